@@ -1,0 +1,42 @@
+//! Files that must survive a crash.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::{Diagnostic, Result};
+
+/// Replaces `path` with an owner-only file. After a crash it holds the old bytes or the new ones.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes).map_err(|error| Diagnostic::io("write", path, &error))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Renaming over a symbolic link would cut it and leave its target stale.
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let mut file = tempfile::Builder::new().prefix(".stead-").tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    File::open(folder)?.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn writes_through_links_and_only_for_the_owner() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("state"), folder.path().join("link"));
+        std::fs::write(&file, "old").unwrap();
+        symlink(&file, &link).unwrap();
+        write_atomically(&link, b"new").unwrap();
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "new");
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+}

@@ -1,0 +1,22 @@
+//! Diagnostics, changes, consent and the other types that every part shares.
+
+mod cancel;
+mod change;
+mod diagnostic;
+mod env;
+mod events;
+pub mod fs;
+mod gate;
+mod parallel;
+mod source;
+mod suggest;
+
+pub use cancel::Cancel;
+pub use change::{Change, Diff, Effect};
+pub use diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+pub use env::Env;
+pub use events::Events;
+pub use gate::{Consent, Gate};
+pub use parallel::{lock, parallel_map};
+pub use source::{Source, Span};
+pub use suggest::nearest;

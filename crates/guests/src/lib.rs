@@ -1,0 +1,1 @@
+//! Throw-away Linux guests for the sandbox.

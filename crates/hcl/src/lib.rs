@@ -1,0 +1,1 @@
+//! HCL syntax, values, evaluation and functions.

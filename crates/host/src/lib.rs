@@ -1,0 +1,1 @@
+//! One shell per host, over ssh or locally.

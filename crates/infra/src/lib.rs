@@ -1,0 +1,1 @@
+//! Terraform configuration, graph, plan, apply and state.

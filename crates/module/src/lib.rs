@@ -1,0 +1,1 @@
+//! The Module trait and argument specs.

@@ -1,0 +1,1 @@
+//! Inventories, variables and the playbook executor.

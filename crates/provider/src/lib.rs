@@ -1,0 +1,1 @@
+//! The Provider trait, schemas and plan checks.

@@ -1,0 +1,1 @@
+//! Proxmox VE modules and inventory for playbooks.

@@ -1,0 +1,1 @@
+//! Proxmox VE as a Terraform provider.

@@ -1,0 +1,1 @@
+//! Proxmox VE guests and their reconciler.

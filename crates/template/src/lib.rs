@@ -1,0 +1,1 @@
+//! Ansible's values, YAML, Jinja and filters.
