@@ -1,0 +1,94 @@
+use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use stead_core::Span;
+
+use super::Value;
+
+/// A list that is shared until it is written to. Dereferences to `[Value]`.
+#[derive(Clone, Default)]
+pub struct List(Arc<Inner>);
+
+#[derive(Clone, Default)]
+struct Inner {
+    items: Vec<Value>,
+    span: Option<Span>,
+    has_templates: OnceLock<bool>,
+}
+
+impl List {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        Arc::make_mut(&mut self.0).span = Some(span);
+        self
+    }
+
+    pub fn span(&self) -> Option<&Span> {
+        self.0.span.as_ref()
+    }
+
+    pub fn push(&mut self, item: impl Into<Value>) {
+        self.items_mut().push(item.into());
+    }
+
+    pub fn items_mut(&mut self) -> &mut Vec<Value> {
+        let inner = Arc::make_mut(&mut self.0);
+        inner.has_templates.take();
+        &mut inner.items
+    }
+
+    pub(super) fn has_templates(&self) -> bool {
+        *self.0.has_templates.get_or_init(|| self.iter().any(Value::has_templates))
+    }
+}
+
+impl Deref for List {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0.items
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for List {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let items = items.into_iter().map(Into::into).collect();
+        Self(Arc::new(Inner { items, ..Inner::default() }))
+    }
+}
+
+impl IntoIterator for List {
+    type Item = Value;
+    type IntoIter = std::vec::IntoIter<Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Arc::unwrap_or_clone(self.0).items.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a List {
+    type Item = &'a Value;
+    type IntoIter = std::slice::Iter<'a, Value>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl PartialEq for List {
+    fn eq(&self, other: &Self) -> bool {
+        self[..] == other[..]
+    }
+}
+
+impl Eq for List {}
+
+impl fmt::Debug for List {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,3 @@
+/// What a template handles besides data.
+#[derive(Clone)]
+pub struct Object(());

@@ -1,0 +1,105 @@
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use stead_core::Span;
+
+/// A string. It is plain data, never templated, unless it was made by [`Str::trusted`].
+#[derive(Clone, Default)]
+pub struct Str {
+    text: Arc<str>,
+    origin: Option<Arc<Origin>>,
+}
+
+struct Origin {
+    span: Span,
+    trusted: bool,
+    template: bool,
+}
+
+impl Str {
+    /// Text that the user wrote at `span`, and that may therefore be run as a template.
+    /// Never call this on text from a host, an API or a template's result.
+    pub fn trusted(text: impl Into<Arc<str>>, span: Span) -> Self {
+        let text = text.into();
+        let template = ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker));
+        Self { text, origin: Some(Arc::new(Origin { span, trusted: true, template })) }
+    }
+
+    /// Plain data whose place is known, such as an `!unsafe` string.
+    pub fn located(text: impl Into<Arc<str>>, span: Span) -> Self {
+        let origin = Origin { span, trusted: false, template: false };
+        Self { text: text.into(), origin: Some(Arc::new(origin)) }
+    }
+
+    /// `text`, cut from this string, with the same place and trust: the `v` of `k=v`.
+    pub fn part(&self, text: &str) -> Self {
+        match self.origin.as_deref() {
+            Some(Origin { span, trusted: true, .. }) => Self::trusted(text, span.clone()),
+            _ => Self { text: text.into(), origin: self.origin.clone() },
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn span(&self) -> Option<&Span> {
+        self.origin.as_ref().map(|origin| &origin.span)
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.trusted)
+    }
+
+    /// Trusted, and with Jinja markers in it.
+    pub fn is_template(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.template)
+    }
+}
+
+impl Deref for Str {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl From<&str> for Str {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), origin: None }
+    }
+}
+
+impl From<String> for Str {
+    fn from(text: String) -> Self {
+        Self { text: text.into(), origin: None }
+    }
+}
+
+impl From<Arc<str>> for Str {
+    fn from(text: Arc<str>) -> Self {
+        Self { text, origin: None }
+    }
+}
+
+impl PartialEq for Str {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Str {}
+
+impl fmt::Display for Str {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
+    }
+}
+
+impl fmt::Debug for Str {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
