@@ -1,0 +1,11 @@
+//! The checks of `cargo xtask conformance`, a file for each topic.
+
+mod rigs;
+
+use crate::Check;
+
+// A line each, so that two additions do not collide.
+#[rustfmt::skip]
+pub const TOPICS: &[&[Check]] = &[
+    rigs::CHECKS,
+];

@@ -1,0 +1,85 @@
+//! The real peers and servers, installed on first use at pinned versions.
+
+mod hosts;
+mod install;
+mod kubernetes;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+pub use hosts::{HostKind, Hosts};
+use install::Recipe;
+pub use kubernetes::Cluster;
+
+use crate::Cmd;
+use crate::context::path_variable;
+
+const OPENTOFU: Recipe = Recipe { name: "opentofu", conda: &["opentofu=1.11.5"], pip: &[] };
+
+const ANSIBLE: Recipe = Recipe {
+    name: "ansible",
+    conda: &["python=3.13", "pip"],
+    pip: &[
+        "ansible-core==2.22.0",
+        // The collections.
+        "ansible==15.0.0",
+        "jsonpatch==1.49",
+        "kubernetes==37.0.3",
+        "mitogen==0.3.54",
+        "proxmoxer==2.3.0",
+        "requests==2.34.2",
+    ],
+};
+
+const KUBERNETES: Recipe = Recipe {
+    name: "kubernetes",
+    conda: &["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"],
+    pip: &[],
+};
+
+/// The folder that the rigs are installed in.
+pub struct Rigs {
+    cache: PathBuf,
+}
+
+impl Rigs {
+    pub(crate) fn locate() -> Result<Self> {
+        let user_cache = || {
+            path_variable("XDG_CACHE_HOME").or_else(|| Some(path_variable("HOME")?.join(".cache")))
+        };
+        let cache = path_variable("STEAD_RIGS")
+            .or_else(|| Some(user_cache()?.join("stead-rigs")))
+            .context("set STEAD_RIGS to a folder for the peers and servers")?;
+        Ok(Self { cache: std::path::absolute(cache)? })
+    }
+
+    /// The folder with `tofu`.
+    pub fn opentofu(&self) -> Result<PathBuf> {
+        self.install(&OPENTOFU)
+    }
+
+    /// The folder with `ansible-playbook`, its siblings and their `python`.
+    pub fn ansible(&self) -> Result<PathBuf> {
+        self.install(&ANSIBLE)
+    }
+
+    /// Mitogen's folder for Ansible's `strategy_plugins`.
+    pub fn mitogen(&self) -> Result<PathBuf> {
+        Ok(self.ansible()?.join("../lib/python3.13/site-packages/ansible_mitogen/plugins/strategy"))
+    }
+
+    /// The folder with `etcd`, `kubectl` and the Kubernetes servers.
+    pub fn kubernetes(&self) -> Result<PathBuf> {
+        self.install(&KUBERNETES)
+    }
+
+    /// Makes sure that network namespaces can be made and entered.
+    pub(crate) fn namespaces(&self) -> Result<()> {
+        ensure!(
+            cfg!(target_os = "linux") && Cmd::new("id").arg("-u").ok()?.stdout.trim() == "0",
+            "peers and servers run in network namespaces, which needs root on Linux"
+        );
+        self.debian_packages(&[("nsenter", "util-linux"), ("ip", "iproute2")])
+    }
+}
