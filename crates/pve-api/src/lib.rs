@@ -1,1 +1,32 @@
-//! A client for the Proxmox VE API.
+//! A blocking client for the Proxmox VE API.
+//!
+//! The binary makes one [`Clusters`]; a front end gives it [`Settings`] and gets a shared
+//! [`Client`]. A request is a [`Path`] and [`Params`]; the answer is its `data`, read through
+//! [`Loose`], or an [`Error`] whose [`ErrorKind`] is worked out from PVE's texts, since PVE answers
+//! almost everything with 500. Writes that start a task are awaited with [`Client::finish`].
+//!
+//! It must never show a secret, follow a redirect, or repeat a write that may have arrived. In a
+//! rehearsal it must reach nothing but the sandbox.
+
+mod client;
+mod clusters;
+mod error;
+mod ids;
+mod loose;
+mod property;
+mod request;
+mod settings;
+mod size;
+mod task;
+mod transport;
+
+pub use client::Client;
+pub use clusters::Clusters;
+pub use error::{Error, ErrorKind, Result};
+pub use ids::{Upid, VmId};
+pub use loose::{Loose, parse_flag};
+pub use property::PropertyString;
+pub use request::{Method, Param, Params, Path};
+pub use serde_json::Value as Json;
+pub use settings::{Credentials, Endpoint, Settings, Tls};
+pub use size::Size;

@@ -1,0 +1,54 @@
+use std::sync::{Arc, Mutex};
+
+use stead_core::{Cancel, Diagnostic, Env, Result, lock};
+
+use crate::{Client, Settings};
+
+/// The only source of clients. The binary makes one; its clones share connections and logins.
+#[derive(Clone, Debug)]
+pub struct Clusters(Arc<Source>);
+
+#[derive(Debug)]
+enum Source {
+    Real { env: Env, cancel: Cancel, clients: Mutex<Vec<Client>> },
+    Rehearsal(Client),
+}
+
+impl Clusters {
+    /// `env` gives `HTTPS_PROXY` and `NO_PROXY`.
+    pub fn new(env: Env, cancel: Cancel) -> Self {
+        Self(Arc::new(Source::Real { env, cancel, clients: Mutex::default() }))
+    }
+
+    /// Every client talks to `sandbox`, whatever the user's files name or lack.
+    pub fn rehearsal(sandbox: Settings, cancel: Cancel) -> Result<Self> {
+        if !sandbox.endpoint.is_loopback() {
+            return Err(Diagnostic::error("a rehearsal needs a sandbox on this machine"));
+        }
+        Ok(Self(Arc::new(Source::Rehearsal(Client::new(sandbox, &Env::default(), cancel)?))))
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        matches!(*self.0, Source::Rehearsal(_))
+    }
+
+    /// Sends nothing yet. In a rehearsal `settings` is not called, so it may fail freely.
+    pub fn connect<E: From<Diagnostic>>(
+        &self,
+        settings: impl FnOnce() -> Result<Settings, E>,
+    ) -> Result<Client, E> {
+        match &*self.0 {
+            Source::Rehearsal(client) => Ok(client.clone()),
+            Source::Real { env, cancel, clients } => {
+                let settings = settings()?;
+                let mut clients = lock(clients);
+                if let Some(client) = clients.iter().find(|client| *client.settings() == settings) {
+                    return Ok(client.clone());
+                }
+                let client = Client::new(settings, env, cancel.clone())?;
+                clients.push(client.clone());
+                Ok(client)
+            }
+        }
+    }
+}

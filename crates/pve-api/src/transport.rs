@@ -1,0 +1,181 @@
+//! One HTTP exchange, and what it means when there is no answer.
+
+use std::error::Error as StdError;
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use stead_core::{Diagnostic, Env};
+
+use crate::{Error, ErrorKind, Loose, Method, Params, Path, Result, Settings};
+
+/// PVE closes a connection after five idle seconds; a write must not race with that.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Longer than PVE's own waits: 10 s for a lock, 30 s for a proxied request, 60 s under a lock.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
+
+pub(crate) struct Transport {
+    http: reqwest::blocking::Client,
+    pub(crate) settings: Settings,
+}
+
+pub(crate) struct Answer {
+    pub(crate) status: u16,
+    /// `None` when the body is not JSON.
+    pub(crate) body: Option<Value>,
+    phrase: String,
+}
+
+impl Transport {
+    pub(crate) fn new(settings: Settings, env: &Env) -> stead_core::Result<Self> {
+        // This fails only when a provider is already installed.
+        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+        drop(rustls::crypto::ring::default_provider().install_default());
+        let mut builder = reqwest::blocking::Client::builder()
+            .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .http1_only()
+            .no_proxy()
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .connect_timeout(settings.connect_timeout)
+            .timeout(ANSWER_TIMEOUT)
+            .tls_danger_accept_invalid_certs(settings.tls.insecure);
+        if settings.tls.require_1_3 {
+            builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
+        }
+        if let Some(file) = settings.tls.ca_file.as_ref().filter(|_| !settings.tls.insecure) {
+            let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
+            let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            if authorities.is_empty() {
+                let summary = format!("{} holds no certificate in PEM form", file.display());
+                return Err(Diagnostic::error(summary));
+            }
+            builder = builder.tls_certs_only(authorities);
+        }
+        if let Some(proxy) = proxy(&settings, env)? {
+            builder = builder.proxy(proxy);
+        }
+        let http = builder.build().map_err(|error| {
+            Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
+                .hint("install the system's CA certificates")
+        })?;
+        Ok(Self { http, settings })
+    }
+
+    pub(crate) fn send(
+        &self,
+        method: Method,
+        path: &Path,
+        params: &Params,
+        headers: HeaderMap,
+    ) -> Result<Answer> {
+        let url = format!("{}/api2/json{path}", self.settings.endpoint);
+        let form = params.encode();
+        let with_query = || if form.is_empty() { url.clone() } else { format!("{url}?{form}") };
+        let with_form = |request: reqwest::blocking::RequestBuilder| {
+            request
+                .header("content-type", "application/x-www-form-urlencoded")
+                .header("content-length", form.len())
+                .body(form.clone())
+        };
+        let request = match method {
+            Method::Get => self.http.get(with_query()),
+            Method::Delete => self.http.delete(with_query()),
+            Method::Post => with_form(self.http.post(&url)),
+            Method::Put => with_form(self.http.put(&url)),
+        };
+        let exchange = || {
+            let response = request.headers(headers).send()?;
+            let status = response.status();
+            let phrase = match response.extensions().get::<hyper::ext::ReasonPhrase>() {
+                Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
+                None => status.canonical_reason().unwrap_or_default().to_owned(),
+            };
+            let body = serde_json::from_slice(&response.bytes()?).ok();
+            Ok(Answer { status: status.as_u16(), body, phrase })
+        };
+        exchange().map_err(|error| self.explain(method, path, &error))
+    }
+
+    fn explain(&self, method: Method, path: &Path, error: &reqwest::Error) -> Error {
+        let endpoint = &self.settings.endpoint;
+        let cause = if error.is_timeout() { "timed out".to_owned() } else { root_cause(error) };
+        if !error.is_connect() {
+            return no_answer(method, path, &cause);
+        }
+        if cause.contains("invalid peer certificate") {
+            return self.untrusted(&cause).into();
+        }
+        let mut diagnostic =
+            Diagnostic::error(format!("cannot reach Proxmox VE at {endpoint}: {cause}"))
+                .hint("check the address, and that it opens in a browser on this machine");
+        if !endpoint.has_usual_port() {
+            diagnostic = diagnostic.hint("Proxmox VE listens on port 8006, with https");
+        }
+        Error::new(ErrorKind::Unreachable, diagnostic)
+    }
+
+    fn untrusted(&self, cause: &str) -> Diagnostic {
+        let Settings { endpoint, insecure_option, .. } = &self.settings;
+        let why = if cause.contains("not valid for name") || cause.contains("NotValidForName") {
+            "It was issued for another name or address."
+        } else if cause.to_lowercase().contains("expired") {
+            "It has expired."
+        } else {
+            "No authority that this machine trusts has signed it. A new cluster signs its own."
+        };
+        Diagnostic::error(format!("the TLS certificate of {endpoint} is not trusted"))
+            .detail(format!("{why} Your credentials were not sent."))
+            .hint("add /etc/pve/pve-root-ca.pem from a node to this machine's trusted certificates")
+            .hint(format!("or skip the check with `{insecure_option}`"))
+    }
+}
+
+impl Answer {
+    /// PVE's words for a refusal. Older servers and some errors have only the reason phrase.
+    pub(crate) fn reason(&self) -> String {
+        let body = self.body.as_ref().unwrap_or(&Value::Null);
+        let one_line = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut faults: Vec<String> = body["errors"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, fault)| format!("{name}: {}", one_line(fault.text().unwrap_or_default())))
+            .collect();
+        faults.sort();
+        if faults.is_empty() {
+            one_line(body["message"].text().unwrap_or_else(|| self.phrase.clone()))
+        } else {
+            faults.join("; ")
+        }
+    }
+}
+
+/// The request was sent, or may have been, and no usable answer came.
+pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
+    let mut diagnostic = Diagnostic::error(format!("no answer to {method} {path}: {cause}"));
+    if method != Method::Get {
+        diagnostic = diagnostic
+            .detail("Proxmox VE may have carried the request out, so it was not sent again.")
+            .hint("run again: what is already there is taken into account");
+    }
+    Error::new(ErrorKind::OutcomeUnknown, diagnostic)
+}
+
+fn proxy(settings: &Settings, env: &Env) -> stead_core::Result<Option<reqwest::Proxy>> {
+    let either = |upper, lower| env.non_empty(upper).or_else(|| env.non_empty(lower));
+    let Some(url) = either("HTTPS_PROXY", "https_proxy") else { return Ok(None) };
+    if settings.endpoint.is_loopback() {
+        return Ok(None);
+    }
+    let proxy = reqwest::Proxy::https(url)
+        .map_err(|_| Diagnostic::error("the variable HTTPS_PROXY does not hold a URL"))?;
+    Ok(Some(proxy.no_proxy(either("NO_PROXY", "no_proxy").and_then(reqwest::NoProxy::from_string))))
+}
+
+fn root_cause(error: &(dyn StdError + 'static)) -> String {
+    let root =
+        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+    root.to_string().split(" (os error").next().unwrap_or_default().to_owned()
+}
