@@ -1,1 +1,31 @@
-//! One shell per host, over ssh or locally.
+//! Runs shell scripts on machines: this one, or another over the system's `ssh`.
+//!
+//! A [`Connector`] turns a [`Target`] into a [`Host`], and [`Connections`] keeps each host for the
+//! run. A [`ShellHost`] logs in when it is first used, becomes the wanted user once, and then
+//! feeds one [`Script`] after another to the same `sh`, at one round trip each. The machine needs
+//! `sh`, `cat`, `head` and `sed`; nothing is installed or written there.
+//!
+//! This crate must never put a user's text into a script unquoted, put a password into an
+//! argument list, or send a script a second time: after a lost connection its outcome is unknown.
+
+mod connector;
+mod error;
+mod host;
+mod interrupt;
+mod login;
+mod pipes;
+mod script;
+mod session;
+mod shell;
+mod ssh;
+mod stream;
+mod target;
+
+pub use connector::{Connections, Connector, SystemConnector};
+pub use error::{Error, ErrorKind, Result};
+pub use host::{Exit, Host, Input, Output};
+pub use script::{Script, quote};
+pub use shell::ShellHost;
+pub use ssh::{Askpass, askpass};
+pub use stream::Stream;
+pub use target::{Become, BecomeMethod, Password, Ssh, Target, Transport};

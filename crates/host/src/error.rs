@@ -1,0 +1,37 @@
+use stead_core::Diagnostic;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a script gave no result. A script that ran and failed is an [`Output`](crate::Output).
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{diagnostic}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub diagnostic: Diagnostic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// There was no login, so nothing ran.
+    Unreachable,
+    /// The connection ended after the script was sent. It may have run in full, in part or not.
+    Lost,
+    /// The host is there, but the work failed: sudo refused, time ran out, a file is unreadable.
+    Failed,
+}
+
+impl Error {
+    pub fn unreachable(diagnostic: Diagnostic) -> Self {
+        Self { kind: ErrorKind::Unreachable, diagnostic }
+    }
+
+    pub fn failed(diagnostic: Diagnostic) -> Self {
+        Self { kind: ErrorKind::Failed, diagnostic }
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        error.diagnostic
+    }
+}

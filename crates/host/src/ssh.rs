@@ -1,0 +1,164 @@
+//! The system's `ssh`, which alone honours all of `ssh_config`, jump hosts, agents and FIDO keys.
+
+use std::process::Command;
+
+use stead_core::{Diagnostic, Env};
+
+use crate::shell::Route;
+use crate::{Error, Result, Ssh, Stream};
+
+/// Carries the password from the run, through `ssh`, to this program as its `SSH_ASKPASS`.
+const PASSWORD_VARIABLE: &str = "STEAD_ASKPASS_ANSWER";
+
+/// What this program must do when `ssh` has started it to ask for a password.
+pub enum Askpass {
+    /// Print this and a line end, and exit with 0.
+    Answer(String),
+    /// Exit with 1: the question is about a host key or a passphrase.
+    Decline,
+}
+
+/// `None` in an ordinary run. `main` calls this before it parses its arguments, with the first.
+pub fn askpass(env: &Env, prompt: &str) -> Option<Askpass> {
+    let password = env.get(PASSWORD_VARIABLE)?;
+    let wants_password = !prompt.contains('\n') && prompt.to_lowercase().contains("password");
+    Some(if wants_password { Askpass::Answer(password.to_owned()) } else { Askpass::Decline })
+}
+
+pub(crate) struct SshRoute {
+    pub(crate) ssh: Ssh,
+    pub(crate) env: Env,
+}
+
+impl SshRoute {
+    /// `ssh` with `mode` and the destination.
+    fn command(&self, mode: &[&str]) -> Result<Command> {
+        // `ssh` keeps an ignored SIGINT ignored, so Ctrl-C lets the work in flight finish.
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"trap '' INT; exec "$@""#, "sh", &self.ssh.executable]);
+        command.env_clear().envs(self.env.iter());
+        if let Some(password) = &self.ssh.password {
+            let program = std::env::current_exe().map_err(|error| {
+                Error::unreachable(Diagnostic::error(format!(
+                    "cannot give ssh a password: {error}"
+                )))
+            })?;
+            command.env("SSH_ASKPASS", program).env("SSH_ASKPASS_REQUIRE", "force");
+            command.env(PASSWORD_VARIABLE, password.expose());
+        }
+        command.args(options(&self.ssh)).args(mode).arg("--").arg(&self.ssh.address);
+        Ok(command)
+    }
+}
+
+/// The first value that `ssh` gets for an option wins, so the defaults come after the user's.
+fn options(ssh: &Ssh) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut flag = |name: &str, value: String| words.extend([name.to_owned(), value]);
+    if let Some(port) = ssh.port {
+        flag("-p", port.to_string());
+    }
+    if let Some(user) = &ssh.user {
+        flag("-l", user.clone());
+    }
+    if let Some(key_file) = &ssh.key_file {
+        flag("-i", key_file.display().to_string());
+    }
+    if !ssh.check_host_key {
+        flag("-o", "StrictHostKeyChecking=no".to_owned());
+    }
+    words.extend(ssh.args.iter().cloned());
+
+    let timeout = format!("ConnectTimeout={}", ssh.timeout.as_secs().max(1));
+    let passwords: &[&str] = match ssh.password {
+        Some(_) => &["NumberOfPasswordPrompts=1", "BatchMode=no"],
+        None => &["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"],
+    };
+    for option in [&timeout, "ServerAliveInterval=30", "RemoteCommand=none"].iter().chain(passwords)
+    {
+        words.extend(["-o".to_owned(), (*option).to_owned()]);
+    }
+    words
+}
+
+impl Route for SshRoute {
+    fn shell(&self) -> Result<Command> {
+        let mut command = self.command(&["-T"])?;
+        // Words that every login shell understands, csh and fish too.
+        command.arg("exec /bin/sh");
+        Ok(command)
+    }
+
+    fn explain(&self, host: &str, said: &str) -> Diagnostic {
+        let Ssh { address, .. } = &self.ssh;
+        let port = self.ssh.port.map(|port| format!(" port {port}")).unwrap_or_default();
+        let place = if address == host {
+            format!("{host}{port}")
+        } else {
+            format!("{host} ({address}{port})")
+        };
+        let (cause, hint) = diagnose(&self.ssh, said);
+        let diagnostic =
+            Diagnostic::error(format!("cannot connect to {place}: {cause}")).hint(hint);
+        if said.is_empty() { diagnostic } else { diagnostic.detail(said) }
+    }
+
+    fn open_tcp(&self, host: &str, address: &str, port: u16) -> Result<Stream> {
+        let command = self.command(&["-W", &format!("[{address}]:{port}")])?;
+        Stream::through(command).map_err(|error| {
+            Error::unreachable(Diagnostic::error(format!(
+                "cannot open a tunnel to {host}: {error}"
+            )))
+        })
+    }
+}
+
+/// The cause of a failed login and what to try, from what `ssh` said.
+fn diagnose(ssh: &Ssh, said: &str) -> (&'static str, String) {
+    let has = |words: &str| said.contains(words);
+    let (cause, hint) = if has("IDENTIFICATION HAS CHANGED") {
+        let name = match ssh.port {
+            None | Some(22) => ssh.address.clone(),
+            Some(port) => format!("'[{}]:{port}'", ssh.address),
+        };
+        let hint = format!(
+            "if the machine was rebuilt, forget the old key with `ssh-keygen -R {name}`; \
+             if not, someone may be intercepting the connection"
+        );
+        return ("its host key has changed", hint);
+    } else if has("Host key verification failed") {
+        (
+            "its host key is not known",
+            "connect once with `ssh` and compare the fingerprint, or add \
+             `-o StrictHostKeyChecking=accept-new` to `ansible_ssh_common_args`",
+        )
+    } else if has("Too many authentication failures") {
+        ("it was offered too many keys", "add `-o IdentitiesOnly=yes` to `ansible_ssh_common_args`")
+    } else if has("Permission denied (") && ssh.password.is_some() {
+        (
+            "the login was denied",
+            "check `ansible_user` and the password, and that sshd takes passwords",
+        )
+    } else if has("Permission denied (") {
+        (
+            "the login was denied",
+            "check `ansible_user` and `ansible_ssh_private_key_file`, or pass `--ask-pass` (`-k`)",
+        )
+    } else if has("Connection refused") {
+        ("the connection was refused", "check that sshd is running there, and `ansible_port`")
+    } else if has("timed out") {
+        (
+            "the connection timed out",
+            "check that the machine is up, and that no firewall is in the way",
+        )
+    } else if has("No route to host") || has("Network is unreachable") {
+        ("there is no route to it", "check that the machine is up, and `ansible_host`")
+    } else if has("Could not resolve hostname") {
+        ("its name does not resolve", "set `ansible_host` to its address")
+    } else if has("exec: ") && has("not found") {
+        ("`ssh` is not installed on this machine", "install the OpenSSH client")
+    } else {
+        ("the login gave no shell", "try the same login with `ssh -v`")
+    };
+    (cause, hint.to_owned())
+}
