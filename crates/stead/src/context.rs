@@ -1,8 +1,12 @@
 //! What every command gets from the outside world.
 
+use std::sync::Arc;
+
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use stead_core::{Cancel, Diagnostic, Env};
+use stead_host::{Connector, SystemConnector};
+use stead_pve_api::Clusters;
 
 use crate::ui::Ui;
 
@@ -11,34 +15,44 @@ pub(crate) struct Context {
     pub(crate) env: Env,
     pub(crate) cancel: Cancel,
     pub(crate) ui: Ui,
+    /// The only way to a host, `localhost` included. A rehearsal puts its own here.
+    pub(crate) connector: Arc<dyn Connector>,
+    /// The only way to a cluster. A rehearsal puts its own here.
+    pub(crate) clusters: Clusters,
 }
 
 impl Context {
-    pub(crate) fn from_process() -> Self {
+    /// Starts no thread, so that the process can still enter a user namespace.
+    pub(crate) fn new(env: Env) -> Self {
         let cancel = Cancel::default();
-        let ui = Ui::new(cancel.clone());
-        cancel_on_signals(cancel.clone(), ui.clone());
-        Self { env: Env::from_process(), cancel, ui }
+        Self {
+            ui: Ui::new(cancel.clone()),
+            connector: Arc::new(SystemConnector::new(env.clone(), cancel.clone())),
+            clusters: Clusters::new(env.clone(), cancel.clone()),
+            env,
+            cancel,
+        }
+    }
+
+    /// From now on a signal lets the work in flight finish and be saved; a second ends the process.
+    pub(crate) fn cancel_on_signals(&self) -> &Self {
+        let (cancel, ui) = (self.cancel.clone(), self.ui.clone());
+        match Signals::new([SIGINT, SIGTERM, SIGHUP]) {
+            Ok(signals) => drop(std::thread::spawn(move || watch(signals, &cancel, &ui))),
+            Err(error) => {
+                ui.report([&Diagnostic::warning(format!("cannot catch Ctrl-C: {error}"))]);
+            }
+        }
+        self
     }
 }
 
-/// The first signal lets the work in flight finish and be saved; the second ends the process.
-fn cancel_on_signals(cancel: Cancel, ui: Ui) {
-    let mut signals = match Signals::new([SIGINT, SIGTERM, SIGHUP]) {
-        Ok(signals) => signals,
-        Err(error) => {
-            return ui.report([&Diagnostic::warning(format!("cannot catch Ctrl-C: {error}"))]);
+fn watch(mut signals: Signals, cancel: &Cancel, ui: &Ui) {
+    for signal in &mut signals {
+        if cancel.is_cancelled() {
+            std::process::exit(128 + signal);
         }
-    };
-    std::thread::spawn(move || {
-        for signal in &mut signals {
-            if cancel.is_cancelled() {
-                std::process::exit(128 + signal);
-            }
-            ui.err(
-                "\nInterrupted. Finishing what is in flight; interrupt again to stop at once.\n",
-            );
-            cancel.cancel();
-        }
-    });
+        ui.err("\nInterrupted. Finishing what is in flight; interrupt again to stop at once.\n");
+        cancel.cancel();
+    }
 }

@@ -10,7 +10,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::Diagnostic;
+use stead_core::{Diagnostic, Env};
+use stead_host::Askpass;
 
 use crate::ansible::Tool;
 use crate::context::Context;
@@ -21,13 +22,37 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os();
     let program = args.next().unwrap_or_default();
     let args: Vec<OsString> = args.collect();
-    let context = Context::from_process();
+    let context = Context::new(Env::from_process());
+    if let Some(code) = run_as_helper(&args, &context) {
+        return code;
+    }
     match Path::new(&program).file_name().and_then(|name| name.to_str()) {
-        Some("tofu" | "terraform") => tofu::run(args, &context),
-        Some("ansible-playbook") => ansible::run(Tool::AnsiblePlaybook, args, &context),
-        Some("ansible-inventory") => ansible::run(Tool::Inventory, args, &context),
+        Some("tofu" | "terraform") => tofu::run(args, context.cancel_on_signals()),
+        Some("ansible-playbook") => {
+            ansible::run(Tool::AnsiblePlaybook, args, context.cancel_on_signals())
+        }
+        Some("ansible-inventory") => {
+            ansible::run(Tool::Inventory, args, context.cancel_on_signals())
+        }
         _ => dispatch(args, &context),
     }
+}
+
+/// The program is also started by itself, for the sandbox's guests, and by `ssh`, for a password.
+fn run_as_helper(args: &[OsString], context: &Context) -> Option<ExitCode> {
+    let first = args.first().map(|first| first.to_string_lossy()).unwrap_or_default();
+    if first == stead_guests::HELPER_COMMAND {
+        let failure = stead_guests::helper(&args[1..]).err();
+        let failure = failure.inspect(|failure| context.ui.err(&format!("{failure}\n")));
+        return Some(ExitCode::from(u8::from(failure.is_some())));
+    }
+    Some(match stead_host::askpass(&context.env, &first)? {
+        Askpass::Answer(password) => {
+            context.ui.data(&format!("{password}\n"));
+            ExitCode::SUCCESS
+        }
+        Askpass::Decline => ExitCode::FAILURE,
+    })
 }
 
 fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
@@ -46,10 +71,10 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             context.ui.out(concat!("stead ", env!("CARGO_PKG_VERSION"), "\n"));
             ExitCode::SUCCESS
         }
-        Some("playbook") => ansible::run(Tool::Playbook, rest(), context),
-        Some("inventory") => ansible::run(Tool::Inventory, rest(), context),
+        Some("playbook") => ansible::run(Tool::Playbook, rest(), context.cancel_on_signals()),
+        Some("inventory") => ansible::run(Tool::Inventory, rest(), context.cancel_on_signals()),
         Some(name) if name.starts_with('-') || tofu::COMMANDS.contains(&name) => {
-            tofu::run(args, context)
+            tofu::run(args, context.cancel_on_signals())
         }
         Some(name) => {
             let own = ["playbook", "inventory", "up", "down", "sandbox", "version", "help"];
