@@ -1,0 +1,118 @@
+//! What a module may know of the task that runs it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use stead_core::{Cancel, Consent, Diagnostic, Env, Result};
+use stead_host::Host;
+use stead_template::{Dict, Value};
+
+use crate::{Args, Failure, Mode, Module, Outcome};
+
+pub trait Context: Sync {
+    /// The machine that the task acts on, after `delegate_to`, with `become` and `environment`
+    /// applied. It logs in when it is first given a script.
+    fn host(&self) -> Result<&dyn Host>;
+
+    /// The task's `environment`, over the controller's variables if the host is the controller.
+    /// Arguments fall back on these.
+    fn env(&self) -> &Env;
+
+    /// The variables of this process, wherever the task acts.
+    fn controller_env(&self) -> &Env;
+
+    /// Finds a file on the controller as `src` does: in `folder` (`files`, `templates`) of the
+    /// role, beside the task's file, then beside the playbook. It may be a directory.
+    fn find_file(&self, folder: &str, name: &str) -> Result<PathBuf>;
+
+    /// Renders a template file with the task's variables. `options` may hold what the `template`
+    /// module takes (`trim_blocks`, `variable_start_string`, `dest`); other keys are passed over.
+    fn render_file(&self, path: &Path, options: &Dict) -> Result<String>;
+
+    /// A variable of the task, resolved. `ansible_facts` are those of [`Context::host`].
+    fn variable(&self, name: &str) -> Result<Option<Value>>;
+
+    /// Whether diffs are shown. If not, a module need not fetch text only for a diff.
+    fn shows_diff(&self) -> bool;
+
+    /// Tells the user what a long step is waiting for.
+    fn progress(&self, text: &str);
+
+    fn cancel(&self) -> &Cancel;
+}
+
+/// A context outside any playbook, for a module's tests.
+pub struct Standalone {
+    pub host: Arc<dyn Host>,
+    pub env: Env,
+    /// Stands for the playbook's folder.
+    pub folder: PathBuf,
+    pub vars: Dict,
+    pub cancel: Cancel,
+    pub check: bool,
+    pub consent: Consent,
+}
+
+impl Standalone {
+    /// With no variables, and refusing to destroy.
+    pub fn new(host: Arc<dyn Host>) -> Self {
+        Self {
+            host,
+            env: Env::default(),
+            folder: PathBuf::new(),
+            vars: Dict::new(),
+            cancel: Cancel::default(),
+            check: false,
+            consent: Consent::Refused { reason: "no consent was given".into() },
+        }
+    }
+
+    /// Checks `given` against the module's spec, plans, and carries the plan out.
+    pub fn run(&self, module: &dyn Module, given: &Dict) -> Outcome {
+        let mode = Mode { check: self.check, gate: &self.consent, cancel: &self.cancel };
+        let run = || -> Result<Outcome, Failure> {
+            let args = Args::bind(&module.spec(), given, &self.env)?;
+            Ok(module.plan(&args, self)?.carry_out(mode))
+        };
+        run().unwrap_or_else(Outcome::from)
+    }
+}
+
+impl Context for Standalone {
+    fn host(&self) -> Result<&dyn Host> {
+        Ok(&*self.host)
+    }
+
+    fn env(&self) -> &Env {
+        &self.env
+    }
+
+    fn controller_env(&self) -> &Env {
+        &self.env
+    }
+
+    fn find_file(&self, folder: &str, name: &str) -> Result<PathBuf> {
+        [self.folder.join(folder).join(name), self.folder.join(name)]
+            .into_iter()
+            .find(|path| path.exists())
+            .ok_or_else(|| Diagnostic::error(format!("cannot find `{name}`")))
+    }
+
+    fn render_file(&self, path: &Path, _options: &Dict) -> Result<String> {
+        Err(Diagnostic::error(format!("{} needs a playbook to be rendered", path.display())))
+    }
+
+    fn variable(&self, name: &str) -> Result<Option<Value>> {
+        Ok(self.vars.get(name).cloned())
+    }
+
+    fn shows_diff(&self) -> bool {
+        true
+    }
+
+    fn progress(&self, _text: &str) {}
+
+    fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+}
