@@ -1,5 +1,6 @@
-//! Python's equality, and hashes that agree with it.
+//! Python's equality and order, and hashes that agree with them.
 
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 use indexmap::Equivalent;
@@ -18,6 +19,26 @@ impl Value {
                 Some(value as i64)
             }
             _ => None,
+        }
+    }
+
+    /// A number of any type, booleans included.
+    pub(crate) fn number(&self) -> Option<f64> {
+        self.as_float().or_else(|| self.as_bool().map(f64::from))
+    }
+
+    /// `None` for values that Python refuses to order, such as a string and a number.
+    pub(crate) fn order(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Int(left), Self::Int(right)) => Some(left.cmp(right)),
+            (Self::Str(left), Self::Str(right)) => Some(left.as_str().cmp(right)),
+            (Self::List(left), Self::List(right)) => {
+                match left.iter().zip(right).find(|(left, right)| left != right) {
+                    Some((left, right)) => left.order(right),
+                    None => Some(left.len().cmp(&right.len())),
+                }
+            }
+            _ => self.number()?.partial_cmp(&other.number()?),
         }
     }
 }

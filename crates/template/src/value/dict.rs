@@ -115,6 +115,13 @@ impl Dict {
         &mut inner.entries
     }
 
+    /// By key: numbers first, then strings.
+    pub(crate) fn sorted_entries(&self) -> Vec<(&Value, &Value)> {
+        let mut entries: Vec<_> = self.iter().collect();
+        entries.sort_by_key(|(key, _)| (key.as_str(), key.whole_number()));
+        entries
+    }
+
     pub(super) fn has_templates(&self) -> bool {
         *self.0.has_templates.get_or_init(|| self.values().any(Value::has_templates))
     }

@@ -1,0 +1,278 @@
+//! Builds values from the parser's events.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use stead_core::{Diagnostic, Result, Source, Span};
+
+use super::scalar;
+use crate::{Dict, List, Str, Value};
+
+/// How many nodes aliases may add to a file. Ten nested aliases can stand for billions.
+const ALIAS_BUDGET: usize = 5_000_000;
+/// Everything that walks a value recurses, so depth is bounded where values come in.
+const DEPTH_LIMIT: usize = 100;
+
+/// Gives the value of an unquoted scalar, unless it is a string.
+pub(super) type Plain = fn(&str) -> Option<Value>;
+
+pub(super) fn documents(source: &Arc<Source>, trusted: bool, plain: Plain) -> Result<Vec<Value>> {
+    let mut options = Options::default();
+    options.block_scalar_eof_without_line_feed = true;
+    options.set_emit_comments(false);
+    let parser = Parser::new_from_str_with_options(source.text(), options);
+    let mut loader =
+        Loader { source, parser, plain, anchors: HashMap::new(), aliased: 0, depth: 0 };
+    let mut documents = Vec::new();
+    loop {
+        match loader.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
+            (event, span) if event.is_node() => {
+                documents.push(loader.node(event, span, trusted)?.value);
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Node {
+    value: Value,
+    /// The number of nodes and of levels, with aliases written out.
+    size: usize,
+    height: usize,
+}
+
+impl Node {
+    fn leaf(value: Value) -> Self {
+        Self { value, size: 1, height: 0 }
+    }
+
+    fn adopt(&mut self, child: Node) -> Value {
+        self.size += child.size;
+        self.height = self.height.max(child.height + 1);
+        child.value
+    }
+}
+
+struct Loader<'a> {
+    source: &'a Arc<Source>,
+    parser: Parser<'a, StrInput<'a>>,
+    plain: Plain,
+    anchors: HashMap<usize, Node>,
+    aliased: usize,
+    depth: usize,
+}
+
+impl<'a> Loader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span)> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => {
+                Ok((event, self.source.span(span.byte_range().unwrap_or_default())))
+            }
+            Some(Err(error)) => Err(self.syntax_error(&error)),
+            None => Ok((Event::stream_end(), self.source.span(0..0))),
+        }
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Diagnostic {
+        let text = self.source.text();
+        let offset = error.marker().byte_offset().unwrap_or(text.len());
+        let span = self.source.span(offset..offset + 1);
+        let line = text.lines().nth(span.line() - 1).unwrap_or_default();
+        let found = Diagnostic::error(format!("invalid YAML: {}", error.info())).at(&span);
+        if line.contains(": {{") || line.trim_start().starts_with("- {{") {
+            found.hint(QUOTE_TEMPLATE)
+        } else if line.trim_start_matches(' ').starts_with('\t') {
+            found.hint("indent with spaces, not tabs")
+        } else if line.matches(": ").count() > 1 {
+            found.hint("put quotes around a value that contains `: `")
+        } else {
+            found
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, trusted: bool) -> Result<Node> {
+        let anchor = event.anchor_id();
+        let tag = event.tag().map(|tag| Meaning::of(tag, &span)).transpose()?;
+        let trusted = trusted && tag != Some(Meaning::Unsafe);
+        self.depth += 1;
+        self.check_depth(0, &span)?;
+        let node = match event {
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, &span, trusted)?,
+            Event::Scalar { value, style, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. }).then_some(self.plain);
+                Node::leaf(scalar(&value, plain, tag, span, trusted)?)
+            }
+            Event::SequenceStart { .. } => self.sequence(&span, trusted)?,
+            Event::MappingStart { .. } => self.mapping(&span, trusted)?,
+            _ => return Err(Diagnostic::error("invalid YAML: a value is missing").at(&span)),
+        };
+        self.depth -= 1;
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn check_depth(&self, more: usize, span: &Span) -> Result<()> {
+        if self.depth + more > DEPTH_LIMIT {
+            let summary = format!("the YAML is nested more than {DEPTH_LIMIT} levels deep");
+            return Err(Diagnostic::error(summary).at(span));
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: usize, span: &Span, trusted: bool) -> Result<Node> {
+        let Some(mut node) = self.anchors.get(&anchor).cloned() else {
+            return Err(Diagnostic::error("this alias is inside the value it names").at(span));
+        };
+        self.check_depth(node.height, span)?;
+        self.aliased += node.size;
+        if self.aliased > ALIAS_BUDGET {
+            let summary = format!("the aliases expand to more than {ALIAS_BUDGET} values");
+            return Err(Diagnostic::error(summary).at(span));
+        }
+        if !trusted {
+            node.value = distrust(node.value);
+        }
+        Ok(node)
+    }
+
+    fn sequence(&mut self, start: &Span, trusted: bool) -> Result<Node> {
+        let mut node = Node::leaf(Value::None);
+        let mut list = List::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. }, end) => {
+                    return Ok(Node { value: list.at(extent(start, &end)).into(), ..node });
+                }
+                (event, span) => list.push(node.adopt(self.node(event, span, trusted)?)),
+            }
+        }
+    }
+
+    fn mapping(&mut self, start: &Span, trusted: bool) -> Result<Node> {
+        let mut node = Node::leaf(Value::None);
+        let mut merged = Dict::new();
+        let mut own = Dict::new();
+        loop {
+            let (event, key_span) = self.next()?;
+            if let Event::MappingEnd { .. } = event {
+                let dict = if merged.is_empty() {
+                    own
+                } else {
+                    merged.extend(own);
+                    merged
+                };
+                return Ok(Node { value: dict.at(extent(start, &key_span)).into(), ..node });
+            }
+            let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
+            let key = node.adopt(self.node(event, key_span.clone(), trusted)?);
+            if matches!(key, Value::List(_) | Value::Dict(_)) {
+                let error = Diagnostic::error(format!("{} cannot be a key", key.kind()));
+                return Err(error.at(&key_span).hint(QUOTE_TEMPLATE));
+            }
+            let (event, span) = self.next()?;
+            let value = node.adopt(self.node(event, span, trusted)?);
+            if is_merge {
+                merge(&mut merged, &value).map_err(|error| error.at(&key_span))?;
+            } else {
+                own.insert(key, value);
+            }
+        }
+    }
+}
+
+const QUOTE_TEMPLATE: &str = "put quotes around a value that starts with `{{`";
+
+/// From `start` to `end`, less the blank space that a block ends with.
+fn extent(start: &Span, end: &Span) -> Span {
+    let whole = start.to(end);
+    let first = whole.range().start;
+    whole.source().span(first..first + whole.text().trim_end().len())
+}
+
+/// Of several mappings, the first wins.
+fn merge(merged: &mut Dict, value: &Value) -> Result<()> {
+    let sources = value.as_list().map_or(std::slice::from_ref(value), |list| list);
+    for source in sources.iter().rev() {
+        let dict = source.as_dict().ok_or_else(|| {
+            Diagnostic::error(format!("`<<` merges mappings, but this is {}", source.kind()))
+        })?;
+        merged.extend(dict);
+    }
+    Ok(())
+}
+
+fn distrust(value: Value) -> Value {
+    match value {
+        _ if !value.has_templates() => value,
+        Value::Str(text) => text.as_str().into(),
+        Value::List(list) => list.into_iter().map(distrust).collect(),
+        Value::Dict(dict) => Value::Dict(dict.into_iter().map(|(k, v)| (k, distrust(v))).collect()),
+        _ => value,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    Unsafe,
+    Text,
+    Float,
+    /// The scalar is read as if it had no quotes, and must come out as this Python type.
+    Typed(&'static str),
+    Collection,
+}
+
+impl Meaning {
+    fn of(tag: &Tag, span: &Span) -> Result<Self> {
+        let name = tag.original();
+        match name.as_str() {
+            "!unsafe" => Ok(Self::Unsafe),
+            "!" | "!!str" | "!!timestamp" => Ok(Self::Text),
+            "!!float" => Ok(Self::Float),
+            "!!int" => Ok(Self::Typed("int")),
+            "!!bool" => Ok(Self::Typed("bool")),
+            "!!null" => Ok(Self::Typed("NoneType")),
+            "!!map" | "!!seq" => Ok(Self::Collection),
+            "!vault" | "!vault-encrypted" => {
+                Err(Diagnostic::error("`!vault` values are not supported yet")
+                    .hint("pass the secret in the environment and read it with `lookup('env', …)`")
+                    .at(span)
+                    .without_quote())
+            }
+            _ => Err(Diagnostic::error(format!("the YAML tag `{name}` is not supported"))
+                .hint("put quotes around a value that starts with `!`")
+                .at(span)),
+        }
+    }
+}
+
+fn scalar(
+    text: &str,
+    plain: Option<Plain>,
+    tag: Option<Meaning>,
+    span: Span,
+    trusted: bool,
+) -> Result<Value> {
+    let typed = match tag {
+        None | Some(Meaning::Unsafe) => Ok(plain.and_then(|plain| plain(text))),
+        Some(Meaning::Text) => Ok(None),
+        Some(Meaning::Float) => {
+            let number = scalar::implicit(text).and_then(|value| value.as_float());
+            number.or_else(|| text.parse().ok()).map(|number| Some(number.into())).ok_or(())
+        }
+        Some(Meaning::Typed(name)) => {
+            scalar::implicit(text).filter(|value| value.type_name() == name).map(Some).ok_or(())
+        }
+        Some(Meaning::Collection) => Err(()),
+    };
+    match typed {
+        Ok(Some(value)) => Ok(value),
+        Ok(None) if trusted => Ok(Str::trusted(text, span).into()),
+        Ok(None) => Ok(Str::located(text, span).into()),
+        Err(()) => Err(Diagnostic::error("this value is not of the type its tag names").at(&span)),
+    }
+}

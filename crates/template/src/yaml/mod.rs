@@ -1,0 +1,113 @@
+//! YAML as Ansible reads and writes it: version 1.1, with merges and `!unsafe`.
+
+mod emit;
+mod load;
+mod scalar;
+
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Result, Source};
+
+pub(crate) use emit::Style;
+
+use crate::Value;
+
+/// Reads one of the user's own files, whose strings may be templates. An empty file is none.
+pub fn load(source: &Arc<Source>) -> Result<Value> {
+    only_document(source, load_all(source)?)
+}
+
+/// Like [`load`], for any number of documents. An empty document is none.
+pub fn load_all(source: &Arc<Source>) -> Result<Vec<Value>> {
+    if source.text().starts_with("$ANSIBLE_VAULT;") {
+        let error = Diagnostic::error("files encrypted with Ansible Vault are not supported yet");
+        return Err(error.at(&source.span(0..14)));
+    }
+    load::documents(source, true, scalar::implicit)
+}
+
+/// Like [`load`], for text whose strings must never be run as templates.
+pub fn load_data(source: &Arc<Source>) -> Result<Value> {
+    only_document(source, load_all_data(source)?)
+}
+
+pub fn load_all_data(source: &Arc<Source>) -> Result<Vec<Value>> {
+    load_all_data_with(source, scalar::implicit)
+}
+
+/// For another dialect: `plain` gives the value of an unquoted scalar, or `None` for a string.
+pub fn load_all_data_with(
+    source: &Arc<Source>,
+    plain: fn(&str) -> Option<Value>,
+) -> Result<Vec<Value>> {
+    load::documents(source, false, plain)
+}
+
+/// Block style, indented by two, with keys in their own order and no line folded.
+pub fn dump(value: &Value) -> String {
+    Style { flow: Some(false), sort_keys: false, width: usize::MAX, ..Style::default() }.dump(value)
+}
+
+fn only_document(source: &Arc<Source>, mut documents: Vec<Value>) -> Result<Value> {
+    if let Some(second) = documents.get(1) {
+        let end = source.text().trim_end().len();
+        let span = second.span().cloned().unwrap_or_else(|| source.span(end..end));
+        let error = Diagnostic::error("expected one YAML document, but here is a second");
+        return Err(error.at(&span).hint("remove the `---` between them"));
+    }
+    Ok(documents.pop().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Value> {
+        load(&Source::new("a.yml", text))
+    }
+
+    #[test]
+    fn keys_values_and_mappings_know_their_place() {
+        let tasks = read("# é\r\n- name: é\r\n  copy: {dest: \"/x\"}\r\n  n: 1\r\n").unwrap();
+        let task = tasks.as_list().unwrap()[0].as_dict().unwrap();
+        assert_eq!(task.span().unwrap().to_string(), "a.yml:2:3");
+        assert_eq!(task.span_of_key("copy").unwrap().text(), "copy");
+        assert_eq!(task.span_of("copy").unwrap().text(), "{dest: \"/x\"}");
+        assert_eq!(task.span_of("n").unwrap().to_string(), "a.yml:4:3");
+    }
+
+    #[test]
+    fn mistakes_are_named_with_their_line() {
+        for (text, expected) in [
+            ("a: 1\nb: {{ x }}\n", "a.yml:2:5: a mapping cannot be a key\nhint: put quotes"),
+            ("a: 1\nb: !vault |\n  x\n", "`!vault` values are not supported yet"),
+            ("$ANSIBLE_VAULT;1.1;AES256\n00\n", "a.yml:1:1: files encrypted with Ansible Vault"),
+            ("a:\n\tb: 1\n", "indent with spaces"),
+            ("a: &x [*x]\n", "a.yml:1:8: this alias is inside"),
+            (&"- ".repeat(200), "nested more than 100 levels"),
+        ] {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn aliases_cannot_exhaust_memory() {
+        let mut text = "- &a0 x\n".to_owned();
+        for level in 1..30 {
+            writeln!(text, "- &a{level} [*a{0}, *a{0}, *a{0}]", level - 1).unwrap();
+        }
+        assert!(read(&text).unwrap_err().summary().starts_with("the aliases expand"));
+    }
+
+    #[test]
+    fn data_and_unsafe_aliases_hold_no_templates() {
+        let source = Source::new("a.yml", "a: &a '{{ x }}'\nb: !unsafe [*a]");
+        assert!(!load_data(&source).unwrap().has_templates());
+        let value = load(&source).unwrap();
+        assert!(value.get("a").unwrap().has_templates());
+        assert!(!value.get("b").unwrap().has_templates());
+    }
+}
