@@ -1,0 +1,4 @@
+//! The sandbox's rules, through HTTP. Expected texts come from a real server's answers or its source.
+
+mod support;
+mod transport;

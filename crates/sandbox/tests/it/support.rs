@@ -1,0 +1,96 @@
+//! A bare client, so that no test here depends on the real one.
+
+use std::ops::Deref;
+
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder};
+use serde_json::Value;
+use stead_sandbox::{Options, Sandbox};
+
+pub(crate) struct Lab {
+    sandbox: Sandbox,
+    client: Client,
+}
+
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) reason: String,
+    pub(crate) body: Value,
+}
+
+impl Lab {
+    pub(crate) fn new() -> Self {
+        Self::with(|_| {})
+    }
+
+    #[expect(deprecated, reason = "ring is the provider that the workspace builds")]
+    pub(crate) fn with(adjust: impl FnOnce(&mut Options)) -> Self {
+        let mut options = Options { time_scale: 0.0, ..Options::for_tests() };
+        adjust(&mut options);
+        let sandbox = Sandbox::start(options).expect("the sandbox starts");
+        drop(rustls::crypto::ring::default_provider().install_default());
+        let authority =
+            reqwest::Certificate::from_pem(sandbox.ca_certificate().as_bytes()).expect("it is PEM");
+        let client =
+            Client::builder().no_proxy().tls_certs_only([authority]).build().expect("a client");
+        Self { sandbox, client }
+    }
+
+    /// A request with no credentials, from `METHOD /path` and form-encoded parameters.
+    pub(crate) fn request(&self, line: &str, params: &str) -> RequestBuilder {
+        let (method, path) = line.split_once(' ').expect("a method and a path");
+        let method: Method = method.parse().expect("a method");
+        let prefix = if path.starts_with("/sandbox/") { "" } else { "/api2/json" };
+        let url = format!("{}{prefix}{}", self.url(), path.replace('~', "/nodes/pve1"));
+        let params = params.replace(';', "%3B");
+        if matches!(method, Method::GET | Method::DELETE) {
+            self.client.request(method, format!("{url}?{params}"))
+        } else {
+            self.client.request(method, url).body(params)
+        }
+    }
+
+    pub(crate) fn call_as(&self, token: &str, line: &str, params: &str) -> Reply {
+        send(self.request(line, params).header("Authorization", format!("PVEAPIToken={token}")))
+    }
+
+    pub(crate) fn call(&self, line: &str, params: &str) -> Reply {
+        self.call_as(&self.token(), line, params)
+    }
+}
+
+impl Deref for Lab {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+pub(crate) fn send(request: RequestBuilder) -> Reply {
+    let response = request.send().expect("an answer");
+    let status = response.status();
+    let reason = match response.extensions().get::<hyper::ext::ReasonPhrase>() {
+        Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
+        None => status.canonical_reason().unwrap_or_default().to_owned(),
+    };
+    let text = response.text().expect("a body");
+    Reply {
+        status: status.as_u16(),
+        reason,
+        body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
+    }
+}
+
+impl Reply {
+    #[track_caller]
+    pub(crate) fn data(mut self) -> Value {
+        assert_eq!(self.status, 200, "{self:?}");
+        self.body["data"].take()
+    }
+
+    pub(crate) fn line(&self) -> String {
+        format!("{} {}", self.status, self.reason)
+    }
+}
