@@ -1,15 +1,37 @@
-//! The language of `.tf` files: syntax, values, evaluation and functions.
+//! The language of `.tf` files, as OpenTofu 1.11 defines it: syntax, values, evaluation and
+//! functions.
+//!
+//! [`parse_file`] turns text into a [`Body`] of blocks and attributes. [`Expr::references`] tells
+//! what an expression depends on, and [`Expr::evaluate`] gives its [`Value`], asking a [`Scope`]
+//! for one reference at a time. A value may be unknown or marked as sensitive, and both follow it
+//! through every operation. [`Value::convert`] makes it meet a [`Type`].
+//!
+//! The crate knows nothing of resources, providers or state. It must never write a file, read one
+//! but for a file function, put a sensitive value in a message, or overflow the stack.
+
+#![expect(dead_code, unused_imports, reason = "the function tables are not filled yet")]
 
 mod convert;
+mod eval;
+mod functions;
+mod json;
 mod number;
 mod path;
+mod render;
+mod syntax;
 mod types;
 mod unify;
 mod value;
 
 pub use convert::ValueError;
+pub use eval::{Context, Scope};
 pub use number::Number;
 pub use path::{Path, Step};
+pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
+pub use syntax::{is_identifier, parse_expression, parse_file};
 pub use types::{AttributeType, ObjectType, Type};
 pub use unify::unify;
 pub use value::{Kind, Marks, Name, Refinements, Value};
+
+/// How deep syntax and values may nest. Every recursion here is bounded by it.
+const MAX_DEPTH: usize = 128;

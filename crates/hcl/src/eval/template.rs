@@ -1,0 +1,75 @@
+//! Strings with `${…}` and `%{…}` in them.
+
+use stead_core::{Diagnostic, Result};
+
+use super::Evaluator;
+use crate::{Expr, Marks, Refinements, Type, Value};
+
+impl Evaluator<'_> {
+    pub(super) fn template(&mut self, parts: &[Expr]) -> Result<Value> {
+        let mut text = Text::default();
+        for part in parts {
+            text.push(&self.eval(part)?).map_err(|error| error.at(part.span()))?;
+        }
+        Ok(text.finish())
+    }
+
+    pub(super) fn join(&mut self, items: &Expr) -> Result<Value> {
+        let items = self.eval(items)?;
+        if !items.is_wholly_known() {
+            return Ok(Value::unknown(Type::String).marked(items.deep_marks()));
+        }
+        let mut text = Text { marks: items.marks(), ..Text::default() };
+        items.children().try_for_each(|(_, item)| text.push(item))?;
+        Ok(text.finish())
+    }
+}
+
+#[derive(Default)]
+struct Text {
+    /// Up to the first unknown part.
+    known: String,
+    unknown: bool,
+    marks: Marks,
+}
+
+impl Text {
+    fn push(&mut self, part: &Value) -> Result<()> {
+        if part.is_null() {
+            return Err(Diagnostic::error("cannot put a null value in a string")
+                .hint("give it a default, as with `coalesce`, or test it with `!= null`"));
+        }
+        self.marks |= part.marks();
+        self.unknown |= part.is_unknown();
+        if part.is_unknown() {
+            return Ok(());
+        }
+        let text = part.convert(&Type::String).map_err(|_| {
+            Diagnostic::error(format!(
+                "cannot put a value of the type {} in a string",
+                part.ty().describe()
+            ))
+            .hint("turn it into text with `join` or `jsonencode`")
+        })?;
+        if !self.unknown {
+            self.known.push_str(text.as_str().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Value {
+        if !self.unknown {
+            return Value::from(self.known).marked(self.marks);
+        }
+        // What follows may be an accent that merges with the last letter.
+        if !self.known.ends_with(|c| "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(c)) {
+            self.known.pop();
+        }
+        let prefix = Some(self.known).filter(|known| !known.is_empty()).map(Into::into);
+        Value::refined(
+            Type::String,
+            Refinements { not_null: true, prefix, ..Refinements::default() },
+        )
+        .marked(self.marks)
+    }
+}

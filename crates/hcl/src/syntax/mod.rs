@@ -1,0 +1,32 @@
+//! From text to a tree, and what can be read off the tree without evaluating it.
+
+mod constraint;
+mod expression;
+mod lexer;
+mod parser;
+mod statics;
+mod template;
+pub(crate) mod tree;
+
+use std::sync::Arc;
+
+use stead_core::{Result, Source};
+
+pub use self::lexer::is_identifier;
+use self::parser::{Input, Parser};
+pub use self::tree::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
+
+/// Parses a `.tf` or `.tfvars` file, up to its first syntax error.
+pub fn parse_file(source: &Arc<Source>) -> Result<Body> {
+    Parser::code(Input::whole(source))?.file()
+}
+
+/// Parses text that is one expression, such as the value of `-var`.
+pub fn parse_expression(source: &Arc<Source>) -> Result<Expr> {
+    Parser::code(Input::whole(source))?.lone_expression()
+}
+
+/// Parses the text that `templatefile` reads.
+pub(crate) fn parse_template(source: &Arc<Source>) -> Result<Expr> {
+    Parser::template(Input::whole(source))?.lone_template()
+}
