@@ -1,1 +1,25 @@
-//! Proxmox VE guests and their reconciler.
+//! Proxmox VE guests: what is there, what is wanted, and the way from one to the other.
+//!
+//! A front end finds a [`Vm`] through a [`Cluster`] and states what it wants as a [`Wanted`], in
+//! PVE's own option names. [`plan`] is a pure function from those two to a [`Plan`], which can be
+//! described as changes, checked against the cluster, and carried out.
+//!
+//! It knows nothing of Terraform or Ansible. It must never lose a volume that a plan did not name,
+//! allocate over a disk, change a MAC address unasked, or restart a VM that a plan did not announce.
+
+mod cluster;
+mod config;
+mod operation;
+mod options;
+mod reconcile;
+mod wanted;
+
+pub use cluster::{
+    Addresses, Cloning, Cluster, Destruction, Guest, GuestKind, Interface, Job, NewId, Timeouts,
+    Vm, Watcher,
+};
+pub use config::{CLOUD_INIT, Config, State, Volume};
+pub use operation::{Edit, Operation, Plan};
+pub use options::same_value;
+pub use reconcile::{Fault, plan};
+pub use wanted::{Want, Wanted};

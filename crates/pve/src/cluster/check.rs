@@ -1,0 +1,197 @@
+//! What can be known to fail before anything is changed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Result};
+use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, path};
+
+use super::Cluster;
+use crate::config::is_cloud_init;
+use crate::options::{Shape, family, spec};
+use crate::{CLOUD_INIT, Config, Edit, Fault, Operation, Plan, State, Want};
+
+pub(super) struct Storage {
+    kind: String,
+    holds_disks: bool,
+    pub(super) shared: bool,
+}
+
+impl Cluster {
+    /// Finds the missing nodes, storages and bridges of a plan, and the options that need root.
+    pub fn check(&self, state: &State, plan: &Plan) -> Vec<Fault> {
+        let mut node = state.node.as_str();
+        let mut faults = Vec::new();
+        for operation in &plan.operations {
+            match operation {
+                Operation::Migrate { node: target } => {
+                    node = target;
+                    if let Err(error) = self.check_migration(&state.config, node, None) {
+                        return vec![Fault::new("node", error)];
+                    }
+                }
+                Operation::MoveDisk { slot, storage, format } => {
+                    let checked = self.check_storage(node, storage, format.as_deref());
+                    faults.extend(checked.err().map(|error| Fault::of(slot, "storage", error)));
+                }
+                Operation::Configure(edits) => {
+                    faults
+                        .extend(edits.iter().filter_map(|edit| self.check_edit(node, edit).err()));
+                }
+                _ => {}
+            }
+        }
+        faults
+    }
+
+    pub fn check_node(&self, node: &str) -> Result<()> {
+        let nodes = self.nodes()?;
+        match nodes.get(node) {
+            Some(true) => Ok(()),
+            Some(false) => Err(Diagnostic::error(format!("the node `{node}` is offline"))),
+            None => Err(Diagnostic::error(format!("the cluster has no node `{node}`"))
+                .hint(format!("its nodes are: {}", listed(nodes.keys())))),
+        }
+    }
+
+    /// `storage` is where the local volumes go; without it each keeps its storage's name.
+    pub(super) fn check_migration(
+        &self,
+        config: &Config,
+        node: &str,
+        storage: Option<&str>,
+    ) -> Result<()> {
+        self.check_node(node)?;
+        match storage {
+            Some(storage) => self.check_storage(node, storage, None),
+            None => storages_of(config).try_for_each(|it| self.check_storage(node, &it, None)),
+        }
+    }
+
+    fn check_edit(&self, node: &str, edit: &Edit) -> Result<(), Fault> {
+        let option = edit.option.as_str();
+        if self.client.identity() != "root@pam" && needs_root(edit) {
+            let error = Diagnostic::error(format!(
+                "only root@pam may change `{option}` in this way"
+            ))
+            .detail("Proxmox VE refuses it to every other user and to all tokens, root's too.")
+            .hint("log in as root@pam with its password; for a device, use a resource mapping");
+            return Err(Fault::new(option, error));
+        }
+        let Want::Set(text) = &edit.after else { return Ok(()) };
+        let new = |property| {
+            let old =
+                edit.before.as_ref().and_then(|old| edit.alone(old).property(option, property));
+            let new = edit.alone(text).property(option, property);
+            new.filter(|new| !new.is_empty() && Some(new) != old.as_ref())
+        };
+        match spec(option).map(|spec| spec.shape) {
+            Some(Shape::Nic) => new("bridge").map_or(Ok(()), |bridge| {
+                self.check_bridge(node, &bridge).map_err(|error| Fault::of(option, "bridge", error))
+            }),
+            Some(Shape::Drive) if !text.contains("media=cdrom") => {
+                let Some(storage) = new("storage") else { return Ok(()) };
+                let is_generated = new("file").is_some_and(|file| is_cloud_init(&file));
+                self.check_storage(node, &storage, new("format").as_deref()).map_err(|error| {
+                    Fault::of(if is_generated { CLOUD_INIT } else { option }, "storage", error)
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_storage(&self, node: &str, name: &str, format: Option<&str>) -> Result<()> {
+        let storages = self.storages(node)?;
+        let usable = || {
+            let names = storages.iter().filter(|(_, storage)| storage.holds_disks);
+            format!("storages for disks there: {}", listed(names.map(|(name, _)| name)))
+        };
+        let Some(storage) = storages.get(name) else {
+            let missing = Diagnostic::error(format!("the node `{node}` has no storage `{name}`"))
+                .hint(usable())
+                .hint(format!(
+                    "it stays hidden without Datastore.AllocateSpace on /storage/{name}"
+                ));
+            return Err(self.client.explain_missing(missing));
+        };
+        let is_raw_only = matches!(storage.kind.as_str(), "lvmthin" | "zfspool" | "zfs" | "rbd");
+        match format {
+            _ if !storage.holds_disks => {
+                Err(Diagnostic::error(format!("the storage `{name}` does not take VM disks"))
+                    .hint(usable()))
+            }
+            Some(format) if is_raw_only && format != "raw" => Err(Diagnostic::error(format!(
+                "the storage `{name}` ({}) holds only raw disks, not {format}",
+                storage.kind
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// PVE itself notices a missing bridge only when the VM starts.
+    fn check_bridge(&self, node: &str, name: &str) -> Result<()> {
+        let bridges = self.bridges.get(node.to_owned(), || {
+            let params = Params::new().with("type", "any_bridge");
+            let list =
+                self.client.request(Method::Get, &path!["nodes", node, "network"], &params)?;
+            Ok(list.items().iter().filter_map(|bridge| bridge["iface"].text()).collect())
+        });
+        let bridges = match bridges {
+            Err(error) if error.kind() == ErrorKind::Forbidden => return Ok(()),
+            other => other?,
+        };
+        if bridges.iter().any(|bridge| bridge == name) {
+            return Ok(());
+        }
+        let missing = Diagnostic::error(format!("the node `{node}` has no bridge `{name}`"))
+            .hint(format!("its bridges are: {}", listed(bridges.iter())))
+            .hint(format!("it stays hidden without SDN.Use on /sdn/zones/localnetwork/{name}"));
+        Err(self.client.explain_missing(missing))
+    }
+
+    /// Those that are enabled on the node.
+    pub(super) fn storages(&self, node: &str) -> Result<Arc<BTreeMap<String, Storage>>> {
+        let storage = |entry: &Json| {
+            let storage = Storage {
+                kind: entry["type"].text()?,
+                holds_disks: entry["content"].text()?.split(',').any(|kind| kind == "images"),
+                shared: entry["shared"].flag() == Some(true),
+            };
+            (entry["enabled"].flag() != Some(false)).then_some((entry["storage"].text()?, storage))
+        };
+        Ok(self.storages.get(node.to_owned(), || {
+            let list = self.client.get(&path!["nodes", node, "storage"])?;
+            Ok(list.items().iter().filter_map(storage).collect())
+        })?)
+    }
+}
+
+/// Of the drives that a clone or a migration copies: the disks and the cloud-init drive.
+pub(super) fn storages_of(config: &Config) -> impl Iterator<Item = String> {
+    let slots = config.volumes().into_iter().map(|volume| volume.slot);
+    let slots = slots.filter(|slot| family(slot) != "unused");
+    (slots.chain(config.cloud_init_slot().map(str::to_owned)))
+        .filter_map(|slot| config.property(&slot, "storage"))
+        .filter(|storage| !storage.is_empty())
+}
+
+fn needs_root(edit: &Edit) -> bool {
+    let option = edit.option.as_str();
+    let after = if let Want::Set(text) = &edit.after { Some(text) } else { None };
+    let mut values = edit.before.iter().chain(after);
+    let host = |text: &String| edit.alone(text).property(option, "host");
+    match family(option) {
+        "args" | "hookscript" | "lock" | "arch" | "affinity" | "hugepages" | "ivshmem" => true,
+        "hostpci" => values.any(|text| host(text).is_some()),
+        "usb" => values.any(|text| host(text).is_some_and(|host| host != "spice")),
+        "serial" => values.any(|text| text != "socket"),
+        _ => after.is_some_and(|text| {
+            edit.alone(text).property(option, "import-from").is_some_and(|it| it.starts_with('/'))
+        }),
+    }
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    if names.is_empty() { "none that this login can see".to_owned() } else { names.join(", ") }
+}

@@ -1,0 +1,241 @@
+//! Making VMs, from nothing or as clones.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use stead_core::{Diagnostic, Result, lock};
+use stead_pve_api::{ErrorKind, Loose, Method, Params, Path, VmId, path};
+
+use super::apply::settings;
+use super::check::storages_of;
+use super::{Cluster, Job, Vm};
+use crate::config::split_volume;
+use crate::options::family;
+use crate::{Fault, State, Want, Wanted, plan};
+
+/// Each lost race is another's win, so only a fault of some other kind can use these up.
+const RACES: usize = 200;
+
+#[derive(Clone, Debug, Default)]
+pub enum NewId {
+    /// The cluster's next free one. If another process takes it first, the one after.
+    #[default]
+    Next,
+    Random(RangeInclusive<u32>),
+    Fixed(VmId),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cloning {
+    /// Where the clone is to end up. The source may be on any node.
+    pub node: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub pool: Option<String>,
+    /// By default a template is cloned linked, and any other VM in full.
+    pub full: Option<bool>,
+    pub storage: Option<String>,
+    pub format: Option<String>,
+    pub snapshot: Option<String>,
+}
+
+impl Cloning {
+    /// What the clone will be like, to plan against before it exists.
+    pub fn predict(&self, source: &Vm) -> State {
+        let mut config = source.state.config.clone();
+        config.0.retain(|option, _| {
+            !matches!(family(option), "template" | "unused" | "digest" | "parent" | "lock")
+        });
+        let slots = config.volumes().into_iter().map(|volume| volume.slot);
+        let slots: Vec<String> = slots.chain(config.cloud_init_slot().map(str::to_owned)).collect();
+        for (storage, slot) in
+            self.storage.iter().flat_map(|it| slots.iter().map(move |slot| (it, slot)))
+        {
+            config.0.entry(slot.clone()).and_modify(|drive| {
+                *drive = format!("{storage}:{}", split_volume(drive).1);
+            });
+        }
+        State { node: self.node.clone(), config, running: false, pool: self.pool.clone() }
+    }
+
+    fn is_linked(&self, source: &Vm) -> bool {
+        !self.full.unwrap_or(!source.state.config.is_template())
+    }
+}
+
+impl Cluster {
+    /// Keeps `id` from being chosen automatically: a guest that asks for it is yet to be made.
+    pub fn reserve(&self, id: VmId) {
+        lock(&self.shared.claimed).insert(id);
+    }
+
+    /// The faults have the option `node`, or `clone` with the property `full` or `storage`.
+    pub fn check_clone(&self, source: &Vm, cloning: &Cloning) -> Result<(), Fault> {
+        let (config, node) = (&source.state.config, &cloning.node);
+        let about = |property| move |error| Fault::of("clone", property, error);
+        self.check_node(node).map_err(|error| Fault::new("node", error))?;
+        if cloning.is_linked(source) {
+            let obstacle = if !config.is_template() {
+                Some(format!("{source} is not a template"))
+            } else if cloning.storage.is_some() || cloning.format.is_some() {
+                Some("it stays on its template's storage, so none can be named".to_owned())
+            } else if !self.clones_directly(source, cloning).map_err(about("full"))? {
+                Some(format!("{source} is on local storage, which `{node}` cannot reach"))
+            } else {
+                None
+            };
+            if let Some(obstacle) = obstacle {
+                let error =
+                    Diagnostic::error(format!("a linked clone is not possible: {obstacle}"));
+                return Err(about("full")(error.hint("make a full clone")));
+            }
+        }
+        match &cloning.storage {
+            Some(storage) => self.check_storage(node, storage, cloning.format.as_deref()),
+            None if *node != source.state.node => self.check_migration(config, node, None),
+            None => Ok(()),
+        }
+        .map_err(about("storage"))
+    }
+
+    /// PVE clones to another node only from shared storage onto shared storage.
+    fn clones_directly(&self, source: &Vm, cloning: &Cloning) -> Result<bool> {
+        if source.state.node == cloning.node {
+            return Ok(true);
+        }
+        let storages = self.storages(&source.state.node)?;
+        let mut involved = storages_of(&source.state.config).chain(cloning.storage.clone());
+        Ok(involved.all(|name| storages.get(&name).is_some_and(|storage| storage.shared)))
+    }
+
+    /// Gives the clone, stopped and on its node. Where PVE cannot clone there, it is migrated.
+    pub fn clone_vm(
+        &self,
+        source: &Vm,
+        id: &NewId,
+        cloning: &Cloning,
+        job: &Job<'_>,
+    ) -> Result<Vm> {
+        self.check_clone(source, cloning)?;
+        let (home, is_direct) = (&source.state.node, self.clones_directly(source, cloning)?);
+        let storage = (cloning.storage.as_deref())
+            .filter(|storage| is_direct || self.check_storage(home, storage, None).is_ok());
+        let params = Params::new()
+            .maybe("name", cloning.name.as_ref())
+            .maybe("description", cloning.description.as_ref())
+            .maybe("pool", cloning.pool.as_ref())
+            .maybe("full", cloning.full)
+            .maybe("storage", storage)
+            .maybe("format", cloning.format.as_ref())
+            .maybe("snapname", cloning.snapshot.as_ref())
+            .maybe("target", (is_direct && *home != cloning.node).then_some(&cloning.node));
+        let busiest =
+            storage.map(str::to_owned).or_else(|| storages_of(&source.state.config).next());
+        let id = self.shared.on_storage(home, &busiest.unwrap_or_default(), || {
+            job.watcher.progress(&format!("cloning {source}"));
+            self.make(id, (&source.path().join("clone"), "newid", &params), job)
+        })?;
+        let mut vm =
+            self.newborn(id, if is_direct { &cloning.node } else { home }, cloning.pool.clone())?;
+        job.watcher.created(&vm)?;
+        if is_direct {
+            return Ok(vm);
+        }
+        self.migrate(&mut vm, &cloning.node, cloning.storage.as_deref(), job)?;
+        vm = self.newborn(id, &cloning.node, cloning.pool.clone())?;
+        // A migration leaves the volumes on shared storage where they are.
+        if let Some(storage) = &cloning.storage {
+            for volume in vm.state.config.volumes() {
+                if split_volume(&volume.id).0.is_some_and(|current| current != storage) {
+                    self.move_disk(&vm, &volume.slot, storage, cloning.format.as_deref(), job)?;
+                }
+            }
+            vm = self.newborn(id, &cloning.node, cloning.pool.clone())?;
+        }
+        Ok(vm)
+    }
+
+    /// Makes the VM with its options and disks. Plan `wanted` against the result to finish it: that
+    /// grows imported disks, sets the password and starts it.
+    pub fn create_vm(&self, node: &str, id: &NewId, wanted: &Wanted, job: &Job<'_>) -> Result<Vm> {
+        let plan = plan(&State { node: node.to_owned(), ..State::default() }, wanted)?;
+        // A password that is given here would be stored in clear text; a later write hashes it.
+        let edits = plan.edits().filter(|edit| edit.option != "cipassword");
+        let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
+        let params = settings(edits)?.maybe("pool", pool.as_ref());
+        let storage = plan.edits().find_map(|edit| match &edit.after {
+            Want::Set(text) => storages_of(&edit.alone(text)).next(),
+            _ => None,
+        });
+        let id = self.shared.on_storage(node, &storage.unwrap_or_default(), || {
+            job.watcher.progress("creating the VM");
+            self.make(id, (&path!["nodes", node, "qemu"], "vmid", &params), job)
+        })?;
+        let vm = self.newborn(id, node, pool)?;
+        job.watcher.created(&vm)?;
+        Ok(vm)
+    }
+
+    fn newborn(&self, id: VmId, node: &str, pool: Option<String>) -> Result<Vm> {
+        let (node, config) = (node.to_owned(), self.config(node, id)?);
+        Ok(Vm { id, state: State { node, config, running: false, pool }, ha_managed: false })
+    }
+
+    /// `request` is a path, the name of its parameter for the id, and the other parameters.
+    fn make(&self, choice: &NewId, request: (&Path, &str, &Params), job: &Job<'_>) -> Result<VmId> {
+        let (path, id_name, params) = request;
+        let mut lost = BTreeSet::new();
+        while lost.len() < RACES {
+            self.client.cancel().check()?;
+            let id = match choice {
+                NewId::Fixed(id) => *id,
+                _ => self.claim(choice, &lost)?,
+            };
+            let params = params.clone().with(id_name, id);
+            let made = (job.watcher.intend(id).map_err(Into::into))
+                .and_then(|()| self.write((Method::Post, path, &params), job.timeouts.task, job));
+            lock(&self.shared.claimed).remove(&id);
+            self.forget(id);
+            let Err(error) = made else { return Ok(id) };
+            if error.kind() == ErrorKind::VmIdTaken || self.left_nothing(&error, id) {
+                job.watcher.withdraw()?;
+            }
+            if error.kind() != ErrorKind::VmIdTaken || matches!(choice, NewId::Fixed(_)) {
+                return Err(error.into());
+            }
+            lost.insert(id);
+        }
+        Err(Diagnostic::error(format!(
+            "others took {RACES} VMIDs in a row before they could be used"
+        )))
+    }
+
+    fn left_nothing(&self, error: &stead_pve_api::Error, id: VmId) -> bool {
+        error.kind() != ErrorKind::OutcomeUnknown && self.is_free(id).unwrap_or(false)
+    }
+
+    /// PVE reserves nothing, so the threads of this process at least keep out of each other's way.
+    fn claim(&self, choice: &NewId, lost: &BTreeSet<VmId>) -> Result<VmId> {
+        let next = self.client.get(&path!["cluster", "nextid"])?.integer();
+        let next = VmId::new(next.unwrap_or_default())?;
+        let candidates: Box<dyn Iterator<Item = u32>> = match choice {
+            NewId::Random(range) if !range.is_empty() => {
+                let start = fastrand::u32(range.clone());
+                Box::new((start..=*range.end()).chain(*range.start()..start))
+            }
+            NewId::Random(_) => Box::new(std::iter::empty()),
+            _ => Box::new(next.get()..),
+        };
+        let mut known = None;
+        for id in candidates.map_while(|number| VmId::new(number.into()).ok()) {
+            if id != next && known.is_none() {
+                known = Some(self.guests()?);
+            }
+            let is_listed = id != next && known.as_ref().is_some_and(|all| all.contains_key(&id));
+            if !is_listed && !lost.contains(&id) && lock(&self.shared.claimed).insert(id) {
+                return Ok(id);
+            }
+        }
+        Err(Diagnostic::error("no VMID is free in the range that is allowed"))
+    }
+}

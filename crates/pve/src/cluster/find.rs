@@ -1,0 +1,207 @@
+//! Finding guests. `/cluster/resources` knows at once which guests exist and where, but their
+//! names, status and template flag lag by ten seconds; those come from the nodes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stead_core::{Diagnostic, Result, lock, parallel_map};
+use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, VmId, path};
+
+use super::{Cluster, Job, Vm};
+use crate::{Config, State};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guest {
+    pub id: VmId,
+    pub kind: GuestKind,
+    pub node: String,
+    pool: Option<String>,
+    ha_managed: bool,
+    /// May be missing, or that of an earlier guest with this id.
+    cached_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GuestKind {
+    Vm,
+    Container,
+}
+
+fn id_of(entry: &Json) -> Option<VmId> {
+    VmId::new(entry["vmid"].integer()?).ok()
+}
+
+impl Cluster {
+    /// `None` only if no guest has the id. One that this login may not see is an error.
+    pub fn find_by_id(&self, id: VmId) -> Result<Option<Guest>> {
+        // The list may be older than the guest, or the guest may go between the two questions.
+        for _ in 0..3 {
+            if let Some(guest) = self.guests()?.get(&id) {
+                return Ok(Some(guest.clone()));
+            }
+            if self.is_free(id)? {
+                return Ok(None);
+            }
+            self.guests.clear();
+        }
+        let identity = self.client.identity();
+        let hidden =
+            Diagnostic::error(format!("guest {id} exists, but `{identity}` may not see it"))
+                .hint(format!("grant VM.Audit on /vms/{id}"));
+        Err(self.client.explain_missing(hidden))
+    }
+
+    /// The VMs and templates of that name, by id: names are not unique.
+    pub fn find_by_name(&self, name: &str) -> Result<Vec<Guest>> {
+        self.guests.clear();
+        let (guests, nodes) = (self.guests()?, self.nodes()?);
+        let mut by_node: BTreeMap<&str, Vec<&Guest>> = BTreeMap::new();
+        for guest in guests.values().filter(|guest| guest.kind == GuestKind::Vm) {
+            by_node.entry(&guest.node).or_default().push(guest);
+        }
+        let search = |(node, mut guests): (&str, Vec<&Guest>)| -> Result<Vec<Guest>> {
+            let is_online = nodes.get(node) != Some(&false);
+            match is_online.then(|| self.client.get(&path!["nodes", node, "qemu"])) {
+                Some(Ok(live)) => {
+                    let named =
+                        live.items().iter().filter(|vm| vm["name"].text().as_deref() == Some(name));
+                    let ids: Vec<VmId> = named.filter_map(id_of).collect();
+                    guests.retain(|guest| ids.contains(&guest.id));
+                }
+                Some(Err(error)) if error.kind() != ErrorKind::Unreachable => {
+                    return Err(error.into());
+                }
+                // Nothing changes on a node that is down, so its last known names will do.
+                _ => guests.retain(|guest| guest.cached_name.as_deref() == Some(name)),
+            }
+            Ok(guests.into_iter().cloned().collect())
+        };
+        let found: Result<Vec<_>> = parallel_map(by_node, 8, search).into_iter().collect();
+        let mut found = found?.concat();
+        found.sort_by_key(|guest| guest.id);
+        Ok(found)
+    }
+
+    /// The VM as it is now, on whichever node. A container with that id is an error.
+    pub fn observe(&self, id: VmId) -> Result<Option<Vm>> {
+        self.observe_with(id, |guest| self.is_running(&guest.node, id))
+    }
+
+    /// Like [`Cluster::observe`] in one request, for reading many VMs while none is changed.
+    pub fn survey(&self, id: VmId) -> Result<Option<Vm>> {
+        self.observe_with(id, |Guest { node, .. }| {
+            let list = self.running.get(node.clone(), || {
+                let list = self.client.get(&path!["nodes", node, "qemu"])?;
+                let entry = |vm: &Json| Some((id_of(vm)?, vm["status"] == "running"));
+                Ok(list.items().iter().filter_map(entry).collect())
+            })?;
+            list.get(&id).map_or_else(|| self.is_running(node, id), |running| Ok(*running))
+        })
+    }
+
+    /// Like [`Cluster::observe`], but remembered: for the source of many clones.
+    pub fn observe_source(&self, id: VmId) -> Result<Option<Vm>> {
+        let mut sources = lock(&self.sources);
+        if !sources.contains_key(&id) {
+            sources.extend(self.observe(id)?.map(|vm| (id, vm)));
+        }
+        Ok(sources.get(&id).cloned())
+    }
+
+    /// Like [`Cluster::observe`], after waiting for a clone, create or migration of it to end.
+    pub fn observe_settled(&self, id: VmId, job: &Job<'_>) -> Result<Option<Vm>> {
+        let lock_of = |vm: &Vm| {
+            let lock = vm.state.config.raw("lock");
+            lock.filter(|lock| matches!(*lock, "clone" | "create" | "migrate")).map(str::to_owned)
+        };
+        let settled = self.poll(job.timeouts.task, || {
+            let vm = self.observe(id)?;
+            let Some(lock) = vm.as_ref().and_then(lock_of) else { return Ok(Some(vm)) };
+            job.watcher.progress(&format!("waiting for VM {id}, which is locked ({lock})"));
+            Ok(None)
+        })?;
+        settled.ok_or_else(|| {
+            Diagnostic::error(format!("VM {id} is still locked"))
+                .hint(format!("if no task is working on it, run `qm unlock {id}` on its node"))
+        })
+    }
+
+    fn observe_with(
+        &self,
+        id: VmId,
+        is_running: impl Fn(&Guest) -> stead_pve_api::Result<bool>,
+    ) -> Result<Option<Vm>> {
+        let found = self.poll(Duration::from_secs(5), || {
+            let Some(guest) = self.find_by_id(id)? else { return Ok(Some(None)) };
+            if guest.kind == GuestKind::Container {
+                return Err(Diagnostic::error(format!("guest {id} is a container, not a VM")));
+            }
+            match is_running(&guest).and_then(|running| self.read(guest, running)) {
+                Ok(vm) => Ok(Some(Some(vm))),
+                // The same text means deleted and migrated.
+                Err(error) if error.kind() == ErrorKind::NoSuchGuest => {
+                    self.guests.clear();
+                    Ok(None)
+                }
+                Err(error) => Err(Diagnostic::from(error).context(format!("cannot read VM {id}"))),
+            }
+        })?;
+        found.ok_or_else(|| Diagnostic::error(format!("VM {id} is not on the node that lists it")))
+    }
+
+    fn read(&self, guest: Guest, running: bool) -> stead_pve_api::Result<Vm> {
+        let Guest { id, node, pool, ha_managed, .. } = guest;
+        let config = self.config(&node, id)?;
+        Ok(Vm { id, state: State { node, config, running, pool }, ha_managed })
+    }
+
+    pub(super) fn config(&self, node: &str, id: VmId) -> stead_pve_api::Result<Config> {
+        Ok(Config::from_json(&self.client.get(&path!["nodes", node, "qemu", id, "config"])?))
+    }
+
+    pub(super) fn is_running(&self, node: &str, id: VmId) -> stead_pve_api::Result<bool> {
+        let status = self.client.get(&path!["nodes", node, "qemu", id, "status", "current"])?;
+        Ok(status["status"] == "running")
+    }
+
+    /// This also sees the guests that are hidden from the login.
+    pub fn is_free(&self, id: VmId) -> Result<bool> {
+        let params = Params::new().with("vmid", id);
+        match self.client.request(Method::Get, &path!["cluster", "nextid"], &params) {
+            Ok(_) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::VmIdTaken => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(super) fn guests(&self) -> stead_pve_api::Result<Arc<BTreeMap<VmId, Guest>>> {
+        self.guests.get((), || {
+            let params = Params::new().with("type", "vm");
+            let list = self.client.request(Method::Get, &path!["cluster", "resources"], &params)?;
+            let guest = |entry: &Json| {
+                Some(Guest {
+                    id: id_of(entry)?,
+                    kind: if entry["type"] == "qemu" {
+                        GuestKind::Vm
+                    } else {
+                        GuestKind::Container
+                    },
+                    node: entry["node"].text()?,
+                    pool: entry["pool"].text(),
+                    ha_managed: entry["hastate"].text().is_some(),
+                    cached_name: entry["name"].text(),
+                })
+            };
+            Ok(list.items().iter().filter_map(guest).map(|guest| (guest.id, guest)).collect())
+        })
+    }
+
+    pub(super) fn nodes(&self) -> stead_pve_api::Result<Arc<BTreeMap<String, bool>>> {
+        self.nodes.get((), || {
+            let list = self.client.get(&path!["nodes"])?;
+            let node = |entry: &Json| Some((entry["node"].text()?, entry["status"] != "offline"));
+            Ok(list.items().iter().filter_map(node).collect())
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! Everything that talks to the cluster.
+
+mod agent;
+mod apply;
+mod check;
+mod create;
+mod destroy;
+mod find;
+mod power;
+mod shared;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+pub use agent::{Addresses, Interface};
+pub use create::{Cloning, NewId};
+pub use destroy::Destruction;
+pub use find::{Guest, GuestKind};
+use stead_core::{Diagnostic, Result};
+use stead_pve_api::{Client, ErrorKind, Method, Params, Path, VmId, path};
+
+use self::check::Storage;
+use self::shared::{Cache, Shared};
+use crate::State;
+use crate::config::split_volume;
+
+/// How long a lock that somebody else holds is waited for. PVE itself gives up after 10 s.
+const LOCK_PATIENCE: Duration = Duration::from_mins(5);
+
+/// One cluster, for one plan, apply or task. It remembers cluster-wide lists, so that many guests
+/// cost one request; make a new one where others may have changed the cluster in between.
+pub struct Cluster {
+    client: Client,
+    shared: Arc<Shared>,
+    guests: Cache<(), BTreeMap<VmId, Guest>>,
+    /// Whether each is online.
+    nodes: Cache<(), BTreeMap<String, bool>>,
+    /// By node: whether each of its VMs runs.
+    running: Cache<String, BTreeMap<VmId, bool>>,
+    storages: Cache<String, BTreeMap<String, Storage>>,
+    bridges: Cache<String, Vec<String>>,
+    sources: Mutex<BTreeMap<VmId, Vm>>,
+}
+
+/// A VM as it was seen at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Vm {
+    pub id: VmId,
+    pub state: State,
+    pub ha_managed: bool,
+}
+
+/// The front end's side of a long piece of work. `()` drops everything.
+pub trait Watcher {
+    fn progress(&self, _message: &str) {}
+
+    fn warn(&self, _warning: Diagnostic) {}
+
+    /// Called before each request that may create a guest with this id; an error prevents it.
+    fn intend(&self, _id: VmId) -> Result<()> {
+        Ok(())
+    }
+
+    /// The last intention has certainly come to nothing.
+    fn withdraw(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The new VM exists, though it is not yet where or as it is wanted.
+    fn created(&self, _vm: &Vm) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Watcher for () {}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub watcher: &'a dyn Watcher,
+    pub timeouts: Timeouts,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// For a clone, a create, and work on disks.
+    pub task: Duration,
+    pub migrate: Duration,
+    pub start: Duration,
+    /// How long the guest gets to shut itself down before it is stopped by force.
+    pub shutdown: Duration,
+    pub stop: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let (long, short) = (Duration::from_mins(30), Duration::from_mins(3));
+        Self { task: long, migrate: long, start: long, shutdown: short, stop: short }
+    }
+}
+
+impl Vm {
+    pub fn name(&self) -> Option<&str> {
+        self.state.config.raw("name")
+    }
+
+    /// A volume belongs to the VM whose id it carries, whichever VMs it is attached to.
+    fn owns(&self, volume: &str) -> bool {
+        let (id, path) = (self.id, split_volume(volume).1);
+        match path.rsplit('/').collect::<Vec<_>>().as_slice() {
+            [_, folder, ..] if folder.parse::<VmId>().is_ok() => *folder == id.to_string(),
+            [name, ..] => ["vm", "base"].iter().any(|it| name.starts_with(&format!("{it}-{id}-"))),
+            [] => false,
+        }
+    }
+
+    fn path(&self) -> Path {
+        path!["nodes", self.state.node, "qemu", self.id]
+    }
+}
+
+/// `VM 104 (web) on pve1`
+impl fmt::Display for Vm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => write!(f, "VM {} ({name}) on {}", self.id, self.state.node),
+            None => write!(f, "VM {} on {}", self.id, self.state.node),
+        }
+    }
+}
+
+impl Cluster {
+    pub fn new(client: Client) -> Self {
+        Self {
+            shared: client.shared(),
+            client,
+            guests: Cache::default(),
+            nodes: Cache::default(),
+            running: Cache::default(),
+            storages: Cache::default(),
+            bridges: Cache::default(),
+            sources: Mutex::default(),
+        }
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Sends a write and awaits its task, again and again while a lock is in its way.
+    fn write(
+        &self,
+        (method, path, params): (Method, &Path, &Params),
+        timeout: Duration,
+        job: &Job<'_>,
+    ) -> stead_pve_api::Result<()> {
+        let started = Instant::now();
+        loop {
+            match self.client.finish(method, path, params, timeout) {
+                Ok(warnings) => {
+                    for warning in warnings {
+                        job.watcher.warn(Diagnostic::warning(warning));
+                    }
+                    return Ok(());
+                }
+                Err(error)
+                    if error.kind() == ErrorKind::Busy && started.elapsed() < LOCK_PATIENCE =>
+                {
+                    job.watcher.progress("waiting for a lock that another task holds");
+                    self.client.cancel().sleep(Duration::from_millis(fastrand::u64(200..1000)))?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Asks until there is an answer, ever less often. `None` when the time is up.
+    fn poll<T>(
+        &self,
+        timeout: Duration,
+        mut ask: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let started = Instant::now();
+        loop {
+            let answer = ask()?;
+            if answer.is_some() || started.elapsed() >= timeout {
+                return Ok(answer);
+            }
+            let pause =
+                (started.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(2));
+            self.client.cancel().sleep(pause)?;
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! NICs and the other options that are property strings. A write replaces the whole value, so the
+//! wanted properties are merged into those that are there.
+
+use std::net::IpAddr;
+
+use stead_core::Diagnostic;
+use stead_pve_api::PropertyString;
+
+use super::{Draft, Fault};
+use crate::options::{Format, family};
+use crate::wanted::Properties;
+use crate::{Config, Want};
+
+pub(super) fn reconcile(
+    config: &Config,
+    option: &str,
+    format: Format,
+    wanted: &Properties,
+    draft: &mut Draft,
+) -> Result<(), Fault> {
+    if wanted.has_unknown() {
+        draft.edit(config, option, Want::Unknown);
+        return Ok(());
+    }
+    let current = config.properties(option);
+    // Without these PVE would make up new ones.
+    let identity = ["macaddr", "uuid"];
+    let mut merged = merge(option, format, current.as_ref(), wanted, &identity, &[])?;
+    if option == "boot" && wanted.get("order").is_some() {
+        merged.remove("legacy");
+    }
+    if merged.is_empty() {
+        draft.edit(config, option, Want::Unset);
+    } else if !current.is_some_and(|current| format.same_properties(&current, &merged)) {
+        check(option, &merged)?;
+        draft.edit(config, option, Want::Set(render(option, merged)));
+    }
+    Ok(())
+}
+
+/// `lasting` properties survive an exact setting; `foreign` ones are not for the string at all.
+/// A default is left out, since some buses refuse even the mention of `ssd` or `iothread`.
+pub(super) fn merge(
+    option: &str,
+    format: Format,
+    current: Option<&PropertyString>,
+    wanted: &Properties,
+    lasting: &[&str],
+    foreign: &[&str],
+) -> Result<PropertyString, Fault> {
+    let mut merged = PropertyString::parse("", format.0);
+    let fault = |error| Fault::new(option, error);
+    for (name, value) in current.into_iter().flat_map(PropertyString::iter) {
+        let is_kept = wanted.wants.get(name) == Some(&Want::Keep) || lasting.contains(&name);
+        if !wanted.exact || is_kept {
+            merged.set(name, value).map_err(fault)?;
+        }
+    }
+    for (name, want) in wanted.wants.iter().filter(|(name, _)| !foreign.contains(&name.as_str())) {
+        let is_default = |value: &str| {
+            name != format.0
+                && format.default_of(name).is_some_and(|it| format.same(name, it, value))
+        };
+        match want {
+            Want::Set(value) if !is_default(value) => merged.set(name, value).map_err(fault)?,
+            Want::Set(_) | Want::Unset => drop(merged.remove(name)),
+            Want::Keep | Want::Unknown => {}
+        }
+    }
+    Ok(merged)
+}
+
+/// In the spelling that other tools read most reliably.
+fn render(option: &str, mut properties: PropertyString) -> String {
+    let mut parts = Vec::new();
+    match family(option) {
+        "memory" => return properties.to_string(),
+        "net" => {
+            let head = [properties.remove("model"), properties.remove("macaddr")];
+            parts.push(head.into_iter().flatten().collect::<Vec<_>>().join("="));
+        }
+        _ => {}
+    }
+    parts.extend(properties.iter().map(|(name, value)| format!("{name}={value}")));
+    parts.join(",")
+}
+
+fn check(option: &str, properties: &PropertyString) -> Result<(), Fault> {
+    match family(option) {
+        "net" if properties.get("model").is_none() => {
+            let error = Diagnostic::error(format!("`{option}` needs a model, such as `virtio`"));
+            Err(Fault::of(option, "model", error))
+        }
+        "net" => match properties.get("macaddr").filter(|mac| !is_unicast_mac(mac)) {
+            Some(mac) => {
+                let error = Diagnostic::error(format!("`{mac}` is not a unicast MAC address"));
+                Err(Fault::of(option, "macaddr", error))
+            }
+            None => Ok(()),
+        },
+        "ipconfig" => check_addresses(option, properties),
+        _ => Ok(()),
+    }
+}
+
+fn is_unicast_mac(text: &str) -> bool {
+    let octet = |part: &str| u8::from_str_radix(part, 16).ok().filter(|_| part.len() == 2);
+    let octets: Option<Vec<u8>> = text.split(':').map(octet).collect();
+    octets.is_some_and(|octets| octets.len() == 6 && octets[0] & 1 == 0)
+}
+
+fn check_addresses(option: &str, properties: &PropertyString) -> Result<(), Fault> {
+    let is_address = |text: &str, v6| text.parse::<IpAddr>().is_ok_and(|ip| ip.is_ipv6() == v6);
+    for (address, gateway, v6, example) in
+        [("ip", "gw", false, "192.0.2.10/24"), ("ip6", "gw6", true, "2001:db8::10/64")]
+    {
+        let is_network = |text: &str| match text.split_once('/') {
+            Some((ip, prefix)) => is_address(ip, v6) && prefix.parse::<u8>().is_ok(),
+            None => matches!(text, "dhcp" | "manual") || v6 && text == "auto",
+        };
+        if let Some(text) = properties.get(address).filter(|text| !is_network(text)) {
+            let error =
+                Diagnostic::error(format!("`{text}` is not an address with a prefix length"))
+                    .hint(format!("write it as `{example}`, or as `dhcp`"));
+            return Err(Fault::of(option, address, error));
+        }
+        if let Some(text) = properties.get(gateway).filter(|text| !is_address(text, v6)) {
+            let error = Diagnostic::error(format!("`{text}` is not the address of a gateway"));
+            return Err(Fault::of(option, gateway, error));
+        }
+    }
+    Ok(())
+}
