@@ -67,11 +67,12 @@ impl<'a> Cluster<'a> {
 
     /// As in k3s: one authority, and elliptic-curve keys.
     fn write_credentials(&self) -> Result<()> {
-        let certify = |name: &str, subject: &str, options: &str| {
-            let new = "req -x509 -days 2 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256";
-            let line =
-                format!("{new} -subj {subject} -keyout {name}.key -out {name}.crt {options}");
+        let openssl = |line: String| {
             Cmd::new("openssl").dir(self.folder.path()).args(line.split_whitespace()).ok()
+        };
+        let certify = |name: &str, subject: &str, options: &str| {
+            openssl(format!("ecparam -name prime256v1 -genkey -noout -out {name}.key"))?;
+            openssl(format!("req -x509 -key {name}.key -subj {subject} -out {name}.crt {options}"))
         };
         let leaf = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
         certify("ca", "/CN=test-ca", "-addext keyUsage=keyCertSign")?;
