@@ -1,0 +1,190 @@
+//! What a write would do, learnt without changing anything.
+
+use serde_json::Value as Json;
+use stead_core::{Change, Effect};
+use stead_module::Failure;
+
+use super::{Method, Object, State};
+use crate::client::{Api, Error, Refusal, Run, is_built_in};
+use crate::manifest::Manifest;
+use crate::{compare, loss, secret};
+
+/// How often a dry run is repeated because a controller wrote to the object meanwhile.
+const RACES: usize = 3;
+
+impl Object {
+    /// `earlier` are the task's objects before this one. The server has not seen their changes.
+    pub(crate) fn predict(
+        api: &Api<'_>,
+        manifest: Manifest,
+        state: State,
+        earlier: &[Self],
+    ) -> Result<(Self, Option<Change>), Failure> {
+        let mut object = Self {
+            manifest,
+            resource: None,
+            found: Json::Null,
+            method: None,
+            changed: false,
+            result: Json::Null,
+            doubt: None,
+            duration: None,
+        };
+        let pending: Vec<&Self> = earlier.iter().filter(|other| other.changed).collect();
+        object.discover(api).map_err(|error| object.blame("look up", error))?;
+        object.look(api).map_err(|error| object.blame("read", error))?;
+        let exists = !object.found.is_null();
+        let (method, effect) = match state {
+            State::Absent => (Method::Delete, object.predict_delete(api)),
+            _ if exists || pending.iter().any(|other| other.is_same(&object)) => {
+                (Method::Update, object.predict_update(api, &pending))
+            }
+            State::Present => (Method::Create, object.predict_create(api, &pending)),
+            State::Patched => {
+                let manifest = &object.manifest;
+                api.warn(format!(
+                    "{manifest} does not exist, and `state: patched` creates nothing"
+                ));
+                return Ok((object, None));
+            }
+        };
+        let effect = effect.map_err(|error| object.blame(method.name(), error))?;
+        (object.method, object.changed) = (Some(method), effect.is_some());
+        let change = effect.map(|effect| object.change(api, effect));
+        Ok((object, change))
+    }
+
+    fn look(&mut self, api: &Api<'_>) -> Result<(), Error> {
+        if self.resource.is_none() && is_built_in(self.manifest.api_version()) {
+            return Err(Failure::from(self.unknown_kind(api)).into());
+        }
+        self.found = match self.address().map(|address| api.get(address)) {
+            // Some kinds, such as reviews, can only be created.
+            None | Some(Err(Error::Refused(Refusal { code: 405, .. }))) => Json::Null,
+            Some(found) => found?.unwrap_or_default(),
+        };
+        Ok(())
+    }
+
+    fn predict_delete(&mut self, api: &Api<'_>) -> Result<Option<Effect>, Error> {
+        if self.address().is_none() {
+            let cause = match self.resource {
+                None => self.unknown_kind(api).summary().to_owned(),
+                Some(_) if self.lacks_namespace() => "no namespace is given".to_owned(),
+                Some(_) => "no name is given".to_owned(),
+            };
+            api.warn(format!("{} is not deleted: {cause}", self.manifest));
+        }
+        let exists = !self.found.is_null();
+        exists.then(|| loss::of_deleting(api, &self.found)).transpose()
+    }
+
+    fn predict_create(
+        &mut self,
+        api: &Api<'_>,
+        pending: &[&Self],
+    ) -> Result<Option<Effect>, Error> {
+        if self.manifest.name().or(self.manifest.metadata("generateName")).is_none() {
+            return Err(Failure::new("it needs `metadata.name`").into());
+        }
+        self.result = secret::as_stored(&self.manifest.body);
+        if self.resource.is_some() {
+            match api.create(self.writable(api)?, &self.manifest.body, Run::Dry) {
+                Ok(result) => self.result = result,
+                Err(error) => self.excuse(error, pending)?,
+            }
+        } else if !pending.iter().any(|other| other.defines(self)) {
+            // An operator may be installing it, or an earlier task that check mode did not run.
+            self.doubt = Some(self.unknown_kind(api).summary().to_owned());
+        }
+        Ok(Some(Effect::Create))
+    }
+
+    fn predict_update(
+        &mut self,
+        api: &Api<'_>,
+        pending: &[&Self],
+    ) -> Result<Option<Effect>, Error> {
+        let wanted = secret::as_stored(&self.manifest.body);
+        let twin = pending.iter().rfind(|other| other.is_same(self));
+        let base = twin.map_or(&self.found, |twin| &twin.result).clone();
+        self.result = compare::merged(&base, &wanted);
+        if twin.is_none() && compare::satisfies(&self.found, &wanted) {
+            self.result = base;
+            return Ok(None);
+        }
+        // A dry run would not see an earlier write to the object or to its schema.
+        if twin.is_none() && !pending.iter().any(|other| other.defines(self)) {
+            match self.try_patch(api) {
+                Ok(()) if !compare::differs(&self.found, &self.result, &wanted) => return Ok(None),
+                Ok(()) => {}
+                Err(error) => self.excuse(error, pending)?,
+            }
+        }
+        Ok(Some(loss::of_updating(&base, &self.result)))
+    }
+
+    fn try_patch(&mut self, api: &Api<'_>) -> Result<(), Error> {
+        let version = |object: &Json| object["metadata"]["resourceVersion"].clone();
+        for _ in 0..RACES {
+            let Some(address) = self.address() else { break };
+            self.result = api.patch(address, &self.manifest.body, Run::Dry)?;
+            if version(&self.result) == version(&self.found) {
+                break;
+            }
+            self.look(api)?;
+        }
+        Ok(())
+    }
+
+    /// Lets a refused dry run pass if the real write may still succeed. Otherwise the task
+    /// fails now, before any change.
+    fn excuse(&mut self, error: Error, pending: &[&Self]) -> Result<(), Error> {
+        let Error::Refused(refusal) = &error else { return Err(error) };
+        let lacks_namespace = refusal.code == 404 && refusal.about == "namespaces";
+        let is_malformed = matches!(refusal.code, 400 | 422) && !refusal.is_from_admission();
+        let may_pass = lacks_namespace
+            || refusal.is_passing()
+            || refusal.reason == "AlreadyExists"
+            || refusal.message.contains("does not support dry run")
+            // An earlier Service may free a port or an address.
+            || pending.iter().any(|other| {
+                !is_malformed || other.defines(self) || other.is("Service") && self.is("Service")
+            });
+        let makes_namespace = |other: &&Self| {
+            other.is("Namespace") && other.manifest.name() == self.manifest.namespace()
+        };
+        if !(lacks_namespace && pending.iter().any(makes_namespace)) {
+            self.doubt = Some(refusal.message.clone());
+        }
+        if may_pass { Ok(()) } else { Err(error) }
+    }
+
+    fn is(&self, kind: &str) -> bool {
+        self.manifest.kind() == kind
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.manifest, &other.manifest);
+        ours.name().is_some()
+            && (ours.api_version(), ours.kind(), ours.namespace(), ours.name())
+                == (theirs.api_version(), theirs.kind(), theirs.namespace(), theirs.name())
+    }
+
+    /// Whether this is the definition of `other`'s kind.
+    fn defines(&self, other: &Self) -> bool {
+        let spec = &self.manifest.body["spec"];
+        self.is("CustomResourceDefinition")
+            && spec["names"]["kind"] == other.manifest.kind()
+            && spec["group"].as_str() == other.manifest.api_version().split('/').next()
+    }
+
+    fn change(&self, api: &Api<'_>, effect: Effect) -> Change {
+        let change = Change::new(self.manifest.to_string(), effect);
+        if !api.context.shows_diff() {
+            return change;
+        }
+        let (before, after) = compare::diff(&self.found, &self.result, &self.manifest.body);
+        change.with_diff(before, after)
+    }
+}
