@@ -1,5 +1,7 @@
 use stead_core::Diagnostic;
 
+use crate::ssh::{KEY_CHANGED, KEY_UNKNOWN};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a script gave no result. A script that ran and failed is an [`Output`](crate::Output).
@@ -27,6 +29,12 @@ impl Error {
 
     pub fn failed(diagnostic: Diagnostic) -> Self {
         Self { kind: ErrorKind::Failed, diagnostic }
+    }
+
+    /// Whether `ssh` did not trust the host's key, which no waiting will mend.
+    pub fn is_host_key_refusal(&self) -> bool {
+        let causes = [KEY_CHANGED, KEY_UNKNOWN];
+        causes.iter().any(|cause| self.diagnostic.summary().ends_with(cause))
     }
 }
 

@@ -25,7 +25,7 @@ pub use connector::{Connections, Connector, SystemConnector};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{Exit, Host, Input, Output};
 pub use script::{Script, quote};
-pub use shell::ShellHost;
+pub use shell::{Route, ShellHost};
 pub use ssh::{Askpass, askpass};
 pub use stream::Stream;
 pub use target::{Become, BecomeMethod, Password, Ssh, Target, Transport};

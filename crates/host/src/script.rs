@@ -59,6 +59,12 @@ impl Script {
         self
     }
 
+    /// Ends the script, with that status, if its last line fails.
+    pub fn or_exit(mut self) -> Self {
+        self.code.push_str(" || exit");
+        self
+    }
+
     /// Sets a shell variable before any of the code runs.
     pub fn var(mut self, name: &'static str, value: impl AsRef<str>) -> Self {
         self.variables.extend([name, "=", &quote(value.as_ref()), "\n"]);

@@ -14,8 +14,9 @@ use crate::{Become, Error, ErrorKind, Exit, Host, Input, Result, Script, Stream}
 const KILL_LIMIT: Duration = Duration::from_secs(15);
 
 /// A way to reach one machine.
-pub(crate) trait Route: Send + Sync {
-    /// A command that gives a `sh` on its standard input and output.
+pub trait Route: Send + Sync {
+    /// A command that gives a `sh` on its standard input and output. It is made for each login,
+    /// and once more to kill a script, so all its shells must see the same processes.
     fn shell(&self) -> Result<Command>;
 
     /// Makes a diagnostic of what that command said when it gave no shell.
@@ -23,19 +24,11 @@ pub(crate) trait Route: Send + Sync {
         Diagnostic::error(format!("cannot start a shell on {host}: {said}"))
     }
 
-    fn open_tcp(&self, host: &str, address: &str, port: u16) -> Result<Stream> {
-        let summary = format!("cannot reach {address}:{port} from {host}: it has no tunnels");
-        Err(Error::failed(Diagnostic::error(summary)))
-    }
+    /// What [`Host::open_tcp`] does.
+    fn open_tcp(&self, host: &str, address: &str, port: u16) -> Result<Stream>;
 
     fn is_controller(&self) -> bool {
         false
-    }
-}
-
-impl<F: Fn() -> Result<Command> + Send + Sync> Route for F {
-    fn shell(&self) -> Result<Command> {
-        self()
     }
 }
 
@@ -52,17 +45,7 @@ pub struct ShellHost {
 }
 
 impl ShellHost {
-    /// `shell` makes a command that gives a `sh` on its standard input and output. It is called
-    /// for each login, and its pipes are set here. Such a host refuses [`Host::open_tcp`].
-    pub fn new(
-        name: impl Into<String>,
-        cancel: Cancel,
-        shell: impl Fn() -> Result<Command> + Send + Sync + 'static,
-    ) -> Self {
-        Self::over(name.into(), Box::new(shell), None, cancel)
-    }
-
-    pub(crate) fn over(
+    pub fn over(
         name: String,
         route: Box<dyn Route>,
         r#become: Option<Become>,

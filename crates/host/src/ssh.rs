@@ -10,6 +10,9 @@ use crate::{Error, Result, Ssh, Stream};
 /// Carries the password from the run, through `ssh`, to this program as its `SSH_ASKPASS`.
 const PASSWORD_VARIABLE: &str = "STEAD_ASKPASS_ANSWER";
 
+pub(crate) const KEY_CHANGED: &str = "its host key has changed";
+pub(crate) const KEY_UNKNOWN: &str = "its host key is not known";
+
 /// What this program must do when `ssh` has started it to ask for a password.
 pub enum Askpass {
     /// Print this and a line end, and exit with 0.
@@ -125,10 +128,10 @@ fn diagnose(ssh: &Ssh, said: &str) -> (&'static str, String) {
             "if the machine was rebuilt, forget the old key with `ssh-keygen -R {name}`; \
              if not, someone may be intercepting the connection"
         );
-        return ("its host key has changed", hint);
+        return (KEY_CHANGED, hint);
     } else if has("Host key verification failed") {
         (
-            "its host key is not known",
+            KEY_UNKNOWN,
             "connect once with `ssh` and compare the fingerprint, or add \
              `-o StrictHostKeyChecking=accept-new` to `ansible_ssh_common_args`",
         )

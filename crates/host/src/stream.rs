@@ -70,6 +70,12 @@ impl Stream {
     }
 }
 
+impl From<UnixStream> for Stream {
+    fn from(socket: UnixStream) -> Self {
+        Self { socket: socket.into(), carrier: None }
+    }
+}
+
 impl Drop for Stream {
     fn drop(&mut self) {
         if let Some(carrier) = &self.carrier {

@@ -104,5 +104,6 @@ fn failed_logins_are_explained() {
             format!("cannot connect to web (web.test): {cause}")
         );
         assert_eq!(error.diagnostic.detail_text(), Some(said));
+        assert_eq!(error.is_host_key_refusal(), cause.contains("host key"));
     }
 }

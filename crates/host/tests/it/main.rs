@@ -11,17 +11,28 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use stead_core::{Cancel, Env, parallel_map};
 use stead_host::{
-    Connector, ErrorKind, Host, Input, Output, Script, ShellHost, SystemConnector, Target,
+    Connector, ErrorKind, Host, Input, Output, Route, Script, ShellHost, Stream, SystemConnector,
+    Target,
 };
 
 mod login;
 
-fn shell(words: &'static [&'static str], cancel: &Cancel) -> ShellHost {
-    ShellHost::new(words[0], cancel.clone(), move || {
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]);
+struct Program(&'static [&'static str]);
+
+impl Route for Program {
+    fn shell(&self) -> stead_host::Result<Command> {
+        let mut command = Command::new(self.0[0]);
+        command.args(&self.0[1..]);
         Ok(command)
-    })
+    }
+
+    fn open_tcp(&self, _host: &str, _address: &str, _port: u16) -> stead_host::Result<Stream> {
+        panic!("these tests open no tunnel")
+    }
+}
+
+fn shell(words: &'static [&'static str], cancel: &Cancel) -> ShellHost {
+    ShellHost::over(words[0].into(), Box::new(Program(words)), None, cancel.clone())
 }
 
 /// `/bin/sh`, and the other shells if they are installed. Conformance has BusyBox over SSH.
