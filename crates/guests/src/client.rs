@@ -1,6 +1,6 @@
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
@@ -54,12 +54,17 @@ impl Client {
         self.ask(&Request::Route { host: host.to_owned() })
     }
 
-    /// Runs a program in a guest, on this process's standard streams, and gives its exit code.
-    /// The default user is the one that cloud-init made.
-    pub fn run(&self, id: &str, user: Option<&str>, argv: Vec<String>) -> Result<u8> {
-        let request = Request::Run { id: id.to_owned(), user: user.map(str::to_owned), argv };
-        let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
-        Ok(self.exchange(&request, &[stdin.as_fd(), stdout.as_fd(), stderr.as_fd()])?.0)
+    /// Runs a program in a guest, with `streams` as its stdin, stdout and stderr, and gives its exit
+    /// code. The default user is the one that cloud-init made.
+    pub fn run(
+        &self,
+        id: &str,
+        user: Option<&str>,
+        argv: &[String],
+        streams: [BorrowedFd<'_>; 3],
+    ) -> Result<u8> {
+        let (id, user) = (id.to_owned(), user.map(str::to_owned));
+        Ok(self.exchange(&Request::Run { id, user, argv: argv.to_vec() }, &streams)?.0)
     }
 
     /// Connects to a TCP address as the guest sees it.

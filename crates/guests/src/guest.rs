@@ -12,7 +12,6 @@ pub struct Guest {
     pub data: String,
     pub hostname: String,
     pub address: Option<Ipv4Net>,
-    pub mac: Option<[u8; 6]>,
     pub user: String,
     pub password: Option<String>,
     pub ssh_keys: Vec<String>,

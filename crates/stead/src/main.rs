@@ -3,6 +3,7 @@
 
 mod ansible;
 mod context;
+mod sandbox;
 mod tofu;
 mod ui;
 
@@ -22,7 +23,7 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os();
     let program = args.next().unwrap_or_default();
     let args: Vec<OsString> = args.collect();
-    let context = Context::new(Env::from_process());
+    let context = sandbox::with_guests(Context::new(Env::from_process()));
     if let Some(code) = run_as_helper(&args, &context) {
         return code;
     }
@@ -71,6 +72,7 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             context.ui.out(concat!("stead ", env!("CARGO_PKG_VERSION"), "\n"));
             ExitCode::SUCCESS
         }
+        Some("sandbox") => sandbox::run(rest(), context),
         Some("playbook") => ansible::run(Tool::Playbook, rest(), context.cancel_on_signals()),
         Some("inventory") => ansible::run(Tool::Inventory, rest(), context.cancel_on_signals()),
         Some(name) if name.starts_with('-') || tofu::COMMANDS.contains(&name) => {

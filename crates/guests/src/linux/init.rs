@@ -59,7 +59,10 @@ pub(super) fn run() -> Result<()> {
             service(SSHD).status().to("start sshd")?;
             reap_orphans()
         }
-        Services::Systemd => Err(service(SYSTEMD).exec()).to("start systemd"),
+        Services::Systemd => {
+            mask_kernel_mounts()?;
+            Err(service(SYSTEMD).exec()).to("start systemd")
+        }
     }
 }
 
@@ -154,6 +157,22 @@ fn join_cgroup(group: &Path, root: &Path) -> Result<()> {
     fs::write(group.join("cgroup.procs"), "0").to("join a control group")?;
     unshare(CloneFlags::CLONE_NEWCGROUP).to("make a cgroup namespace")?;
     mounts::special("cgroup2", &root.join("sys/fs/cgroup"), MsFlags::empty(), "")
+}
+
+/// A user namespace may not make these, and their failure would leave systemd "degraded".
+fn mask_kernel_mounts() -> Result<()> {
+    let units = Path::new("/run/systemd/system");
+    mounts::make_dir(units)?;
+    [
+        "dev-hugepages",
+        "sys-fs-fuse-connections",
+        "sys-kernel-config",
+        "sys-kernel-debug",
+        "sys-kernel-tracing",
+    ]
+    .iter()
+    .try_for_each(|name| symlink("/dev/null", units.join(format!("{name}.mount"))))
+    .to("mask a unit")
 }
 
 fn service(program: &str) -> Command {

@@ -25,7 +25,7 @@ enum Power {
     Idle,
     Running {
         running: Arc<Running>,
-        _init: Init,
+        init: Init,
     },
     Off,
 }
@@ -69,6 +69,12 @@ impl Machine {
         plan: impl FnOnce(&Guest) -> Result<Plan>,
     ) -> Result<Arc<Running>> {
         let mut power = lock(&self.power);
+        // A reboot from within ends the first process.
+        if let Power::Running { init, .. } = &mut *power
+            && !matches!(init.process.try_wait(), Ok(None))
+        {
+            *power = Power::Idle;
+        }
         match &*power {
             Power::Running { running, .. } => Ok(Arc::clone(running)),
             Power::Off => Err(Diagnostic::error(format!("{} is stopped", self.guest.hostname))),
@@ -83,7 +89,7 @@ impl Machine {
                     hostname: self.guest.hostname.clone(),
                     user: self.guest.user.clone(),
                 });
-                *power = Power::Running { running: Arc::clone(&running), _init: init };
+                *power = Power::Running { running: Arc::clone(&running), init };
                 Ok(running)
             }
         }

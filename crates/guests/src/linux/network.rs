@@ -51,7 +51,7 @@ pub(super) fn enter_new(guest: &Guest) -> Result<Port> {
         unshare(CloneFlags::CLONE_NEWNET)?;
         let network = Netlink::open()?;
         network.set_up("lo", None)?;
-        let device = Device { name: "eth0", index: DEVICE_INDEX, mac: guest.mac };
+        let device = Device { name: "eth0", index: DEVICE_INDEX, mac: None };
         network.add_veth(&device, &port.name, enclosure.as_raw_fd())?;
         port.enclosure.set_up(&port.name, Some(DEVICE_INDEX))?;
         if let Some(address) = guest.address {

@@ -6,7 +6,9 @@ use std::net::{Shutdown, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg, sockopt};
+use nix::sys::socket::getsockopt;
+use nix::sys::socket::sockopt::PeerCredentials;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use serde::Serialize;
 use stead_core::Result;
 
@@ -25,7 +27,7 @@ pub(super) fn serve(listener: &UnixListener, guests: &Guests) {
 
 fn answer(client: &UnixStream, guests: &Guests) -> io::Result<()> {
     // Anyone on the machine can connect to an abstract socket. Only our own user is root here.
-    if !sockopt::socket_peercred(client)?.uid.is_root() {
+    if getsockopt(client, PeerCredentials)?.uid() != 0 {
         return Ok(());
     }
     let streams = receive_streams(client)?;

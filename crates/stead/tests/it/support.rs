@@ -48,6 +48,8 @@ impl Project {
         command
             .env("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin")
             .env("HOME", self.root());
+        let exchange_log = stead_sandbox::Options::EXCHANGE_LOG_VARIABLE;
+        command.envs(std::env::var_os(exchange_log).map(|folder| (exchange_log, folder)));
         command.envs(self.env.iter().cloned());
         command
     }
