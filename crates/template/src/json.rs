@@ -10,6 +10,11 @@ pub fn dump(value: &Value, indent: Option<usize>) -> String {
     Style { sort_keys: true, ensure_ascii: false, ..Style::indented(indent) }.dump(value)
 }
 
+/// Python's `json.dumps` with no options.
+pub fn dumps(value: &Value) -> String {
+    Style::indented(None).dump(value)
+}
+
 pub(crate) struct Style {
     pub(crate) indent: Option<usize>,
     pub(crate) sort_keys: bool,

@@ -1,11 +1,30 @@
 //! Ansible's values, YAML, Jinja and filters.
-
-#![expect(dead_code, reason = "the filters will use the rest")]
+//!
+//! [`yaml::load`] turns a user's file into [`Value`]s that know their place. A [`Templar`] resolves
+//! them: `syntax` parses each template once, `eval` walks the tree with Python's semantics, and
+//! `library` holds the filters, tests and methods, one table entry each. Variables ([`Vars`]) and
+//! lookups ([`Lookups`]) are the caller's, and are asked for only when a template needs them.
+//!
+//! This crate never runs as a template a string that the user did not write: what comes from a
+//! host, an API or a template's own result is plain data (see [`Str`]).
 
 mod cache;
+mod check;
+mod error;
+mod eval;
 pub mod json;
+mod library;
 pub mod regex;
+mod stack;
+mod syntax;
+mod templar;
 mod value;
+mod vars;
 pub mod yaml;
 
+pub use check::Checker;
+pub use error::Error;
+pub use syntax::RenderOptions;
+pub use templar::Templar;
 pub use value::{Dict, List, Object, Str, Value};
+pub use vars::{Lookup, Lookups, Vars};

@@ -38,6 +38,7 @@ impl Value {
                     None => Some(left.len().cmp(&right.len())),
                 }
             }
+            (Self::Object(left), Self::Object(right)) => left.kind().order(right.kind()),
             _ => self.number()?.partial_cmp(&other.number()?),
         }
     }
@@ -51,6 +52,7 @@ impl PartialEq for Value {
             (Self::Float(left), Self::Float(right)) => left == right,
             (Self::List(left), Self::List(right)) => left == right,
             (Self::Dict(left), Self::Dict(right)) => left == right,
+            (Self::Object(left), Self::Object(right)) => left.kind().equals(right.kind()),
             _ => self.whole_number().is_some_and(|number| other.whole_number() == Some(number)),
         }
     }

@@ -122,6 +122,14 @@ impl Dict {
         entries
     }
 
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(super) fn holders(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
     pub(super) fn has_templates(&self) -> bool {
         *self.0.has_templates.get_or_init(|| self.values().any(Value::has_templates))
     }

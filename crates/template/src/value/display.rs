@@ -23,13 +23,13 @@ impl fmt::Debug for Value {
             Self::Str(text) => write_quoted(f, text),
             Self::List(list) => list.fmt(f),
             Self::Dict(dict) => dict.fmt(f),
-            Self::Object(_) => f.write_str("<object>"),
+            Self::Object(object) => write!(f, "{}", object.kind()),
         }
     }
 }
 
 /// The shortest digits that read back equal; an exponent has a sign and at least two digits.
-pub(crate) fn float_repr(value: f64) -> String {
+fn float_repr(value: f64) -> String {
     let text = format!("{value:?}").to_ascii_lowercase();
     match text.split_once('e').and_then(|(digits, power)| Some((digits, power.parse().ok()?))) {
         Some::<(_, i32)>((digits, power)) => format!("{digits}e{power:+03}"),

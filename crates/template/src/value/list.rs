@@ -14,6 +14,8 @@ pub struct List(Arc<Inner>);
 struct Inner {
     items: Vec<Value>,
     span: Option<Span>,
+    /// Tuples differ from lists in how they print and what `%` does with them.
+    tuple: bool,
     has_templates: OnceLock<bool>,
 }
 
@@ -41,8 +43,30 @@ impl List {
         &mut inner.items
     }
 
+    pub(crate) fn tuple<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
+        Self::from_iter(items).with_tuple(true).into()
+    }
+
+    pub(crate) fn with_tuple(mut self, tuple: bool) -> Self {
+        Arc::make_mut(&mut self.0).tuple = tuple;
+        self
+    }
+
+    pub(crate) fn is_tuple(&self) -> bool {
+        self.0.tuple
+    }
+
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(super) fn holders(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
     pub(super) fn has_templates(&self) -> bool {
-        *self.0.has_templates.get_or_init(|| self.iter().any(Value::has_templates))
+        self.is_tuple()
+            || *self.0.has_templates.get_or_init(|| self.iter().any(Value::has_templates))
     }
 }
 
@@ -89,6 +113,11 @@ impl Eq for List {}
 
 impl fmt::Debug for List {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
+        let items = self.iter().map(|item| format!("{item:?}")).collect::<Vec<_>>().join(", ");
+        match (self.is_tuple(), self.len()) {
+            (true, 1) => write!(f, "({items},)"),
+            (true, _) => write!(f, "({items})"),
+            (false, _) => write!(f, "[{items}]"),
+        }
     }
 }

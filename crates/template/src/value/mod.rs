@@ -4,6 +4,7 @@ mod compare;
 mod convert;
 mod dict;
 mod display;
+mod identity;
 mod list;
 mod object;
 mod serde;
@@ -13,6 +14,7 @@ use stead_core::Span;
 
 pub use dict::Dict;
 pub use list::List;
+pub(crate) use object::Kind;
 pub use object::Object;
 pub use string::Str;
 
@@ -89,7 +91,7 @@ impl Value {
             Self::Str(text) => !text.is_empty(),
             Self::List(list) => !list.is_empty(),
             Self::Dict(dict) => !dict.is_empty(),
-            Self::Object(_) => true,
+            Self::Object(object) => object.kind().is_truthy(),
         }
     }
 
@@ -137,7 +139,7 @@ impl Value {
             Self::Str(_) => "str",
             Self::List(_) => "list",
             Self::Dict(_) => "dict",
-            Self::Object(_) => "object",
+            Self::Object(object) => object.kind().type_name(),
         }
     }
 

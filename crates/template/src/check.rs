@@ -1,0 +1,64 @@
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Source};
+
+use crate::error::Result;
+use crate::library::Family;
+use crate::syntax::{Need, Unit};
+use crate::templar::is_wrapped;
+use crate::{RenderOptions, Value};
+
+/// Finds what would fail whatever the variables are: bad syntax, and unknown filters, tests and
+/// lookups. Nothing is evaluated.
+pub struct Checker<'a> {
+    check_lookup: &'a dyn Fn(&str) -> Result<(), Diagnostic>,
+}
+
+impl<'a> Checker<'a> {
+    /// `check_lookup` is asked about each lookup whose name is written out.
+    pub fn new(check_lookup: &'a dyn Fn(&str) -> Result<(), Diagnostic>) -> Self {
+        Self { check_lookup }
+    }
+
+    /// Checks every template in `value`.
+    pub fn value(&self, value: &Value) -> Diagnostics {
+        match value {
+            _ if !value.has_templates() => Diagnostics::default(),
+            Value::Str(text) => self.unit(Unit::inline(text)),
+            Value::List(list) => list.iter().flat_map(|item| self.value(item)).collect(),
+            Value::Dict(dict) => dict.values().flat_map(|item| self.value(item)).collect(),
+            _ => Diagnostics::default(),
+        }
+    }
+
+    /// Checks a condition or a list of them.
+    pub fn condition(&self, condition: &Value) -> Diagnostics {
+        match condition {
+            Value::List(all) => all.iter().flat_map(|one| self.condition(one)).collect(),
+            Value::Str(text) if !is_wrapped(text) && !text.trim().is_empty() => {
+                self.unit(Unit::condition(text))
+            }
+            _ => self.value(condition),
+        }
+    }
+
+    pub fn file(&self, source: &Arc<Source>, options: &RenderOptions) -> Diagnostics {
+        self.unit(Unit::file(source, options))
+    }
+
+    fn unit(&self, unit: Result<Unit>) -> Diagnostics {
+        let unit = match unit {
+            Ok(unit) => unit,
+            Err(error) => return Diagnostic::from(error).into(),
+        };
+        let unmet = unit.template.needs.iter().filter_map(|(need, name, range)| {
+            let error = match need {
+                Need::Filter => Family::Filter.find(name).err()?.into(),
+                Need::Test => Family::Test.find(name).err()?.into(),
+                Need::Lookup => (self.check_lookup)(name).err()?,
+            };
+            Some(error.at(&unit.place(range)))
+        });
+        unmet.collect()
+    }
+}

@@ -1,0 +1,73 @@
+//! A version becomes a list of numbers and words that sorts as the version does.
+
+use crate::error::Result;
+use crate::eval::operators;
+use crate::library::{Builtin, Call, ok};
+use crate::regex::{Match, Regex};
+use crate::{Error, Value};
+
+pub(super) const TESTS: &[Builtin] =
+    &[Builtin::new("version version_compare", "version operator strict version_type", compare)];
+
+const OPERATORS: &[&str] =
+    &["eq", "==", "=", "ne", "!=", "<>", "lt", "<", "le", "<=", "gt", ">", "ge", ">="];
+
+fn compare(call: &Call<'_>) -> Result<Value> {
+    let parse = match call.choice("version_type", &["loose", "strict", "semver", "semantic"])? {
+        "loose" if !call.flag("strict") => loose,
+        "loose" | "strict" => strict,
+        _ => semantic,
+    };
+    let key = |value: &Value| {
+        let text = value.to_string();
+        let key = if text.is_empty() { None } else { parse(&text)? };
+        key.ok_or_else(|| Error::new(format!("`{text}` is not a version of this type")))
+    };
+    let order = operators::order(&key(&call.input)?, &key(call.need("version")?)?)
+        .map_err(|_| Error::new("one version has a word where the other has a number"))?;
+    ok(match call.choice("operator", OPERATORS)? {
+        "ne" | "!=" | "<>" => order.is_ne(),
+        "lt" | "<" => order.is_lt(),
+        "le" | "<=" => order.is_le(),
+        "gt" | ">" => order.is_gt(),
+        "ge" | ">=" => order.is_ge(),
+        _ => order.is_eq(),
+    })
+}
+
+fn part(text: &str) -> Value {
+    let number = text.parse().ok().filter(|_| !text.starts_with(['+', '-']));
+    number.map_or_else(|| text.into(), Value::Int)
+}
+
+fn numbers(found: &Match<'_>) -> Vec<Value> {
+    (1..=3).map(|index| part(found.group(index).unwrap_or("0"))).collect()
+}
+
+fn loose(text: &str) -> Result<Option<Value>> {
+    let parts = Regex::new("[0-9]+|[a-z]+|[^0-9a-z.]+")?.find_all(text)?;
+    Ok(Some(parts.iter().map(|found| part(&text[found.range()])).collect()))
+}
+
+fn strict(text: &str) -> Result<Option<Value>> {
+    let found = Regex::new(r"^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?$")?.search(text)?;
+    Ok(found.map(|found| {
+        // A release comes after its alphas and betas.
+        let stage = [found.group(4).unwrap_or("release"), found.group(5).unwrap_or("0")];
+        numbers(&found).into_iter().chain(stage.map(part)).collect()
+    }))
+}
+
+fn semantic(text: &str) -> Result<Option<Value>> {
+    let found = Regex::new(r"^(\d+)\.(\d+)\.(\d+)(?:-([\w.-]+))?(?:\+[\w.-]+)?$")?.search(text)?;
+    Ok(found.map(|found| {
+        // A release comes after its previews, and in those a word comes after a number.
+        let preview = found.group(4).into_iter().flat_map(|preview| preview.split('.')).map(part);
+        let preview = preview.map(|part| Value::from([part.as_str().is_some().into(), part]));
+        numbers(&found)
+            .into_iter()
+            .chain([found.group(4).is_none().into()])
+            .chain(preview)
+            .collect()
+    }))
+}

@@ -1,0 +1,456 @@
+//! Builds our tree with minijinja's parser. No other file knows minijinja.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use minijinja::machinery::{self, ast};
+use minijinja::syntax::SyntaxConfig;
+
+use super::tree::{
+    Argument, Arithmetic, Comparison, Expr, For, Macro, Need, Node, Stmt, Target, Template,
+};
+use super::{Dialect, RenderOptions, literal};
+use crate::library::{self, Family};
+use crate::{Str, Value, stack};
+
+/// What is wrong, and where in the text.
+type Result<T> = std::result::Result<T, (String, Range<usize>)>;
+
+/// Parses `text` from the offset `start`.
+pub(super) fn parse(
+    text: &str,
+    start: usize,
+    dialect: Dialect,
+    options: &RenderOptions,
+) -> Result<Template> {
+    let masked = literal::mask(&text[start..]);
+    let failure = |error: minijinja::Error| {
+        let range = error.range().unwrap_or(0..masked.len());
+        (
+            error.detail().unwrap_or("syntax error").to_owned(),
+            start + range.start..start + range.end,
+        )
+    };
+    let mut builder = Builder {
+        text,
+        start,
+        masked: &masked,
+        dialect,
+        keeps_backslashes: dialect == Dialect::Expression,
+        embeds: dialect == Dialect::Condition,
+        variables: Vec::new(),
+        template: Template {
+            body: Vec::new(),
+            blocks: Vec::new(),
+            needs: Vec::new(),
+            mutates: false,
+            newline: options.newline_sequence.clone(),
+            final_newlines: 0,
+        },
+    };
+    let mut body = Vec::new();
+    if let Dialect::Expression | Dialect::Condition = dialect {
+        body.push(Stmt::Emit(builder.expr(&machinery::parse_expr(&masked).map_err(failure)?)?));
+    } else {
+        let syntax = syntax(options).map_err(|_| ("the delimiters clash".to_owned(), 0..1))?;
+        builder.statement(&machinery::parse(&masked, "", syntax).map_err(failure)?, &mut body)?;
+        let ending = &text[text.trim_end_matches(['\r', '\n']).len().max(start)..];
+        builder.template.final_newlines = ending.matches('\n').count();
+    }
+    Ok(Template { body, ..builder.template })
+}
+
+fn syntax(options: &RenderOptions) -> std::result::Result<SyntaxConfig, minijinja::Error> {
+    let mask = literal::mask;
+    SyntaxConfig::builder()
+        .block_delimiters(mask(&options.block_start_string), mask(&options.block_end_string))
+        .variable_delimiters(
+            mask(&options.variable_start_string),
+            mask(&options.variable_end_string),
+        )
+        .comment_delimiters(mask(&options.comment_start_string), mask(&options.comment_end_string))
+        .trim_blocks(options.trim_blocks)
+        .lstrip_blocks(options.lstrip_blocks)
+        .build()
+}
+
+struct Builder<'a> {
+    text: &'a str,
+    start: usize,
+    masked: &'a str,
+    dialect: Dialect,
+    keeps_backslashes: bool,
+    /// Whether a string literal here may be a template.
+    embeds: bool,
+    /// Every variable met so far.
+    variables: Vec<Str>,
+    template: Template,
+}
+
+impl Builder<'_> {
+    fn range(&self, span: machinery::Span) -> Range<usize> {
+        self.start + span.start_offset as usize..self.start + span.end_offset as usize
+    }
+
+    /// The offset in the text of `part`, which the parser cut from the masked text.
+    fn offset(&self, part: &str) -> usize {
+        (self.start + part.as_ptr().addr()).wrapping_sub(self.masked.as_ptr().addr())
+    }
+
+    fn range_of(&self, part: &str) -> Range<usize> {
+        self.offset(part)..self.offset(part).wrapping_add(part.len())
+    }
+
+    fn body(&mut self, statements: &[ast::Stmt<'_>]) -> Result<Vec<Stmt>> {
+        let mut body = Vec::new();
+        statements.iter().try_for_each(|statement| self.statement(statement, &mut body))?;
+        Ok(body)
+    }
+
+    fn statement(&mut self, statement: &ast::Stmt<'_>, body: &mut Vec<Stmt>) -> Result<()> {
+        let built = match statement {
+            ast::Stmt::Template(template) => {
+                body.extend(self.body(&template.children)?);
+                return Ok(());
+            }
+            ast::Stmt::EmitRaw(raw) if raw.raw.is_empty() => return Ok(()),
+            ast::Stmt::EmitRaw(raw) => {
+                let text = self.text.get(self.range_of(raw.raw)).unwrap_or(raw.raw);
+                Stmt::Text(literal::with_newlines(text, &self.template.newline).into())
+            }
+            ast::Stmt::EmitExpr(emit) => {
+                self.keeps_backslashes = self.dialect == Dialect::Inline;
+                let expr = self.expr(&emit.expr)?;
+                self.keeps_backslashes = false;
+                Stmt::Emit(expr)
+            }
+            ast::Stmt::ForLoop(each) => Stmt::For(Arc::new(For {
+                target: self.target(&each.target)?,
+                items: self.expr(&each.iter)?,
+                filter: self.optional(each.filter_expr.as_ref())?,
+                recursive: each.recursive,
+                body: self.body(&each.body)?,
+                otherwise: self.body(&each.else_body)?,
+            })),
+            ast::Stmt::IfCond(choice) => Stmt::If {
+                condition: self.expr(&choice.expr)?,
+                then: self.body(&choice.true_body)?,
+                otherwise: self.body(&choice.false_body)?,
+            },
+            ast::Stmt::WithBlock(with) => {
+                let bind = |(target, value): &_| Ok((self.target(target)?, self.expr(value)?));
+                let bindings = with.assignments.iter().map(bind).collect::<Result<_>>()?;
+                Stmt::With { bindings, body: self.body(&with.body)? }
+            }
+            ast::Stmt::Set(set) => {
+                Stmt::Set { target: self.target(&set.target)?, value: self.expr(&set.expr)? }
+            }
+            ast::Stmt::SetBlock(set) => Stmt::Set {
+                target: self.target(&set.target)?,
+                value: self.captured(&set.body, set.filter.as_ref(), set.span())?,
+            },
+            ast::Stmt::FilterBlock(block) => {
+                Stmt::Emit(self.captured(&block.body, Some(&block.filter), block.span())?)
+            }
+            ast::Stmt::AutoEscape(block) => {
+                return Err(("`autoescape` is not supported yet".into(), self.range(block.span())));
+            }
+            ast::Stmt::Block(block) => {
+                let definition = self.definition(block.name, Vec::new(), &block.body)?;
+                self.template.blocks.push(definition);
+                Stmt::Block(block.name.into())
+            }
+            ast::Stmt::Import(import) => {
+                Stmt::Set { target: self.target(&import.name)?, value: self.import(&import.expr)? }
+            }
+            ast::Stmt::FromImport(import) => return self.import_names(import, body),
+            ast::Stmt::Extends(extends) => Stmt::Extends(self.expr(&extends.name)?),
+            ast::Stmt::Include(include) => Stmt::Include {
+                names: self.expr(&include.name)?,
+                ignore_missing: include.ignore_missing,
+            },
+            ast::Stmt::Macro(definition) => Stmt::Macro(self.macro_definition(definition)?),
+            ast::Stmt::CallBlock(block) => {
+                let caller = Node::Caller(self.macro_definition(&block.macro_decl)?);
+                let caller = self.at(caller, block.call.span());
+                Stmt::Emit(self.call(&block.call, Some(Argument::Named("caller".into(), caller)))?)
+            }
+            ast::Stmt::Do(statement) => Stmt::Do(self.call(&statement.call, None)?),
+        };
+        body.push(built);
+        Ok(())
+    }
+
+    fn import(&mut self, name: &ast::Expr<'_>) -> Result<Expr> {
+        let node = Node::Import(self.expr(name)?);
+        Ok(self.at(node, name.span()))
+    }
+
+    fn import_names(&mut self, import: &ast::FromImport<'_>, body: &mut Vec<Stmt>) -> Result<()> {
+        for (name, alias) in &import.names {
+            let key = self.at(Node::Constant(variable_name(name).into()), name.span());
+            let member = Node::Member { object: self.import(&import.expr)?, key };
+            let target = self.target(alias.as_ref().unwrap_or(name))?;
+            body.push(Stmt::Set { target, value: self.at(member, name.span()) });
+        }
+        Ok(())
+    }
+
+    fn macro_definition(&mut self, definition: &ast::Macro<'_>) -> Result<Arc<Macro>> {
+        let required = definition.args.len().saturating_sub(definition.defaults.len());
+        let defaults =
+            std::iter::repeat_n(None, required).chain(definition.defaults.iter().map(Some));
+        let parameters = (definition.args.iter().zip(defaults))
+            .map(|(name, default)| Ok((variable_name(name).into(), self.optional(default)?)))
+            .collect::<Result<_>>()?;
+        self.definition(definition.name, parameters, &definition.body)
+    }
+
+    fn definition(
+        &mut self,
+        name: &str,
+        parameters: Vec<(Str, Option<Expr>)>,
+        body: &[ast::Stmt<'_>],
+    ) -> Result<Arc<Macro>> {
+        let earlier = self.variables.len();
+        let body = self.body(body)?;
+        let uses = |name| self.variables[earlier..].iter().any(|used| used.as_str() == name);
+        let (varargs, kwargs) = (uses("varargs"), uses("kwargs"));
+        Ok(Arc::new(Macro { name: name.into(), parameters, varargs, kwargs, body }))
+    }
+
+    /// The output of `body`, passed through a chain of filters that has no input yet.
+    fn captured(
+        &mut self,
+        body: &[ast::Stmt<'_>],
+        filters: Option<&ast::Expr<'_>>,
+        span: machinery::Span,
+    ) -> Result<Expr> {
+        let Some(ast::Expr::Filter(filter)) = filters else {
+            let node = Node::Captured(self.body(body)?);
+            return Ok(self.at(node, span));
+        };
+        let input = self.captured(body, filter.expr.as_ref(), span)?;
+        self.apply(Need::Filter, filter.name, input, &filter.args)
+    }
+
+    fn target(&mut self, target: &ast::Expr<'_>) -> Result<Target> {
+        Ok(match target {
+            ast::Expr::GetAttr(attribute) => Target::Attribute {
+                object: self.expr(&attribute.expr)?,
+                name: attribute.name.into(),
+            },
+            ast::Expr::List(list) => Target::Unpack(
+                list.items.iter().map(|item| self.target(item)).collect::<Result<_>>()?,
+            ),
+            _ => Target::Name(variable_name(target).into()),
+        })
+    }
+
+    fn at(&self, node: Node, span: machinery::Span) -> Expr {
+        Expr { node: Box::new(node), range: self.range(span) }
+    }
+
+    fn optional(&mut self, expr: Option<&ast::Expr<'_>>) -> Result<Option<Expr>> {
+        expr.map(|expr| self.expr(expr)).transpose()
+    }
+
+    fn list(&mut self, items: &[ast::Expr<'_>], tuple: bool) -> Result<Node> {
+        let items = items.iter().map(|item| self.expr(item)).collect::<Result<_>>()?;
+        Ok(Node::List { items, tuple })
+    }
+
+    fn expr(&mut self, expr: &ast::Expr<'_>) -> Result<Expr> {
+        stack::check().map_err(|_| ("it is nested too deeply".into(), self.range(expr.span())))?;
+        let node = match expr {
+            ast::Expr::Var(variable) => {
+                self.variables.push(variable.id.into());
+                Node::Variable(variable.id.into())
+            }
+            ast::Expr::Const(constant) => self.constant(constant)?,
+            ast::Expr::Slice(slice) => Node::Slice {
+                object: self.expr(&slice.expr)?,
+                bounds: [
+                    self.optional(slice.start.as_ref())?,
+                    self.optional(slice.stop.as_ref())?,
+                    self.optional(slice.step.as_ref())?,
+                ],
+            },
+            ast::Expr::UnaryOp(unary) => match unary.op {
+                ast::UnaryOpKind::Not => Node::Not(self.expr(&unary.expr)?),
+                ast::UnaryOpKind::Neg => Node::Negative(self.expr(&unary.expr)?),
+            },
+            ast::Expr::BinOp(pair) => {
+                binary(pair.op, self.expr(&pair.left)?, self.expr(&pair.right)?)
+            }
+            ast::Expr::Compare(chain) => {
+                let link =
+                    |link: &ast::CompareOp<'_>| Ok((comparison(link.op), self.expr(&link.expr)?));
+                let links = chain.ops.iter().map(link).collect::<Result<_>>()?;
+                Node::Compare(self.expr(&chain.expr)?, links)
+            }
+            ast::Expr::IfExpr(choice) => Node::Choice {
+                condition: self.expr(&choice.test_expr)?,
+                then: self.expr(&choice.true_expr)?,
+                otherwise: self.optional(choice.false_expr.as_ref())?,
+            },
+            ast::Expr::Filter(filter) => {
+                let input = self.optional(filter.expr.as_ref())?;
+                let input =
+                    input.unwrap_or_else(|| self.at(Node::Constant(Value::None), expr.span()));
+                return self.apply(Need::Filter, filter.name, input, &filter.args);
+            }
+            ast::Expr::Test(test) => {
+                let input = self.expr(&test.expr)?;
+                return self.apply(Need::Test, test.name, input, &test.args);
+            }
+            ast::Expr::GetAttr(attribute) => {
+                let node = Box::new(Node::Constant(attribute.name.into()));
+                let key = Expr { node, range: self.range_of(attribute.name) };
+                Node::Member { object: self.expr(&attribute.expr)?, key }
+            }
+            ast::Expr::GetItem(item) => Node::Member {
+                object: self.expr(&item.expr)?,
+                key: self.expr(&item.subscript_expr)?,
+            },
+            ast::Expr::Call(call) => return self.call(call, None),
+            ast::Expr::List(list) => self.list(&list.items, false)?,
+            ast::Expr::Tuple(tuple) => self.list(&tuple.items, true)?,
+            ast::Expr::Map(map) => {
+                let entry = |(key, value)| Ok((self.expr(key)?, self.expr(value)?));
+                Node::Dict(map.keys.iter().zip(&map.values).map(entry).collect::<Result<_>>()?)
+            }
+        };
+        Ok(self.at(node, expr.span()))
+    }
+
+    fn constant(&self, constant: &ast::Spanned<ast::Const>) -> Result<Node> {
+        let (value, range) = (&constant.value, self.range(constant.span()));
+        if value.as_str().is_some() {
+            let text = literal::contents(self.text.get(range).unwrap_or_default());
+            let text = literal::with_newlines(&text, &self.template.newline);
+            let text = if self.keeps_backslashes { text } else { literal::unescape(&text) };
+            let is_template = self.embeds && text.contains("{{") && text.contains("}}");
+            return Ok(if is_template {
+                Node::Embedded(text.into())
+            } else {
+                Node::Constant(text.into())
+            });
+        }
+        Ok(Node::Constant(match value.kind() {
+            minijinja::value::ValueKind::Bool => value.is_true().into(),
+            _ if value.is_integer() => {
+                value.as_i64().ok_or(("the number does not fit 64 bits".into(), range))?.into()
+            }
+            _ => f64::try_from(value.clone()).ok().into(),
+        }))
+    }
+
+    fn apply(
+        &mut self,
+        need: Need,
+        name: &str,
+        input: Expr,
+        arguments: &[ast::CallArg<'_>],
+    ) -> Result<Expr> {
+        let range = self.range_of(name);
+        let arguments = self.arguments(arguments)?;
+        let family = if let Need::Test = need { Family::Test } else { Family::Filter };
+        self.template.needs.push((need, name.into(), range.clone()));
+        match library::short_name(name) {
+            "map" => self.need(Need::Filter, arguments.first()),
+            "select" | "reject" => self.need(Need::Test, arguments.first()),
+            "selectattr" | "rejectattr" => self.need(Need::Test, arguments.get(1)),
+            _ => {}
+        }
+        Ok(Expr {
+            node: Box::new(Node::Apply { builtin: family.find(name), input, arguments }),
+            range,
+        })
+    }
+
+    /// Notes the filter, test or lookup that `argument` names, if it is a literal.
+    fn need(&mut self, need: Need, argument: Option<&Argument>) {
+        if let Some(Argument::Positional(expr)) = argument
+            && let Node::Constant(Value::Str(name)) = &*expr.node
+        {
+            self.template.needs.push((need, name.clone(), expr.range.clone()));
+        }
+    }
+
+    fn call(
+        &mut self,
+        call: &ast::Spanned<ast::Call<'_>>,
+        extra: Option<Argument>,
+    ) -> Result<Expr> {
+        let is_lookup = matches!(variable_name(&call.expr), "lookup" | "query" | "q");
+        let embeds = self.embeds;
+        self.embeds |= is_lookup;
+        let mut arguments = self.arguments(&call.args)?;
+        self.embeds = embeds;
+        arguments.extend(extra);
+        if is_lookup {
+            self.need(Need::Lookup, arguments.first());
+        }
+        let node = if let ast::Expr::GetAttr(method) = &call.expr {
+            self.template.mutates |= library::is_mutator(method.name);
+            Node::Method { object: self.expr(&method.expr)?, name: method.name.into(), arguments }
+        } else {
+            Node::Call { callee: self.expr(&call.expr)?, arguments }
+        };
+        Ok(self.at(node, call.span()))
+    }
+
+    fn arguments(&mut self, arguments: &[ast::CallArg<'_>]) -> Result<Vec<Argument>> {
+        let argument = |argument: &ast::CallArg<'_>| match argument {
+            ast::CallArg::Pos(expr) => self.expr(expr).map(Argument::Positional),
+            ast::CallArg::Kwarg(name, expr) => {
+                Ok(Argument::Named((*name).into(), self.expr(expr)?))
+            }
+            ast::CallArg::PosSplat(expr) => self.expr(expr).map(Argument::Spread),
+            ast::CallArg::KwargSplat(expr) => self.expr(expr).map(Argument::SpreadNamed),
+        };
+        arguments.iter().map(argument).collect()
+    }
+}
+
+fn variable_name<'a>(expr: &ast::Expr<'a>) -> &'a str {
+    if let ast::Expr::Var(variable) = expr { variable.id } else { "" }
+}
+
+fn binary(operator: ast::BinOpKind, left: Expr, right: Expr) -> Node {
+    use ast::BinOpKind as Kind;
+    let compare = |comparison, left, right| Node::Compare(left, vec![(comparison, right)]);
+    match operator {
+        Kind::Eq => compare(Comparison::Equal, left, right),
+        Kind::Ne => compare(Comparison::NotEqual, left, right),
+        Kind::Lt => compare(Comparison::Less, left, right),
+        Kind::Lte => compare(Comparison::LessOrEqual, left, right),
+        Kind::Gt => compare(Comparison::Greater, left, right),
+        Kind::Gte => compare(Comparison::GreaterOrEqual, left, right),
+        Kind::In => compare(Comparison::In, left, right),
+        Kind::ScAnd => Node::And(left, right),
+        Kind::ScOr => Node::Or(left, right),
+        Kind::Concat => Node::Concat(left, right),
+        Kind::Add => Node::Arithmetic(Arithmetic::Add, left, right),
+        Kind::Sub => Node::Arithmetic(Arithmetic::Subtract, left, right),
+        Kind::Mul => Node::Arithmetic(Arithmetic::Multiply, left, right),
+        Kind::Div => Node::Arithmetic(Arithmetic::Divide, left, right),
+        Kind::FloorDiv => Node::Arithmetic(Arithmetic::FloorDivide, left, right),
+        Kind::Rem => Node::Arithmetic(Arithmetic::Remainder, left, right),
+        Kind::Pow => Node::Arithmetic(Arithmetic::Power, left, right),
+    }
+}
+
+fn comparison(operator: ast::CompareOpKind) -> Comparison {
+    match operator {
+        ast::CompareOpKind::Eq => Comparison::Equal,
+        ast::CompareOpKind::Ne => Comparison::NotEqual,
+        ast::CompareOpKind::Lt => Comparison::Less,
+        ast::CompareOpKind::Lte => Comparison::LessOrEqual,
+        ast::CompareOpKind::Gt => Comparison::Greater,
+        ast::CompareOpKind::Gte => Comparison::GreaterOrEqual,
+        ast::CompareOpKind::In => Comparison::In,
+        ast::CompareOpKind::NotIn => Comparison::NotIn,
+    }
+}

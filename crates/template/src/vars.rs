@@ -1,0 +1,43 @@
+//! What the caller supplies to templates.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Source, Span};
+
+use crate::{Dict, Error, Templar, Value};
+
+pub trait Vars {
+    /// The variable as it was written. Templates in it are resolved when they are used.
+    fn get(&self, name: &str) -> Option<Value>;
+
+    /// For listing a lazy mapping, and for suggesting a name.
+    fn names(&self) -> Vec<String>;
+}
+
+impl Vars for Dict {
+    fn get(&self, name: &str) -> Option<Value> {
+        Dict::get(self, name).cloned()
+    }
+
+    fn names(&self) -> Vec<String> {
+        Dict::names(self).map(str::to_owned).collect()
+    }
+}
+
+/// A call of `lookup`, `query` or `q`, with its arguments resolved.
+pub struct Lookup<'a> {
+    pub name: &'a str,
+    pub terms: &'a [Value],
+    /// The keyword arguments, less `wantlist` and `errors`.
+    pub options: &'a Dict,
+    pub span: Option<&'a Span>,
+}
+
+/// A template's reach into the world outside.
+pub trait Lookups {
+    fn lookup(&self, call: &Lookup<'_>, templar: &Templar<'_>) -> Result<Vec<Value>, Error>;
+
+    /// The template that the file `from` includes, imports or extends as `name`, if there is one.
+    fn include(&self, name: &str, from: &Path) -> Result<Option<Arc<Source>>, Diagnostic>;
+}

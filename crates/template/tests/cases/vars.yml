@@ -1,0 +1,38 @@
+name1: web
+num: 42
+ratio: 2.5
+yes1: true
+nothing: null
+empty: ""
+numtext: "42"
+words: [pear, Apple, fig, apple]
+nums: [3, 1, 2, 3]
+nested: [1, [2, [3, null]], [], null]
+conf: {b: 2, a: 1, sub: {x: [1, 2], y: text}}
+other: {a: 9, sub: {x: [2, 3], z: true}}
+by_number: {1: one, 2: two}
+users:
+  - {name: alice, uid: 2001, admin: true, keys: [k1, k2], home: {dir: /home/a}}
+  - {name: bob, uid: 2002, admin: false, keys: [k3]}
+  - {name: Carol, uid: 1999, admin: true, keys: []}
+text: "line one\nline two\n\n  line four\n"
+root_dir: /opt/{{ name1 }}
+deep_dir: "{{ root_dir }}/releases"
+alias_list: "{{ nums }}"
+broken: "{{ nope }}/x"
+failing: "{{ 1 / 0 }}"
+partly: {good: "{{ name1 }}", bad: "{{ nope }}"}
+selfish: {a: 1, b: "{{ selfish.a + 1 }}"}
+loop_a: "{{ loop_b }}"
+loop_b: "{{ loop_a }}"
+maybe: "{{ nope | default(omit) }}"
+holes: {a: 1, b: "{{ omit }}", c: ["{{ omit }}", 2]}
+raw_text: !unsafe "{{ name1 }}"
+raw_list: !unsafe ["{{ name1 }}"]
+check_text: num > 1
+ok_result: {changed: true, failed: false, rc: 0}
+bad_result: {changed: false, failed: true, unreachable: true}
+skipped_result: {changed: false, skipped: true}
+loop_result: {results: [{changed: false}, {changed: true}]}
+job: {started: 1, finished: 0}
+long_text: The quick brown fox jumps over the lazy dog and keeps running through the forest until the night falls on it

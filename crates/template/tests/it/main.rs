@@ -1,0 +1,4 @@
+mod behaviour;
+mod properties;
+mod recorded;
+mod support;
