@@ -32,6 +32,14 @@ impl Clusters {
         matches!(*self.0, Source::Rehearsal(_))
     }
 
+    /// The clients that have been asked for so far.
+    pub fn connected(&self) -> Vec<Client> {
+        match &*self.0 {
+            Source::Rehearsal(client) => vec![client.clone()],
+            Source::Real { clients, .. } => lock(clients).clone(),
+        }
+    }
+
     /// Sends nothing yet. In a rehearsal `settings` is not called, so it may fail freely.
     pub fn connect<E: From<Diagnostic>>(
         &self,

@@ -48,7 +48,7 @@ impl Path {
     }
 
     /// The node that the request is passed on to.
-    pub(crate) fn node(&self) -> Option<&str> {
+    pub fn node(&self) -> Option<&str> {
         match self.0.as_slice() {
             [nodes, node, ..] if nodes == "nodes" => Some(node),
             _ => None,

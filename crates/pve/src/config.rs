@@ -103,6 +103,17 @@ impl Config {
         self.property("smbios1", "uuid")
     }
 
+    /// Whether `machine` is what PVE made of `asked` (empty for none): for Windows it pins a version.
+    pub fn has_pinned_machine(&self, asked: &str) -> bool {
+        let prefix = match asked {
+            "" | "pc" => "pc-i440fx-",
+            "q35" => "pc-q35-",
+            _ => return false,
+        };
+        self.raw("ostype").is_some_and(|system| system.starts_with('w'))
+            && self.raw("machine").is_some_and(|it| it.starts_with(prefix) && !it.contains(','))
+    }
+
     /// The numbers in use of a family such as `net`, in order.
     pub fn slots(&self, of_family: &str) -> Vec<usize> {
         let options = self.0.keys().filter(|option| self.raw(option).is_some());

@@ -36,6 +36,22 @@ impl Cluster {
         Ok(())
     }
 
+    /// The VM after `plan` has been applied to it, in one request.
+    pub fn observe_again(&self, vm: &Vm, plan: &Plan) -> Result<Vm> {
+        let mut vm = vm.clone();
+        for operation in &plan.operations {
+            match operation {
+                Operation::Start => vm.state.running = true,
+                Operation::Stop { .. } => vm.state.running = false,
+                Operation::Migrate { node } => vm.state.node.clone_from(node),
+                Operation::ChangePool { to, .. } => vm.state.pool.clone_from(to),
+                _ => {}
+            }
+        }
+        vm.state.config = self.config(&vm.state.node, vm.id)?;
+        Ok(vm)
+    }
+
     fn perform(
         &self,
         vm: &mut Vm,

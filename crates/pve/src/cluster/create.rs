@@ -192,8 +192,11 @@ impl Cluster {
                 _ => self.claim(choice, &lost)?,
             };
             let params = params.clone().with(id_name, id);
-            let made = (job.watcher.intend(id).map_err(Into::into))
-                .and_then(|()| self.write((Method::Post, path, &params), job.timeouts.task, job));
+            let made = (job
+                .watcher
+                .intend(path.node().unwrap_or_default(), id)
+                .map_err(Into::into))
+            .and_then(|()| self.write((Method::Post, path, &params), job.timeouts.task, job));
             lock(&self.shared.claimed).remove(&id);
             self.forget(id);
             let Err(error) = made else { return Ok(id) };

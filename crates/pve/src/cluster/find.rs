@@ -127,6 +127,33 @@ impl Cluster {
         })
     }
 
+    /// Waits while a create or clone that this login started on `node` may yet take the id.
+    pub fn await_creation(&self, node: &str, id: VmId, job: &Job<'_>) -> Result<()> {
+        let creations = || -> Result<Vec<String>> {
+            let (path, active) =
+                (path!["nodes", node, "tasks"], Params::new().with("source", "active"));
+            let list = self.client.request(Method::Get, &path, &active)?;
+            let user = self.client.identity().split('!').next().unwrap_or_default();
+            let creates = |task: &&Json| {
+                (task["type"] == "qmclone" || task["type"] == "qmcreate")
+                    && task["user"].as_str().is_some_and(|theirs| theirs.starts_with(user))
+            };
+            Ok(list.items().iter().filter(creates).filter_map(|task| task["upid"].text()).collect())
+        };
+        let mut suspects = creations()?;
+        // A task takes its id as soon as it has its locks, or fails within their timeouts.
+        self.poll(Duration::from_mins(1), || {
+            if suspects.is_empty() || !self.is_free(id)? {
+                return Ok(Some(()));
+            }
+            job.watcher.progress(&format!("waiting for an earlier attempt to create VM {id}"));
+            let active = creations()?;
+            suspects.retain(|task| active.contains(task));
+            Ok(None)
+        })?;
+        Ok(())
+    }
+
     fn observe_with(
         &self,
         id: VmId,

@@ -58,8 +58,8 @@ pub trait Watcher {
 
     fn warn(&self, _warning: Diagnostic) {}
 
-    /// Called before each request that may create a guest with this id; an error prevents it.
-    fn intend(&self, _id: VmId) -> Result<()> {
+    /// Called before each request to `node` that may create this guest; an error prevents it.
+    fn intend(&self, _node: &str, _id: VmId) -> Result<()> {
         Ok(())
     }
 

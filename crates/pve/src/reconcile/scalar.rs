@@ -23,6 +23,9 @@ pub(super) fn reconcile(
         return Ok(());
     };
     let text = spec.tidy(text);
+    if option == "machine" && config.has_pinned_machine(&text) {
+        return Ok(());
+    }
     if text.is_empty() {
         draft.edit(config, option, Want::Unset);
     } else if spec.shape == Shape::Secret
