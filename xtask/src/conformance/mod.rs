@@ -1,5 +1,6 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
+mod bpg;
 mod rigs;
 
 use crate::Check;
@@ -7,5 +8,6 @@ use crate::Check;
 // A line each, so that two additions do not collide.
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
+    bpg::CHECKS,
     rigs::CHECKS,
 ];

@@ -1,0 +1,167 @@
+//! The provider's own block, and the variables that stand in for its attributes.
+
+use stead_core::{Diagnostic, Env};
+use stead_hcl::{Path, Value};
+use stead_provider::schema::{Block, blocks, boolean, string};
+use stead_provider::{Problem, Problems};
+use stead_pve::NewId;
+use stead_pve_api::{Client, Clusters, Credentials, Endpoint, ErrorKind, Settings, path};
+
+use super::fields::{integer, optional_choice, vmid};
+use crate::values::Attributes;
+
+pub(super) fn schema() -> Block {
+    let node = [
+        ("address", string().required()),
+        ("name", string().required()),
+        ("port", integer(1..=65535)),
+    ];
+    // These and `tmp_dir` say how to upload files, which no supported resource does.
+    let ssh = [
+        ("agent", boolean()),
+        ("agent_forwarding", boolean()),
+        ("agent_socket", string()),
+        ("node", blocks(node)),
+        ("node_address_source", optional_choice(&["api", "dns"])),
+        ("password", string().sensitive()),
+        ("private_key", string().sensitive()),
+        ("socks5_password", string().sensitive()),
+        ("socks5_server", string()),
+        ("socks5_username", string()),
+        ("username", string()),
+    ];
+    Block::new([
+        ("api_token", string().sensitive()),
+        ("auth_ticket", string().sensitive()),
+        ("csrf_prevention_token", string().sensitive()),
+        ("endpoint", string()),
+        ("insecure", boolean()),
+        ("min_tls", optional_choice(&["1.0", "1.1", "1.2", "1.3"])),
+        ("otp", string().deprecated("use an API token")),
+        ("password", string().sensitive()),
+        ("random_vm_id_end", vmid()),
+        ("random_vm_id_start", vmid()),
+        ("random_vm_ids", boolean()),
+        ("ssh", blocks(ssh).max(1)),
+        ("tmp_dir", string()),
+        ("username", string()),
+    ])
+}
+
+/// The attributes of the block, each with `PROXMOX_VE_NAME` and `PM_VE_NAME` behind it.
+struct Arguments<'a> {
+    config: &'a Value,
+    env: &'a Env,
+}
+
+impl Arguments<'_> {
+    fn variable(&self, name: &str) -> Option<(String, &str)> {
+        let variables =
+            ["PROXMOX_VE", "PM_VE"].map(|prefix| format!("{prefix}_{}", name.to_uppercase()));
+        variables
+            .into_iter()
+            .find_map(|variable| Some((variable.clone(), self.env.non_empty(&variable)?)))
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        match self.config.attr(name).as_str() {
+            // That is how a block turns down the credentials in the environment.
+            Some("") if matches!(name, "api_token" | "username" | "password") => None,
+            Some("") | None => self.variable(name).map(|(_, text)| text),
+            text => text,
+        }
+    }
+
+    fn problem(&self, name: &str, error: Diagnostic) -> Problem {
+        match self.variable(name).filter(|_| self.config.text(name).is_none()) {
+            Some((variable, _)) => {
+                error.hint(format!("`{name}` comes from the variable {variable}")).into()
+            }
+            None => Problem::at(Path::root().attr(name), error),
+        }
+    }
+
+    fn parsed<T>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, Diagnostic>,
+    ) -> Result<Option<T>, Problem> {
+        self.text(name).map(parse).transpose().map_err(|error| self.problem(name, error))
+    }
+
+    /// The attribute that carries the login, by upstream's order of precedence.
+    fn login(&self) -> &'static str {
+        ["api_token", "auth_ticket"]
+            .into_iter()
+            .find(|name| self.text(name).is_some())
+            .unwrap_or("username")
+    }
+
+    fn credentials(&self) -> Result<Credentials, Problem> {
+        let needs = |name: &str| {
+            self.text(name)
+                .ok_or_else(|| Diagnostic::error(format!("the provider also needs `{name}`")))
+        };
+        let found = self.parsed(self.login(), |text| match self.login() {
+            "api_token" => Credentials::token(text),
+            "auth_ticket" => Credentials::ticket(text, needs("csrf_prevention_token")?),
+            _ => Credentials::password(text, needs("password")?, self.text("otp")),
+        })?;
+        found.ok_or_else(|| {
+            Diagnostic::error("the Proxmox provider has no credentials")
+                .hint("set `api_token`, or the variable PROXMOX_VE_API_TOKEN")
+                .hint("or set `username` and `password`")
+                .into()
+        })
+    }
+
+    fn settings(&self) -> Result<Settings, Problem> {
+        let endpoint = self.parsed("endpoint", Endpoint::parse)?.ok_or_else(|| {
+            Diagnostic::error("the Proxmox provider has no endpoint").hint(
+                "set `endpoint = \"https://HOST:8006/\"`, or the variable PROXMOX_VE_ENDPOINT",
+            )
+        })?;
+        let mut settings = Settings::new(endpoint, self.credentials()?);
+        let from_env =
+            || self.variable("insecure").is_some_and(|(_, text)| matches!(text, "true" | "1"));
+        settings.tls.insecure = self.config.attr("insecure").as_bool().unwrap_or_else(from_env);
+        settings.tls.require_1_3 = self.text("min_tls").is_none_or(|version| version == "1.3");
+        Ok(settings)
+    }
+}
+
+/// Checks what is written in the block itself, so that `validate` finds it too.
+pub(super) fn validate(config: &Value) -> Result<(), Problems> {
+    let arguments = Arguments { config, env: &Env::default() };
+    let endpoint = arguments.parsed("endpoint", Endpoint::parse).err();
+    let token = arguments.parsed("api_token", Credentials::token).err();
+    Problems(endpoint.into_iter().chain(token).collect()).into_result()
+}
+
+pub(super) fn is_known(config: &Value) -> bool {
+    config.with("ssh", Value::NULL).is_wholly_known()
+}
+
+/// Makes one request, so that a wrong address or login is reported once and at its source.
+pub(super) fn connect(clusters: &Clusters, config: &Value, env: &Env) -> Result<Client, Problem> {
+    let arguments = Arguments { config, env };
+    let client = clusters.connect(|| arguments.settings())?;
+    match client.get(&path!["version"]) {
+        Ok(_) => Ok(client),
+        Err(error) if error.kind() == ErrorKind::Unauthorized => {
+            Err(arguments.problem(arguments.login(), error.into()))
+        }
+        Err(error) => Err(arguments.problem("endpoint", error.into())),
+    }
+}
+
+pub(super) fn new_ids(config: &Value) -> NewId {
+    let bound = |name, default| {
+        config.attr(name).as_i64().and_then(|id| id.try_into().ok()).unwrap_or(default)
+    };
+    if config.is_on("random_vm_ids") {
+        NewId::Random(bound("random_vm_id_start", 10_000)..=bound("random_vm_id_end", 99_999))
+    } else {
+        NewId::Next
+    }
+}

@@ -1,0 +1,96 @@
+//! Kinds of attribute that recur.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use stead_hcl::Type;
+use stead_provider::schema::{Field, list, number, string};
+
+pub(super) fn integer(range: RangeInclusive<i64>) -> Field {
+    number().check(move |value| match value.as_i64() {
+        Some(number) if range.contains(&number) => Ok(()),
+        _ if *range.end() == i64::MAX => {
+            Err(format!("must be a whole number from {}", range.start()))
+        }
+        _ => Err(format!("must be a whole number from {} to {}", range.start(), range.end())),
+    })
+}
+
+pub(super) fn count() -> Field {
+    integer(0..=i64::MAX)
+}
+
+pub(super) fn vmid() -> Field {
+    integer(100..=999_999_999)
+}
+
+pub(super) fn strings() -> Field {
+    list(Type::String)
+}
+
+/// Empty text is also taken, for modules that pass it on to mean none.
+pub(super) fn optional_choice(choices: &'static [&'static str]) -> Field {
+    text_that(
+        move |text| choices.contains(&text),
+        format!("must be one of: {}", choices.join(", ")),
+    )
+}
+
+/// A device of one of the families, such as `scsi0`.
+pub(super) fn slot(families: &'static [&'static str]) -> Field {
+    let is_slot = move |text: &str| {
+        families
+            .iter()
+            .any(|it| text.strip_prefix(it).is_some_and(|number| number.parse::<u8>().is_ok()))
+    };
+    text_that(is_slot, format!("must be a number after one of: {}", families.join(", ")))
+}
+
+pub(super) fn file_id() -> Field {
+    text_that(is_file_id, "must have the form `STORAGE:TYPE/NAME`".into())
+}
+
+pub(super) fn is_file_id(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(storage, name)| !storage.is_empty() && !name.is_empty())
+}
+
+pub(super) fn text_that(
+    is_valid: impl Fn(&str) -> bool + Send + Sync + 'static,
+    complaint: String,
+) -> Field {
+    string().check(move |value| match value.as_str() {
+        Some(text) if !text.is_empty() && !is_valid(text) => Err(complaint.clone()),
+        _ => Ok(()),
+    })
+}
+
+/// As Go writes one: `15m`, `1h30m`, `1.5s`.
+pub(super) fn parse_duration(text: &str) -> Option<Duration> {
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut rest, mut total) = (text, Duration::ZERO);
+    while !rest.is_empty() && text != "0" {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
+        let units =
+            [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
+        let (_, seconds) = units.into_iter().find(|(name, _)| *name == unit)?;
+        let part = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds).ok()?;
+        (rest, total) = (tail, total.checked_add(part)?);
+    }
+    Some(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_go_writes_them() {
+        assert_eq!(parse_duration("1h30m"), Some(Duration::from_mins(90)));
+        assert_eq!(parse_duration("1.5s"), Some(Duration::from_millis(1500)));
+        assert_eq!(parse_duration("0"), Some(Duration::ZERO));
+        for bad in ["15", "m", "15 m", "1d", "-1s", "99999999999999999999999h"] {
+            assert_eq!(parse_duration(bad), None, "{bad}");
+        }
+    }
+}

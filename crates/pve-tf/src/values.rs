@@ -1,0 +1,63 @@
+//! Reading the values of a provider built on SDKv2, in which null stands for any zero value.
+
+use stead_hcl::{Kind, Value};
+
+pub(crate) trait Attributes {
+    /// Null if there is no such attribute.
+    fn attr(&self, name: &str) -> &Value;
+    /// None for a null or an unknown.
+    fn items(&self) -> &[Value];
+
+    /// The first block of that name, or null.
+    fn block(&self, name: &str) -> &Value {
+        self.attr(name).items().first().unwrap_or(&Value::NULL)
+    }
+
+    /// `None` for empty text too.
+    fn text(&self, name: &str) -> Option<&str> {
+        self.attr(name).as_str().filter(|text| !text.is_empty())
+    }
+
+    fn is_on(&self, name: &str) -> bool {
+        self.attr(name).as_bool() == Some(true)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().filter_map(Value::as_str)
+    }
+}
+
+impl Attributes for Value {
+    fn attr(&self, name: &str) -> &Value {
+        self.get(name).unwrap_or(&Value::NULL)
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_items().unwrap_or_default()
+    }
+}
+
+/// Null, `""` or `[]`.
+pub(crate) fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str() == Some("") || value.count() == Some(0)
+}
+
+/// Equal, or both zero values.
+pub(crate) fn is_alike(a: &Value, b: &Value) -> bool {
+    let is_zero = |value: &Value| match value.kind() {
+        Kind::Bool(flag) => !flag,
+        Kind::Number(number) => number.is_zero(),
+        _ => is_blank(value),
+    };
+    a.is_wholly_known() && a == b || is_zero(a) && is_zero(b)
+}
+
+/// `planned`, with each unknown taken from the same place in `found`, or else null.
+pub(crate) fn fill_unknowns(planned: &Value, found: Option<&Value>) -> Value {
+    match found {
+        _ if planned.is_wholly_known() => planned.clone(),
+        Some(found) if planned.is_unknown() => found.unknown_as_null(),
+        Some(found) => planned.map_children(|step, child| fill_unknowns(child, found.child(step))),
+        None => planned.unknown_as_null(),
+    }
+}
