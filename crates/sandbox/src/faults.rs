@@ -48,6 +48,11 @@ pub enum Fault {
         stage: Stage,
         seconds: Option<f64>,
     },
+    /// Something else holds the guest's lock file, as the clean-up after a stop can.
+    HeldLock {
+        vmid: u32,
+        times: Option<u32>,
+    },
     /// The agent of this VM, or of all, does not answer.
     SilentAgent {
         vmid: Option<u32>,
@@ -129,6 +134,13 @@ impl Faults {
                 strikes(task, label, times).then(|| message.clone())
             }
             _ => None,
+        })
+    }
+
+    pub(crate) fn strike_lock(&mut self, file: &str) -> bool {
+        self.0.iter_mut().any(|fault| match fault {
+            Fault::HeldLock { vmid, times } => strikes(&format!("*-{vmid}.*"), file, times),
+            _ => false,
         })
     }
 

@@ -28,6 +28,8 @@ pub struct Boot {
     pub hostname: String,
     /// The cloud-init user; `None` leaves the image's default user.
     pub user: Option<String>,
+    /// That user's password, in clear, or as a crypt hash if the caller gave one.
+    pub password: Option<String>,
     /// Lines for that user's `authorized_keys`.
     pub keys: Vec<String>,
     /// A lease from [`NETWORK`], or the static address that the configuration names, which can be

@@ -51,6 +51,11 @@ impl Args {
         self.get(name).unwrap_or_default()
     }
 
+    /// The value, unless it is empty, which is how the API clears a text.
+    pub(crate) fn non_empty(&self, name: &str) -> Option<String> {
+        self.get(name).filter(|value| !value.is_empty()).map(str::to_owned)
+    }
+
     pub(crate) fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
         self.get(name)?.parse().ok()
     }

@@ -138,6 +138,11 @@ impl Route {
             _ if cx.is_root() => Ok(()),
             Gate::World | Gate::LoggedIn => Ok(()),
             Gate::Root => Err(Failure::denied("user != root@pam")),
+            Gate::All(path, privileges) | Gate::Any(path, privileges)
+                if cx.is_pve8() && privileges.contains(&"VM.GuestAgent.Unrestricted") =>
+            {
+                cx.require(&fill(path), "VM.Monitor")
+            }
             Gate::All(path, privileges) => {
                 privileges.iter().try_for_each(|one| cx.require(&fill(path), one))
             }

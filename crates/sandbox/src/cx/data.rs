@@ -36,25 +36,22 @@ impl Cx<'_> {
         }
     }
 
-    /// Marks the guest as running. Without `boot` it has nothing to boot from.
-    pub(crate) fn power_on(&mut self, vmid: u32, boot: Option<Boot>) -> Result<()> {
-        if let Some(boot) = &boot {
-            self.data.mark_written(boot.data);
-            self.machines(|machines| machines.boot(boot)).map_err(Failure::new)?;
-        }
+    pub(crate) fn power_on(&mut self, vmid: u32, boot: Boot, diskless: bool) -> Result<()> {
+        self.data.mark_written(boot.data);
+        self.machines(|machines| machines.boot(&boot)).map_err(Failure::new)?;
         if let Some(guest) = self.guests.get_mut(vmid) {
-            guest.run = Some(Run::new(boot));
+            guest.run = Some(Run::new(boot, diskless));
         }
         Ok(())
     }
 
     pub(crate) fn power_off(&mut self, vmid: u32) {
-        let run = self.guests.get(vmid).and_then(|guest| guest.run.as_ref());
-        if run.is_some_and(|run| run.boot.is_some()) {
+        if self.guests.get(vmid).is_some_and(|guest| guest.run.is_some()) {
             self.machines(|machines| machines.halt(vmid));
         }
-        if let Some(guest) = self.guests.get_mut(vmid) {
-            guest.run = None;
+        let run = self.guests.get_mut(vmid).and_then(|guest| guest.run.take());
+        if let Some(run) = run.filter(|run| run.diskless) {
+            self.data.free(run.boot.data);
         }
     }
 }

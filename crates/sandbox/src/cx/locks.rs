@@ -92,13 +92,14 @@ impl Cx<'_> {
         let excused = |world: &World| {
             world.locks.blockers(hold).any(|actor| world.locks.outside.contains(&actor))
         };
-        if free(self) {
+        let held_by_fault = self.faults.strike_lock(&hold.file);
+        if free(self) && !held_by_fault {
             return Ok(());
         }
         self.log("trying to acquire lock...");
         loop {
             let deadline = Instant::now() + self.scaled(seconds);
-            if self.wait_until(Some(deadline), free)? {
+            if self.wait_until(Some(deadline), |world| free(world) && !held_by_fault)? {
                 self.log(" OK");
                 return Ok(());
             }

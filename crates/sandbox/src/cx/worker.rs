@@ -23,6 +23,17 @@ impl Cx<'_> {
         id: impl std::fmt::Display,
         work: impl FnOnce(&mut Cx) -> Result<()> + Send + 'static,
     ) -> Result<Value> {
+        self.fork_with_clean_up(kind, id, work, |_| {})
+    }
+
+    /// `clean_up` runs if the task fails, even before its work has begun.
+    pub(crate) fn fork_with_clean_up(
+        &mut self,
+        kind: &'static str,
+        id: impl std::fmt::Display,
+        work: impl FnOnce(&mut Cx) -> Result<()> + Send + 'static,
+        clean_up: impl FnOnce(&mut Cx) + Send + 'static,
+    ) -> Result<Value> {
         let task = Task::new(&self.node, kind, id.to_string(), &self.user, self.tasks.len());
         let upid = task.upid();
         let (shared, node, user) = (Arc::clone(self.shared), self.node.clone(), self.user.clone());
@@ -31,7 +42,7 @@ impl Cx<'_> {
             let mut cx = Cx::enter(&shared, &node);
             cx.user = user;
             cx.task = Some(own_upid.clone());
-            let outcome = catch_unwind(AssertUnwindSafe(move || cx.run_task(work)));
+            let outcome = catch_unwind(AssertUnwindSafe(move || cx.run_task(work, clean_up)));
             if outcome.is_err() {
                 let mut cx = Cx::enter(&shared, &node);
                 cx.task = Some(own_upid);
@@ -46,7 +57,11 @@ impl Cx<'_> {
         Ok(upid.into())
     }
 
-    fn run_task(&mut self, work: impl FnOnce(&mut Cx) -> Result<()>) {
+    fn run_task(
+        &mut self,
+        work: impl FnOnce(&mut Cx) -> Result<()>,
+        clean_up: impl FnOnce(&mut Cx),
+    ) {
         let result = self.pause(Stage::Queued, START_UP_SECONDS).and_then(|()| {
             let label = self.own_task().map(Task::label).unwrap_or_default();
             match self.faults.strike_task(&label) {
@@ -57,6 +72,9 @@ impl Cx<'_> {
         // A task with no slow step of its own can still be stalled.
         let worked = self.own_task().is_some_and(|task| task.worked);
         let result = if worked { result } else { result.and_then(|()| self.work(0.0)) };
+        if result.is_err() {
+            clean_up(self);
+        }
         self.erase_freed_data();
         self.finish_task(result);
     }

@@ -65,23 +65,41 @@ pub(crate) struct Guest {
 pub(crate) struct Run {
     pub(crate) since: Instant,
     pub(crate) paused: bool,
-    /// `None` if it found nothing to boot.
-    pub(crate) boot: Option<Boot>,
+    pub(crate) boot: Boot,
+    /// It has no disk, so what it writes is lost when it stops.
+    pub(crate) diskless: bool,
     pub(crate) frozen: bool,
     /// Commands run through the agent whose outcome has not been fetched, by process id.
     pub(crate) commands: BTreeMap<u32, Output>,
 }
 
 impl Run {
-    pub(crate) fn new(boot: Option<Boot>) -> Self {
+    pub(crate) fn new(boot: Boot, diskless: bool) -> Self {
         Self {
             since: Instant::now(),
             paused: false,
             boot,
+            diskless,
             frozen: false,
             commands: BTreeMap::new(),
         }
     }
+}
+
+/// The slots and volume ids of a configuration's disks: not CDs, unused disks or host paths.
+pub(crate) fn disks(config: &Fields) -> impl Iterator<Item = (&str, &str)> {
+    config.iter().filter_map(|(slot, value)| {
+        let family = slot.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_slot = matches!(
+            family,
+            "ide" | "sata" | "scsi" | "virtio" | "efidisk" | "tpmstate" | "rootfs" | "mp"
+        );
+        let volid = value
+            .split(',')
+            .next()
+            .filter(|file| is_slot && crate::api::formats::volume_id(file).is_ok())?;
+        (!value.contains("media=cdrom")).then_some((slot.as_str(), volid))
+    })
 }
 
 impl Guest {
@@ -131,6 +149,25 @@ impl Guest {
         config
     }
 
+    /// Keeps a volume that no slot holds any more as the first free `unusedN`, and names that slot.
+    pub(crate) fn keep_unused(&mut self, volid: &str) -> String {
+        let mut slots = (0..u32::MAX).map(|number| format!("unused{number}"));
+        let known =
+            self.config.iter().find(|(slot, value)| slot.starts_with("unused") && *value == volid);
+        let slot = known
+            .map(|(slot, _)| slot.clone())
+            .or_else(|| slots.find(|slot| self.get(slot).is_none()));
+        let slot = slot.unwrap_or_default();
+        self.set(&slot, volid);
+        slot
+    }
+
+    /// Whether a snapshot, or a slot other than `except`, holds the volume.
+    pub(crate) fn uses(&self, volid: &str, except: &str) -> bool {
+        disks(&self.config).any(|(slot, held)| held == volid && slot != except)
+            || self.snapshots.values().flat_map(disks).any(|(_, held)| held == volid)
+    }
+
     pub(crate) fn require_unlocked(&self) -> Result<()> {
         self.get("lock").map_or(Ok(()), |lock| {
             Err(Failure::new(format!("{} is locked ({lock})", self.kind.label())))
@@ -152,6 +189,8 @@ pub(crate) struct Guests {
     /// Those that the status daemon has not seen as they are now.
     pub(super) changed: BTreeSet<u32>,
     leases: HashMap<u32, u32>,
+    /// The cloud-init passwords behind the made-up hashes that stand for them.
+    pub(crate) passwords: HashMap<String, String>,
 }
 
 impl Guests {
@@ -171,6 +210,12 @@ impl Guests {
     pub(crate) fn insert(&mut self, guest: Guest) {
         self.changed.insert(guest.vmid);
         self.by_id.insert(guest.vmid, guest);
+    }
+
+    /// Forgets only the configuration, as after a failed creation.
+    pub(crate) fn remove(&mut self, vmid: u32) {
+        self.changed.insert(vmid);
+        self.by_id.remove(&vmid);
     }
 
     /// The guest, if it is of this kind and on this node.
@@ -227,8 +272,7 @@ impl World {
 
     /// Removes the guest with its ACLs and pool membership. Its volumes are the caller's to free.
     pub(crate) fn remove_guest(&mut self, vmid: u32) {
-        self.guests.by_id.remove(&vmid);
-        self.guests.changed.insert(vmid);
+        self.guests.remove(vmid);
         let own_path = format!("/vms/{vmid}");
         self.access.revoke(|path, _| path == own_path);
         for pool in self.access.pools.values_mut() {

@@ -22,6 +22,8 @@ pub(crate) struct Node {
     /// The interfaces in effect, by name, as the API lists them.
     pub(crate) interfaces: BTreeMap<String, Value>,
     pub(crate) dns: Fields,
+    /// The sizes of files that lie outside any storage, by path.
+    pub(crate) files: BTreeMap<String, u64>,
 }
 
 impl Node {
@@ -38,6 +40,7 @@ impl Node {
         Self {
             address,
             cpus: options.node_cpus,
+            files: BTreeMap::new(),
             interfaces: BTreeMap::from([("vmbr0".to_owned(), bridge)]),
             dns: fields([
                 ("search", "example.test"),

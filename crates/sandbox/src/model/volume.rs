@@ -193,6 +193,40 @@ impl World {
         )
     }
 
+    /// The volume that a path on a node stands for, whether or not it exists.
+    pub(crate) fn volid_of_path(&self, path: &str) -> Option<String> {
+        let mut tail = path.rsplit('/');
+        let (file, parent) = (tail.next()?, tail.next()?);
+        let names = [parent, "vztmpl", "backup"].map(|folder| format!("{folder}/{file}"));
+        self.storages.values().filter(|storage| storage.family() == Family::Files).find_map(
+            |storage| {
+                let name = names.iter().find(|name| {
+                    storage.path_of(name) == path && storage.parse_name(name).is_ok()
+                })?;
+                Some(format!("{}:{name}", storage.id))
+            },
+        )
+    }
+
+    /// Notes a file that reached a node outside the API. In a storage's folder it becomes a volume.
+    pub(crate) fn place_file(&mut self, node: &str, path: &str, size: u64) -> Result<()> {
+        self.require_node(node)?;
+        let Some(volid) = self.volid_of_path(path) else {
+            self.nodes[node].files.insert(path.to_owned(), size);
+            return Ok(());
+        };
+        let (place, (_, VolumeName { content, owner, .. })) =
+            (self.place(node, &volid)?, self.parse_volid(&volid)?);
+        let format = if content == "snippets" {
+            "snippet"
+        } else {
+            path.rsplit('.').next().unwrap_or_default()
+        };
+        let volume = self.new_volume(content, format, size, owner);
+        self.volumes.insert(place, volume);
+        Ok(())
+    }
+
     /// Whether a linked clone rests on this volume.
     pub(crate) fn has_linked_clones(&self, base: &Place) -> bool {
         let rests_on = |(place, volume): (&Place, &Volume)| {

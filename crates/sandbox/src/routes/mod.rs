@@ -4,7 +4,17 @@
 #![allow(clippy::wildcard_imports)]
 
 mod access;
+mod answer;
+mod cluster;
+mod guests;
+mod lxc;
+mod network;
 mod nodes;
+mod pools;
+mod qemu;
+mod snapshots;
+mod storage;
+mod tasks;
 
 use crate::api::Route;
 
@@ -12,13 +22,28 @@ use crate::api::Route;
 mod prelude {
     pub(super) use serde_json::{Value, json};
 
+    pub(super) use super::answer::*;
+
     pub(super) use crate::api::param::*;
     pub(super) use crate::api::route::*;
-    pub(super) use crate::api::{Args, Failure, Result, formats};
-    pub(super) use crate::cx::Cx;
+    pub(super) use crate::api::{Args, Failure, Fields, Props, Result, fail, formats};
+    pub(super) use crate::cx::{Cx, Lock};
     pub(super) use crate::model::*;
 }
 
 pub(crate) fn all() -> Vec<Route> {
-    [access::routes(), nodes::routes()].into_iter().flatten().collect()
+    [
+        access::routes(),
+        cluster::routes(),
+        lxc::routes(),
+        network::routes(),
+        nodes::routes(),
+        pools::routes(),
+        qemu::routes(),
+        storage::routes(),
+        tasks::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

@@ -60,6 +60,47 @@ impl Lab {
     }
 }
 
+impl Lab {
+    /// The exit status of the task that a call starts.
+    #[track_caller]
+    pub(crate) fn task(&self, line: &str, params: &str) -> String {
+        self.outcome(&self.call(line, params).data())
+    }
+
+    #[track_caller]
+    pub(crate) fn outcome(&self, upid: &Value) -> String {
+        self.settle();
+        let status = self.call(&format!("GET {}/status", task_path(upid)), "").data();
+        status["exitstatus"].as_str().unwrap_or("running").to_owned()
+    }
+
+    /// Makes a call that must succeed, along with its task if it starts one.
+    #[track_caller]
+    pub(crate) fn ok(&self, line: &str, params: &str) -> Value {
+        let data = self.call(line, params).data();
+        if data.as_str().is_some_and(|text| text.starts_with("UPID:")) {
+            assert_eq!(self.outcome(&data), "OK", "{line} {params}");
+        }
+        data
+    }
+
+    /// A linked clone of the template.
+    #[track_caller]
+    pub(crate) fn clone_vm(&self, vmid: u32) {
+        self.ok("POST ~/qemu/9000/clone", &format!("newid={vmid}&name=vm{vmid}"));
+    }
+
+    #[track_caller]
+    pub(crate) fn config(&self, vmid: u32) -> Value {
+        self.ok(&format!("GET ~/qemu/{vmid}/config"), "current=1")
+    }
+}
+
+pub(crate) fn task_path(upid: &Value) -> String {
+    let upid = upid.as_str().expect("a task id");
+    format!("/nodes/{}/tasks/{upid}", upid.split(':').nth(1).expect("a node"))
+}
+
 impl Deref for Lab {
     type Target = Sandbox;
 
