@@ -9,8 +9,6 @@
 //! The crate knows nothing of resources, providers or state. It must never write a file, read one
 //! but for a file function, put a sensitive value in a message, or overflow the stack.
 
-#![expect(dead_code, unused_imports, reason = "the function tables are not filled yet")]
-
 mod convert;
 mod eval;
 mod functions;
@@ -28,7 +26,7 @@ pub use eval::{Context, Scope};
 pub use number::Number;
 pub use path::{Path, Step};
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
-pub use syntax::{is_identifier, parse_expression, parse_file};
+pub use syntax::{is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values};
 pub use types::{AttributeType, ObjectType, Type};
 pub use unify::unify;
 pub use value::{Kind, Marks, Name, Refinements, Value};

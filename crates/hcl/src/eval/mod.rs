@@ -12,6 +12,7 @@ use std::time::SystemTime;
 use stead_core::{Diagnostic, Env, Result};
 
 pub(crate) use self::operators::equals;
+pub(crate) use self::template::unknown_with_prefix;
 use crate::syntax::tree::Node;
 use crate::{Expr, Kind, MAX_DEPTH, Marks, Name, Traversal, Type, Value, functions};
 
@@ -86,7 +87,7 @@ impl Evaluator<'_> {
             Node::Literal(value) => Ok(value.clone()),
             Node::Word(word) => Ok(word.clone().into()),
             Node::Reference(reference) => self.reference(reference),
-            Node::Wrapped(inner) => self.eval(inner),
+            Node::Wrapped(inner) | Node::Json { value: inner, .. } => self.eval(inner),
             Node::Template(parts) => self.template(parts),
             Node::Join(items) => self.join(items),
             Node::Tuple(items) => self.all(items).map(Value::tuple),

@@ -57,19 +57,17 @@ impl Text {
         Ok(())
     }
 
-    fn finish(mut self) -> Value {
-        if !self.unknown {
-            return Value::from(self.known).marked(self.marks);
-        }
-        // What follows may be an accent that merges with the last letter.
-        if !self.known.ends_with(|c| "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(c)) {
-            self.known.pop();
-        }
-        let prefix = Some(self.known).filter(|known| !known.is_empty()).map(Into::into);
-        Value::refined(
-            Type::String,
-            Refinements { not_null: true, prefix, ..Refinements::default() },
-        )
-        .marked(self.marks)
+    fn finish(self) -> Value {
+        if self.unknown { unknown_with_prefix(&self.known) } else { self.known.into() }
+            .marked(self.marks)
     }
+}
+
+/// An unknown string that starts with `known`.
+pub(crate) fn unknown_with_prefix(known: &str) -> Value {
+    // What follows may be an accent that merges with the last letter.
+    let safe =
+        known.strip_suffix(|c| !"-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'".contains(c)).unwrap_or(known);
+    let prefix = (!safe.is_empty()).then(|| safe.into());
+    Value::refined(Type::String, Refinements { not_null: true, prefix, ..Refinements::default() })
 }

@@ -1,7 +1,26 @@
 //! The built-in functions: a table for each family, and the rules that all calls share.
 
+#![expect(clippy::unnecessary_wraps, reason = "all entries of a table have one signature")]
+
+mod collections;
+mod conversion;
+mod crypto;
+mod csv;
+mod encoding;
 mod fallback;
+mod files;
+mod format;
+mod network;
+mod numbers;
+mod patterns;
+mod rsa;
+mod sequences;
+mod sets;
 mod signature;
+mod strings;
+mod time;
+mod yaml_decode;
+mod yaml_encode;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -13,7 +32,21 @@ use crate::eval::Evaluator;
 use crate::syntax::tree::Call;
 use crate::{Kind, Type, Value};
 
-const FAMILIES: &[&[Function]] = &[];
+const FAMILIES: &[&[Function]] = &[
+    collections::FUNCTIONS,
+    conversion::FUNCTIONS,
+    crypto::FUNCTIONS,
+    encoding::FUNCTIONS,
+    files::FUNCTIONS,
+    format::FUNCTIONS,
+    network::FUNCTIONS,
+    numbers::FUNCTIONS,
+    patterns::FUNCTIONS,
+    sequences::FUNCTIONS,
+    sets::FUNCTIONS,
+    strings::FUNCTIONS,
+    time::FUNCTIONS,
+];
 
 static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     FAMILIES.iter().copied().flatten().map(|function| (function.name, function)).collect()

@@ -3,7 +3,7 @@
 use stead_core::{Diagnostic, Result};
 
 use crate::eval::{Evaluator, is_untyped};
-use crate::{Context, Expr, Marks, Name, Number, Type, Value, ValueError};
+use crate::{Context, Expr, Kind, Marks, Name, Number, Type, Value, ValueError};
 
 /// A type that can be written in a constant.
 #[derive(Clone, Copy)]
@@ -302,6 +302,14 @@ impl Arguments<'_> {
     /// Of a list, set or tuple.
     pub(super) fn items(&self, index: usize) -> Outcome<&[Value]> {
         self[index].as_items().ok_or_else(|| self.expected(index, "a list, set or tuple"))
+    }
+
+    /// Of a list or tuple.
+    pub(super) fn ordered(&self, index: usize) -> Outcome<&[Value]> {
+        match self[index].kind() {
+            Kind::List(items) | Kind::Tuple(items) => Ok(items),
+            _ => Err(self.expected(index, "a list or tuple")),
+        }
     }
 
     /// Of a map or object.

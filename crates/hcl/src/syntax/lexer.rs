@@ -200,7 +200,9 @@ impl<'a> Lexer<'a, '_> {
             [b'/', b'*', ..] => match rest[2..].find("*/") {
                 Some(length) => self.emit(Sign::Comment, length + 4),
                 None => {
-                    return Err(self.error("this comment is never closed").hint("end it with `*/`"));
+                    return Err(self
+                        .error("this comment is never closed")
+                        .hint("end it with `*/`"));
                 }
             },
             [b'0'..=b'9', ..] => self.emit(Sign::Number, number_length(rest)),

@@ -2,6 +2,7 @@
 
 mod constraint;
 mod expression;
+mod json;
 mod lexer;
 mod parser;
 mod statics;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use stead_core::{Result, Source};
 
+pub use self::json::{parse_json_file, parse_json_values};
 pub use self::lexer::is_identifier;
 use self::parser::{Input, Parser};
 pub use self::tree::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};

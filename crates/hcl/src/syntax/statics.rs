@@ -33,7 +33,11 @@ impl Expr {
         let outer = declared.len();
         let inside: Vec<&Expr> = match self.node() {
             Node::Literal(_) | Node::Word(_) | Node::Reference(_) => Vec::new(),
-            Node::Wrapped(inner) | Node::Join(inner) | Node::Not(inner) | Node::Negate(inner) => {
+            Node::Wrapped(inner)
+            | Node::Json { value: inner, .. }
+            | Node::Join(inner)
+            | Node::Not(inner)
+            | Node::Negate(inner) => {
                 vec![inner]
             }
             Node::Template(items) | Node::Tuple(items) => items.iter().collect(),
@@ -103,12 +107,20 @@ impl Expr {
 
     /// The items of `[a, b]`.
     pub fn as_list(&self) -> Option<&[Expr]> {
-        if let Node::Tuple(items) = self.node() { Some(items) } else { None }
+        match self.node() {
+            Node::Tuple(items) => Some(items),
+            Node::Json { value, .. } => value.as_list(),
+            _ => None,
+        }
     }
 
     /// The keys and values of `{ a = b }`. A bare key is a keyword, and evaluates to its name.
     pub fn as_map(&self) -> Option<&[(Expr, Expr)]> {
-        if let Node::Object(items) = self.node() { Some(items) } else { None }
+        match self.node() {
+            Node::Object(items) => Some(items),
+            Node::Json { value, .. } => value.as_map(),
+            _ => None,
+        }
     }
 
     /// The name and arguments of `f(a, b)`.

@@ -131,6 +131,11 @@ pub(crate) enum Node {
         otherwise: Expr,
     },
     For(For),
+    /// From a JSON file: `value`, unless a schema says that `data` stands for blocks.
+    Json {
+        data: Expr,
+        value: Expr,
+    },
 }
 
 pub(crate) enum Postfix {
