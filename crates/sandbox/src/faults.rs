@@ -42,6 +42,7 @@ pub enum Fault {
         times: Option<u32>,
     },
     /// The task stalls at `stage` for `seconds` (not scaled), or with `None` while the fault holds.
+    /// Here `task` may also be a UPID.
     SlowTask {
         task: String,
         #[serde(default)]
@@ -145,9 +146,11 @@ impl Faults {
     }
 
     /// How many seconds the task stalls at this stage; infinite for as long as the fault holds.
-    pub(crate) fn stall(&self, label: &str, at: Stage) -> Option<f64> {
+    pub(crate) fn stall(&self, names: &[String], at: Stage) -> Option<f64> {
         self.0.iter().find_map(|fault| match fault {
-            Fault::SlowTask { task, stage, seconds } if *stage == at && matches(task, label) => {
+            Fault::SlowTask { task, stage, seconds }
+                if *stage == at && names.iter().any(|name| matches(task, name)) =>
+            {
                 Some(seconds.unwrap_or(f64::INFINITY))
             }
             _ => None,

@@ -1,6 +1,7 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
 mod bpg;
+mod replay;
 mod rigs;
 
 use crate::Check;
@@ -9,5 +10,6 @@ use crate::Check;
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
     bpg::CHECKS,
+    replay::CHECKS,
     rigs::CHECKS,
 ];

@@ -95,9 +95,9 @@ impl Cx<'_> {
     }
 
     pub(crate) fn pause(&mut self, stage: Stage, seconds: f64) -> Result<()> {
-        let label = self.own_task().map(Task::label);
+        let names = self.own_task().map(|task| [task.label(), task.upid()]);
         let began = Instant::now();
-        while let Some(stall) = label.as_ref().and_then(|label| self.faults.stall(label, stage)) {
+        while let Some(stall) = names.as_ref().and_then(|names| self.faults.stall(names, stage)) {
             let length = Duration::try_from_secs_f64(stall.max(0.0)).ok();
             let left = length.map(|length| length.saturating_sub(began.elapsed()));
             if left == Some(Duration::ZERO) || self.is_interrupted() {

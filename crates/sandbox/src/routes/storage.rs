@@ -5,13 +5,43 @@ use super::prelude::*;
 const MAY_SEE: &[&str] = &["Datastore.Audit", "Datastore.AllocateSpace"];
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![get("/nodes/{node}/storage", list).logged_in().params([
-        text("content").list(content_type),
-        flag("enabled"),
-        flag("format").unmodelled(),
-        text("storage").format(formats::storage_id),
-        text("target").format(formats::node).unmodelled(),
-    ])]
+    vec![
+        post("/storage", |cx, args| {
+            let options = args
+                .iter()
+                .filter(|(name, _)| *name != "storage")
+                .map(|(name, value)| (name.to_owned(), value.to_owned()));
+            let id = args.text("storage").to_owned();
+            cx.storages.insert(id.clone(), Storage { id, options: options.collect() });
+            Ok(json!({ "storage": args.text("storage"), "type": args.text("type") }))
+        })
+        .needs("/storage", &["Datastore.Allocate"])
+        .params([
+            text("storage").format(formats::storage_id).required(),
+            one_of("type", "dir").required(),
+            text("path").required(),
+        ])
+        .params([
+            text("content").list(content_type),
+            text("nodes").list(formats::node),
+            flag("shared"),
+        ]),
+        delete("/storage/{storage}", |cx, args| {
+            cx.storage(args.text("storage"))
+                .map_err(|failure| failure.prefixed("delete storage failed: "))?;
+            cx.storages.remove(args.text("storage"));
+            Ok(Value::Null)
+        })
+        .needs("/storage", &["Datastore.Allocate"])
+        .params([text("storage").format(formats::storage_id).required()]),
+        get("/nodes/{node}/storage", list).logged_in().params([
+            text("content").list(content_type),
+            flag("enabled"),
+            flag("format").unmodelled(),
+            text("storage").format(formats::storage_id),
+            text("target").format(formats::node).unmodelled(),
+        ]),
+    ]
 }
 
 fn content_type(value: &str) -> formats::Verdict {
