@@ -1,0 +1,121 @@
+//! Users, groups and their keys, through the shadow tools or BusyBox's smaller ones.
+
+mod authorized_key;
+mod group;
+mod key_line;
+mod key_pair;
+mod user;
+mod user_tools;
+
+pub(crate) use authorized_key::AuthorizedKey;
+pub(crate) use group::Group;
+use stead_module::{Args, Failure};
+pub(crate) use user::User;
+
+use crate::Result;
+use crate::remote::Sections;
+
+/// Prints the section `tools`.
+const TOOLS: &str = r"_s tools
+if _has useradd; then echo shadow; elif _has busybox && _has adduser; then echo busybox; fi";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tools {
+    Shadow,
+    BusyBox,
+}
+
+/// A line of `/etc/passwd`.
+pub(crate) struct Account {
+    pub(crate) name: String,
+    pub(crate) uid: u32,
+    pub(crate) gid: u32,
+    pub(crate) comment: String,
+    pub(crate) home: String,
+    pub(crate) shell: String,
+}
+
+/// A line of `/etc/group`.
+struct GroupEntry {
+    name: String,
+    gid: u32,
+    members: Vec<String>,
+}
+
+impl Tools {
+    fn read(found: &Sections) -> Result<Self> {
+        match found.text("tools") {
+            "shadow" => Ok(Self::Shadow),
+            "busybox" => Ok(Self::BusyBox),
+            _ => Err(Failure::new("the host has neither `useradd` nor BusyBox's `adduser`")),
+        }
+    }
+}
+
+impl Account {
+    pub(crate) fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<&str> = line.split(':').collect();
+        let [name, _, uid, gid, comment, home, shell] = fields[..] else { return None };
+        Some(Self {
+            name: name.to_owned(),
+            uid: uid.parse().ok()?,
+            gid: gid.parse().ok()?,
+            comment: comment.to_owned(),
+            home: home.to_owned(),
+            shell: shell.to_owned(),
+        })
+    }
+}
+
+impl GroupEntry {
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<&str> = line.split(':').collect();
+        let [name, _, gid, members] = fields[..] else { return None };
+        let members = members.split(',').filter(|member| !member.is_empty()).map(str::to_owned);
+        Some(Self { name: name.to_owned(), gid: gid.parse().ok()?, members: members.collect() })
+    }
+}
+
+/// Refuses text that would break a line of the account files, or pass for an option.
+fn check_fields(args: &Args, names: &[&str]) -> Result<()> {
+    if let Some(name) = names.iter().find(|name| args.text(name).contains([':', '\n'])) {
+        let error = args.error(name, format!("`{name}` must not hold a colon or a line break"));
+        return Err(error.without_quote().into());
+    }
+    match args.text("name") {
+        name if name.is_empty() || name.starts_with('-') => Err(args
+            .error("name", format!("`{name}` cannot be the name of a user or group"))
+            .into()),
+        _ => Ok(()),
+    }
+}
+
+fn beyond_busybox(what: &str) -> Failure {
+    Failure::new(format!("BusyBox's account tools cannot {what}"))
+        .hint("install the package `shadow`")
+}
+
+/// The words of a command line, as they are gathered.
+#[derive(Default)]
+struct Options(Vec<String>);
+
+impl Options {
+    fn flag(&mut self, flag: &str, wanted: bool) -> &mut Self {
+        self.0.extend(wanted.then(|| flag.to_owned()));
+        self
+    }
+
+    fn value(&mut self, flag: &str, value: Option<impl ToString>) -> &mut Self {
+        self.0.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]));
+        self
+    }
+
+    /// Overrides a setting of `login.defs` with the argument of the same name.
+    fn setting(&mut self, args: &Args, name: &str) -> &mut Self {
+        self.value("-K", args.get(name).map(|value| format!("{}={value}", name.to_uppercase())))
+    }
+
+    fn command(&self, program: &str, name: &str) -> Vec<String> {
+        [&[program.to_owned()], &self.0[..], &[name.to_owned()]].concat()
+    }
+}

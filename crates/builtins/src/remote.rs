@@ -1,0 +1,194 @@
+//! How modules talk to their host.
+
+use std::collections::HashMap;
+
+use stead_core::Change;
+use stead_host::{Host, Input, Output, Script};
+use stead_module::{Context, Failure};
+use stead_template::{Dict, json};
+
+use crate::Result;
+
+/// `_s NAME` starts a section of the output. A section named `rest` must be the last, and may hold
+/// any bytes. `_entry passwd|group|shadow NAME` prints an account's line, if there is one.
+const HELPERS: &str = r#"_s() { printf '\0%s\0' "$1"; }
+_has() { command -v "$1" >/dev/null; }
+_entry() {
+if _has getent; then getent "$1" -- "$2"; return; fi
+while IFS= read -r _e; do case $_e in "$2":*) printf '%s\n' "$_e"; return ;; esac; done <"/etc/$1"
+return 2
+}"#;
+
+/// What [`expand`] calls. The user's name has been checked, so it is safe to evaluate.
+const EXPANSION: &str = r#"_add() { _p=$_p$1; }
+_home() { eval "_p=~$1"; }
+_var() { if _v=$(printenv "$1"); then _add "$_v"; else _add "$2"; fi; }"#;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Remote<'a> {
+    pub(crate) host: &'a dyn Host,
+    pub(crate) context: &'a dyn Context,
+}
+
+/// The named parts of a script's output.
+#[derive(Default)]
+pub(crate) struct Sections {
+    texts: HashMap<String, String>,
+    pub(crate) rest: Option<Vec<u8>>,
+}
+
+/// A script that has the helper functions.
+pub(crate) fn script() -> Script {
+    Script::new(HELPERS).then(EXPANSION)
+}
+
+impl<'a> Remote<'a> {
+    pub(crate) fn of(context: &'a dyn Context) -> Result<Self> {
+        Ok(Self { host: context.host()?, context })
+    }
+
+    /// Runs a script that must succeed. `doing` completes "cannot …".
+    pub(crate) fn run(self, doing: &str, script: &Script) -> Result<Output> {
+        self.run_with(doing, script, Input::None)
+    }
+
+    pub(crate) fn run_with(self, doing: &str, script: &Script, input: Input<'_>) -> Result<Output> {
+        let output = self.host.run_with(script, input)?;
+        if output.success() { Ok(output) } else { Err(failure(doing, &output)) }
+    }
+
+    /// Like [`Remote::run`], for a script that prints sections.
+    pub(crate) fn ask(self, doing: &str, script: &Script) -> Result<Sections> {
+        Ok(Sections::parse(&self.run(doing, script)?.stdout))
+    }
+}
+
+/// "cannot `doing`", in the words of the program that failed.
+pub(crate) fn failure(doing: &str, output: &Output) -> Failure {
+    let stderr = output.stderr_text();
+    let cause = match stderr.trim() {
+        "" => format!("exit status {}", output.status),
+        said => said.to_owned(),
+    };
+    Failure::new(format!("cannot {doing}: {cause}")).with("rc", output.status)
+}
+
+impl Sections {
+    pub(crate) fn parse(output: &[u8]) -> Self {
+        let mut sections = Self::default();
+        let split = |bytes: &[u8]| bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len());
+        let mut unread = output.get(split(output) + 1..);
+        while let Some(bytes) = unread {
+            let name = String::from_utf8_lossy(&bytes[..split(bytes)]).into_owned();
+            let body = bytes.get(split(bytes) + 1..).unwrap_or_default();
+            if name == "rest" {
+                sections.rest = Some(body.to_vec());
+                break;
+            }
+            sections.texts.insert(name, String::from_utf8_lossy(&body[..split(body)]).into_owned());
+            unread = body.get(split(body) + 1..);
+        }
+        sections
+    }
+
+    /// Exactly as it was printed.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.texts.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.texts.contains_key(name)
+    }
+
+    /// Without white space at its ends. Empty if there is no such section.
+    pub(crate) fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default().trim()
+    }
+}
+
+/// Adds code that sets `$_p` to `text` with `~`, `~user`, `$NAME` and `${NAME}` replaced on the
+/// host, as Ansible does for paths. An unset variable, and everything else, stays as it is.
+pub(crate) fn expand(mut script: Script, text: &str) -> Script {
+    script = script.then("_p=");
+    let mut rest = text;
+    if let Some(user) = text.split('/').next().and_then(|first| first.strip_prefix('~'))
+        && user.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && user.chars().next().is_none_or(|c| c.is_ascii_alphabetic() || c == '_')
+    {
+        script = script.then_command(["_home", user]);
+        rest = &text[1 + user.len()..];
+    }
+    while let Some((start, name, end)) = next_variable(rest) {
+        script = script.then_command(["_add", &rest[..start]]);
+        script = script.then_command(["_var", name, &rest[start..end]]);
+        rest = &rest[end..];
+    }
+    script.then_command(["_add", rest])
+}
+
+/// Where the first `$NAME` or `${NAME}` starts, the name, and where it ends.
+fn next_variable(text: &str) -> Option<(usize, &str, usize)> {
+    text.match_indices('$').find_map(|(start, _)| {
+        let braced = text[start + 1..].starts_with('{');
+        let tail = &text[start + 1 + usize::from(braced)..];
+        let name = tail.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+        let closed = !braced || tail[name.len()..].starts_with('}');
+        let end = start + 1 + name.len() + 2 * usize::from(braced);
+        (closed && !name.is_empty()).then_some((start, name, end))
+    })
+}
+
+/// Gives `change` a diff between two sets of properties.
+pub(crate) fn with_properties(change: Change, before: Dict, after: Dict) -> Change {
+    let text = |properties: Dict| json::dump(&properties.into(), Some(4)) + "\n";
+    change.with_diff(text(before), text(after))
+}
+
+/// Splits a command line that the user wrote into words, as Python's `shlex.split` does.
+pub(crate) fn split_words(line: &str) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        if matches!(c, ' ' | '\t' | '\r' | '\n') {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match c {
+            '\\' => word.push(chars.next()?),
+            '\'' | '"' => loop {
+                match chars.next()? {
+                    end if end == c => break,
+                    '\\' if c == '"' => match chars.next()? {
+                        escaped @ ('"' | '\\') => word.push(escaped),
+                        other => word.extend(['\\', other]),
+                    },
+                    other => word.push(other),
+                }
+            },
+            _ => word.push(c),
+        }
+    }
+    words.extend(word);
+    Some(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rest_may_hold_any_bytes() {
+        let sections = Sections::parse(b"noise\0a\0one\n\0empty\0\0rest\0x\0y\0");
+        assert_eq!((sections.get("a"), sections.get("empty")), (Some("one\n"), Some("")));
+        assert_eq!(sections.rest.unwrap(), b"x\0y\0");
+    }
+
+    #[test]
+    fn words_split_as_in_python() {
+        let words = split_words(r#"a#b #c 'd e'f "g\"\$h" '' i\ j"#).unwrap();
+        assert_eq!(words, ["a#b", "#c", "d ef", r#"g"\$h"#, "", "i j"]);
+        assert_eq!(split_words("it's"), None);
+    }
+}

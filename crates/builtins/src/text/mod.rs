@@ -1,0 +1,175 @@
+//! Modules that edit text. Each is a pure function from the old text to the new; reading, diffs,
+//! attributes and writing are done here.
+
+mod block;
+mod document;
+mod line;
+mod replace;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Mutex, MutexGuard};
+
+use stead_core::{Change, Effect, lock};
+use stead_host::Script;
+use stead_module::{Arg, Args, Failure, Plan, Spec};
+use stead_template::regex::{Flags, Regex};
+
+pub(crate) use block::BlockInFile;
+pub(crate) use document::Document;
+pub(crate) use line::LineInFile;
+pub(crate) use replace::Replace;
+
+use crate::Result;
+use crate::fs::{
+    ATTRIBUTE_ARGS, Attributes, Content, Kind, Look, Replacement, WRITE_ARGS, WriteOptions, look,
+    looking, with_text_diff,
+};
+use crate::remote::Remote;
+
+const ARGS: &[Arg] = &[
+    Arg::path("path").aliases(&["dest", "destfile", "name"]).required(),
+    Arg::str("encoding").default("utf-8").unsupported(),
+];
+
+const PLACEMENT_ARGS: &[Arg] = &[
+    Arg::str("state").default("present").choices(&["absent", "present"]),
+    Arg::str("insertafter"),
+    Arg::str("insertbefore"),
+    Arg::bool("create").default("false"),
+];
+
+/// Follows a look, and sends the file's content.
+pub(crate) const READ: &str = r#"[ ! -f "$f" ] || { _s rest; cat "$f"; }"#;
+
+/// The new text, and what to say if it differs from the old.
+struct Edited {
+    text: String,
+    message: String,
+    /// How many lines or matches were found.
+    count: usize,
+}
+
+/// A file on the host, with links followed.
+struct Target {
+    look: Look,
+    /// `None` if there is no file.
+    bytes: Option<Vec<u8>>,
+}
+
+fn spec(name: &'static str, own: &[Arg]) -> Spec {
+    Spec::new(name).args(own).args(ARGS).args(WRITE_ARGS).args(ATTRIBUTE_ARGS)
+}
+
+fn pattern(args: &Args, name: &str, flags: Flags) -> Result<Option<Regex>> {
+    let compile = |text| {
+        Regex::with_flags(text, flags)
+            .map_err(|error| args.error(name, format!("`{name}`: {error}")))
+    };
+    Ok(args.str(name).map(compile).transpose()?)
+}
+
+/// Makes the edits of one file take turns. Hosts that delegate to one machine often edit the same
+/// file there, and each would write back what it had read before the others wrote.
+pub(crate) fn take_turn(remote: Remote<'_>, path: &str) -> MutexGuard<'static, ()> {
+    static TURNS: [Mutex<()>; 251] = [const { Mutex::new(()) }; 251];
+    let mut hasher = DefaultHasher::new();
+    (remote.host.name(), path).hash(&mut hasher);
+    lock(&TURNS[usize::try_from(hasher.finish() % 251).unwrap_or_default()])
+}
+
+impl Target {
+    fn read(remote: Remote<'_>, path: &str) -> Result<Self> {
+        let found = remote.ask(&format!("read {path}"), &look(looking(), "f", path).then(READ))?;
+        let look = Look::read(&found, "f")?.followed();
+        match look.kind() {
+            None | Some(Kind::File) => Ok(Self { look, bytes: found.rest }),
+            Some(Kind::Directory) => {
+                Err(Failure::new(format!("Path {} is a directory !", look.path)).with("rc", 256))
+            }
+            Some(_) => Err(Failure::new(format!("{} is not a regular file", look.path))),
+        }
+    }
+
+    fn missing(&self) -> Failure {
+        Failure::new(format!("Path {} does not exist !", self.look.path)).with("rc", 257)
+    }
+
+    /// What `edit` says, and the new bytes if there is anything to write.
+    fn edited(&self, edit: &dyn Fn(&str) -> Result<Edited>) -> Result<(Edited, Option<Vec<u8>>)> {
+        let document = Document::decode(self.bytes.as_deref().unwrap_or_default());
+        let edited = edit(&document.text)?;
+        let bytes = (edited.text != document.text).then(|| document.encode(&edited.text));
+        Ok((edited, bytes))
+    }
+
+    /// Plans an edit, and gives its count. The name of a backup goes into `backup_field`.
+    fn plan<'a>(
+        self,
+        args: &'a Args,
+        remote: Remote<'a>,
+        backup_field: &'static str,
+        edit: impl Fn(&str) -> Result<Edited> + 'a,
+    ) -> Result<(Plan<'a>, usize)> {
+        const ADJUSTED: &str = "ownership, perms or SE linux context changed";
+        let options = WriteOptions::from_args(args)?;
+        let entry = self.look.entry.as_ref();
+        let attributes = Attributes::from_args(args)?.resolve(remote, entry)?;
+        let (edited, bytes) = self.edited(&edit)?;
+        let mut plan = Plan::new();
+        let Some(bytes) = bytes else {
+            let adjusted = attributes.plan(&mut plan, remote, &self.look, false);
+            plan.set("msg", if adjusted { ADJUSTED } else { "" });
+            return Ok((plan, edited.count));
+        };
+
+        let wanted = entry.map(|entry| attributes.adjustment(entry, self.look.umask));
+        let wanted = wanted.unwrap_or_else(|| attributes.for_new(Kind::File, self.look.umask));
+        let message = if wanted.is_empty() {
+            edited.message
+        } else {
+            format!("{} and {ADJUSTED}", edited.message)
+        };
+        plan.set("msg", message);
+        let effect = if entry.is_some() { Effect::Update } else { Effect::Create };
+        let mut change = Change::new(&self.look.path, effect);
+        if remote.context.shows_diff() {
+            change = with_text_diff(
+                change,
+                Some(self.bytes.as_deref().unwrap_or_default()),
+                Some(&bytes),
+            );
+        }
+        let path = self.look.path;
+        plan.step(change, move |report| {
+            let _turn = take_turn(remote, &path);
+            let target = Self::read(remote, args.text("path"))?;
+            let Some(bytes) = target.edited(&edit)?.1 else {
+                report.changed = Some(false);
+                return Ok(());
+            };
+            if let Some(parent) = target.look.missing_parents().last() {
+                remote
+                    .run(&format!("create {parent}"), &Script::command(["mkdir", "-p", parent]))?;
+            }
+            let (dest, content) = (&target.look, &Content::Bytes(bytes));
+            let written = Replacement { dest, content, attributes: &attributes, options: &options }
+                .write(remote)?;
+            report.fields.extend(written.backup.map(|path| (backup_field, path)));
+            Ok(())
+        });
+        Ok((plan, edited.count))
+    }
+}
+
+/// The lines of `text`, each with its line end.
+fn lines(text: &str) -> Vec<String> {
+    text.split_inclusive('\n').map(str::to_owned).collect()
+}
+
+/// Inserts whole lines, and ends the line before them if it was the last and had no end.
+fn insert(lines: &mut Vec<String>, index: usize, new: impl IntoIterator<Item = String>) {
+    if let Some(previous) = lines[..index].last_mut().filter(|line| !line.ends_with('\n')) {
+        previous.push('\n');
+    }
+    lines.splice(index..index, new);
+}
