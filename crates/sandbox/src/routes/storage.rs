@@ -34,6 +34,12 @@ pub(super) fn routes() -> Vec<Route> {
         })
         .needs("/storage", &["Datastore.Allocate"])
         .params([text("storage").format(formats::storage_id).required()]),
+        get("/nodes/{node}/storage/{storage}/status", status)
+            .needs_any("/storage/{storage}", MAY_SEE)
+            .params([text("storage").format(formats::storage_id).required()]),
+        get("/nodes/{node}/storage/{storage}/content/{volume*}", volume)
+            .logged_in()
+            .params([text("storage").format(formats::storage_id), text("volume").required()]),
         get("/nodes/{node}/storage", list).logged_in().params([
             text("content").list(content_type),
             flag("enabled"),
@@ -73,6 +79,29 @@ fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
         }))
     };
     Ok(cx.storages.values().filter(wanted).map(entry).collect())
+}
+
+fn status(cx: &mut Cx, args: &Args) -> Result<Value> {
+    let storage = cx.active_storage(&cx.node, args.text("storage"))?;
+    let used = used_bytes(cx, storage, &cx.node);
+    Ok(json!({
+        "type": storage.kind(), "content": storage.content(), "shared": u8::from(storage.is_shared()),
+        "enabled": 1, "active": 1, "total": STORAGE_SIZE, "used": used, "avail": STORAGE_SIZE - used,
+    }))
+}
+
+fn volume(cx: &mut Cx, args: &Args) -> Result<Value> {
+    let name = args.text("volume");
+    let volid = if formats::volume_id(name).is_ok() {
+        name.to_owned()
+    } else {
+        format!("{}:{name}", args.text("storage"))
+    };
+    super::guests::require_volume_access(cx, None, &volid)?;
+    let ((storage, parsed), volume) = (cx.parse_volid(&volid)?, cx.volume(&cx.node, &volid)?);
+    Ok(
+        json!({ "path": storage.path_of(parsed.name), "size": volume.size, "used": volume.size / 100, "format": volume.format }),
+    )
 }
 
 /// Volumes are thin: each is taken to be a hundredth full.

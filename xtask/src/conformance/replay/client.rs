@@ -85,7 +85,7 @@ impl Client {
         match params.get("password").and_then(Value::as_str) {
             Some("<password>") => params["password"] = Sandbox::PASSWORD.into(),
             Some("<ticket>") => {
-                params["password"] = self.login(&text(&params["username"]))?.0.clone().into()
+                params["password"] = self.login(&text(&params["username"]))?.0.clone().into();
             }
             _ => {}
         }

@@ -212,7 +212,7 @@ impl Player {
                 match compare::difference("log", &recorded, &actual) {
                     None => tally.logs_agreed += 1,
                     Some(difference) => {
-                        tally.log_differences.push(format!("{place}: {difference}"))
+                        tally.log_differences.push(format!("{place}: {difference}"));
                     }
                 }
             }
