@@ -1,0 +1,444 @@
+//! The names of modules, resources and their instances. Each displays as users write it, and they
+//! sort as `state list` shows them.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Result, Source};
+use stead_hcl::{Name, Step, Traversal, Value, parse_expression};
+use stead_provider::Mode;
+
+/// Tells the instances of one block apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    #[default]
+    None,
+    Index(usize),
+    Name(Name),
+}
+
+impl Key {
+    pub(crate) fn from_value(value: &Value) -> Option<Self> {
+        let index = || Some(Self::Index(value.as_i64()?.try_into().ok()?));
+        value.as_name().cloned().map(Self::Name).or_else(index)
+    }
+
+    pub(crate) fn from_step(step: &Step) -> Option<Self> {
+        match step {
+            Step::Attr(_) => None,
+            Step::Key(name) => Some(Self::Name(name.clone())),
+            Step::Index(index) => Some(Self::Index(*index)),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => Ok(()),
+            Self::Index(index) => write!(f, "[{index}]"),
+            Self::Name(name) => write!(f, "[{}]", quote(name)),
+        }
+    }
+}
+
+/// `text` as a string literal of the language, on one line.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            '$' | '%' if chars.peek() == Some(&'{') => quoted.extend([c, c]),
+            _ if c.is_control() => quoted.extend([format!("\\u{:04x}", u32::from(c))]),
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "\""
+}
+
+/// One instance of a module. The default is the root module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ModuleAddr(pub Arc<[(Name, Key)]>);
+
+impl ModuleAddr {
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn child(&self, name: &Name, key: &Key) -> Self {
+        self.join(&[(name.clone(), key.clone())])
+    }
+
+    pub(crate) fn join(&self, steps: &[(Name, Key)]) -> Self {
+        Self(self.0.iter().chain(steps).cloned().collect())
+    }
+
+    /// The `module` blocks that lead here, with no keys.
+    pub(crate) fn unkeyed(&self) -> Self {
+        if self.0.iter().all(|(_, key)| *key == Key::None) {
+            return self.clone();
+        }
+        Self(self.0.iter().map(|(name, _)| (name.clone(), Key::None)).collect())
+    }
+
+    /// Whether `other` is this module or lies in it. A last step with no key covers every key.
+    fn contains(&self, other: &Self) -> bool {
+        let Some(((name, key), outer)) = self.0.split_last() else { return true };
+        let covers =
+            |(other, its): &(Name, Key)| name == other && (*key == Key::None || key == its);
+        other.0.starts_with(outer) && other.0.get(outer.len()).is_some_and(covers)
+    }
+
+    /// What goes before the name of something in this module: `module.web[0].`
+    pub(crate) fn prefix(&self) -> String {
+        if self.is_root() { String::new() } else { format!("{self}.") }
+    }
+}
+
+impl Ord for ModuleAddr {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for ModuleAddr {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for ModuleAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, (name, key))| {
+            write!(f, "{}module.{name}{key}", if position == 0 { "" } else { "." })
+        })
+    }
+}
+
+/// A `resource` or `data` block in one instance of its module.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceAddr {
+    pub module: ModuleAddr,
+    pub mode: Mode,
+    pub type_name: Name,
+    pub name: Name,
+}
+
+impl ResourceAddr {
+    pub(crate) fn in_module(&self, module: ModuleAddr) -> Self {
+        Self { module, ..self.clone() }
+    }
+
+    /// The block in the files, whichever instance of its module this is.
+    pub(crate) fn block(&self) -> Self {
+        self.in_module(self.module.unkeyed())
+    }
+}
+
+impl fmt::Display for ResourceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let data = if self.mode == Mode::Data { "data." } else { "" };
+        write!(f, "{}{data}{}.{}", self.module.prefix(), self.type_name, self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstanceAddr {
+    pub resource: Arc<ResourceAddr>,
+    pub key: Key,
+}
+
+impl InstanceAddr {
+    pub(crate) fn current(&self) -> ObjectAddr {
+        ObjectAddr { instance: self.clone(), deposed: None }
+    }
+}
+
+impl fmt::Display for InstanceAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.resource, self.key)
+    }
+}
+
+/// An instance's object, or an earlier one that `create_before_destroy` has yet to destroy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectAddr {
+    pub instance: InstanceAddr,
+    pub deposed: Option<Name>,
+}
+
+impl ObjectAddr {
+    pub fn resource(&self) -> &ResourceAddr {
+        &self.instance.resource
+    }
+}
+
+impl fmt::Display for ObjectAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.instance.fmt(f)?;
+        self.deposed.iter().try_for_each(|key| write!(f, " (deposed object {key})"))
+    }
+}
+
+/// An address as a user gives it. With no key at its end, it covers all instances.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Module(ModuleAddr),
+    Resource(InstanceAddr),
+}
+
+impl Target {
+    pub fn contains(&self, addr: &InstanceAddr) -> bool {
+        match self {
+            Self::Module(module) => module.contains(&addr.resource.module),
+            Self::Resource(InstanceAddr { resource, key }) => {
+                *resource == addr.resource && (*key == Key::None || *key == addr.key)
+            }
+        }
+    }
+
+    /// Whether this module holds the module `other`.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Module(outer), Self::Module(inner))
+            if outer.0.len() < inner.0.len() && outer.contains(inner))
+    }
+
+    /// Whether it may cover an instance of `block`, whose modules have no keys.
+    pub(crate) fn touches(&self, block: &ResourceAddr) -> bool {
+        match self {
+            Self::Module(module) => module.unkeyed().contains(&block.module),
+            Self::Resource(instance) => instance.resource.block() == *block,
+        }
+    }
+
+    /// This address, which starts at `module`, as seen from the root.
+    pub(crate) fn within(&self, module: &ModuleAddr) -> Self {
+        match self {
+            Self::Module(inner) => Self::Module(module.join(&inner.0)),
+            Self::Resource(InstanceAddr { resource, key }) => {
+                let resource = Arc::new(resource.in_module(module.join(&resource.module.0)));
+                Self::Resource(InstanceAddr { resource, key: key.clone() })
+            }
+        }
+    }
+
+    pub(crate) fn from_traversal(traversal: &Traversal) -> Result<Self> {
+        Self::from_steps(traversal.to_path().steps())
+            .ok_or_else(|| invalid(traversal.span.text()).at(&traversal.span))
+    }
+
+    pub(crate) fn from_steps(mut steps: &[Step]) -> Option<Self> {
+        let mut module = Vec::new();
+        while let [Step::Attr(word), Step::Attr(name), rest @ ..] = steps
+            && &**word == "module"
+        {
+            let key = rest.first().and_then(Key::from_step);
+            steps = &rest[usize::from(key.is_some())..];
+            module.push((name.clone(), key.unwrap_or_default()));
+        }
+        let module = ModuleAddr(module.into());
+        let (mode, steps) = match steps {
+            [] => return Some(Self::Module(module)),
+            [Step::Attr(word), rest @ ..] if &**word == "data" => (Mode::Data, rest),
+            _ => (Mode::Managed, steps),
+        };
+        let (type_name, name, key) = match steps {
+            [Step::Attr(type_name), Step::Attr(name)] => (type_name, name, Key::None),
+            [Step::Attr(type_name), Step::Attr(name), key] => {
+                (type_name, name, Key::from_step(key)?)
+            }
+            _ => return None,
+        };
+        let (type_name, name) = (type_name.clone(), name.clone());
+        let resource = Arc::new(ResourceAddr { module, mode, type_name, name });
+        Some(Self::Resource(InstanceAddr { resource, key }))
+    }
+}
+
+fn invalid(text: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{text}` is not an address")).hint(
+        "write one like `type.name[0]` or `module.name[\"key\"].type.name`; \
+         in a shell, put it in single quotes",
+    )
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Module(module) => module.fmt(f),
+            Self::Resource(instance) => instance.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Target {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parsed = parse_expression(&Source::new("address", text)).ok();
+        let traversal = parsed.as_ref().and_then(stead_hcl::Expr::as_traversal);
+        traversal.and_then(|it| Self::from_traversal(&it).ok()).ok_or_else(|| invalid(text))
+    }
+}
+
+impl FromStr for InstanceAddr {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.parse()? {
+            Target::Resource(instance) => Ok(instance),
+            Target::Module(_) => {
+                Err(Diagnostic::error(format!("`{text}` is a module, but a resource is needed")))
+            }
+        }
+    }
+}
+
+impl FromStr for ModuleAddr {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.is_empty() {
+            return Ok(Self::default());
+        }
+        match text.parse()? {
+            Target::Module(module) => Ok(module),
+            Target::Resource(_) => Err(invalid(text)),
+        }
+    }
+}
+
+const DEFAULT_REGISTRY: &str = "registry.opentofu.org";
+const PUBLIC_REGISTRIES: [&str; 2] = [DEFAULT_REGISTRY, "registry.terraform.io"];
+
+/// Where a provider comes from: `host/namespace/type`, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProviderSource(Name);
+
+impl ProviderSource {
+    /// What a local name means when no `required_providers` entry says.
+    pub(crate) fn implied_by(local_name: &str) -> Self {
+        match local_name {
+            "terraform" => Self("terraform.io/builtin/terraform".into()),
+            _ => Self(format!("{DEFAULT_REGISTRY}/hashicorp/{local_name}").into()),
+        }
+    }
+
+    /// Without the host if that is a public registry: both serve the same providers.
+    pub fn short(&self) -> &str {
+        match self.0.split_once('/') {
+            Some((host, rest)) if PUBLIC_REGISTRIES.contains(&host) => rest,
+            _ => &self.0,
+        }
+    }
+
+    pub(crate) fn type_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+impl FromStr for ProviderSource {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.to_lowercase();
+        let is_name = |part: &str| {
+            !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
+        };
+        match (lower.split('/').all(is_name), lower.split('/').count()) {
+            (true, 1) => Ok(Self::implied_by(&lower)),
+            (true, 2) => Ok(Self(format!("{DEFAULT_REGISTRY}/{lower}").into())),
+            (true, 3) => Ok(Self(lower.into())),
+            _ => Err(Diagnostic::error(format!("`{text}` is not a provider source"))
+                .hint("write one like `bpg/proxmox`")),
+        }
+    }
+}
+
+impl fmt::Display for ProviderSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A `provider` block, as the state names it: `module.m.provider["host/namespace/type"].alias`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProviderAddr {
+    pub module: ModuleAddr,
+    pub source: ProviderSource,
+    pub alias: Option<Name>,
+}
+
+impl ProviderAddr {
+    /// Whether both name one block, whichever public registry each names.
+    pub(crate) fn same_block(&self, other: &Self) -> bool {
+        (&self.module, self.source.short(), &self.alias)
+            == (&other.module, other.source.short(), &other.alias)
+    }
+}
+
+impl fmt::Display for ProviderAddr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}provider[\"{}\"]", self.module.prefix(), self.source)?;
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+    }
+}
+
+impl FromStr for ProviderAddr {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            let (module, rest) = text.split_once("provider[\"")?;
+            let (source, alias) = rest.split_once("\"]")?;
+            let alias = match alias.strip_prefix('.') {
+                Some(alias) if !alias.contains('[') => Some(alias.into()),
+                _ if alias.is_empty() => None,
+                _ => return None,
+            };
+            let module = module.trim_end_matches('.').parse().ok()?;
+            Some(Self { module, source: source.parse().ok()?, alias })
+        };
+        parse().ok_or_else(|| {
+            Diagnostic::error(format!("the provider address `{text}` is not supported"))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_target_without_a_key_covers_every_instance() {
+        let addr: InstanceAddr = r#"module.a[0].module.b["x"].t.n[1]"#.parse().unwrap();
+        let covers = |target: &str| target.parse::<Target>().unwrap().contains(&addr);
+        assert!(covers("module.a") && covers("module.a[0].module.b"));
+        assert!(covers(r#"module.a[0].module.b["x"].t.n"#));
+        assert!(!covers("module.a[1]") && !covers("t.n") && !covers("module.a.module.b"));
+    }
+
+    #[test]
+    fn provider_addresses_read_back() {
+        let text = r#"module.m.provider["registry.terraform.io/bpg/proxmox"].root"#;
+        let addr: ProviderAddr = text.parse().unwrap();
+        assert_eq!((addr.to_string().as_str(), addr.source.short()), (text, "bpg/proxmox"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_key_reads_back(key in r#"[a-z "\\$%{}\n\x01名.\[\]]{0,8}"#) {
+            let key = Key::Name(key.into());
+            let addr: InstanceAddr = format!("module.m{key}.data.t.n{key}").parse().unwrap();
+            prop_assert_eq!(&addr.key, &key);
+            prop_assert_eq!(&addr.resource.module.0[0].1, &key);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds and parses the files of each module.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result, Source};
+use stead_hcl::{Block, parse_file};
+
+use super::reader::{missing_argument, unsupported};
+use super::{Config, Module, ROOT, Repeat, decode, overrides, providers};
+use crate::address::Key;
+
+/// Far more than any real project has, and reached at once by a module that calls itself.
+const MAX_MODULE_DEPTH: usize = 32;
+
+const EXTENSIONS: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
+
+/// Whether `dir` holds files of a module.
+pub fn has_files(dir: &Path) -> bool {
+    file_names(dir).is_ok_and(|names| !module_files(&names).is_empty())
+}
+
+/// The path that `backend "local"` gives the state. Nothing else in the files need be supported.
+pub(crate) fn backend_path(dir: &Path) -> Result<Option<String>> {
+    let (names, mut last) = (file_names(dir)?, None);
+    for (name, _) in module_files(&names) {
+        let source = Source::read(&crate::under(dir, name))?;
+        if ["backend", "cloud"].iter().any(|word| source.text().contains(word)) {
+            let settings = parse(&source)?.into_iter().filter(|block| &*block.kind == "terraform");
+            let mut inner = settings.flat_map(|block| block.body.blocks);
+            last = inner.rfind(|block| matches!(&*block.kind, "backend" | "cloud")).or(last);
+        }
+    }
+    match last {
+        Some(block) if &*block.kind == "cloud" => Err(unsupported("`cloud`").at(&block.header)),
+        Some(block) => {
+            let mut found = Diagnostics::default();
+            let path = providers::local_backend(&block, &mut found)?;
+            found.into_iter().next().map_or(Ok(path), Err)
+        }
+        None => Ok(None),
+    }
+}
+
+/// Sorted, and without the hidden and backup files that editors leave.
+pub(super) fn file_names(dir: &Path) -> Result<Vec<String>> {
+    let failed = |error| Diagnostic::io("read", dir, &error);
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(dir).map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') && !entry.path().is_dir() {
+            names.push(name);
+        }
+    }
+    names.sort();
+    Ok(names)
+}
+
+/// Each file's name and stem, override files last. `x.tofu` takes the place of `x.tf`.
+fn module_files(names: &[String]) -> Vec<(&str, &str)> {
+    let split = |name: &'_ String| {
+        let extension = EXTENSIONS.into_iter().find(|extension| name.ends_with(extension))?;
+        let stem = name.len() - extension.len();
+        let preferred = format!("{}{}", &name[..stem], extension.replacen(".tf", ".tofu", 1));
+        (preferred == *name || !names.contains(&preferred)).then_some(stem)
+    };
+    let mut files: Vec<_> =
+        names.iter().filter_map(|name| Some((name.as_str(), &name[..split(name)?]))).collect();
+    files.sort_by_key(|(_, stem)| overrides::is_override(stem));
+    files
+}
+
+/// `relative` from `base`, with `.` and `..` resolved in the text, as `path.module` has it.
+fn join(base: &str, relative: &str) -> String {
+    let whole =
+        if relative.starts_with('/') { relative.to_owned() } else { format!("{base}/{relative}") };
+    let mut parts = Vec::new();
+    for part in whole.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    match (whole.starts_with('/'), parts.join("/")) {
+        (true, path) => format!("/{path}"),
+        (false, path) if path.is_empty() => ".".to_owned(),
+        (false, path) => path,
+    }
+}
+
+struct Loader<'a> {
+    /// `None` when all files are in the configuration already.
+    root: Option<&'a Path>,
+    config: Config,
+    found: Diagnostics,
+}
+
+impl Config {
+    /// Loads the root module in `dir`, and the modules that it calls.
+    pub fn load(dir: &Path) -> Result<Self, Diagnostics> {
+        Loader::run(Some(dir), BTreeMap::new())
+    }
+
+    /// Whether there is no file at all.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+}
+
+impl<'a> Loader<'a> {
+    fn run(
+        root: Option<&'a Path>,
+        files: BTreeMap<String, Arc<Source>>,
+    ) -> Result<Config, Diagnostics> {
+        let config = Config { modules: Vec::new(), files };
+        let mut loader = Self { root, config, found: Diagnostics::default() };
+        loader.load(Module { dir: ".".to_owned(), ..Module::default() })?;
+        // Each module's calls add to the list.
+        let mut next = ROOT;
+        while next < loader.config.modules.len() {
+            for call in 0..loader.config.modules[next].calls.len() {
+                let result = loader.load_call(next, call);
+                loader.found.keep(result);
+            }
+            next += 1;
+        }
+        loader.found.into_result().map(|_| loader.config)
+    }
+
+    fn load_call(&mut self, caller: usize, index: usize) -> Result<()> {
+        let outer = &self.config.modules[caller];
+        let call = &outer.calls[index];
+        let (source, span) = call.source.clone();
+        let module = Module {
+            addr: outer.addr.child(&call.name, &Key::None),
+            dir: join(&outer.dir, &source),
+            caller: Some((caller, index)),
+            ..Module::default()
+        };
+        let is_same = |outer: usize| self.config.modules[outer].dir == module.dir;
+        if self.config.lineage(caller).any(is_same) || module.addr.0.len() > MAX_MODULE_DEPTH {
+            return Err(Diagnostic::error("this module calls itself").at(&span));
+        }
+        let (id, had_errors) = (self.config.modules.len(), self.found.iter().count());
+        self.load(module).map_err(|error| error.at(&span))?;
+        self.config.modules[caller].calls[index].module = id;
+        if self.found.iter().count() == had_errors {
+            self.found.extend(check_call(&self.config, id));
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, mut module: Module) -> Result<()> {
+        let names = self.names(&module.dir)?;
+        let files = module_files(&names);
+        if files.is_empty() && module.caller.is_some() {
+            return Err(Diagnostic::error(format!("there are no .tf files in {}", module.dir)));
+        }
+        let mut blocks = Vec::new();
+        for (name, stem) in files {
+            let parsed = self.parse(&join(&module.dir, name));
+            for block in self.found.keep(parsed).unwrap_or_default() {
+                let header = block.header.clone();
+                if overrides::is_override(stem) {
+                    self.found
+                        .keep(overrides::apply(&mut blocks, block).map_err(|it| it.at(&header)));
+                } else {
+                    blocks.push(block);
+                }
+            }
+        }
+        for block in &blocks {
+            let added = decode::add_block(&mut module, block, &mut self.found);
+            self.found.keep(added.map_err(|error| error.at(&block.header)));
+        }
+        self.config.modules.push(module);
+        Ok(())
+    }
+
+    fn names(&self, dir: &str) -> Result<Vec<String>> {
+        if let Some(root) = self.root {
+            return file_names(&crate::under(root, dir));
+        }
+        let name = |path: &String| path.rsplit('/').next().unwrap_or_default().to_owned();
+        Ok(self.config.files.keys().filter(|it| join(dir, &name(it)) == **it).map(name).collect())
+    }
+
+    fn parse(&mut self, path: &str) -> Result<Vec<Block>> {
+        let source = match self.config.files.get(path) {
+            Some(source) => Arc::clone(source),
+            None => Source::read(&crate::under(self.root.unwrap_or(Path::new(".")), path))?,
+        };
+        self.config.files.insert(path.to_owned(), Arc::clone(&source));
+        parse(&source)
+    }
+}
+
+fn parse(source: &Arc<Source>) -> Result<Vec<Block>> {
+    if source.path().extension().is_some_and(|extension| extension == "json") {
+        return Err(unsupported("the JSON syntax").at(&source.span(0..0)));
+    }
+    let body = parse_file(source)?;
+    if let Some(stray) = body.attributes.first() {
+        return Err(Diagnostic::error(format!("`{}` is set outside any block", stray.name))
+            .at(&stray.name_span)
+            .without_quote()
+            .hint("values of variables belong in a .tfvars file"));
+    }
+    Ok(body.blocks)
+}
+
+/// Holds a `module` block against the module that it loads.
+fn check_call(config: &Config, id: usize) -> Vec<Diagnostic> {
+    let (module, mut found) = (&config.modules[id], Vec::new());
+    let Some((_, call)) = config.call_of(id) else { return found };
+    for (name, argument) in &call.arguments {
+        if !module.variables.contains_key(name) {
+            let error = Diagnostic::error(format!("the module has no variable `{name}`"));
+            let known = module.variables.keys().map(|name| &**name);
+            found.push(error.at(&argument.name_span).suggest(name, known));
+        }
+    }
+    for (name, variable) in &module.variables {
+        if variable.default.is_none() && !call.arguments.contains_key(name) {
+            found.push(missing_argument(name).at(&call.span));
+        }
+    }
+    let mut calls = config.lineage(id).filter_map(|it| config.call_of(it));
+    let repeated = calls.find(|(_, call)| !matches!(call.repeat, Repeat::Once));
+    let own_provider = module.providers.values().find(|block| !block.is_placeholder());
+    if let (Some((_, call)), Some(block)) = (repeated, own_provider) {
+        found.push(
+            Diagnostic::error("a module with `count` or `for_each` cannot configure a provider")
+                .at(&block.span)
+                .hint(format!("move this block out of the module that {} calls", call.span)),
+        );
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn module_paths_are_cleaned() {
+        assert_eq!(join(".", "./modules//vm/"), "modules/vm");
+        assert_eq!(join("modules/vm", "../../../shared"), "../shared");
+        assert_eq!(join("a", ".."), ".");
+        assert_eq!(join("a", "/opt/m"), "/opt/m");
+    }
+}

@@ -1,0 +1,133 @@
+//! The files of a root module and the modules it calls, decoded but not evaluated.
+
+mod decode;
+mod load;
+mod overrides;
+mod providers;
+mod reader;
+mod refactoring;
+mod resource;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+pub(crate) use load::backend_path;
+pub use load::has_files;
+pub(crate) use providers::{ProviderBlock, ProviderName, Requirement};
+pub(crate) use refactoring::{Import, Moved, Removed};
+pub(crate) use resource::{IgnoreChanges, Resource};
+use stead_core::{Source, Span};
+use stead_hcl::{Attribute, Expr, Name, Traversal, Type, Value};
+use stead_provider::Mode;
+pub use variables::{Assignment, Inputs, Question};
+
+use crate::address::ModuleAddr;
+
+pub struct Config {
+    /// The root first. A folder that two `module` blocks name is here twice.
+    pub(crate) modules: Vec<Module>,
+    /// By path from the root module, so that a saved plan can carry them.
+    pub(crate) files: BTreeMap<String, Arc<Source>>,
+}
+
+pub(crate) const ROOT: usize = 0;
+
+#[derive(Default)]
+pub(crate) struct Module {
+    /// With no keys.
+    pub(crate) addr: ModuleAddr,
+    /// From the root module, as `path.module` gives it.
+    pub(crate) dir: String,
+    /// The calling module, and which of its calls this is.
+    pub(crate) caller: Option<(usize, usize)>,
+    pub(crate) requirements: IndexMap<Name, Requirement>,
+    pub(crate) providers: IndexMap<ProviderName, ProviderBlock>,
+    pub(crate) variables: IndexMap<Name, Variable>,
+    pub(crate) locals: IndexMap<Name, Attribute>,
+    pub(crate) outputs: IndexMap<Name, Output>,
+    pub(crate) resources: IndexMap<(Mode, Name, Name), Resource>,
+    pub(crate) calls: IndexMap<Name, Call>,
+    /// The assertions of each `check` block.
+    pub(crate) checks: IndexMap<Name, Vec<Condition>>,
+    pub(crate) moved: Vec<Moved>,
+    pub(crate) removed: Vec<Removed>,
+    pub(crate) imports: Vec<Import>,
+}
+
+pub(crate) struct Variable {
+    pub(crate) name: Name,
+    pub(crate) span: Span,
+    /// `None` if the block names none.
+    pub(crate) ty: Option<Type>,
+    pub(crate) default: Option<Value>,
+    pub(crate) description: Option<String>,
+    pub(crate) deprecated: Option<String>,
+    pub(crate) sensitive: bool,
+    pub(crate) nullable: bool,
+    pub(crate) validations: Vec<Condition>,
+}
+
+pub(crate) struct Output {
+    pub(crate) name: Name,
+    pub(crate) span: Span,
+    pub(crate) value: Expr,
+    pub(crate) deprecated: Option<String>,
+    pub(crate) sensitive: bool,
+    pub(crate) depends_on: Vec<Traversal>,
+    pub(crate) preconditions: Vec<Condition>,
+}
+
+/// A `module` block.
+pub(crate) struct Call {
+    pub(crate) name: Name,
+    pub(crate) span: Span,
+    pub(crate) source: (String, Span),
+    /// The module that it loads.
+    pub(crate) module: usize,
+    pub(crate) repeat: Repeat,
+    pub(crate) depends_on: Vec<Traversal>,
+    /// The caller's provider for each name in the called module.
+    pub(crate) providers: IndexMap<ProviderName, (ProviderName, Span)>,
+    pub(crate) arguments: IndexMap<Name, Attribute>,
+}
+
+/// How many instances a block has.
+pub(crate) enum Repeat {
+    Once,
+    Enabled(Expr),
+    Count(Expr),
+    ForEach(Expr),
+}
+
+impl Repeat {
+    pub(crate) fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Once => None,
+            Self::Enabled(expr) | Self::Count(expr) | Self::ForEach(expr) => Some(expr),
+        }
+    }
+}
+
+pub(crate) struct Condition {
+    pub(crate) test: Expr,
+    pub(crate) message: Expr,
+}
+
+impl Config {
+    pub(crate) fn root(&self) -> &Module {
+        &self.modules[ROOT]
+    }
+
+    /// The `module` block that loads `module`, and the module that holds that block.
+    pub(crate) fn call_of(&self, module: usize) -> Option<(usize, &Call)> {
+        let (caller, call) = self.modules[module].caller?;
+        Some((caller, &self.modules[caller].calls[call]))
+    }
+
+    /// `module`, its caller, and so on up to the root.
+    pub(crate) fn lineage(&self, module: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(module), |module| Some(self.modules[*module].caller?.0))
+    }
+}

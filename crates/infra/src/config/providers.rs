@@ -1,0 +1,223 @@
+//! `terraform` and `provider` blocks, and which provider block a name leads to.
+
+use std::fmt;
+
+use stead_core::{Diagnostic, Diagnostics, Result, Span};
+use stead_hcl::{Attribute, Block, Body, Expr, Name, Step, is_identifier};
+use stead_provider::Constraints;
+
+use super::decode::declare;
+use super::reader::{Reader, invalid_name, labels, list, pairs, text, traversal, unsupported};
+use super::{Config, Module, ROOT};
+use crate::LANGUAGE_VERSION;
+use crate::address::{ProviderAddr, ProviderSource};
+
+/// A provider block as one module calls it: `proxmox.root`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProviderName {
+    pub(crate) local: Name,
+    pub(crate) alias: Option<Name>,
+}
+
+pub(crate) struct ProviderBlock {
+    pub(crate) span: Span,
+    pub(crate) body: Body,
+    constraints: Constraints,
+}
+
+/// An entry of `required_providers`.
+pub(crate) struct Requirement {
+    pub(crate) span: Span,
+    source: ProviderSource,
+    constraints: Constraints,
+}
+
+impl ProviderName {
+    pub(super) fn from_expr(expr: &Expr) -> Result<Self> {
+        let reference = traversal(expr)?;
+        let alias = match reference.steps.iter().map(|it| &it.step).collect::<Vec<_>>()[..] {
+            [] => None,
+            [Step::Attr(alias)] => Some(alias.clone()),
+            _ => {
+                return Err(Diagnostic::error("a provider is named as `name` or `name.alias`")
+                    .at(expr.span()));
+            }
+        };
+        Ok(Self { local: reference.root, alias })
+    }
+}
+
+impl fmt::Display for ProviderName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.local.fmt(f)?;
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+    }
+}
+
+pub(super) fn block(
+    block: &Block,
+    found: &mut Diagnostics,
+) -> Result<(ProviderName, ProviderBlock)> {
+    let [local] = labels(block, ["NAME"])?;
+    let mut reader = Reader::new(block, found);
+    reader.refuse(&["for_each"]);
+    let alias = reader.with("alias", |expr| match text(expr)? {
+        alias if is_identifier(&alias) => Ok(alias.into()),
+        alias => Err(invalid_name(&alias)),
+    });
+    let constraints = reader.with("version", |expr| text(expr)?.parse()).unwrap_or_default();
+    let provider = ProviderBlock { span: block.header.clone(), body: reader.rest(), constraints };
+    Ok((ProviderName { local, alias }, provider))
+}
+
+pub(super) fn settings(module: &mut Module, block: &Block, found: &mut Diagnostics) -> Result<()> {
+    labels(block, [])?;
+    let mut reader = Reader::new(block, found);
+    reader.with("required_version", |expr| {
+        if text(expr)?.parse::<Constraints>()?.allows(&LANGUAGE_VERSION) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("`required_version` excludes the version that stead implements")
+            .detail(format!("It implements the language of OpenTofu {LANGUAGE_VERSION}.")))
+    });
+    reader.refuse(&["cloud", "encryption", "experiments", "provider_meta"]);
+    for backend in reader.blocks("backend") {
+        let path = local_backend(&backend, reader.found);
+        reader.found.keep(path);
+    }
+    for required in reader.blocks("required_providers") {
+        for entry in Reader::new(&required, reader.found).rest_arguments() {
+            let what = format!("the required provider `{}`", entry.name);
+            let declared = requirement(&entry).and_then(|requirement| {
+                let all = &mut module.requirements;
+                declare(all, entry.name.clone(), requirement, &what, |it| &it.span)
+            });
+            reader.found.keep(declared.map_err(|error| error.at(&entry.name_span)));
+        }
+    }
+    reader.finish();
+    Ok(())
+}
+
+/// The `path` of the block, which must be that of the local backend.
+pub(super) fn local_backend(block: &Block, found: &mut Diagnostics) -> Result<Option<String>> {
+    let [kind] = labels(block, ["TYPE"])?;
+    if &*kind != "local" {
+        return Err(unsupported(&format!("the backend `{kind}`")).at(&block.header).hint(
+            "to move its state into a local file, remove this block and run \
+             `tofu init -migrate-state`",
+        ));
+    }
+    let mut reader = Reader::new(block, found);
+    reader.refuse(&["workspace_dir"]);
+    let path = reader.text("path");
+    reader.finish();
+    Ok(path)
+}
+
+fn requirement(entry: &Attribute) -> Result<Requirement> {
+    let mut requirement = Requirement {
+        span: entry.name_span.clone(),
+        source: ProviderSource::implied_by(&entry.name),
+        constraints: Constraints::default(),
+    };
+    let Ok(settings) = pairs(&entry.expr) else {
+        requirement.constraints = text(&entry.expr)?.parse()?;
+        return Ok(requirement);
+    };
+    for (key, value) in settings {
+        let name = key.as_keyword().map_or_else(|| text(&key), |name| Ok(name.to_owned()))?;
+        let placed = |error: Diagnostic| error.at(value.span());
+        match name.as_str() {
+            "source" => requirement.source = text(&value)?.parse().map_err(placed)?,
+            "version" => requirement.constraints = text(&value)?.parse().map_err(placed)?,
+            // An alias that the caller does not pass is reported where it is used.
+            "configuration_aliases" => {
+                list(&value)?.iter().try_for_each(|it| ProviderName::from_expr(it).map(drop))?;
+            }
+            _ => {
+                return Err(Diagnostic::error(format!("unknown argument `{name}`"))
+                    .at(key.span())
+                    .suggest(&name, ["source", "version", "configuration_aliases"]));
+            }
+        }
+    }
+    Ok(requirement)
+}
+
+impl Config {
+    /// A module that does not say means what its callers mean, where OpenTofu would look for a
+    /// provider of that name from HashiCorp.
+    pub(crate) fn provider_source(&self, module: usize, local: &str) -> ProviderSource {
+        let mut entries =
+            self.lineage(module).filter_map(|it| self.modules[it].requirements.get(local));
+        entries.next().map_or_else(|| ProviderSource::implied_by(local), |it| it.source.clone())
+    }
+
+    /// What all modules together ask of a provider's version, and the first place that asks.
+    pub(crate) fn constraints(&self, source: &ProviderSource) -> (Constraints, Option<&Span>) {
+        let (mut all, mut place) = (Constraints::default(), None);
+        for (id, module) in self.modules.iter().enumerate() {
+            let required =
+                module.requirements.iter().map(|(local, it)| (local, &it.constraints, &it.span));
+            let blocks =
+                module.providers.iter().map(|(name, it)| (&name.local, &it.constraints, &it.span));
+            for (local, constraints, span) in required.chain(blocks) {
+                if self.provider_source(id, local).short() == source.short() {
+                    all.extend(constraints);
+                    place = place.or(Some(span));
+                }
+            }
+        }
+        (all, place)
+    }
+
+    pub(crate) fn provider_addr(&self, module: usize, name: &ProviderName) -> ProviderAddr {
+        ProviderAddr {
+            module: self.modules[module].addr.clone(),
+            source: self.provider_source(module, &name.local),
+            alias: name.alias.clone(),
+        }
+    }
+
+    /// The provider block that `name` means in `module`: its own, one passed to it, or one inherited.
+    pub(crate) fn find_provider(&self, module: usize, name: &ProviderName) -> Result<ProviderAddr> {
+        let wanted = self.provider_addr(module, name);
+        let here = &self.modules[module];
+        let is_wanted = |name: &ProviderName| self.provider_addr(module, name).same_block(&wanted);
+        let own = here.providers.iter().find(|(name, _)| is_wanted(name));
+        let missing = || {
+            Diagnostic::error(format!("there is no provider block for `{name}`"))
+                .hint("add one with that `alias`, or pass it in the module's `providers`")
+        };
+        let Some((caller, call)) = self.call_of(module) else {
+            return if own.is_some() || name.alias.is_none() { Ok(wanted) } else { Err(missing()) };
+        };
+        match (own, call.providers.iter().find(|(name, _)| is_wanted(name))) {
+            (Some((_, block)), _) if !block.is_placeholder() => Ok(wanted),
+            (_, Some((_, (outer, span)))) => {
+                self.find_provider(caller, outer).map_err(|error| error.at(span))
+            }
+            _ if name.alias.is_some() => Err(missing()),
+            _ => self.inherited_provider(caller, wanted.source),
+        }
+    }
+
+    fn inherited_provider(&self, module: usize, source: ProviderSource) -> Result<ProviderAddr> {
+        let required = self.lineage(module).flat_map(|it| self.modules[it].requirements.keys());
+        let mut locals = required.cloned().chain([source.type_name().into()]);
+        match locals.find(|local| self.provider_source(module, local).short() == source.short()) {
+            Some(local) => self.find_provider(module, &ProviderName { local, alias: None }),
+            None => {
+                Ok(ProviderAddr { module: self.modules[ROOT].addr.clone(), source, alias: None })
+            }
+        }
+    }
+}
+
+impl ProviderBlock {
+    /// In a called module, an empty block only says that the caller provides one.
+    pub(crate) fn is_placeholder(&self) -> bool {
+        self.body.attributes.is_empty() && self.body.blocks.is_empty()
+    }
+}

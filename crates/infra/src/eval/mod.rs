@@ -1,0 +1,171 @@
+//! The values of one walk over the graph, and the nodes that need no provider operation.
+
+mod decode;
+mod items;
+mod repeat;
+mod report;
+mod scope;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+pub(crate) use decode::decode;
+pub(crate) use repeat::{Each, instances};
+pub(crate) use report::Reporter;
+pub(crate) use scope::{Place, address_steps};
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_hcl::{Context, Value};
+use stead_provider::Provider;
+
+use crate::config::{Module, ROOT};
+use crate::graph::{Block, Graph, Item};
+use crate::{Engine, Inputs, Key, ModuleAddr, ObjectAddr, State};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// Each block once, with no variable, key or resource known.
+    Validate,
+    Full,
+    /// Resources are what the state holds, which need not be what the files expect: an expression
+    /// that fails on one is unknown.
+    FromState,
+}
+
+pub(crate) struct Evaluation<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) graph: &'a Graph<'a>,
+    pub(crate) pass: Pass,
+    inputs: &'a Inputs,
+    context: Context,
+    /// The instances of each module.
+    frames: Vec<OnceLock<Vec<Frame>>>,
+    providers: Vec<OnceLock<Box<dyn Provider>>>,
+}
+
+/// The values of one instance of a module.
+pub(crate) struct Frame {
+    pub(crate) addr: ModuleAddr,
+    module: usize,
+    /// Among the frames of the calling module.
+    caller: usize,
+    each: Each,
+    /// By [`Item::slot`].
+    slots: Vec<OnceLock<Value>>,
+    calls: Vec<Called>,
+}
+
+#[derive(Default)]
+struct Called {
+    /// Among the frames of the called module, in the order of their keys.
+    frames: OnceLock<Range<usize>>,
+    value: OnceLock<Value>,
+}
+
+impl Frame {
+    fn new(addr: ModuleAddr, id: usize, module: &Module, caller: usize, each: Each) -> Self {
+        let slots = (0..Item::Check(0).slot(module)).map(|_| OnceLock::new()).collect();
+        let calls = module.calls.iter().map(|_| Called::default()).collect();
+        Self { addr, module: id, caller, each, slots, calls }
+    }
+}
+
+/// The value of one resource instance, and the frame that it belongs in.
+pub(crate) struct Instance {
+    pub(crate) frame: usize,
+    pub(crate) key: Key,
+    pub(crate) value: Value,
+}
+
+impl<'a> Evaluation<'a> {
+    /// While `planning`, functions whose result would differ at the apply are unknown.
+    pub(crate) fn new(
+        engine: &'a Engine,
+        graph: &'a Graph<'a>,
+        inputs: &'a Inputs,
+        pass: Pass,
+        planning: bool,
+        plan_time: Option<SystemTime>,
+    ) -> Self {
+        Self {
+            engine,
+            graph,
+            pass,
+            inputs,
+            context: Context {
+                base_dir: engine.dir.clone(),
+                env: engine.env.clone(),
+                planning,
+                plan_time,
+            },
+            frames: graph.config.modules.iter().map(|_| OnceLock::new()).collect(),
+            providers: graph.providers.iter().map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    pub(crate) fn frames(&self, module: usize) -> &[Frame] {
+        self.frames[module].get().map_or(&[], Vec::as_slice)
+    }
+
+    /// The position of an instance among the frames of its module.
+    pub(crate) fn find_frame(&self, module: usize, addr: &ModuleAddr) -> Option<usize> {
+        self.frames(module).binary_search_by(|frame| frame.addr.cmp(addr)).ok()
+    }
+
+    fn module(&self, frame: &Frame) -> &'a Module {
+        &self.graph.config.modules[frame.module]
+    }
+
+    fn get(&self, frame: &Frame, item: Item) -> Value {
+        frame.slots[item.slot(self.module(frame))].get().cloned().unwrap_or(Value::UNKNOWN)
+    }
+
+    fn set(&self, frame: &Frame, item: Item, value: Value) {
+        frame.slots[item.slot(self.module(frame))].get_or_init(|| value);
+    }
+
+    /// The value of an output of the root module, if the walk got to it.
+    pub(crate) fn root_output(&self, index: usize) -> Option<&Value> {
+        let frame = self.frames(ROOT).first()?;
+        frame.slots[Item::Output(index).slot(self.module(frame))].get()
+    }
+
+    /// Makes the instances of a block visible to expressions.
+    pub(crate) fn publish(&self, block: &Block<'_>, instances: impl IntoIterator<Item = Instance>) {
+        let Some((module, resource)) = block.declared else { return };
+        let frames = self.frames(module);
+        let mut by_frame: Vec<Vec<(Key, Value)>> = frames.iter().map(|_| Vec::new()).collect();
+        for Instance { frame, key, value } in instances {
+            by_frame[frame].push((key, value));
+        }
+        let slot = block.node - self.graph.node(module, Item::Expand);
+        for (frame, instances) in frames.iter().zip(by_frame) {
+            frame.slots[slot].get_or_init(|| repeat::assemble(&resource.repeat, instances));
+        }
+    }
+
+    /// What expressions see of an object that the run does not touch.
+    pub(crate) fn stored_value(
+        &self,
+        block: &Block<'_>,
+        addr: &ObjectAddr,
+        state: &State,
+    ) -> Result<Value, Diagnostics> {
+        let provider = &*self.graph.providers[block.provider].offline;
+        match state.objects.get(addr) {
+            Some(record) => Ok(record.decode(addr, provider)?.value),
+            None => Ok(Value::unknown(block.schema.block.ty().clone())),
+        }
+    }
+
+    /// The configured provider, once the walk has passed its node.
+    pub(crate) fn provider(&self, index: usize) -> Result<&dyn Provider> {
+        let provider = self.providers[index].get().map(AsRef::as_ref);
+        provider.ok_or_else(|| Diagnostic::error("the provider is not configured"))
+    }
+
+    /// See [`Pass::FromState`].
+    pub(crate) fn forgives(&self, node: usize) -> bool {
+        self.pass == Pass::FromState && !self.graph.upstream[node].is_empty()
+    }
+}

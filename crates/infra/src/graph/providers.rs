@@ -1,0 +1,131 @@
+//! Gives each resource its provider and its schema.
+
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_provider::{Constraints, Mode, Provider, Setup};
+
+use super::{Block, Graph, Item, Node};
+use crate::builtin::{self, Builtin};
+use crate::config::{ProviderBlock, ROOT, Resource};
+use crate::{Engine, ProviderAddr, ProviderSource, ResourceAddr, State};
+
+pub(crate) struct ProviderNode<'a> {
+    pub(crate) node: usize,
+    pub(crate) addr: Arc<ProviderAddr>,
+    /// With its module. The root's default provider needs no block.
+    pub(crate) block: Option<(usize, &'a ProviderBlock)>,
+    /// Never configured: for what needs no connection.
+    pub(crate) offline: Arc<dyn Provider>,
+}
+
+impl Engine {
+    pub(crate) fn make_provider(
+        &self,
+        source: &ProviderSource,
+        constraints: &Constraints,
+    ) -> Result<Box<dyn Provider>> {
+        if source.short() == builtin::SOURCE {
+            return Ok(Box::new(Builtin::new()));
+        }
+        self.providers.make(source.short(), &Setup { env: &self.env, dir: &self.dir, constraints })
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn add_blocks(&mut self, engine: &Engine, state: &State) -> Result<(), Diagnostics> {
+        let (config, mut found) = (self.config, Diagnostics::default());
+        for (id, module) in config.modules.iter().enumerate() {
+            for (name, block) in &module.providers {
+                if id == ROOT || !block.is_placeholder() {
+                    let added = self.add_provider(engine, config.provider_addr(id, name));
+                    found.keep(added.map_err(|error| error.at(&block.span)));
+                }
+            }
+            for (index, resource) in module.resources.values().enumerate() {
+                let node = self.node(id, Item::Resource(index));
+                let added = config.find_provider(id, &resource.provider).and_then(|provider| {
+                    self.add_block(engine, node, &resource.addr, Some((id, resource)), provider)
+                });
+                found.keep(added.map_err(|error| error.at(&resource.span)));
+            }
+        }
+        let mut found = found.into_result()?;
+        for (addr, record) in state.objects() {
+            let resource = addr.resource();
+            if resource.mode == Mode::Managed && self.block_of(resource).is_none() {
+                let (node, block) = (self.add_node(Node::Orphan), Arc::new(resource.block()));
+                let added = self.add_block(engine, node, &block, None, (*record.provider).clone());
+                found.keep(added.map_err(|error| {
+                    error.context(format!("the state holds {block}")).hint(format!(
+                        "to stop managing it and leave it as it is, run `stead state rm '{resource}'`"
+                    ))
+                }));
+            }
+        }
+        found.into_result().map(drop)
+    }
+
+    fn add_block(
+        &mut self,
+        engine: &Engine,
+        node: usize,
+        addr: &Arc<ResourceAddr>,
+        declared: Option<(usize, &'a Resource)>,
+        provider: ProviderAddr,
+    ) -> Result<()> {
+        let provider = self.add_provider(engine, provider)?;
+        let ProviderNode { addr: provider_addr, offline, .. } = &self.providers[provider];
+        self.blocks[node] = Some(Block {
+            node,
+            addr: Arc::clone(addr),
+            declared,
+            provider,
+            provider_addr: Arc::clone(provider_addr),
+            schema: Arc::clone(offline.schema().require(addr.mode, &addr.type_name)?),
+            create_before_destroy: false,
+            dependencies: Arc::default(),
+        });
+        self.by_addr.insert(Arc::clone(addr), node);
+        Ok(())
+    }
+
+    fn add_provider(&mut self, engine: &Engine, addr: ProviderAddr) -> Result<usize> {
+        if let Some(known) = self.providers.iter().position(|it| it.addr.same_block(&addr)) {
+            return Ok(known);
+        }
+        let config = self.config;
+        let mut blocks = config.modules.iter().enumerate().flat_map(|(id, module)| {
+            module.providers.iter().map(move |(name, block)| (id, name, block))
+        });
+        let block = blocks.find(|(id, name, _)| config.provider_addr(*id, name).same_block(&addr));
+        if block.is_none() && (addr.alias.is_some() || !addr.module.is_root()) {
+            return Err(Diagnostic::error(format!("the block of {addr} is gone"))
+                .hint("put it back until its resources are destroyed"));
+        }
+        let same_source = self.providers.iter().find(|it| it.addr.source == addr.source);
+        let offline = match same_source {
+            Some(other) => Arc::clone(&other.offline),
+            None => self.make_provider(engine, &addr.source)?.into(),
+        };
+        let index = self.providers.len();
+        let (node, block) = (self.add_node(Node::Provider(index)), block.map(|it| (it.0, it.2)));
+        self.providers.push(ProviderNode { node, addr: Arc::new(addr), block, offline });
+        Ok(index)
+    }
+
+    pub(crate) fn make_provider(
+        &self,
+        engine: &Engine,
+        source: &ProviderSource,
+    ) -> Result<Box<dyn Provider>> {
+        let (constraints, place) = self.config.constraints(source);
+        engine.make_provider(source, &constraints).map_err(|error| match place {
+            Some(place) => error.at(place),
+            None => error.hint(format!(
+                "if `{}` is meant to be another one, give its `source` in `required_providers`",
+                source.type_name()
+            )),
+        })
+    }
+}

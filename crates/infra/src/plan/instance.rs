@@ -1,0 +1,324 @@
+//! The plan of one object.
+
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_hcl::{Expr, Path, Value};
+use stead_provider::{Mode, Note};
+
+use super::Goal;
+use super::planner::{Job, Planner, removals};
+use crate::config::{Repeat, Resource};
+use crate::eval::{Place, address_steps};
+use crate::graph::Block;
+use crate::subject::{Arguments, Subject};
+use crate::{Action, Change, InstanceAddr, Key, Reason, Record, ResourceAddr, Side, Target};
+
+/// What expressions see of the object, and what is to happen to it.
+type Outcome = Result<(Option<Value>, Option<Change>), Diagnostics>;
+
+/// An object that exists, as the refresh found it.
+struct Prior {
+    side: Side,
+    record: Arc<Record>,
+}
+
+impl Planner<'_> {
+    pub(super) fn plan_object(&self, block: &Block<'_>, job: &Job) -> Outcome {
+        let evaluation = self.evaluation;
+        if !self.selection.covers(block.node, &job.addr.instance) {
+            let is_visible = job.each.is_some() || self.options.goal != Goal::Converge;
+            let value = evaluation.stored_value(block, &job.addr, self.stored)?;
+            return Ok((is_visible.then_some(value), None));
+        }
+        let subject = Subject::new(evaluation, block, &job.addr)?;
+        let (Some((module, resource)), Some(frame), Some(each)) =
+            (block.declared, job.frame, &job.each)
+        else {
+            return self.plan_undeclared(&subject, job);
+        };
+        let place = Place::new(evaluation, &evaluation.frames(module)[frame]).with_each(each);
+        let planned = place
+            .check(&resource.lifecycle.preconditions, "a precondition failed")
+            .and_then(|()| {
+                let arguments = subject.arguments(resource, &place)?;
+                match block.addr.mode {
+                    Mode::Data => self.plan_data(&subject, job, &arguments),
+                    Mode::Managed => self.plan_managed(&subject, job, resource, &place, &arguments),
+                }
+            });
+        let change = match planned {
+            Err(_) if self.options.goal == Goal::Destroy && evaluation.forgives(block.node) => {
+                return Ok((Some(evaluation.stored_value(block, &job.addr, self.stored)?), None));
+            }
+            result => result?,
+        };
+        let value = change.after.as_ref().map_or(Value::UNKNOWN, |after| after.value.clone());
+        place
+            .with_own(&value)
+            .check(&resource.lifecycle.postconditions, "a postcondition failed")?;
+        let is_planned = change.action == Action::Read && self.options.goal == Goal::Converge;
+        Ok((Some(value), (block.addr.mode == Mode::Managed || is_planned).then_some(change)))
+    }
+
+    fn change(&self, subject: &Subject<'_>, action: Action, before: Option<Side>) -> Change {
+        Change {
+            addr: subject.addr.clone(),
+            provider: Arc::clone(&subject.block.provider_addr),
+            schema: Arc::clone(&subject.block.schema),
+            action,
+            reason: None,
+            moved_from: self.moves.origin(&subject.addr.instance).filter(|_| before.is_some()),
+            import_id: None,
+            before,
+            after: None,
+            replace_paths: Vec::new(),
+            notes: Vec::new(),
+            config: None,
+        }
+    }
+
+    /// Reads the stored object, if there is one, and brings the prior state up to date.
+    fn refresh(&self, subject: &Subject<'_>) -> Result<Option<Prior>, Diagnostics> {
+        let Some(stored) = self.stored.objects.get(subject.addr) else { return Ok(None) };
+        let old = stored.decode(subject.addr, subject.provider)?;
+        let now =
+            if self.options.skip_refresh { Some(old.clone()) } else { subject.refresh(&old)? };
+        let unchanged =
+            now.as_ref() == Some(&old) && stored.schema_version == subject.schema().version;
+        if now.as_ref().map(|now| &now.object.value) != Some(&old.object.value) {
+            let action = if now.is_some() { Action::Update } else { Action::Delete };
+            self.note_drift(Change {
+                after: now.clone(),
+                ..self.change(subject, action, Some(old))
+            });
+        }
+        let Some(side) = now else {
+            self.store(subject.addr, None);
+            return Ok(None);
+        };
+        let mut record = Arc::clone(stored);
+        if !unchanged {
+            record = Arc::new(Record {
+                dependencies: Arc::clone(&stored.dependencies),
+                create_before_destroy: stored.create_before_destroy,
+                tainted: stored.tainted,
+                ..subject.record(&side, Some(stored))?
+            });
+            self.store(subject.addr, Some(Arc::clone(&record)));
+        }
+        Ok(Some(Prior { side, record }))
+    }
+
+    fn plan_data(
+        &self,
+        subject: &Subject<'_>,
+        job: &Job,
+        arguments: &Arguments,
+    ) -> Result<Change, Diagnostics> {
+        let known = arguments.value.is_wholly_known();
+        if known && !job.waits {
+            let after = subject.read_data(arguments)?;
+            let record =
+                subject.record(&after, self.stored.objects.get(&job.addr).map(AsRef::as_ref))?;
+            self.store(
+                &job.addr,
+                Some(Arc::new(Record { dependencies: Arc::default(), ..record })),
+            );
+            return Ok(Change { after: Some(after), ..self.change(subject, Action::Keep, None) });
+        }
+        let block = &subject.schema().block;
+        let value = block.rewrite(&block.with_defaults(&arguments.value), &|field, value| {
+            if field.computed && field.is_absent(&value) {
+                Value::unknown(field.ty.clone())
+            } else {
+                value
+            }
+        });
+        self.store(&job.addr, None);
+        Ok(Change {
+            reason: Some(if known { Reason::DependencyPending } else { Reason::ConfigUnknown }),
+            after: Some(subject.side(value.into(), &arguments.sensitive)),
+            ..self.change(subject, Action::Read, None)
+        })
+    }
+
+    fn plan_managed(
+        &self,
+        subject: &Subject<'_>,
+        job: &Job,
+        resource: &Resource,
+        place: &Place<'_>,
+        arguments: &Arguments,
+    ) -> Result<Change, Diagnostics> {
+        self.moves.check_stays(&job.addr.instance)?;
+        let import_id =
+            job.import_id.clone().filter(|_| !self.stored.objects.contains_key(&job.addr));
+        let prior = match &import_id {
+            Some(id) => {
+                let side = subject.import(id)?;
+                Some(Prior { record: Arc::new(subject.record(&side, None)?), side })
+            }
+            None => self.refresh(subject)?,
+        };
+        let mut change =
+            self.change(subject, Action::Create, prior.as_ref().map(|it| it.side.clone()));
+        change.import_id = import_id;
+        change.config = Some(arguments.value.clone());
+        if let Some(prior) = &prior {
+            change.reason = self.forced_replacement(job, &prior.record, resource, place)?;
+            if change.reason != Some(Reason::Tainted) {
+                plan_update(subject, &mut change, &prior.side, arguments)?;
+            }
+            self.settle(subject, &change, &prior.record);
+            if change.reason.is_none() {
+                return Ok(change);
+            }
+            let late = subject.block.create_before_destroy;
+            change.action = if late { Action::CreateThenDelete } else { Action::DeleteThenCreate };
+            change.notes.extend(plan_destroy(subject, &prior.side)?);
+        }
+        let planned =
+            subject.plan_create(prior.as_ref().map(|it| &it.side.object), &arguments.value)?;
+        change.after = Some(subject.side(planned.object, &arguments.sensitive));
+        change.notes.extend(planned.notes);
+        Ok(change)
+    }
+
+    /// An object that stays takes on its block's dependencies now, since no apply will touch it.
+    /// One that changes keeps the old ones, which order its destruction.
+    fn settle(&self, subject: &Subject<'_>, change: &Change, record: &Arc<Record>) {
+        let block = subject.block;
+        let stays = change.action == Action::Keep && change.reason.is_none();
+        let dependencies = if stays { &block.dependencies } else { &record.dependencies };
+        let same_provider = record.provider.same_block(&block.provider_addr);
+        if change.import_id.is_some()
+            || !same_provider
+            || *dependencies != record.dependencies
+            || block.create_before_destroy != record.create_before_destroy
+        {
+            let settled = Record {
+                provider: Arc::clone(if same_provider {
+                    &record.provider
+                } else {
+                    &block.provider_addr
+                }),
+                dependencies: Arc::clone(dependencies),
+                create_before_destroy: block.create_before_destroy,
+                ..Record::clone(record)
+            };
+            self.store(subject.addr, Some(Arc::new(settled)));
+        }
+    }
+
+    fn forced_replacement(
+        &self,
+        job: &Job,
+        record: &Record,
+        resource: &Resource,
+        place: &Place<'_>,
+    ) -> Result<Option<Reason>> {
+        if record.tainted {
+            return Ok(Some(Reason::Tainted));
+        }
+        for trigger in &resource.lifecycle.replace_triggered_by {
+            if self.is_triggered(trigger, place)? {
+                return Ok(Some(Reason::Triggered));
+            }
+        }
+        Ok(self.options.replace.contains(&job.addr.instance).then_some(Reason::Requested))
+    }
+
+    /// Whether the resource, instance or attribute that `trigger` names is updated or replaced.
+    fn is_triggered(&self, trigger: &Expr, place: &Place<'_>) -> Result<bool> {
+        let steps = address_steps(trigger, &mut |key| place.key_step(key))?;
+        let length = 2 + usize::from(steps.get(2).and_then(Key::from_step).is_some());
+        let (address, attribute) = steps.split_at(length.min(steps.len()));
+        let Some(Target::Resource(InstanceAddr { resource, key })) = Target::from_steps(address)
+        else {
+            return Ok(false);
+        };
+        let resource: ResourceAddr = resource.in_module(place.frame.addr.clone());
+        let node = self.evaluation.graph.block_of(&resource).map(|block| block.node);
+        let changes = node.map(|node| self.changes(node)).unwrap_or_default();
+        let first = changes
+            .partition_point(|it| (it.addr.resource(), &it.addr.instance.key) < (&resource, &key));
+        let named = changes[first..].iter().take_while(|it| {
+            *it.addr.resource() == resource && (key == Key::None || it.addr.instance.key == key)
+        });
+        let path = Path(attribute.to_vec());
+        let at = |side: &Option<Side>| side.as_ref()?.object.value.at(&path).cloned();
+        let mut changing = named.filter(|it| it.action == Action::Update || it.action.replaces());
+        Ok(changing.any(|it| path.is_root() || at(&it.before) != at(&it.after)))
+    }
+
+    /// An object in the state that the files do not ask for, or any object when they do not count.
+    fn plan_undeclared(&self, subject: &Subject<'_>, job: &Job) -> Outcome {
+        let (block, goal) = (subject.block, self.options.goal);
+        if block.addr.mode == Mode::Data {
+            self.store(&job.addr, None);
+            return Ok((None, None));
+        }
+        let Some(Prior { side, .. }) = self.refresh(subject)? else { return Ok((None, None)) };
+        let value = (goal != Goal::Converge).then(|| side.value.clone());
+        let mut change = self.change(subject, Action::Keep, Some(side.clone()));
+        let mut removals = removals(self.evaluation.graph);
+        if goal == Goal::RefreshOnly {
+            change.after = Some(side);
+        } else if removals.any(|removed| !removed.destroy && removed.from.touches(&block.addr)) {
+            change.action = Action::Forget;
+        } else {
+            change.action = Action::Delete;
+            change.notes = plan_destroy(subject, &side)?;
+        }
+        if goal == Goal::Converge && job.addr.deposed.is_none() {
+            change.reason = Some(match (block.declared, job.frame, &job.addr.instance.key) {
+                (None, ..) if change.moved_from.is_some() => Reason::NoMoveTarget,
+                (None, ..) => Reason::NoBlock,
+                (_, None, _) => Reason::NoModule,
+                (Some((_, resource)), _, key) => match (&resource.repeat, key) {
+                    (Repeat::Count(_), Key::Index(_)) => Reason::CountIndex,
+                    (Repeat::ForEach(_), Key::Name(_)) => Reason::EachKey,
+                    (Repeat::Enabled(_), Key::None) => Reason::Disabled,
+                    _ => Reason::WrongRepetition,
+                },
+            });
+        }
+        Ok((value, Some(change)))
+    }
+}
+
+/// Makes `change` an update or no change, and gives it a reason if it must be a replacement.
+fn plan_update(
+    subject: &Subject<'_>,
+    change: &mut Change,
+    before: &Side,
+    arguments: &Arguments,
+) -> Result<(), Diagnostics> {
+    let planned = subject.plan_update(&before.object, &arguments.value)?;
+    let after = subject.side(planned.object, &arguments.sensitive);
+    let stays = after.value == before.value;
+    if !planned.requires_replace.is_empty() || change.reason.is_none() {
+        change.notes = planned.notes;
+    }
+    if !planned.requires_replace.is_empty() {
+        change.reason.get_or_insert(Reason::CannotUpdate);
+    }
+    change.replace_paths = planned.requires_replace;
+    change.action = if stays { Action::Keep } else { Action::Update };
+    change.after = Some(if stays { before.clone() } else { after });
+    change.config = change.config.take().filter(|_| !stays || change.reason.is_some());
+    Ok(())
+}
+
+fn plan_destroy(subject: &Subject<'_>, prior: &Side) -> Result<Vec<Note>, Diagnostics> {
+    let protected = subject.block.declared.is_some_and(|it| it.1.lifecycle.prevent_destroy);
+    if protected && subject.addr.deposed.is_none() {
+        return Err(Diagnostic::error("the plan would destroy it, but `prevent_destroy` is set")
+            .hint("remove that setting, or leave the resource out with -target or -exclude")
+            .into());
+    }
+    subject
+        .reporter
+        .run(|call| subject.provider.plan_destroy(subject.type_name(), &prior.object, call))
+}

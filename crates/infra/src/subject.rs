@@ -1,0 +1,253 @@
+//! One object and its provider: the operations that a plan and an apply have in common.
+
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_hcl::{Path, Step, Value};
+use stead_provider::{
+    Mode, Object, PlanRequest, Planned, Provider, Schema, contract, proposed_new,
+};
+
+use crate::change::sensitive_paths;
+use crate::config::{IgnoreChanges, Resource};
+use crate::eval::{Evaluation, Place, Reporter, decode};
+use crate::graph::Block;
+use crate::state::Json;
+use crate::{Engine, ObjectAddr, Operation, Record, Side};
+
+pub(crate) struct Subject<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) block: &'a Block<'a>,
+    pub(crate) addr: &'a ObjectAddr,
+    pub(crate) provider: &'a dyn Provider,
+    pub(crate) reporter: Reporter<'a>,
+}
+
+/// The evaluated body of a block.
+pub(crate) struct Arguments {
+    /// Without marks.
+    pub(crate) value: Value,
+    pub(crate) sensitive: Vec<Path>,
+}
+
+impl Record {
+    /// The object as a value of the provider's current schema.
+    pub(crate) fn decode(
+        &self,
+        addr: &ObjectAddr,
+        provider: &dyn Provider,
+    ) -> Result<Side, Diagnostics> {
+        let (resource, json) = (addr.resource(), self.attributes.0.get());
+        let schema = provider.schema().require(resource.mode, &resource.type_name)?;
+        let value = match resource.mode {
+            Mode::Managed => provider.upgrade_state(&resource.type_name, self.schema_version, json),
+            Mode::Data => schema.decode(0, json).map_err(Into::into),
+        };
+        let value = value.map_err(|problems| {
+            let found = problems.0.into_iter().map(|problem| problem.diagnostic);
+            found
+                .map(|it| it.context("cannot read its record in the state"))
+                .collect::<Diagnostics>()
+        })?;
+        Ok(Side::new(schema, Object { value, private: self.private.clone() }, &self.sensitive))
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn new(
+        evaluation: &'a Evaluation<'a>,
+        block: &'a Block<'a>,
+        addr: &'a ObjectAddr,
+    ) -> Result<Self> {
+        let (engine, provider) = (evaluation.engine, evaluation.provider(block.provider)?);
+        Ok(Self {
+            engine,
+            block,
+            addr,
+            provider,
+            reporter: Reporter::of(engine, block, Some(addr)),
+        })
+    }
+
+    pub(crate) fn type_name(&self) -> &str {
+        &self.block.addr.type_name
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.block.schema
+    }
+
+    pub(crate) fn side(&self, object: Object, sensitive: &[Path]) -> Side {
+        Side::new(self.schema(), object, sensitive)
+    }
+
+    pub(crate) fn arguments(
+        &self,
+        resource: &Resource,
+        place: &Place<'_>,
+    ) -> Result<Arguments, Diagnostics> {
+        let marked = decode(&self.schema().block, &resource.body, &resource.span, place)?;
+        let value = marked.deep_unmarked();
+        let mode = self.block.addr.mode;
+        // With no address, a warning that all instances share is shown once.
+        Reporter::of(self.engine, self.block, None)
+            .run(|call| self.provider.validate(mode, self.type_name(), &value, call))?;
+        Ok(Arguments { value, sensitive: sensitive_paths(&marked) })
+    }
+
+    /// What the state stores for `side`. Fields that this code does not know come from `earlier`.
+    pub(crate) fn record(&self, side: &Side, earlier: Option<&Record>) -> Result<Record> {
+        let Block { provider_addr, schema, dependencies, create_before_destroy, .. } = self.block;
+        let json = side.object.value.unknown_as_null().to_json(schema.block.ty())?;
+        // Terraform and OpenTofu name different registries, and each expects its own.
+        let provider = earlier.map(|it| &it.provider).filter(|it| it.same_block(provider_addr));
+        Ok(Record {
+            provider: Arc::clone(provider.unwrap_or(provider_addr)),
+            schema_version: schema.version,
+            attributes: Json::parse(json)?,
+            sensitive: side.sensitive(),
+            private: side.object.private.clone(),
+            dependencies: Arc::clone(dependencies),
+            create_before_destroy: *create_before_destroy,
+            tainted: false,
+            extra: earlier.map(|it| it.extra.clone()).unwrap_or_default(),
+            resource_extra: earlier.map(|it| it.resource_extra.clone()).unwrap_or_default(),
+        })
+    }
+
+    pub(crate) fn refresh(&self, prior: &Side) -> Result<Option<Side>, Diagnostics> {
+        self.engine.announce(self.addr, Operation::Refresh, Some(prior), || {
+            self.reporter.run(|call| {
+                let Some(now) = self.provider.read(self.type_name(), &prior.object, call)? else {
+                    return Ok(None);
+                };
+                if now == prior.object {
+                    return Ok(Some(prior.clone()));
+                }
+                contract::check_known(self.schema(), &now.value)?;
+                Ok(Some(self.side(now, &prior.sensitive())))
+            })
+        })
+    }
+
+    pub(crate) fn import(&self, id: &str) -> Result<Side, Diagnostics> {
+        let found = self.engine.announce(self.addr, Operation::Import, None, || {
+            let stub = self.reporter.run(|call| self.provider.import(self.type_name(), id, call));
+            stub.map(|stub| Some(self.side(stub, &[])))
+        })?;
+        let found = found.map(|stub| self.refresh(&stub)).transpose()?.flatten();
+        Ok(found
+            .ok_or_else(|| Diagnostic::error(format!("there is no object with the id `{id}`")))?)
+    }
+
+    pub(crate) fn read_data(&self, arguments: &Arguments) -> Result<Side, Diagnostics> {
+        let read = self.engine.announce(self.addr, Operation::Read, None, || {
+            self.reporter.run(|call| {
+                let value = self.provider.read_data(self.type_name(), &arguments.value, call)?;
+                contract::check_known(self.schema(), &value)?;
+                Ok(Some(self.side(value.into(), &arguments.sensitive)))
+            })
+        })?;
+        Ok(read.ok_or_else(|| Diagnostic::error("the data source gave nothing"))?)
+    }
+
+    /// The plan of a new object, which may take the place of an old one.
+    pub(crate) fn plan_create(
+        &self,
+        replaces: Option<&Object>,
+        config: &Value,
+    ) -> Result<Planned, Diagnostics> {
+        let type_name = self.type_name();
+        self.plan(&PlanRequest { type_name, prior: None, replaces, config, proposed: config })
+    }
+
+    /// The plan of an existing object, with only those `requires_replace` that do change.
+    pub(crate) fn plan_update(
+        &self,
+        prior: &Object,
+        config: &Value,
+    ) -> Result<Planned, Diagnostics> {
+        let config = &self.ignore_changes(&prior.value, config);
+        let proposed = &proposed_new(&self.schema().block, Some(&prior.value), config);
+        let (type_name, replaces) = (self.type_name(), None);
+        let mut planned =
+            self.plan(&PlanRequest { type_name, prior: Some(prior), replaces, config, proposed })?;
+        // A default or a normalisation must not bring an ignored change back.
+        let value = &mut planned.object.value;
+        match self.ignored() {
+            Some(IgnoreChanges::All) => value.clone_from(&prior.value),
+            Some(IgnoreChanges::Paths(paths)) => {
+                for (path, _) in paths.iter().filter(|(path, _)| !self.is_read_only(path)) {
+                    *value = restore(value, &prior.value, path.steps());
+                }
+            }
+            None => {}
+        }
+        let at = |value: &Value, path: &Path| value.at(path).filter(|it| !it.is_null()).cloned();
+        planned.requires_replace.retain(|path| at(&prior.value, path) != at(value, path));
+        Ok(planned)
+    }
+
+    fn plan(&self, request: &PlanRequest<'_>) -> Result<Planned, Diagnostics> {
+        self.reporter.run(|call| {
+            let planned = self.provider.plan(request, call)?;
+            let prior = request.prior.map(|prior| &prior.value);
+            contract::check_plan(self.schema(), prior, request.config, &planned.object.value)?;
+            Ok(planned)
+        })
+    }
+
+    fn ignored(&self) -> Option<&IgnoreChanges> {
+        self.block.declared.map(|(_, resource)| &resource.lifecycle.ignore_changes)
+    }
+
+    /// Ignoring such an attribute has no effect, since the files never change it.
+    fn is_read_only(&self, path: &Path) -> bool {
+        let mut block = Some(&self.schema().block);
+        path.steps().iter().any(|step| {
+            let (Some(outer), Step::Attr(name)) = (block, step) else { return false };
+            let field = outer.field(name);
+            block = field.and_then(|it| it.nested.as_ref()).map(|nested| &nested.block);
+            field.is_some_and(|field| field.read_only)
+        })
+    }
+
+    /// `config` with the prior value wherever `ignore_changes` says.
+    pub(crate) fn ignore_changes(&self, prior: &Value, config: &Value) -> Value {
+        let restored = match self.ignored() {
+            Some(IgnoreChanges::All) => prior.clone(),
+            Some(IgnoreChanges::Paths(paths)) if !paths.is_empty() => paths
+                .iter()
+                .fold(config.clone(), |all, (path, _)| restore(&all, prior, path.steps())),
+            _ => return config.clone(),
+        };
+        let unset = |field: &_, value| {
+            let field: &stead_provider::schema::Field = field;
+            if field.read_only { field.absent() } else { value }
+        };
+        self.schema().block.rewrite(&restored, &unset)
+    }
+}
+
+/// `value` with what `prior` has at `steps`. A key of a map comes and goes with it.
+fn restore(value: &Value, prior: &Value, steps: &[Step]) -> Value {
+    let Some((step, rest)) = steps.split_first() else { return prior.clone() };
+    let map_element =
+        value.element_type().filter(|_| value.as_items().is_none() && !value.is_unknown());
+    match (step, map_element, prior.child(step)) {
+        (Step::Attr(key) | Step::Key(key), Some(element), old) if rest.is_empty() => {
+            if old.is_none() && value.get(key).is_none() {
+                return value.clone();
+            }
+            let others = value.as_entries().unwrap_or_default().iter().filter(|it| it.0 != *key);
+            let entries: Vec<_> =
+                others.cloned().chain(old.map(|it| (key.clone(), it.clone()))).collect();
+            if entries.is_empty() && prior.is_null() {
+                return prior.clone();
+            }
+            Value::map(element.clone(), entries)
+        }
+        (_, _, Some(old)) => value.update(std::slice::from_ref(step), &|it| restore(it, old, rest)),
+        _ => value.clone(),
+    }
+}
