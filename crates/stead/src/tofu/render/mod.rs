@@ -1,0 +1,75 @@
+//! Plans, states and outputs as text, laid out as OpenTofu's users know them.
+
+mod blocks;
+mod plan;
+mod values;
+
+use std::borrow::Cow;
+
+use anstyle::{AnsiColor, Style};
+pub(super) use plan::{applied, plan};
+use stead_infra::{ObjectAddr, Output, State, Stored, quote};
+use stead_provider::Mode;
+
+use self::values::{Pair, Printer};
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+const DIM: Style = Style::new().dimmed();
+
+/// Text from a server or a file must not be able to steer the terminal.
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && c != '\t';
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let escape = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(escape).collect()
+}
+
+/// `resource "type" "name"`
+fn header(addr: &ObjectAddr) -> String {
+    let resource = addr.resource();
+    let kind = if resource.mode == Mode::Data { "data" } else { "resource" };
+    format!("{kind} {} {}", quote(&resource.type_name), quote(&resource.name))
+}
+
+pub(super) fn stored(stored: &Stored<'_>) -> String {
+    let Stored { addr, record, decoded } = stored;
+    let status = if record.tainted { " (tainted)" } else { "" };
+    let mut printer = Printer::new(&[], true);
+    printer.push(&format!("# {addr}:{status}\n{} {{\n", header(addr)));
+    match decoded {
+        Ok((schema, side)) => {
+            let value = side.shown(&addr.resource().type_name);
+            printer.fields(2, &schema.block, &mut Vec::new(), Pair::new(&value, &value));
+        }
+        Err(found) => {
+            for error in found.iter() {
+                printer.comment(2, &format!("not shown: {}", error.summary()));
+            }
+        }
+    }
+    printer.finish() + "}\n"
+}
+
+pub(super) fn outputs(state: &State, show_sensitive: bool) -> String {
+    let line = |(name, output): (_, &Output)| {
+        let hides = output.sensitive && !show_sensitive;
+        format!(
+            "{name} = {}\n",
+            if hides { "<sensitive>".to_owned() } else { output.value.render() }
+        )
+    };
+    state.outputs().iter().map(line).collect()
+}
+
+pub(super) fn outputs_section(state: &State) -> String {
+    if state.outputs().is_empty() {
+        return String::new();
+    }
+    format!("\n{GREEN}Outputs:{GREEN:#}\n\n{}", outputs(state, false))
+}

@@ -1,0 +1,144 @@
+//! What the commands share: the engine, and the way to the files, variables and state.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_infra::{
+    Assignment, Config, Engine, Goal, Inputs, Locking, Options, Question, State, Store, Workspaces,
+    under,
+};
+
+use super::flags::Args;
+use super::progress::Progress;
+use super::{run, wiring};
+use crate::context::Context;
+use crate::ui::Ui;
+
+const DEFAULT_PARALLELISM: usize = 10;
+
+pub(super) struct Session<'a> {
+    pub(super) ui: &'a Ui,
+    pub(super) args: Args,
+    pub(super) engine: Engine,
+    pub(super) workspaces: Workspaces,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(context: &'a Context, dir: &Path, args: Args) -> Result<Self> {
+        std::fs::read_dir(dir).map_err(|error| Diagnostic::io("open", dir, &error))?;
+        let parallelism = args.value("parallelism").map_or(Ok(DEFAULT_PARALLELISM), str::parse);
+        let parallelism = parallelism.ok().filter(|count| *count > 0);
+        let workspaces = Workspaces::new(dir, &context.env);
+        let engine = Engine {
+            dir: dir.to_owned(),
+            cwd: std::env::current_dir()
+                .map_err(|it| Diagnostic::io("find", Path::new("."), &it))?,
+            workspace: workspaces.current()?,
+            env: context.env.clone(),
+            providers: wiring::providers(context),
+            parallelism: parallelism
+                .ok_or_else(|| Diagnostic::error("-parallelism needs a number above zero"))?,
+            cancel: context.cancel.clone(),
+            events: Progress::start(context.ui.clone(), args.is_on("concise")),
+        };
+        Ok(Self { ui: &context.ui, args, engine, workspaces })
+    }
+
+    /// A path that the user gave, which starts at the folder of `-chdir`.
+    pub(super) fn path(&self, given: &str) -> PathBuf {
+        under(&self.engine.dir, given)
+    }
+
+    pub(super) fn config(&self) -> Result<Arc<Config>, Diagnostics> {
+        Config::load(&self.engine.dir).map(Arc::new)
+    }
+
+    pub(super) fn may_ask(&self) -> bool {
+        let forbidden = matches!(self.engine.env.get("TF_INPUT"), Some("0" | "false"));
+        self.args.flag("input").unwrap_or(true) && !forbidden
+    }
+
+    pub(super) fn inputs(&self, config: &Config) -> Result<Inputs, Diagnostics> {
+        let assignment = |(name, value): &(&str, String)| match *name {
+            "var" => Some(Assignment::Text(value.clone())),
+            "var-file" => Some(Assignment::File(value.into())),
+            _ => None,
+        };
+        let assignments: Vec<_> = self.args.options.iter().filter_map(assignment).collect();
+        let ask = |question: &Question<'_>| {
+            let about = question.description.map(|text| format!("  {text}\n")).unwrap_or_default();
+            let prompt = format!("var.{}\n{about}  Enter a value: ", question.name);
+            match question.sensitive {
+                _ if !self.may_ask() || !self.ui.is_interactive() => None,
+                true => self.ui.ask_secret(&prompt),
+                false => self.ui.ask(&prompt),
+            }
+        };
+        Inputs::collect(&self.engine, config, &assignments, &ask)
+    }
+
+    pub(super) fn state_path(&self) -> Result<PathBuf> {
+        match self.args.value("state") {
+            Some(given) => Ok(self.path(given)),
+            None => self.workspaces.state_path(&self.engine.workspace),
+        }
+    }
+
+    pub(super) fn read_state(&self) -> Result<State> {
+        State::read(&self.state_path()?)
+    }
+
+    /// Locks the state. `operation` is what others who find it locked are told.
+    pub(super) fn open_state(&self, operation: &str) -> Result<Store> {
+        self.open_state_at(&self.state_path()?, operation)
+    }
+
+    pub(super) fn open_state_at(&self, path: &Path, operation: &str) -> Result<Store> {
+        let locking = match self.args.flag("lock") {
+            Some(false) => Locking::Off,
+            _ => Locking::Wait(self.args.duration("lock-timeout")?),
+        };
+        let mut store = Store::open(&self.engine, path, operation, locking)?;
+        if let Some(backup) = self.args.value("backup") {
+            store.set_backup((backup != "-").then(|| self.path(backup)));
+        }
+        Ok(store)
+    }
+}
+
+/// A root module, as `up` and `down` run it.
+pub(crate) struct Root<'a> {
+    pub(crate) dir: &'a Path,
+    /// In place of the usual state file. Its backup, lock and journal go beside it.
+    pub(crate) state: Option<&'a Path>,
+    pub(crate) auto_approve: bool,
+}
+
+impl Root<'_> {
+    /// Plans, asks and applies, printing as `stead apply` does. The errors are left to the caller.
+    pub(crate) fn apply(&self, context: &Context) -> Result<State, Diagnostics> {
+        run::plan_and_apply(&self.session(context)?, Options::default())
+    }
+
+    pub(crate) fn destroy(&self, context: &Context) -> Result<State, Diagnostics> {
+        let options = Options { goal: Goal::Destroy, ..Options::default() };
+        run::plan_and_apply(&self.session(context)?, options)
+    }
+
+    /// Takes no lock. With no state file, the state is empty.
+    pub(crate) fn read_state(&self, context: &Context) -> Result<State> {
+        self.session(context)?.read_state()
+    }
+
+    fn session<'a>(&self, context: &'a Context) -> Result<Session<'a>> {
+        let mut options = vec![("auto-approve", self.auto_approve.to_string())];
+        if let Some(path) = self.state {
+            let absolute =
+                std::path::absolute(path).map_err(|it| Diagnostic::io("find", path, &it))?;
+            let text = absolute.into_os_string().into_string();
+            options.push(("state", text.map_err(|_| Diagnostic::error("the path is not UTF-8"))?));
+        }
+        Session::new(context, self.dir, Args { options, operands: Vec::new() })
+    }
+}
