@@ -5,7 +5,7 @@ use stead_template::{Dict, List, Value};
 use crate::Kind;
 
 /// `None` if `value` cannot be read as `kind`.
-pub(crate) fn coerce(value: &Value, kind: Kind) -> Option<Value> {
+pub fn coerce(value: &Value, kind: Kind) -> Option<Value> {
     match (kind, value) {
         (Kind::Raw, _)
         | (Kind::Str | Kind::Path, Value::Str(_))

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stead_core::{Cancel, Consent, Diagnostic, Env, Result};
+use stead_core::{Cancel, Consent, Diagnostic, Env, Result, Source};
 use stead_host::Host;
-use stead_template::{Dict, Value};
+use stead_template::{Dict, RenderOptions, Templar, Value};
 
 use crate::{Args, Failure, Mode, Module, Outcome};
 
@@ -39,6 +39,30 @@ pub trait Context: Sync {
     fn progress(&self, text: &str);
 
     fn cancel(&self) -> &Cancel;
+}
+
+/// Reads the options of [`Context::render_file`].
+pub fn render_options(given: &Dict) -> RenderOptions {
+    let mut options = RenderOptions::default();
+    let flags =
+        [("trim_blocks", &mut options.trim_blocks), ("lstrip_blocks", &mut options.lstrip_blocks)];
+    for (name, flag) in flags {
+        *flag = given.get(name).and_then(Value::to_bool).unwrap_or(*flag);
+    }
+    for (name, text) in [
+        ("newline_sequence", &mut options.newline_sequence),
+        ("block_start_string", &mut options.block_start_string),
+        ("block_end_string", &mut options.block_end_string),
+        ("variable_start_string", &mut options.variable_start_string),
+        ("variable_end_string", &mut options.variable_end_string),
+        ("comment_start_string", &mut options.comment_start_string),
+        ("comment_end_string", &mut options.comment_end_string),
+    ] {
+        if let Some(value) = given.get(name).and_then(Value::as_str) {
+            *text = value.replace(r"\r", "\r").replace(r"\n", "\n");
+        }
+    }
+    options
 }
 
 /// A context outside any playbook, for a module's tests.
@@ -98,8 +122,8 @@ impl Context for Standalone {
             .ok_or_else(|| Diagnostic::error(format!("cannot find `{name}`")))
     }
 
-    fn render_file(&self, path: &Path, _options: &Dict) -> Result<String> {
-        Err(Diagnostic::error(format!("{} needs a playbook to be rendered", path.display())))
+    fn render_file(&self, path: &Path, options: &Dict) -> Result<String> {
+        Ok(Templar::new(&self.vars).render(&Source::read(path)?, &render_options(options))?)
     }
 
     fn variable(&self, name: &str) -> Result<Option<Value>> {

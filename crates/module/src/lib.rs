@@ -19,8 +19,9 @@ mod report;
 mod spec;
 
 pub use args::Args;
+pub use coerce::coerce;
 pub use constructed::Constructed;
-pub use context::{Context, Standalone};
+pub use context::{Context, Standalone, render_options};
 pub use inventory::{Group, InventoryContext, InventoryPlugin, Listing};
 pub use plan::{Mode, Outcome, Plan};
 pub use registry::{Entry, Registry};

@@ -1,0 +1,238 @@
+//! The merged hosts and groups, and the variables that they give each host.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use indexmap::IndexSet;
+use stead_core::{Diagnostic, Result};
+use stead_module::Listing;
+use stead_template::{Dict, List, Value};
+
+use crate::VarsFolder;
+
+pub(crate) const LOCAL_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+
+#[derive(Clone)]
+pub struct Inventory {
+    pub(crate) listing: Listing,
+    /// Beside the sources, in their order.
+    pub(crate) folders: Vec<VarsFolder>,
+    playbook_folder: VarsFolder,
+    /// For each group, the indexes of its hosts and its descendants' hosts.
+    pub(crate) members: Vec<IndexSet<usize>>,
+    hosts: Vec<Indexed>,
+    groups_variable: OnceLock<Dict>,
+}
+
+#[derive(Clone, Default)]
+struct Indexed {
+    /// Indexes of the host's groups and their ancestors but `all`, weakest first.
+    groups: Vec<usize>,
+    vars: OnceLock<Dict>,
+}
+
+impl Default for Inventory {
+    fn default() -> Self {
+        let mut listing = Listing::default();
+        listing.add_child("all", "ungrouped");
+        Self {
+            listing,
+            folders: Vec::new(),
+            playbook_folder: VarsFolder::default(),
+            members: vec![IndexSet::new(); 2],
+            hosts: Vec::new(),
+            groups_variable: OnceLock::new(),
+        }
+    }
+}
+
+impl Inventory {
+    /// Adds hosts, groups and variables. Variables that are there already are replaced.
+    pub fn extend(&mut self, listings: impl IntoIterator<Item = Listing>) -> Result<()> {
+        for listing in listings {
+            self.merge(listing, &Dict::new());
+        }
+        self.index()
+    }
+
+    /// Puts the variables beside a playbook over those beside the sources.
+    pub fn set_playbook_folder(&mut self, folder: VarsFolder) -> Result<()> {
+        self.playbook_folder = folder;
+        self.index()
+    }
+
+    pub fn host_names(&self) -> impl Iterator<Item = &str> {
+        self.listing.hosts.keys().map(String::as_str)
+    }
+
+    /// Whether `name` is listed, or means this machine.
+    pub fn knows(&self, name: &str) -> bool {
+        self.listing.hosts.contains_key(name) || LOCAL_NAMES.contains(&name)
+    }
+
+    pub fn is_in_group(&self, host: &str, group: &str) -> bool {
+        self.listing.groups.get(group).is_some_and(|group| group.hosts.contains(host))
+    }
+
+    pub(crate) fn has_group(&self, name: &str) -> bool {
+        self.listing.groups.contains_key(name)
+    }
+
+    /// The listed host that a name of this machine stands for, or else `name` itself.
+    pub fn canonical<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.listing.hosts.contains_key(name) || !LOCAL_NAMES.contains(&name) {
+            return name;
+        }
+        LOCAL_NAMES
+            .into_iter()
+            .find(|local| self.listing.hosts.contains_key(*local))
+            .unwrap_or(name)
+    }
+
+    /// The value of the variable `groups`.
+    pub fn groups(&self) -> &Dict {
+        self.groups_variable.get_or_init(|| {
+            let names: Vec<Value> = self.host_names().map(Value::from).collect();
+            let list =
+                |members: &IndexSet<usize>| members.iter().map(|at| &names[*at]).collect::<List>();
+            self.listing.groups.keys().zip(self.members.iter().map(list)).collect()
+        })
+    }
+
+    /// All that the inventory says of a host. One that is not listed gets what `all` has.
+    pub fn vars(&self, host: &str) -> Dict {
+        let Some((index, _, own)) = self.listing.hosts.get_full(host) else {
+            let local = LOCAL_NAMES.contains(&host).then_some(("ansible_connection", "local"));
+            return self.layer_vars(host, &[], &local.into_iter().collect());
+        };
+        let Indexed { groups, vars } = &self.hosts[index];
+        vars.get_or_init(|| self.layer_vars(host, groups, own)).clone()
+    }
+
+    fn layer_vars(&self, host: &str, groups: &[usize], own: &Dict) -> Dict {
+        let groups: Vec<_> =
+            groups.iter().filter_map(|at| self.listing.groups.get_index(*at)).collect();
+        let mut names: Vec<&str> = groups.iter().map(|(name, _)| name.as_str()).collect();
+        let folders = || self.folders.iter().chain([&self.playbook_folder]);
+        let mut vars = self.listing.groups["all"].vars.clone();
+        vars.extend(groups.iter().flat_map(|(_, group)| &group.vars));
+        vars.remove("ansible_group_priority");
+        vars.extend(folders().flat_map(|folder| filed(&folder.groups, "all")));
+        for folder in folders() {
+            vars.extend(names.iter().flat_map(|name| filed(&folder.groups, name)));
+        }
+        vars.extend(own);
+        vars.extend(folders().flat_map(|folder| filed(&folder.hosts, host)));
+        names.sort_unstable();
+        let is_address = host.parse::<std::net::IpAddr>().is_ok();
+        let short = host.split('.').next().filter(|_| !is_address).unwrap_or(host);
+        vars.with("inventory_hostname", host)
+            .with("inventory_hostname_short", short)
+            .with("group_names", names)
+    }
+
+    /// `origin` goes to the hosts that are new. [`Inventory::index`] must follow.
+    pub(crate) fn merge(&mut self, listing: Listing, origin: &Dict) {
+        for (name, vars) in listing.hosts {
+            self.listing.hosts.entry(name).or_insert_with(|| origin.clone()).extend(vars);
+        }
+        for (name, new) in listing.groups {
+            let group = self.listing.groups.entry(name).or_default();
+            group.hosts.extend(new.hosts);
+            group.children.extend(new.children);
+            group.vars.extend(new.vars);
+        }
+    }
+
+    pub(crate) fn index(&mut self) -> Result<()> {
+        self.adopt_orphans();
+        let depths = self.depths()?;
+        let groups = &self.listing.groups;
+        self.members = (0..groups.len()).map(|group| self.members_of(group)).collect();
+        let mut by_strength: Vec<usize> = (1..groups.len()).collect();
+        by_strength.sort_by_cached_key(|at| {
+            let priority = groups[*at].vars.get("ansible_group_priority");
+            let priority = priority.and_then(|value| value.to_string().parse::<i64>().ok());
+            (depths[*at], priority.unwrap_or(1), groups.get_index(*at).map(|(name, _)| name))
+        });
+        self.hosts = vec![Indexed::default(); self.listing.hosts.len()];
+        for group in by_strength {
+            for host in &self.members[group] {
+                self.hosts[*host].groups.push(group);
+            }
+        }
+        self.groups_variable = OnceLock::new();
+        self.check_folders()
+    }
+
+    /// Puts groups that have no parent in `all`, and hosts that have no group in `ungrouped`.
+    fn adopt_orphans(&mut self) {
+        let Listing { hosts, groups, .. } = &mut self.listing;
+        let grouped: HashSet<&String> = groups.values().skip(2).flat_map(|g| &g.hosts).collect();
+        let candidates = groups["ungrouped"].hosts.iter().chain(hosts.keys());
+        let ungrouped = candidates.filter(|host| !grouped.contains(host)).cloned().collect();
+        let parented: HashSet<&String> = groups.values().flat_map(|g| &g.children).collect();
+        let orphans: Vec<String> =
+            groups.keys().skip(1).filter(|name| !parented.contains(name)).cloned().collect();
+        groups["ungrouped"].hosts = ungrouped;
+        groups["all"].children.extend(orphans);
+    }
+
+    fn children(&self, group: usize) -> impl Iterator<Item = usize> {
+        let groups = &self.listing.groups;
+        groups[group].children.iter().filter_map(|child| groups.get_index_of(child))
+    }
+
+    /// The longest way from `all` to each group.
+    fn depths(&self) -> Result<Vec<usize>> {
+        let count = self.listing.groups.len();
+        let mut parents_left = vec![0_usize; count];
+        (0..count)
+            .flat_map(|group| self.children(group))
+            .for_each(|child| parents_left[child] += 1);
+        let mut depths = vec![0; count];
+        let mut ready: Vec<usize> = (0..count).filter(|group| parents_left[*group] == 0).collect();
+        while let Some(group) = ready.pop() {
+            for child in self.children(group) {
+                depths[child] = depths[child].max(depths[group] + 1);
+                parents_left[child] -= 1;
+                ready.extend((parents_left[child] == 0).then_some(child));
+            }
+        }
+        match self.listing.groups.keys().zip(parents_left).find(|(_, left)| *left > 0) {
+            None => Ok(depths),
+            Some((name, _)) => Err(Diagnostic::error(format!(
+                "the inventory's groups contain each other, at or above `{name}`"
+            ))),
+        }
+    }
+
+    /// Level by level, which is the order that a play takes hosts in.
+    fn members_of(&self, group: usize) -> IndexSet<usize> {
+        let mut family = IndexSet::from([group]);
+        let mut next = 0;
+        while let Some(&group) = family.get_index(next) {
+            family.extend(self.children(group));
+            next += 1;
+        }
+        let names = family.iter().flat_map(|group| &self.listing.groups[*group].hosts);
+        names.filter_map(|name| self.listing.hosts.get_index_of(name)).collect()
+    }
+
+    fn check_folders(&self) -> Result<()> {
+        let folders = self.folders.iter().chain([&self.playbook_folder]);
+        let used = folders.flat_map(|folder| {
+            let groups = folder.groups.iter().filter(|(name, _)| self.has_group(name));
+            groups.chain(folder.hosts.iter().filter(|(name, _)| self.knows(name)))
+        });
+        let broken = used.filter_map(|(name, vars)| Some((name, vars.as_ref().err()?)));
+        broken.min_by_key(|(name, _)| *name).map_or(Ok(()), |(_, error)| Err(error.clone()))
+    }
+}
+
+fn filed<'a>(
+    files: &'a HashMap<String, Result<Dict>>,
+    name: &str,
+) -> impl Iterator<Item = (&'a Value, &'a Value)> + use<'a> {
+    files.get(name).into_iter().flatten().flatten()
+}

@@ -1,0 +1,220 @@
+//! `ansible.cfg` and the `ANSIBLE_` environment variables.
+
+mod file;
+mod lacking;
+mod reader;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use stead_core::{Diagnostic, Diagnostics, Env, Source};
+
+use self::reader::Reader;
+use crate::search::{folder_of, tidy};
+
+const FILE_NAME: &str = "ansible.cfg";
+const SYSTEM_FOLDER: &str = "/etc/ansible";
+
+/// A waiting host costs a thread and an `ssh` process, so this many are cheap.
+const DEFAULT_FORKS: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(crate) file: Option<PathBuf>,
+    /// Paths and host lists.
+    pub inventory: Vec<String>,
+    pub(crate) roles_path: Vec<PathBuf>,
+    pub forks: usize,
+    pub tags: Vec<String>,
+    pub skip_tags: Vec<String>,
+    pub(crate) gathering: Gathering,
+    pub(crate) inject_facts: bool,
+    pub force_handlers: bool,
+    pub(crate) any_errors_fatal: bool,
+    pub(crate) error_on_missing_handler: bool,
+    pub(crate) no_log: bool,
+    pub(crate) ansible_managed: String,
+
+    pub connection: String,
+    pub remote_user: Option<String>,
+    pub(crate) remote_port: Option<u16>,
+    pub private_key_file: Option<PathBuf>,
+    pub(crate) host_key_checking: bool,
+    /// Seconds that connecting may take.
+    pub timeout: u16,
+    pub(crate) ssh_executable: Option<String>,
+    pub(crate) ssh_args: Option<String>,
+    pub ssh_common_args: Option<String>,
+    pub ssh_extra_args: Option<String>,
+    pub ask_pass: bool,
+    pub connection_password_file: Option<PathBuf>,
+
+    pub r#become: bool,
+    pub become_method: String,
+    pub become_user: String,
+    pub(crate) become_exe: Option<String>,
+    pub(crate) become_flags: Option<String>,
+    pub become_ask_pass: bool,
+    pub become_password_file: Option<PathBuf>,
+
+    pub verbosity: u8,
+    pub diff: bool,
+    pub diff_context: usize,
+    pub display_ok_hosts: bool,
+    pub display_skipped_hosts: bool,
+    /// Results are printed as YAML, not as JSON.
+    pub yaml_results: bool,
+    /// `None` leaves it to the terminal.
+    pub color: Option<bool>,
+}
+
+/// When a play that does not say gathers facts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gathering {
+    Always,
+    Never,
+    Once,
+}
+
+impl Config {
+    /// Reads the first of `$ANSIBLE_CONFIG`, `folder/ansible.cfg`, `~/.ansible.cfg` and the
+    /// system's file, and puts the environment over it. Gives the warnings too.
+    pub fn load(folder: &Path, env: &Env) -> Result<(Self, Diagnostics), Diagnostics> {
+        let mut found = Diagnostics::default();
+        let file = find_file(folder, env, &mut found).map(|path| tidy(&path));
+        let entries = file.as_deref().map(|path| file::parse(&Source::read(path)?)).transpose()?;
+        let folder = file.as_deref().map(folder_of).unwrap_or_default();
+        let entries = entries.unwrap_or_default();
+        let mut reader = Reader { entries, folder: &folder, env, asked: Vec::new(), found };
+        let config = Self::read(file, &mut reader);
+        lacking::report(&mut reader);
+        Ok((config, reader.found.into_result()?))
+    }
+
+    #[rustfmt::skip]
+    fn read(file: Option<PathBuf>, r: &mut Reader<'_>) -> Self {
+        Self {
+            file,
+            inventory: inventory(r),
+            roles_path: roles_path(r),
+            forks: r.number(&["defaults.forks", "ANSIBLE_FORKS"]).unwrap_or(DEFAULT_FORKS),
+            tags: r.list(&["tags.run", "ANSIBLE_RUN_TAGS"]),
+            skip_tags: r.list(&["tags.skip", "ANSIBLE_SKIP_TAGS"]),
+            gathering: gathering(r),
+            inject_facts: r.flag(&["defaults.inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS"]).unwrap_or(true),
+            force_handlers: r.flag(&["defaults.force_handlers", "ANSIBLE_FORCE_HANDLERS"]).unwrap_or(false),
+            any_errors_fatal: r.flag(&["defaults.any_errors_fatal", "ANSIBLE_ANY_ERRORS_FATAL"]).unwrap_or(false),
+            error_on_missing_handler: r.flag(&["defaults.error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER"]).unwrap_or(true),
+            no_log: r.flag(&["defaults.no_log", "ANSIBLE_NO_LOG"]).unwrap_or(false),
+            ansible_managed: r.text(&["defaults.ansible_managed"]).unwrap_or("Ansible managed".into()),
+
+            connection: r.text(&["defaults.transport", "ANSIBLE_TRANSPORT"]).unwrap_or("ssh".into()),
+            remote_user: r.text(&["defaults.remote_user", "ANSIBLE_REMOTE_USER"]),
+            remote_port: r.number(&["defaults.remote_port", "ANSIBLE_REMOTE_PORT"]),
+            private_key_file: r.path(&["defaults.private_key_file", "ANSIBLE_PRIVATE_KEY_FILE"]),
+            host_key_checking: r.flag(&["defaults.host_key_checking", "ssh_connection.host_key_checking", "ANSIBLE_HOST_KEY_CHECKING", "ANSIBLE_SSH_HOST_KEY_CHECKING"]).unwrap_or(true),
+            timeout: r.number(&["defaults.timeout", "ssh_connection.timeout", "ANSIBLE_TIMEOUT", "ANSIBLE_SSH_TIMEOUT"]).unwrap_or(10),
+            ssh_executable: r.text(&["ssh_connection.ssh_executable", "ANSIBLE_SSH_EXECUTABLE"]),
+            ssh_args: r.text(&["ssh_connection.ssh_args", "ANSIBLE_SSH_ARGS"]),
+            ssh_common_args: r.text(&["ssh_connection.ssh_common_args", "ANSIBLE_SSH_COMMON_ARGS"]),
+            ssh_extra_args: r.text(&["ssh_connection.ssh_extra_args", "ANSIBLE_SSH_EXTRA_ARGS"]),
+            ask_pass: r.flag(&["defaults.ask_pass", "ANSIBLE_ASK_PASS"]).unwrap_or(false),
+            connection_password_file: r.path(&["defaults.connection_password_file", "ANSIBLE_CONNECTION_PASSWORD_FILE"]),
+
+            r#become: r.flag(&["privilege_escalation.become", "ANSIBLE_BECOME"]).unwrap_or(false),
+            become_method: r.text(&["privilege_escalation.become_method", "ANSIBLE_BECOME_METHOD"]).unwrap_or("sudo".into()),
+            become_user: r.text(&["privilege_escalation.become_user", "ANSIBLE_BECOME_USER"]).unwrap_or("root".into()),
+            become_exe: r.text(&["privilege_escalation.become_exe", "ANSIBLE_BECOME_EXE"]),
+            become_flags: r.text(&["privilege_escalation.become_flags", "ANSIBLE_BECOME_FLAGS"]),
+            become_ask_pass: r.flag(&["privilege_escalation.become_ask_pass", "ANSIBLE_BECOME_ASK_PASS"]).unwrap_or(false),
+            become_password_file: r.path(&["defaults.become_password_file", "ANSIBLE_BECOME_PASSWORD_FILE"]),
+
+            verbosity: r.number(&["defaults.verbosity", "ANSIBLE_VERBOSITY"]).unwrap_or(0),
+            diff: r.flag(&["diff.always", "ANSIBLE_DIFF_ALWAYS"]).unwrap_or(false),
+            diff_context: r.number(&["diff.context", "ANSIBLE_DIFF_CONTEXT"]).unwrap_or(3),
+            display_ok_hosts: r.flag(&["defaults.display_ok_hosts", "ANSIBLE_DISPLAY_OK_HOSTS"]).unwrap_or(true),
+            display_skipped_hosts: r.flag(&["defaults.display_skipped_hosts", "ANSIBLE_DISPLAY_SKIPPED_HOSTS"]).unwrap_or(true),
+            yaml_results: yaml_results(r),
+            color: color(r),
+        }
+    }
+}
+
+fn find_file(folder: &Path, env: &Env, found: &mut Diagnostics) -> Option<PathBuf> {
+    if let Some(named) = env.non_empty("ANSIBLE_CONFIG") {
+        let path = env.expand_home(named);
+        let path = if path.is_dir() { path.join(FILE_NAME) } else { path };
+        if path.exists() {
+            return Some(path);
+        }
+        found.push(Diagnostic::warning(format!(
+            "ANSIBLE_CONFIG names {named}, which does not exist"
+        )));
+    }
+    let near = folder.join(FILE_NAME);
+    if near.exists() {
+        // Whoever can write there could have the run execute a program of their choice.
+        if folder.metadata().is_ok_and(|about| about.permissions().mode() & 0o002 == 0) {
+            return Some(near);
+        }
+        let text =
+            format!("{} is not read, because anyone may write to its folder", near.display());
+        found.push(Diagnostic::warning(text).hint("name it in ANSIBLE_CONFIG if you trust it"));
+    }
+    [env.expand_home("~/.ansible.cfg"), Path::new(SYSTEM_FOLDER).join(FILE_NAME)]
+        .into_iter()
+        .find(|path| path.exists())
+}
+
+fn inventory(reader: &mut Reader<'_>) -> Vec<String> {
+    let system = || Some(Path::new(SYSTEM_FOLDER).join("hosts")).into_iter().filter(|p| p.exists());
+    let paths = reader.paths(&["defaults.inventory", "ANSIBLE_INVENTORY"], ',');
+    paths
+        .unwrap_or_else(|| system().collect())
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect()
+}
+
+fn roles_path(reader: &mut Reader<'_>) -> Vec<PathBuf> {
+    let home = reader.path(&["defaults.home", "ANSIBLE_HOME"]);
+    let home = home.unwrap_or_else(|| reader.env.expand_home("~/.ansible"));
+    let usual = [home.as_path(), Path::new("/usr/share/ansible"), Path::new(SYSTEM_FOLDER)];
+    let paths = reader.paths(&["defaults.roles_path", "ANSIBLE_ROLES_PATH"], ':');
+    paths.unwrap_or_else(|| usual.iter().map(|folder| folder.join("roles")).collect())
+}
+
+fn gathering(reader: &mut Reader<'_>) -> Gathering {
+    let parse = |text: &str| match text {
+        "implicit" => Some(Gathering::Always),
+        "explicit" => Some(Gathering::Never),
+        "smart" => Some(Gathering::Once),
+        _ => None,
+    };
+    let keys = ["defaults.gathering", "ANSIBLE_GATHERING"];
+    reader.parsed(&keys, "implicit, explicit or smart", parse).unwrap_or(Gathering::Always)
+}
+
+fn yaml_results(reader: &mut Reader<'_>) -> bool {
+    let keys = ["defaults.callback_result_format", "ANSIBLE_CALLBACK_RESULT_FORMAT"];
+    let yaml = reader.text(&keys).is_some_and(|format| format == "yaml");
+    let Some(callback) = reader.take(&["defaults.stdout_callback", "ANSIBLE_STDOUT_CALLBACK"])
+    else {
+        return yaml;
+    };
+    match callback.word().rsplit('.').next() {
+        Some("yaml") => return true,
+        Some("default") => {}
+        _ => {
+            let text = format!("the output format `{}` is not supported yet", callback.word());
+            reader.found.push(callback.locate(Diagnostic::warning(text + "; the default is used")));
+        }
+    }
+    yaml
+}
+
+fn color(reader: &mut Reader<'_>) -> Option<bool> {
+    let never = reader.flag(&["defaults.nocolor", "ANSIBLE_NOCOLOR"]) == Some(true);
+    let always = reader.flag(&["defaults.force_color", "ANSIBLE_FORCE_COLOR"]) == Some(true);
+    (never || always).then_some(always)
+}

@@ -1,0 +1,254 @@
+//! A task's action and arguments, in all the ways that they can be written.
+
+use stead_core::{Diagnostic, Result, Source};
+use stead_module::{Args, Spec, render_options};
+use stead_template::{Checker, Dict, Value};
+
+use super::{Loader, at_key, builtin_name};
+use crate::actions::{self, Builtin};
+use crate::keywords::Keywords;
+use crate::model::{Action, Call, Meta};
+use crate::vars::at_value;
+use crate::{key_value, lookups};
+
+const LANGUAGE_ACTIONS: [&str; 5] =
+    ["meta", "include_tasks", "import_tasks", "include_role", "import_role"];
+
+/// An action whose arguments have not been parsed, since that depends on the action.
+pub(super) struct Written {
+    pub(super) name: String,
+    /// The key of the task that names the action.
+    pub(super) key: String,
+    /// Text, mappings or null. Later ones win.
+    args: Vec<Value>,
+}
+
+impl Loader<'_> {
+    pub(super) fn written_call(&mut self, fields: &Dict, keywords: &[&str]) -> Option<Written> {
+        let is_keyword = |key: &str| keywords.contains(&key) || key.starts_with("with_");
+        let mut keys: Vec<String> = fields.keys().map(ToString::to_string).collect();
+        keys.retain(|key| !is_keyword(key) || key.ends_with("action"));
+        let known = keys.iter().position(|key| key.ends_with("action") || self.is_action(key));
+        let likely = || {
+            keys.iter().position(|key| stead_core::nearest(key, keywords.iter().copied()).is_none())
+        };
+        let Some(key) =
+            known.or_else(likely).or((!keys.is_empty()).then_some(0)).map(|at| keys.remove(at))
+        else {
+            self.found.push(at_key(Diagnostic::error("this task names no module"), fields, "name"));
+            return None;
+        };
+        for other in &keys {
+            let error = if self.is_action(other) {
+                Diagnostic::error(format!(
+                    "a task runs one module, but this has `{key}` and `{other}`"
+                ))
+            } else {
+                let error = Diagnostic::error(format!("`{other}` is not a keyword of a task"));
+                match self.setup.registry.module(&key).and_then(|module| module.spec.arg(other)) {
+                    Some(_) => error.hint(format!("indent it under `{key}`, whose argument it is")),
+                    None => error.suggest(other, keywords.iter().copied()),
+                }
+            };
+            self.found.push(at_key(error, fields, other));
+        }
+        let value = fields.get(&key).cloned().unwrap_or_default();
+        let (name, own) = match key.as_str() {
+            "action" | "local_action" => {
+                self.found.keep(split_action(value).map_err(|e| at_key(e, fields, &key)))?
+            }
+            _ => (key.clone(), vec![value]),
+        };
+        Some(Written {
+            name,
+            key,
+            args: fields.get("args").cloned().into_iter().chain(own).collect(),
+        })
+    }
+
+    fn is_action(&self, name: &str) -> bool {
+        LANGUAGE_ACTIONS.contains(&builtin_name(name)) || self.find_action(name).is_some()
+    }
+
+    fn find_action(&self, name: &str) -> Option<Action> {
+        let module =
+            if builtin_name(name) == "gather_facts" { "ansible.builtin.setup" } else { name };
+        let module = || Some(Action::Module(self.setup.registry.module(module)?.clone()));
+        Builtin::find(builtin_name(name)).map(Action::Builtin).or_else(module)
+    }
+
+    pub(super) fn call(
+        &mut self,
+        written: Written,
+        fields: &Dict,
+        keywords: &Keywords,
+    ) -> Option<Call> {
+        let action = match builtin_name(&written.name) {
+            "meta" => meta(written.args.last()).map(Action::Meta),
+            _ => self.find_action(&written.name).ok_or_else(|| self.unknown_module(&written.name)),
+        };
+        let action =
+            self.found.keep(action.map_err(|error| at_key(error, fields, &written.key)))?;
+        let mut args = module_defaults(&action, keywords);
+        if !matches!(action, Action::Meta(_)) {
+            args.extend(self.arguments(&written, fields, action.spec()));
+        }
+        for layer in &args {
+            self.check_arguments(layer, &action, fields, keywords);
+        }
+        Some(Call { written: written.name, action, args })
+    }
+
+    fn unknown_module(&self, name: &str) -> Diagnostic {
+        let error =
+            Diagnostic::error(format!("the module `{name}` is unknown or not supported yet"));
+        if builtin_name(name) == "include" {
+            return error.hint("Ansible has dropped it too: use include_tasks or import_tasks");
+        }
+        let modules = self.setup.registry.module_names();
+        error.suggest(builtin_name(name), modules.chain(actions::names()).chain(LANGUAGE_ACTIONS))
+    }
+
+    /// Each layer as a mapping, or as a template that will give one.
+    pub(super) fn arguments(
+        &mut self,
+        written: &Written,
+        fields: &Dict,
+        spec: Option<&Spec>,
+    ) -> Vec<Value> {
+        let free_form = spec.and_then(Spec::free_form_arg);
+        let last = written.args.len() - 1;
+        let mut layers = Vec::new();
+        for (at, value) in written.args.iter().enumerate() {
+            let is_args_keyword = at == 0 && at != last && fields.contains_key("args");
+            let parsed =
+                parse_arguments(value, &written.name, free_form.filter(|_| !is_args_keyword));
+            layers.extend(
+                self.found
+                    .keep(parsed.map_err(|e| at_key(e, fields, &written.key)))
+                    .unwrap_or_default(),
+            );
+        }
+        layers
+    }
+
+    fn check_arguments(
+        &mut self,
+        layer: &Value,
+        action: &Action,
+        fields: &Dict,
+        keywords: &Keywords,
+    ) {
+        let Value::Dict(given) = layer else { return self.check_templates(layer) };
+        let mut given = given.clone();
+        let mut has_secret = false;
+        if let Some(spec) = action.spec() {
+            let found = Args::check(spec, &given).into_iter();
+            self.found
+                .extend(found.map(|error| fields.span().into_iter().fold(error, Diagnostic::at)));
+            has_secret = !Args::secrets(spec, &given, &stead_core::Env::default()).is_empty();
+            match spec.name() {
+                "ansible.builtin.assert" => {
+                    let conditions = given.remove("that").unwrap_or_default();
+                    for condition in crate::vars::items_of(&conditions) {
+                        self.check_condition(condition);
+                    }
+                }
+                "ansible.builtin.template" => self.check_template_file(&given, keywords),
+                _ => {}
+            }
+        }
+        let found = Checker::new(&lookups::check_name).value(&given.into()).into_iter();
+        self.found
+            .extend(found.map(|error| if has_secret { error.without_quote() } else { error }));
+    }
+
+    /// A file that is not there yet may be made by an earlier task.
+    fn check_template_file(&mut self, given: &Dict, keywords: &Keywords) {
+        let is_open = |name: &str| name == "src" || name.ends_with("_string");
+        if given.iter().any(|(name, value)| is_open(&name.to_string()) && value.has_templates()) {
+            return;
+        }
+        let name = given.get("src").map(ToString::to_string).unwrap_or_default();
+        let path = self.search_path(keywords).find("templates", &name, &self.setup.env);
+        if let Ok(source) = path.and_then(|path| Source::read(&path)) {
+            self.found
+                .extend(Checker::new(&lookups::check_name).file(&source, &render_options(given)));
+        }
+    }
+}
+
+/// `action: copy src=a`, or a mapping with the key `module`.
+fn split_action(value: Value) -> Result<(String, Vec<Value>)> {
+    let (line, mapping) = match value {
+        Value::Dict(mut fields) => {
+            (fields.remove("module"), vec![fields.remove("args"), Some(fields.into())])
+        }
+        line => (Some(line), Vec::new()),
+    };
+    let Some(Value::Str(line)) = line else {
+        return Err(Diagnostic::error("this action names no module"));
+    };
+    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    if name.contains("{{") {
+        return Err(Diagnostic::error("a module whose name is a template is not supported yet"));
+    }
+    Ok((name.to_owned(), mapping.into_iter().flatten().chain([line.part(rest).into()]).collect()))
+}
+
+fn parse_arguments(value: &Value, module: &str, free_form: Option<&str>) -> Result<Vec<Value>> {
+    let text = match value {
+        Value::None => return Ok(Vec::new()),
+        Value::Dict(_) => return Ok(vec![value.clone()]),
+        Value::Str(text) => text,
+        _ => {
+            let text =
+                format!("the arguments of `{module}` must be a mapping, not {}", value.kind());
+            return Err(Diagnostic::error(text));
+        }
+    };
+    let words = if free_form == Some("cmd") {
+        key_value::parse_command(text)
+    } else {
+        key_value::parse(text)?
+    };
+    match (words.rest, free_form) {
+        (None, _) => Ok(vec![words.pairs.into()]),
+        (Some(rest), Some(name)) => Ok(vec![words.pairs.with(name, rest).into()]),
+        (Some(rest), None) if rest.is_template() && rest.starts_with("{{") => {
+            Ok(vec![rest.part(rest.trim()).into(), words.pairs.into()])
+        }
+        (Some(_), None) => {
+            let error = Diagnostic::error(format!(
+                "the arguments of `{module}` must be `name=value` or a mapping"
+            ));
+            Err(at_value(error.hint("put quotes around a value that has spaces"), value)
+                .without_quote())
+        }
+    }
+}
+
+fn meta(value: Option<&Value>) -> Result<Meta> {
+    let name = value.map(ToString::to_string).unwrap_or_default();
+    let found = Meta::NAMES.iter().find(|(known, _)| *known == name);
+    found.map(|(_, meta)| *meta).ok_or_else(|| {
+        Diagnostic::error(format!("`{name}` is not an action of `meta`"))
+            .suggest(&name, Meta::NAMES.map(|(known, _)| known))
+    })
+}
+
+/// Those of the module's groups, then its own.
+fn module_defaults(action: &Action, keywords: &Keywords) -> Vec<Value> {
+    let Some(spec) = action.spec() else { return Vec::new() };
+    let defaults = &keywords.module_defaults;
+    let groups = defaults
+        .names()
+        .filter(|name| name.strip_prefix("group/").is_some_and(|g| spec.is_in_group(g)));
+    let own = if matches!(action, Action::Module(_)) { spec.name() } else { spec.short_name() };
+    groups
+        .chain([own])
+        .filter_map(|name| defaults.get(name))
+        .filter(|args| !args.is_none())
+        .cloned()
+        .collect()
+}

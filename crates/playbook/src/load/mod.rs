@@ -1,0 +1,173 @@
+//! From YAML to the model, refusing whatever is unknown or not supported.
+
+mod call;
+mod common;
+mod include;
+mod play;
+mod role;
+mod task;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_template::{Checker, Dict, Value};
+
+pub(crate) use self::play::read_vars_file;
+use crate::keywords::Keywords;
+use crate::model::Additions;
+use crate::search::SearchPath;
+use crate::vars::{PlayVars, Resolver, Scope, at_value};
+use crate::{Playbook, Setup, lookups};
+
+/// Whether a list holds tasks or handlers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Tasks,
+    Handlers,
+}
+
+/// Reads the parts of one play. It goes on after a mistake, so that all are reported at once.
+pub(crate) struct Loader<'a> {
+    setup: &'a Setup,
+    /// That of the playbook.
+    folder: PathBuf,
+    /// What the names of imports may use.
+    vars: PlayVars,
+    additions: Additions,
+    found: Diagnostics,
+    /// The files and roles that are being imported, to notice a circle.
+    open: Vec<PathBuf>,
+    /// The includes that have been checked ahead of their turn.
+    previewed: HashSet<String>,
+    is_preview: bool,
+}
+
+impl Playbook {
+    /// Gives the warnings too.
+    pub fn load(path: &Path, setup: &Setup) -> Result<(Self, Diagnostics), Diagnostics> {
+        let mut found = Diagnostics::default();
+        let plays = play::read_playbook(path, setup, &play::Import::default(), &mut found);
+        Ok((Self { path: path.to_owned(), plays }, found.into_result()?))
+    }
+}
+
+impl<'a> Loader<'a> {
+    pub(crate) fn new(setup: &'a Setup, folder: &Path, vars: PlayVars) -> Self {
+        Self {
+            setup,
+            folder: folder.to_owned(),
+            vars,
+            additions: Additions::default(),
+            found: Diagnostics::default(),
+            open: Vec::new(),
+            previewed: HashSet::new(),
+            is_preview: false,
+        }
+    }
+
+    pub(crate) fn finish(self) -> (Additions, Diagnostics) {
+        (self.additions, self.found)
+    }
+
+    /// Resolves what must be known before there are hosts.
+    fn resolve_now(&self, value: &Value, keywords: &Keywords) -> Result<Value> {
+        if !value.has_templates() {
+            return Ok(value.clone());
+        }
+        let mut strongest = self.setup.options.extra_vars.clone();
+        strongest.extend(
+            self.setup.magic_vars().with("playbook_dir", self.folder.display().to_string()),
+        );
+        let scope = Scope::at_load(&self.vars, keywords, &strongest);
+        let search = self.search_path(keywords);
+        Resolver::new(&scope, self.setup, &search).resolve(value).map_err(|error| {
+            error.hint("this is needed before the play starts, so it cannot use a host's variables")
+        })
+    }
+
+    /// Like [`Loader::resolve_now`]. A preview lacks the include's own variables, and lets that pass.
+    fn keep_resolved(&mut self, value: &Value, keywords: &Keywords) -> Option<Value> {
+        let resolved = self.resolve_now(value, keywords);
+        if self.is_preview { resolved.ok() } else { self.found.keep(resolved) }
+    }
+
+    fn search_path(&self, keywords: &Keywords) -> SearchPath {
+        let roles = keywords.roles.iter().rev().map(|role| &role.path);
+        SearchPath::new(roles.chain(keywords.include_folders.last()).chain([&self.folder]).cloned())
+    }
+
+    fn check_templates(&mut self, value: &Value) {
+        self.found.extend(Checker::new(&lookups::check_name).value(value));
+    }
+
+    fn check_condition(&mut self, condition: &Value) {
+        self.found.extend(Checker::new(&lookups::check_name).condition(condition));
+    }
+
+    /// A variable may never be used, so what is wrong with it is only a warning.
+    fn check_vars(&mut self, vars: &Dict) {
+        let found = Checker::new(&lookups::check_name).value(&vars.clone().into());
+        self.found.extend(found.into_iter().map(|error| error.into_warning().without_quote()));
+    }
+
+    /// Reports each key of `fields` that is not one of `known`.
+    fn check_keys(&mut self, fields: &Dict, what: &str, known: &[&str]) {
+        for key in
+            fields.keys().map(ToString::to_string).filter(|key| !known.contains(&key.as_str()))
+        {
+            let error = Diagnostic::error(format!("`{key}` is not a keyword of {what}"));
+            self.found.push(at_key(error.suggest(&key, known.iter().copied()), fields, &key));
+        }
+    }
+
+    fn refuse(&mut self, fields: &Dict, key: &str, what: &str) {
+        self.found.push(at_key(
+            Diagnostic::error(format!("{what} is not supported yet")),
+            fields,
+            key,
+        ));
+    }
+
+    /// The items of the list under `key`, if there is one.
+    fn list<'v>(&mut self, fields: &'v Dict, key: &str) -> &'v [Value] {
+        match fields.get(key) {
+            Some(Value::List(items)) => return items,
+            None | Some(Value::None) => {}
+            Some(other) => self.found.push(wrong_kind(fields, key, "a list", other)),
+        }
+        &[]
+    }
+
+    fn mapping(&mut self, fields: &Dict, key: &str) -> Dict {
+        match fields.get(key) {
+            Some(Value::Dict(dict)) => return dict.clone(),
+            None | Some(Value::None) => {}
+            Some(other) => self.found.push(wrong_kind(fields, key, "a mapping", other)),
+        }
+        Dict::new()
+    }
+}
+
+fn at_key(diagnostic: Diagnostic, fields: &Dict, key: &str) -> Diagnostic {
+    fields.span_of_key(key).into_iter().fold(diagnostic, Diagnostic::at)
+}
+
+fn wrong_kind(fields: &Dict, key: &str, wanted: &str, got: &Value) -> Diagnostic {
+    at_key(Diagnostic::error(format!("`{key}` must be {wanted}, not {}", got.kind())), fields, key)
+}
+
+/// An entry of a list of plays or tasks.
+fn entry<'v>(value: &'v Value, what: &str) -> Result<&'v Dict> {
+    value.as_dict().ok_or_else(|| {
+        at_value(
+            Diagnostic::error(format!("{what} must be a mapping, not {}", value.kind())),
+            value,
+        )
+    })
+}
+
+/// An action's name without the collection that built-in ones may be given.
+fn builtin_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+}

@@ -1,0 +1,228 @@
+//! Lists of tasks and blocks.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Span};
+use stead_inventory::read_yaml;
+use stead_template::{Dict, Value};
+
+use super::common::keywords_with;
+use super::{Loader, Purpose, at_key, builtin_name, entry};
+use crate::keywords::{Keywords, Setting};
+use crate::lookups;
+use crate::model::{Action, Call, Item, Loop, Retry, Task};
+use crate::search::folder_of;
+use crate::vars::{at_value, items_of};
+
+const TASK_KEYWORDS: [&str; 14] = [
+    "action",
+    "local_action",
+    "args",
+    "async",
+    "poll",
+    "changed_when",
+    "failed_when",
+    "register",
+    "loop",
+    "loop_control",
+    "until",
+    "retries",
+    "delay",
+    "listen",
+];
+const LOOP_CONTROLS: [&str; 7] =
+    ["loop_var", "index_var", "label", "pause", "extended", "extended_allitems", "break_when"];
+
+impl Loader<'_> {
+    pub(super) fn items_under(
+        &mut self,
+        fields: &Dict,
+        key: &str,
+        outer: &Keywords,
+        purpose: Purpose,
+    ) -> Vec<Item> {
+        let entries = self.list(fields, key);
+        self.items(entries, outer, purpose)
+    }
+
+    pub(crate) fn tasks_file(
+        &mut self,
+        path: &Path,
+        outer: &Keywords,
+        purpose: Purpose,
+    ) -> Vec<Item> {
+        let entries = match self.found.keep(read_yaml(path)) {
+            Some(Value::List(entries)) => entries,
+            None | Some(Value::None) => return Vec::new(),
+            Some(other) => {
+                let text =
+                    format!("{} must hold a list of tasks, not {}", path.display(), other.kind());
+                self.found.push(at_value(Diagnostic::error(text), &other));
+                return Vec::new();
+            }
+        };
+        let mut keywords = outer.clone();
+        keywords.include_folders.push(folder_of(path));
+        self.items(&entries, &keywords, purpose)
+    }
+
+    fn items(&mut self, entries: &[Value], outer: &Keywords, purpose: Purpose) -> Vec<Item> {
+        let mut items = Vec::new();
+        for value in entries {
+            match self.found.keep(entry(value, "a task")) {
+                Some(fields) if fields.contains_key("block") => {
+                    items.push(self.block(fields, outer, purpose));
+                }
+                Some(fields) => items.extend(self.task_keeping_secrets(fields, outer, purpose)),
+                None => {}
+            }
+        }
+        items
+    }
+
+    fn block(&mut self, fields: &Dict, outer: &Keywords, purpose: Purpose) -> Item {
+        self.check_keys(fields, "a block", &keywords_with(&["block", "rescue", "always"]));
+        if purpose == Purpose::Handlers && fields.contains_key("rescue") {
+            self.refuse(fields, "rescue", "`rescue` among handlers");
+        }
+        let keywords = self.inherit(outer, fields);
+        let [tasks, rescue, always] = ["block", "rescue", "always"]
+            .map(|key| self.items_under(fields, key, &keywords, purpose));
+        Item::Block { tasks, rescue, always }
+    }
+
+    /// Adds the handlers in `items`. A role that is used again replaces its own.
+    pub(super) fn add_handlers(&mut self, items: Vec<Item>) {
+        for item in items {
+            match item {
+                Item::Task(handler) => self.additions.add_handler(handler),
+                Item::Role { tasks, .. } => self.add_handlers(tasks),
+                Item::Block { tasks, always, .. } => {
+                    self.add_handlers(tasks);
+                    self.add_handlers(always);
+                }
+            }
+        }
+    }
+
+    /// Errors quote the user's lines, but not those of a task with `no_log`.
+    fn task_keeping_secrets(
+        &mut self,
+        fields: &Dict,
+        outer: &Keywords,
+        purpose: Purpose,
+    ) -> Vec<Item> {
+        let no_log = fields.get(Setting::NO_LOG.name).or(outer.get(Setting::NO_LOG));
+        if no_log.is_none_or(|value| value.to_bool() == Some(false)) {
+            return self.task(fields, outer, purpose);
+        }
+        let earlier = std::mem::take(&mut self.found);
+        let items = self.task(fields, outer, purpose);
+        let own = std::mem::replace(&mut self.found, earlier);
+        self.found.extend(own.into_iter().map(Diagnostic::without_quote));
+        items
+    }
+
+    /// One task, or the tasks that it imports.
+    pub(super) fn task(&mut self, fields: &Dict, outer: &Keywords, purpose: Purpose) -> Vec<Item> {
+        let known = keywords_with(&TASK_KEYWORDS);
+        let Some((written, span)) = self.written_call(fields, &known).zip(fields.span()) else {
+            return Vec::new();
+        };
+        let mut keywords = self.inherit(outer, fields);
+        if fields.contains_key("local_action") {
+            keywords.settings.insert(Setting::DELEGATE_TO.name, "localhost");
+        }
+        let call = match builtin_name(&written.name) {
+            "import_tasks" | "import_role" => {
+                return self.import(&written, fields, &keywords, purpose);
+            }
+            "include_tasks" | "include_role" => Some(self.include(written, fields, outer, purpose)),
+            _ => self.call(written, fields, &keywords),
+        };
+        let task = call.map(|call| self.complete(call, fields, span, keywords, purpose));
+        task.map(|task| Item::Task(Arc::new(task))).into_iter().collect()
+    }
+
+    fn complete(
+        &mut self,
+        call: Call,
+        fields: &Dict,
+        span: &Span,
+        keywords: Keywords,
+        purpose: Purpose,
+    ) -> Task {
+        let given = |key| fields.get(key).filter(|value| !value.is_none());
+        if given("async").is_some_and(Value::is_truthy) {
+            self.refuse(fields, "async", "the keyword `async`");
+        }
+        if purpose == Purpose::Tasks && fields.contains_key("listen") {
+            self.found.push(at_key(
+                Diagnostic::error("only a handler can `listen`"),
+                fields,
+                "listen",
+            ));
+        }
+        let [until, changed_when, failed_when] = ["until", "changed_when", "failed_when"]
+            .map(|key| given(key).inspect(|condition| self.check_condition(condition)).cloned());
+        let retry = (until.is_some() || given("retries").is_some()).then(|| Retry {
+            until,
+            retries: given("retries").cloned().unwrap_or(Value::Int(3)),
+            delay: given("delay").cloned().unwrap_or(Value::Int(5)),
+        });
+        let looping = self.looping(fields);
+        if looping.is_some() && matches!(call.action, Action::Meta(_)) {
+            self.found.push(Diagnostic::error("`meta` cannot be looped").at(span));
+        }
+        Task {
+            name: given("name").filter(|name| name.is_truthy()).cloned(),
+            span: span.clone(),
+            call,
+            search: self.search_path(&keywords),
+            keywords,
+            register: given("register").and_then(|name| self.register(fields, name)),
+            looping,
+            retry,
+            changed_when,
+            failed_when,
+            listen: given("listen")
+                .map(items_of)
+                .unwrap_or_default()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+        }
+    }
+
+    fn register(&mut self, fields: &Dict, name: &Value) -> Option<String> {
+        if name.as_dict().is_some() {
+            self.refuse(fields, "register", "`register` with a mapping");
+            return None;
+        }
+        let name = name.to_string();
+        let checked =
+            crate::vars::check_name(&name).map_err(|error| at_key(error, fields, "register"));
+        self.found.keep(checked).map(|()| name)
+    }
+
+    fn looping(&mut self, fields: &Dict) -> Option<Loop> {
+        let mut keys = fields.names().filter(|key| *key == "loop" || key.starts_with("with_"));
+        let key = keys.next()?;
+        if let Some(second) = keys.next() {
+            self.found.push(at_key(
+                Diagnostic::error("a task can have only one loop"),
+                fields,
+                second,
+            ));
+        }
+        let lookup = key.strip_prefix("with_");
+        let unknown = lookup.and_then(|name| lookups::check_name(name).err());
+        self.found.extend(unknown.map(|error| at_key(error, fields, key)));
+        let over = fields.get(key).filter(|over| !over.is_none())?.clone();
+        self.check_templates(&over);
+        let control = self.mapping(fields, "loop_control");
+        self.check_keys(&control, "loop_control", &LOOP_CONTROLS);
+        Some(Loop { lookup: lookup.map(String::from), over, control })
+    }
+}

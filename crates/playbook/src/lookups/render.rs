@@ -1,0 +1,66 @@
+//! Template files, for the `template` module and lookup.
+
+use std::path::Path;
+
+use stead_module::render_options;
+use stead_template::{Dict, Error, Templar, Value, Vars, dict};
+
+use super::{Found, Library, Query, files};
+
+pub(super) const OPTIONS: [&str; 10] = [
+    "template_vars",
+    "trim_blocks",
+    "variable_start_string",
+    "variable_end_string",
+    "comment_start_string",
+    "comment_end_string",
+    "block_start_string",
+    "block_end_string",
+    // ansible-core accepts these two and no longer acts on them.
+    "convert_data",
+    "jinja2_native",
+];
+
+pub(super) fn template(query: &Query<'_>) -> Found {
+    let library = query.library;
+    let render = |name: String| {
+        let path = library.search.find("templates", &name, &library.setup.env)?;
+        Ok(render_file(&path, query.options, query.templar.vars(), library)?.into())
+    };
+    query.texts().map(render).collect()
+}
+
+pub(crate) fn render_file(
+    path: &Path,
+    options: &Dict,
+    vars: &dyn Vars,
+    library: &Library<'_>,
+) -> Result<String, Error> {
+    let shown = path.display().to_string();
+    let mut own = dict! {
+        "template_path" => &shown,
+        "template_fullpath" => &shown,
+        "template_destpath" => options.get("dest"),
+    };
+    if vars.get("ansible_managed").is_none() {
+        own.insert("ansible_managed", &library.setup.config.ansible_managed);
+    }
+    own.extend(options.get("template_vars").and_then(Value::as_dict).into_iter().flatten());
+    let vars = Overlay { own, vars };
+    Templar::new(&vars).with_lookups(library).render(&files::read(path)?, &render_options(options))
+}
+
+struct Overlay<'a> {
+    own: Dict,
+    vars: &'a dyn Vars,
+}
+
+impl Vars for Overlay<'_> {
+    fn get(&self, name: &str) -> Option<Value> {
+        self.own.get(name).cloned().or_else(|| self.vars.get(name))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.own.names().map(String::from).chain(self.vars.names()).collect()
+    }
+}

@@ -1,0 +1,212 @@
+//! A playbook once it is loaded: imports are expanded, and every task has its keywords.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use stead_core::Span;
+use stead_inventory::VarsFolder;
+use stead_module::{Entry, Module, Spec};
+use stead_template::{Dict, Value};
+
+use crate::actions::Builtin;
+use crate::keywords::Keywords;
+use crate::search::SearchPath;
+use crate::vars::Resolver;
+
+pub struct Playbook {
+    pub(crate) path: PathBuf,
+    pub(crate) plays: Vec<Play>,
+}
+
+impl Playbook {
+    /// As it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+pub(crate) struct Play {
+    /// As written, for the keywords that are resolved when the play starts.
+    pub(crate) fields: Dict,
+    pub(crate) span: Span,
+    pub(crate) folder: PathBuf,
+    pub(crate) vars_folder: VarsFolder,
+    pub(crate) tags: Vec<String>,
+    pub(crate) vars: Dict,
+    pub(crate) vars_files: Vec<VarsFile>,
+    pub(crate) prompts: Vec<Prompt>,
+    pub(crate) gather_facts: Option<Arc<Task>>,
+    /// `pre_tasks`, the roles with `tasks`, and `post_tasks`. Handlers run after each.
+    pub(crate) sections: [Vec<Item>; 3],
+    pub(crate) additions: Additions,
+}
+
+impl Play {
+    pub(crate) fn search_path(&self) -> SearchPath {
+        SearchPath::new([self.folder.clone()])
+    }
+
+    /// Its name, or else its host patterns.
+    pub(crate) fn title(&self, resolver: &Resolver<'_>, patterns: &[String]) -> String {
+        match self.fields.get("name").filter(|name| name.is_truthy()) {
+            Some(name) => {
+                resolver.resolve(name).as_ref().unwrap_or(name).to_string().trim().to_owned()
+            }
+            None => patterns.join(","),
+        }
+    }
+}
+
+/// What roles give to the whole play.
+#[derive(Clone, Default)]
+pub(crate) struct Additions {
+    pub(crate) handlers: Vec<Arc<Task>>,
+    /// The roles whose defaults and variables every task sees.
+    pub(crate) public_roles: Vec<Arc<Role>>,
+}
+
+impl Additions {
+    /// The handler of a role that is used again replaces that of the earlier use.
+    pub(crate) fn add_handler(&mut self, handler: Arc<Task>) {
+        match self.handlers.iter_mut().find(|known| known.span == handler.span) {
+            Some(known) => *known = handler,
+            None => self.handlers.push(handler),
+        }
+    }
+}
+
+pub(crate) enum VarsFile {
+    Read(Dict),
+    /// A name that depends on the host, or a list of which the first that exists is read.
+    Named(Value),
+}
+
+pub(crate) struct Prompt {
+    pub(crate) name: String,
+    pub(crate) question: Value,
+    pub(crate) default: Option<Value>,
+    pub(crate) private: bool,
+    pub(crate) confirm: bool,
+}
+
+pub(crate) struct Role {
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+    /// Over those of its dependencies, as are `vars`.
+    pub(crate) defaults: Dict,
+    pub(crate) vars: Dict,
+    /// Uses of a role with the same identity run once on a host, unless `repeats`.
+    pub(crate) identity: String,
+    pub(crate) repeats: bool,
+}
+
+pub(crate) enum Item {
+    Task(Arc<Task>),
+    Block { tasks: Vec<Item>, rescue: Vec<Item>, always: Vec<Item> },
+    Role { role: Arc<Role>, tasks: Vec<Item> },
+}
+
+pub(crate) struct Task {
+    pub(crate) name: Option<Value>,
+    pub(crate) span: Span,
+    pub(crate) call: Call,
+    pub(crate) keywords: Keywords,
+    pub(crate) search: SearchPath,
+    pub(crate) register: Option<String>,
+    pub(crate) looping: Option<Loop>,
+    pub(crate) retry: Option<Retry>,
+    pub(crate) changed_when: Option<Value>,
+    pub(crate) failed_when: Option<Value>,
+    /// The topics that a handler answers to beside its name.
+    pub(crate) listen: Vec<String>,
+}
+
+impl Task {
+    /// `name` as a banner shows it.
+    pub(crate) fn title(&self, name: Option<&Value>) -> String {
+        let name = name.map_or_else(|| self.call.written.clone(), ToString::to_string);
+        match self.keywords.roles.last() {
+            Some(role) => format!("{} : {}", role.name, name.trim()),
+            None => name.trim().to_owned(),
+        }
+    }
+}
+
+/// What a task runs, and with which arguments.
+pub(crate) struct Call {
+    /// The action's name as the user wrote it.
+    pub(crate) written: String,
+    pub(crate) action: Action,
+    /// Mappings, or templates that give mappings. Later ones win.
+    pub(crate) args: Vec<Value>,
+}
+
+pub(crate) enum Action {
+    Module(Arc<Entry<dyn Module>>),
+    Builtin(&'static Builtin),
+    Meta(Meta),
+    /// With the keywords that the included tasks take over.
+    Include(Included, Box<Keywords>),
+}
+
+impl Action {
+    /// `None` for an action that takes any argument.
+    pub(crate) fn spec(&self) -> Option<&Spec> {
+        match self {
+            Self::Module(module) => Some(&module.spec),
+            Self::Builtin(builtin) => builtin.spec(),
+            Self::Include(included, _) => Some(included.spec()),
+            Self::Meta(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Included {
+    Tasks,
+    Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Meta {
+    ClearFacts,
+    ClearHostErrors,
+    EndBatch,
+    EndHost,
+    EndPlay,
+    EndRole,
+    FlushHandlers,
+    Noop,
+    RefreshInventory,
+    ResetConnection,
+}
+
+impl Meta {
+    pub(crate) const NAMES: [(&str, Self); 10] = [
+        ("clear_facts", Self::ClearFacts),
+        ("clear_host_errors", Self::ClearHostErrors),
+        ("end_batch", Self::EndBatch),
+        ("end_host", Self::EndHost),
+        ("end_play", Self::EndPlay),
+        ("end_role", Self::EndRole),
+        ("flush_handlers", Self::FlushHandlers),
+        ("noop", Self::Noop),
+        ("refresh_inventory", Self::RefreshInventory),
+        ("reset_connection", Self::ResetConnection),
+    ];
+}
+
+pub(crate) struct Loop {
+    /// The `items` of `with_items`; none for `loop`.
+    pub(crate) lookup: Option<String>,
+    pub(crate) over: Value,
+    /// `loop_control`, as written.
+    pub(crate) control: Dict,
+}
+
+pub(crate) struct Retry {
+    /// Without it, the task is retried until it does not fail.
+    pub(crate) until: Option<Value>,
+    pub(crate) retries: Value,
+    pub(crate) delay: Value,
+}

@@ -1,0 +1,84 @@
+//! Notifying handlers, and running those that are due.
+
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Result};
+use stead_template::Value;
+
+use super::Flow;
+use super::batch::{Batch, Frame};
+use crate::model::Task;
+use crate::vars::{Resolver, Scope, at_value};
+
+impl Batch<'_, '_> {
+    pub(super) fn notify(&mut self, topics: &[Value], host: usize, task: &Task) -> Result<()> {
+        for topic in topics {
+            let handlers = self.handlers_of(&topic.to_string());
+            if handlers.is_empty() {
+                let names: Vec<String> = self
+                    .additions
+                    .handlers
+                    .iter()
+                    .filter_map(|handler| self.name_of(handler))
+                    .collect();
+                let error =
+                    Diagnostic::error(format!("no handler is named `{topic}` or listens to it"))
+                        .suggest(&topic.to_string(), names.iter().map(String::as_str));
+                let error = at_value(error, topic).at(&task.span);
+                if self.run.services.setup.config.error_on_missing_handler {
+                    return Err(error);
+                }
+                self.run.services.warn(error.into_warning());
+            }
+            self.members[host].notified.extend(handlers.iter().map(|handler| handler.span.clone()));
+        }
+        Ok(())
+    }
+
+    /// The last handler with that name, and all that listen to it, each name once.
+    fn handlers_of(&self, topic: &str) -> Vec<Arc<Task>> {
+        let latest_first = || self.additions.handlers.iter().rev();
+        let is_named = |handler: &&Arc<Task>| {
+            self.name_of(handler)
+                .is_some_and(|name| name == topic || handler.title(Some(&name.into())) == topic)
+        };
+        let mut found: Vec<Arc<Task>> =
+            latest_first().find(is_named).cloned().into_iter().collect();
+        let mut listeners = Vec::new();
+        for handler in
+            latest_first().filter(|handler| handler.listen.iter().any(|heard| heard == topic))
+        {
+            let name = self.name_of(handler);
+            if name.is_none() || !listeners.contains(&name) {
+                listeners.push(name);
+                found.push(Arc::clone(handler));
+            }
+        }
+        found
+    }
+
+    /// A handler's name belongs to no host. `None` if it has none, or uses a host's variable.
+    fn name_of(&self, handler: &Task) -> Option<String> {
+        let name = handler.name.as_ref()?;
+        if !name.has_templates() {
+            return Some(name.to_string());
+        }
+        let scope = Scope::new(&self.run.world, &self.vars, &handler.keywords, None);
+        Resolver::new(&scope, self.run.services.setup, &handler.search).text(Some(name)).ok()?
+    }
+
+    /// In the order they are defined. One that notifies a later one has it run in the same pass.
+    pub(super) fn flush_handlers(&mut self, hosts: &[usize], frame: Frame) -> Flow {
+        let mut next = 0;
+        while let Some(handler) = self.additions.handlers.get(next).cloned() {
+            next += 1;
+            let mut due = self.running(hosts);
+            due.retain(|host| self.members[*host].notified.contains(&handler.span));
+            for host in &due {
+                self.members[*host].notified.retain(|span| *span != handler.span);
+            }
+            self.task(&handler, &due, Frame { is_handler: true, ..frame })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! The linear strategy: every host finishes a task before any starts the next.
+
+use stead_core::{Result, parallel_map};
+use stead_module::FailureKind;
+
+use super::batch::{Batch, Frame};
+use super::{Flow, Halt};
+use crate::Event;
+use crate::keywords::Setting;
+use crate::model::{Action, Item, Role, Task};
+use crate::task::Attempt;
+
+/// How a task is spread over the hosts.
+struct Spread {
+    /// The first host runs it for all.
+    once: bool,
+    /// A failure on one host fails the others.
+    fatal: bool,
+    at_a_time: usize,
+}
+
+impl Batch<'_, '_> {
+    pub(super) fn items(&mut self, items: &[Item], hosts: &[usize], frame: Frame) -> Flow {
+        items.iter().try_for_each(|item| match item {
+            Item::Task(task) if self.is_awaited(task) => self.task(task, hosts, frame),
+            Item::Task(_) => Ok(()),
+            Item::Block { tasks, rescue, always } => {
+                self.block([tasks, rescue, always], hosts, frame)
+            }
+            Item::Role { role, tasks } => self.role(role, tasks, hosts, frame),
+        })
+    }
+
+    /// False until the task of `--start-at-task` is met.
+    fn is_awaited(&mut self, task: &Task) -> bool {
+        let matches = |wanted: &mut String| {
+            let pattern = glob::Pattern::new(wanted).unwrap_or_default();
+            let names = [task.title(task.name.as_ref())]
+                .into_iter()
+                .chain(task.name.as_ref().map(ToString::to_string));
+            names.into_iter().any(|name| name == *wanted || pattern.matches(&name))
+        };
+        self.run.start_at.take_if(matches);
+        self.run.start_at.is_none()
+    }
+
+    fn block(
+        &mut self,
+        [tasks, rescue, always]: [&[Item]; 3],
+        hosts: &[usize],
+        frame: Frame,
+    ) -> Flow {
+        let entered = self.running(hosts);
+        self.items(
+            tasks,
+            &entered,
+            Frame { rescuable: frame.rescuable || !rescue.is_empty(), ..frame },
+        )?;
+        if !rescue.is_empty() {
+            let failed = self.revive(&entered);
+            self.items(rescue, &failed, frame)?;
+        }
+        self.despite_failures(&entered, |batch| batch.items(always, &entered, frame))
+    }
+
+    /// A role counts as run on a host once one of its tasks was not skipped there.
+    fn role(&mut self, role: &Role, tasks: &[Item], hosts: &[usize], frame: Frame) -> Flow {
+        let mut entered = self.running(hosts);
+        entered
+            .retain(|host| role.repeats || !self.members[*host].roles_run.contains(&role.identity));
+        let counts: Vec<usize> = entered.iter().map(|host| self.members[*host].tasks_run).collect();
+        self.items(tasks, &entered, frame)?;
+        for (host, count) in entered.into_iter().zip(counts) {
+            let member = &mut self.members[host];
+            member.leaving_role = false;
+            member.roles_run.extend((member.tasks_run > count).then(|| role.identity.clone()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn task(&mut self, task: &Task, hosts: &[usize], frame: Frame) -> Flow {
+        let setup = self.run.services.setup;
+        let hosts = self.running(hosts);
+        if hosts.is_empty() || !frame.is_handler && !task.keywords.is_selected(&setup.config) {
+            return Ok(());
+        } else if setup.cancel.is_cancelled() {
+            return Err(Halt::Interrupted);
+        } else if let Action::Meta(meta) = task.call.action {
+            return self.meta(meta, task, &hosts, frame);
+        }
+        self.announce(task, hosts[0], frame);
+        let spread = self.spread(task, hosts[0])?;
+        let chosen = if spread.once { &hosts[..1] } else { &hosts };
+        let mut attempts =
+            parallel_map(chosen, spread.at_a_time, |host| self.job(task, *host).execute());
+        for (host, attempt) in chosen.iter().zip(&attempts) {
+            self.record(
+                task,
+                *host,
+                if spread.once { &hosts } else { std::slice::from_ref(host) },
+                attempt,
+                frame,
+            );
+        }
+        self.after_failures(&attempts, &hosts, spread.fatal, frame)?;
+        self.extend_inventory(&mut attempts)?;
+        for (host, attempt) in chosen.iter().zip(&attempts) {
+            self.notify(&attempt.effects.notify, *host, task)?;
+        }
+        let inclusions = chosen
+            .iter()
+            .copied()
+            .zip(attempts.into_iter().map(|attempt| attempt.effects.inclusions));
+        self.include(task, inclusions, frame)
+    }
+
+    pub(super) fn announce(&self, task: &Task, host: usize, frame: Frame) {
+        let job = self.job(task, host);
+        let name = job
+            .scope(job.host)
+            .map_or_else(|_| task.title(task.name.as_ref()), |scope| job.title(&scope));
+        self.run.emit(Event::TaskStarted {
+            name,
+            is_handler: frame.is_handler,
+            span: task.span.clone(),
+        });
+    }
+
+    fn spread(&self, task: &Task, first: usize) -> Result<Spread> {
+        let config = &self.run.services.setup.config;
+        let job = self.job(task, first);
+        let scope = job.scope(job.host)?;
+        let throttle =
+            job.resolver(&scope).number("throttle", task.keywords.get(Setting::THROTTLE))?;
+        let once = job.flag(&scope, Setting::RUN_ONCE)? == Some(true)
+            || matches!(task.call.action, Action::Builtin(builtin) if builtin.once);
+        // Threads would only slow down an action that never waits, and mix up its output.
+        let waits = matches!(task.call.action, Action::Module(_)) || task.retry.is_some();
+        Ok(Spread {
+            once,
+            fatal: once
+                || job.flag(&scope, Setting::ANY_ERRORS_FATAL)?.unwrap_or(config.any_errors_fatal),
+            at_a_time: if waits {
+                throttle.filter(|most| *most > 0).unwrap_or(usize::MAX).min(config.forks)
+            } else {
+                1
+            },
+        })
+    }
+
+    /// What failures on some hosts mean for the others.
+    fn after_failures(
+        &mut self,
+        attempts: &[Attempt],
+        hosts: &[usize],
+        fatal: bool,
+        frame: Frame,
+    ) -> Flow {
+        let kinds: Vec<FailureKind> = attempts
+            .iter()
+            .filter(|attempt| !attempt.ignored)
+            .filter_map(Attempt::failure_kind)
+            .collect();
+        if kinds.is_empty() {
+            return Ok(());
+        } else if kinds.contains(&FailureKind::Refused) {
+            return Err(Halt::Refused);
+        }
+        let everyone: Vec<usize> = (0..self.members.len()).collect();
+        if fatal {
+            let others =
+                if frame.rescuable { self.running(hosts) } else { self.running(&everyone) };
+            self.fail(&others, frame);
+        }
+        self.update_play_hosts();
+        let failed =
+            self.members.iter().filter(|member| self.run.failed.contains(&member.name)).count();
+        let count = |hosts: usize| f64::from(u32::try_from(hosts).unwrap_or(u32::MAX));
+        if self
+            .rules
+            .max_fail_percentage
+            .is_some_and(|most| count(failed) * 100.0 > most * count(everyone.len()))
+        {
+            self.run.emit(Event::NoHostsLeft);
+            return Err(Halt::TooManyFailures);
+        }
+        Ok(())
+    }
+
+    fn extend_inventory(&mut self, attempts: &mut [Attempt]) -> Result<()> {
+        let listings: Vec<_> =
+            attempts.iter_mut().flat_map(|attempt| attempt.effects.listings.drain(..)).collect();
+        if !listings.is_empty() {
+            self.run.world_mut().inventory.extend(listings.iter().cloned())?;
+            self.run.added.extend(listings);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! `meta` tasks, which act on the run itself.
+
+use stead_core::Diagnostic;
+
+use super::batch::{Batch, Frame};
+use super::{Flow, Halt};
+use crate::Part;
+use crate::model::{Meta, Task};
+use crate::task::Attempt;
+
+impl Batch<'_, '_> {
+    pub(super) fn meta(&mut self, meta: Meta, task: &Task, hosts: &[usize], frame: Frame) -> Flow {
+        let is_per_host = matches!(
+            meta,
+            Meta::Noop
+                | Meta::ResetConnection
+                | Meta::EndHost
+                | Meta::EndRole
+                | Meta::FlushHandlers
+        );
+        let due = self.due(task, if is_per_host { hosts } else { &hosts[..1] }, frame)?;
+        if due.is_empty() {
+            return Ok(());
+        }
+        let misplaced = |text: &str| Err(Diagnostic::error(text).at(&task.span).into());
+        match meta {
+            Meta::Noop => {}
+            Meta::EndBatch => return Err(Halt::EndBatch),
+            Meta::EndPlay => return Err(Halt::EndPlay),
+            Meta::FlushHandlers if frame.is_handler => {
+                return misplaced("a handler cannot flush handlers");
+            }
+            Meta::FlushHandlers => self.flush_handlers(&due, frame)?,
+            Meta::EndRole if task.keywords.roles.is_empty() => {
+                return misplaced("`end_role` is outside any role");
+            }
+            Meta::EndRole => due.iter().for_each(|host| self.members[*host].leaving_role = true),
+            Meta::EndHost => due.iter().for_each(|host| self.members[*host].ended = true),
+            Meta::ResetConnection => due
+                .iter()
+                .for_each(|host| self.run.services.connections.reset(&self.members[*host].name)),
+            Meta::ClearFacts => self
+                .members
+                .iter()
+                .for_each(|member| self.run.world_mut().forget_facts(&member.name)),
+            Meta::ClearHostErrors => {
+                for member in &self.members {
+                    self.run.failed.remove(&member.name);
+                    self.run.unreachable.remove(&member.name);
+                }
+            }
+            Meta::RefreshInventory => self.refresh_inventory()?,
+        }
+        self.update_play_hosts();
+        Ok(())
+    }
+
+    /// Those of `hosts` for which the task's conditions hold.
+    fn due(&self, task: &Task, hosts: &[usize], frame: Frame) -> Result<Vec<usize>, Halt> {
+        let mut due = Vec::new();
+        for host in hosts {
+            self.announce(task, *host, frame);
+            let job = self.job(task, *host);
+            match job.false_condition(&job.scope(job.host)?)? {
+                None => due.push(*host),
+                Some(condition) => {
+                    let mut skipped = Attempt::default();
+                    skipped.skip_for(condition);
+                    job.announced(skipped, Part::Whole);
+                }
+            }
+        }
+        Ok(due)
+    }
+
+    /// An inventory that was built in memory has nothing to read again.
+    fn refresh_inventory(&mut self) -> Flow {
+        let setup = self.run.services.setup;
+        if setup.config.inventory.is_empty() {
+            return Ok(());
+        }
+        let (mut inventory, warnings) = setup.read_inventory().map_err(Halt::Error)?;
+        warnings.into_iter().for_each(|warning| self.run.services.warn(warning));
+        inventory.extend(self.run.added.iter().cloned())?;
+        inventory.set_playbook_folder(self.play.vars_folder.clone())?;
+        self.run.world_mut().inventory = inventory;
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! All that is settled before a playbook is loaded.
+
+use std::sync::Arc;
+
+use stead_core::{Cancel, Diagnostic, Diagnostics, Env, Result, Source};
+use stead_host::Connector;
+use stead_inventory::{Inventory, Reader, read_vars};
+use stead_module::Registry;
+use stead_template::{Dict, Str, Value, dict, yaml};
+
+use crate::lookups::Library;
+use crate::search::SearchPath;
+use crate::{Config, key_value};
+
+/// The release of ansible-core that playbooks see in `ansible_version`.
+const ANSIBLE_VERSION: [i64; 3] = [2, 22, 0];
+
+pub struct Setup {
+    /// With the flags applied that stand for settings.
+    pub config: Config,
+    pub options: Options,
+    pub registry: Registry,
+    pub connector: Arc<dyn Connector>,
+    pub env: Env,
+    pub cancel: Cancel,
+}
+
+/// What only the command line says.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub check: bool,
+    pub limit: Option<String>,
+    pub extra_vars: Dict,
+    pub start_at_task: Option<String>,
+    pub connection_password: Option<String>,
+    pub become_password: Option<String>,
+}
+
+impl Options {
+    /// Adds the value of `-e`: `@file`, YAML or JSON in braces, or `name=value` words.
+    pub fn add_extra_vars(&mut self, text: &str, env: &Env) -> Result<()> {
+        let vars = match text.strip_prefix('@') {
+            Some(path) => read_vars(&env.expand_home(path))?,
+            None => inline_vars(text).map_err(Diagnostic::without_quote)?,
+        };
+        self.extra_vars.extend(vars);
+        Ok(())
+    }
+}
+
+fn inline_vars(text: &str) -> Result<Dict> {
+    let source = Source::new("--extra-vars", text);
+    let wrong = || {
+        Diagnostic::error("extra variables must be `name=value`, a mapping in braces, or `@file`")
+            .hint("a value with spaces needs quotes of its own: -e \"name='two words'\"")
+    };
+    if text.starts_with(['{', '[']) {
+        return yaml::load(&source)?.as_dict().cloned().ok_or_else(wrong);
+    }
+    let words = key_value::parse(&Str::trusted(text, source.span(0..text.len())))?;
+    if words.rest.is_some() { Err(wrong()) } else { Ok(words.pairs) }
+}
+
+impl Setup {
+    /// Reads the inventory that the configuration names. Gives the warnings too.
+    pub fn read_inventory(&self) -> Result<(Inventory, Diagnostics), Diagnostics> {
+        let search = SearchPath::new([".".into()]);
+        let reader = Reader {
+            registry: &self.registry,
+            env: &self.env,
+            cancel: &self.cancel,
+            lookups: &Library::new(self, &search, None),
+            vars: &self.options.extra_vars,
+        };
+        reader.read(&self.config.inventory)
+    }
+
+    /// The pattern of `--limit`, with each `@file` replaced by the hosts that it lists.
+    pub fn limit(&self) -> Result<Option<String>> {
+        let Some(limit) = self.options.limit.as_deref().filter(|text| !text.is_empty()) else {
+            return Ok(None);
+        };
+        let parts = limit.split(',').map(|part| match part.trim().strip_prefix('@') {
+            Some(path) => Ok(Source::read(&self.env.expand_home(path))?.text().replace('\n', ",")),
+            None => Ok(part.to_owned()),
+        });
+        Ok(Some(parts.collect::<Result<Vec<_>>>()?.join(",")))
+    }
+
+    /// The magic variables that hold for the whole run.
+    pub(crate) fn magic_vars(&self) -> Dict {
+        let Self { config, options, .. } = self;
+        let [major, minor, revision] = ANSIBLE_VERSION;
+        let full = format!("{major}.{minor}.{revision}");
+        let tags =
+            if config.tags.is_empty() { vec!["all".to_owned()] } else { config.tags.clone() };
+        let mut vars = dict! {
+            "ansible_version" => dict! {
+                "full" => &full, "string" => &full, "major" => major, "minor" => minor,
+                "revision" => revision,
+            },
+            "ansible_check_mode" => options.check,
+            "ansible_diff_mode" => config.diff,
+            "ansible_verbosity" => config.verbosity,
+            "ansible_forks" => config.forks,
+            "ansible_run_tags" => tags,
+            "ansible_skip_tags" => config.skip_tags.clone(),
+            "ansible_inventory_sources" => config.inventory.clone(),
+            "ansible_config_file" => config.file.as_ref().map(|path| path.display().to_string()),
+        };
+        vars.extend(options.limit.as_ref().map(|limit| ("ansible_limit", Value::from(limit))));
+        vars
+    }
+}

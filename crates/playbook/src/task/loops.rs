@@ -1,0 +1,194 @@
+//! `loop`, `with_*` and `loop_control`.
+
+use stead_core::{Diagnostic, Result};
+use stead_module::FailureKind;
+use stead_template::{Dict, Error, List, Templar, Value, dict};
+
+use super::{Attempt, Job};
+use crate::Part;
+use crate::model::Loop;
+use crate::vars::{Scope, at_value, check_name};
+
+/// `loop_control`, resolved.
+struct Control {
+    variable: String,
+    index_variable: Option<String>,
+    extended: bool,
+    all_items: bool,
+    pause: f64,
+}
+
+impl Job<'_> {
+    pub(super) fn run_loop(&self, looping: &Loop, mut scope: Scope) -> Attempt {
+        let mut summary = self.begin(&scope);
+        let prepared = self
+            .items(looping, &scope)
+            .and_then(|items| Ok((items, self.control(looping, &scope)?)));
+        let (items, control) = match prepared {
+            Ok(prepared) => prepared,
+            Err(error) => {
+                // `when: users is defined` guards `loop: "{{ users }}"`.
+                match self.false_condition(&scope) {
+                    Ok(Some(condition)) if error.is_undefined() => summary.skip_for(condition),
+                    _ => summary.fail(Diagnostic::from(error).into()),
+                }
+                summary.ignored = self.is_ignored(&scope, &summary);
+                return self.announced(summary, Part::Whole);
+            }
+        };
+        let mut results = Vec::new();
+        summary.outcome.skipped = true;
+        for index in 0..items.len() {
+            if let Err(interrupted) = self.sleep(if index > 0 { control.pause } else { 0.0 }) {
+                summary.outcome.failure = Some(interrupted.into());
+                break;
+            }
+            let attempt =
+                self.run_one(looping, control.vars(&items, index), &items[index], &mut scope);
+            results.push(attempt.fields());
+            absorb(&mut summary, attempt);
+            let stop =
+                looping.control.get("break_when").map(|when| self.resolver(&scope).condition(when));
+            match (stop, summary.failure_kind()) {
+                (Some(Err(error)), None) => summary.outcome.failure = Some(error.into()),
+                (None | Some(Ok(false)), None | Some(FailureKind::Failed)) => continue,
+                _ => {}
+            }
+            break;
+        }
+        summarize(&mut summary, results);
+        self.announced(summary, Part::Summary)
+    }
+
+    fn run_one(&self, looping: &Loop, vars: Dict, item: &Value, scope: &mut Scope) -> Attempt {
+        scope.local.extend(&vars);
+        let mut attempt = self.run_item(scope);
+        let label =
+            looping.control.get("label").and_then(|label| self.resolver(scope).resolve(label).ok());
+        let label = attempt.privacy.label(label.as_ref().unwrap_or(item));
+        for inclusion in &mut attempt.effects.inclusions {
+            (inclusion.loop_vars, inclusion.label) = (vars.clone(), Some(label.clone()));
+        }
+        attempt.item = vars;
+        self.register(scope, &attempt);
+        self.announced(attempt, Part::Item(label))
+    }
+
+    fn items(&self, looping: &Loop, scope: &Scope) -> Result<List, Error> {
+        let mut resolver = self.resolver(scope);
+        let Some(lookup) = &looping.lookup else {
+            return match resolver.templar().resolve(&looping.over)? {
+                Value::List(items) => Ok(items),
+                other => {
+                    let error =
+                        Diagnostic::error(format!("`loop` needs a list, not {}", other.kind()));
+                    let hint = if other.as_dict().is_some() {
+                        "add `| dict2items`"
+                    } else {
+                        "a variable needs \"{{ }}\" here"
+                    };
+                    Err(at_value(error.hint(hint), &looping.over).into())
+                }
+            };
+        };
+        let kinds = [("template", "templates"), ("var", "vars")];
+        let kind = kinds.into_iter().find(|(word, _)| self.task.call.written.contains(word));
+        resolver.library.first_found_in = kind.map_or("files", |(_, folder)| folder);
+        let templar = resolver.templar();
+        let terms = if lookup.ends_with("first_found") {
+            without_undefined(&looping.over, &templar)?.unwrap_or_default()
+        } else {
+            templar.resolve(&looping.over)?
+        };
+        let terms = crate::vars::items_of(&terms);
+        Ok(resolver.library.run(lookup, terms, &Dict::new(), &templar)?.into_iter().collect())
+    }
+
+    fn control(&self, looping: &Loop, scope: &Scope) -> Result<Control> {
+        let (resolver, control) = (self.resolver(scope), &looping.control);
+        let name = |key| -> Result<Option<String>> {
+            let name = resolver.text(control.get(key))?;
+            name.as_deref().map(check_name).transpose()?;
+            Ok(name)
+        };
+        Ok(Control {
+            variable: name("loop_var")?.unwrap_or("item".into()),
+            index_variable: name("index_var")?,
+            extended: resolver.flag(control, "extended")?.unwrap_or(false),
+            all_items: resolver.flag(control, "extended_allitems")?.unwrap_or(true),
+            pause: resolver.number("pause", control.get("pause"))?.unwrap_or(0.0),
+        })
+    }
+}
+
+impl Control {
+    fn vars(&self, items: &List, index: usize) -> Dict {
+        let mut vars =
+            dict! { "ansible_loop_var" => &self.variable }.with(&self.variable, &items[index]);
+        if let Some(name) = &self.index_variable {
+            vars = vars.with("ansible_index_var", name).with(name, index);
+        }
+        if self.extended {
+            let left = items.len() - index;
+            let mut about = dict! {
+                "index" => index + 1, "index0" => index, "first" => index == 0, "last" => left == 1,
+                "length" => items.len(), "revindex" => left, "revindex0" => left - 1,
+            };
+            about.extend(self.all_items.then(|| ("allitems", items.clone())));
+            about.extend(items.get(index + 1).map(|item| ("nextitem", item)));
+            about.extend(index.checked_sub(1).map(|before| ("previtem", &items[before])));
+            vars.insert("ansible_loop", about);
+        }
+        vars
+    }
+}
+
+/// Adds an item to its loop. The gravest failure is that of the loop.
+fn absorb(summary: &mut Attempt, item: Attempt) {
+    summary.privacy.no_log |= item.privacy.no_log;
+    summary.outcome.changed |= item.outcome.changed;
+    summary.outcome.skipped &= item.outcome.skipped;
+    summary.effects.extend(item.effects);
+    if let Some(failure) = item.outcome.failure {
+        let counted = summary.outcome.failure.is_some() && !summary.ignored;
+        if !counted || !item.ignored {
+            (summary.outcome.failure, summary.ignored) = (Some(failure), item.ignored);
+        }
+    }
+}
+
+fn summarize(summary: &mut Attempt, results: Vec<Dict>) {
+    let (key, text) = match &summary.outcome.failure {
+        Some(_) => ("msg", "One or more items failed"),
+        None if results.is_empty() => ("skip_reason", "No items in the list"),
+        None if summary.outcome.skipped => ("msg", "All items skipped"),
+        None => ("msg", "All items completed"),
+    };
+    if summary.outcome.failure.is_some() {
+        summary.outcome.skipped = false;
+        summary.effects = super::attempt::Effects::default();
+    }
+    summary.outcome.report.set("results", results);
+    summary.outcome.report.set(key, text);
+}
+
+/// `with_first_found` passes over the names that use an undefined variable.
+fn without_undefined(value: &Value, templar: &Templar<'_>) -> Result<Option<Value>, Error> {
+    match value {
+        Value::List(items) => {
+            let kept = items.iter().filter_map(|item| without_undefined(item, templar).transpose());
+            kept.collect::<Result<Value, _>>().map(Some)
+        }
+        Value::Dict(entries) => {
+            let mut kept = Dict::new();
+            for (key, value) in entries {
+                kept.extend(without_undefined(value, templar)?.map(|value| (key, value)));
+            }
+            Ok(Some(kept.into()))
+        }
+        _ => match templar.resolve(value) {
+            Err(error) if error.is_undefined() => Ok(None),
+            resolved => resolved.map(Some),
+        },
+    }
+}

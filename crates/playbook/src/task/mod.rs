@@ -1,0 +1,245 @@
+//! One task on one host.
+
+mod attempt;
+mod connection;
+mod context;
+mod invoke;
+mod loops;
+mod privacy;
+mod rules;
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use stead_core::{Diagnostic, Events, Result, lock};
+use stead_host::Connections;
+use stead_module::{Failure, FailureKind};
+use stead_template::{Dict, Value};
+
+pub(crate) use self::attempt::{Attempt, Inclusion, Style};
+pub(crate) use self::connection::{become_method, is_local_connection};
+use self::privacy::Privacy;
+use crate::keywords::Setting;
+use crate::load::read_vars_file;
+use crate::model::{Play, Task, VarsFile};
+use crate::vars::{PlayVars, Resolver, Scope, World, items_of};
+use crate::{Event, Operator, Part, Setup};
+
+/// What all tasks of a run share.
+pub(crate) struct Services<'a> {
+    pub(crate) setup: &'a Setup,
+    pub(crate) events: &'a dyn Events<Event>,
+    pub(crate) operator: &'a dyn Operator,
+    pub(crate) connections: Connections,
+    /// The `vars_files` that depend on the host, by their resolved names. Emptied for each play.
+    pub(crate) vars_files: Mutex<HashMap<String, Dict>>,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl<'a> Services<'a> {
+    pub(crate) fn new(
+        setup: &'a Setup,
+        events: &'a dyn Events<Event>,
+        operator: &'a dyn Operator,
+    ) -> Self {
+        let connections = Connections::new(Arc::clone(&setup.connector));
+        Self {
+            setup,
+            events,
+            operator,
+            connections,
+            vars_files: Mutex::default(),
+            warned: Mutex::default(),
+        }
+    }
+
+    /// Each warning is given once, however many hosts cause it.
+    pub(crate) fn warn(&self, warning: Diagnostic) {
+        if lock(&self.warned).insert(warning.to_string()) {
+            self.events.emit(Event::Diagnostic(warning));
+        }
+    }
+}
+
+pub(crate) struct Job<'a> {
+    pub(crate) services: &'a Services<'a>,
+    pub(crate) world: &'a Arc<World>,
+    pub(crate) play: &'a Play,
+    pub(crate) vars: &'a PlayVars,
+    pub(crate) task: &'a Task,
+    pub(crate) host: &'a str,
+}
+
+impl Job<'_> {
+    /// Reports each result as it comes, and gives that of the whole task.
+    pub(crate) fn execute(&self) -> Attempt {
+        match (self.scope(self.host), &self.task.looping) {
+            (Ok(scope), Some(looping)) => self.run_loop(looping, scope),
+            (Ok(mut scope), None) => self.announced(self.run_item(&mut scope), Part::Whole),
+            (Err(error), _) => self.announced(Attempt::failed(error), Part::Whole),
+        }
+    }
+
+    /// The task's variables as `host` sees them.
+    pub(crate) fn scope(&self, host: &str) -> Result<Scope> {
+        let scope = |vars| Scope::new(self.world, vars, &self.task.keywords, Some(host));
+        let mut scope =
+            if self.play.vars_files.iter().any(|file| matches!(file, VarsFile::Named(_))) {
+                scope(&self.with_named_files(host)?)
+            } else {
+                scope(self.vars)
+            };
+        scope.fall_back_on(self.implied_vars(host));
+        Ok(scope)
+    }
+
+    fn with_named_files(&self, host: &str) -> Result<PlayVars> {
+        let mut vars = PlayVars { files: Dict::new(), ..self.vars.clone() };
+        for file in &self.play.vars_files {
+            let read = match file {
+                VarsFile::Read(read) => read.clone(),
+                VarsFile::Named(names) => {
+                    let scope = Scope::new(self.world, &vars, &self.task.keywords, Some(host));
+                    match self.resolver(&scope).templar().resolve(names) {
+                        Ok(names) => self.vars_file(&names)?,
+                        // The facts that the name needs may not be gathered yet.
+                        Err(error) if error.is_undefined() => continue,
+                        Err(error) => return Err(error.into()),
+                    }
+                }
+            };
+            vars.files.extend(read);
+        }
+        Ok(vars)
+    }
+
+    fn vars_file(&self, names: &Value) -> Result<Dict> {
+        let mut known = lock(&self.services.vars_files);
+        Ok(match known.entry(names.to_string()) {
+            Entry::Occupied(read) => read.get().clone(),
+            Entry::Vacant(place) => {
+                place.insert(read_vars_file(names, &self.play.folder, self.services.setup)?).clone()
+            }
+        })
+    }
+
+    pub(crate) fn resolver<'a>(&'a self, scope: &'a Scope) -> Resolver<'a> {
+        Resolver::new(scope, self.services.setup, &self.task.search)
+    }
+
+    pub(crate) fn flag(&self, scope: &Scope, setting: Setting) -> Result<Option<bool>> {
+        self.resolver(scope).flag(&self.task.keywords.settings, setting.name)
+    }
+
+    /// A name that cannot be resolved is shown as it is written.
+    pub(crate) fn title(&self, scope: &Scope) -> String {
+        let name = self.task.name.as_ref();
+        self.task
+            .title(name.and_then(|name| self.resolver(scope).resolve(name).ok()).as_ref().or(name))
+    }
+
+    /// The task without its loop.
+    fn run_item(&self, scope: &mut Scope) -> Attempt {
+        let mut attempt = self.begin(scope);
+        if let Err(failure) = self.run_if_due(scope, &mut attempt) {
+            attempt.fail(failure);
+        }
+        attempt.ignored = self.is_ignored(scope, &attempt);
+        attempt
+    }
+
+    fn begin(&self, scope: &Scope) -> Attempt {
+        // If in doubt, hide.
+        let no_log = self.flag(scope, Setting::NO_LOG).unwrap_or(Some(true));
+        let privacy = Privacy::new(no_log.unwrap_or(self.services.setup.config.no_log));
+        Attempt { privacy, ..Attempt::default() }
+    }
+
+    fn run_if_due(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<(), Failure> {
+        if let Some(condition) = self.false_condition(scope)? {
+            attempt.skip_for(condition);
+            return Ok(());
+        }
+        let setup = self.services.setup;
+        attempt.delegate = self.delegate(scope)?;
+        attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check);
+        attempt.diff = self.flag(scope, Setting::DIFF)?.unwrap_or(setup.config.diff);
+        self.run_with_retries(scope, attempt)?;
+        if attempt.outcome.failure.is_none() {
+            self.keep_effects(scope, attempt)?;
+        }
+        Ok(())
+    }
+
+    /// The first `when` that does not hold.
+    pub(crate) fn false_condition(&self, scope: &Scope) -> Result<Option<&Value>> {
+        for condition in &self.task.keywords.when {
+            if !self.resolver(scope).condition(condition)? {
+                return Ok(Some(condition));
+            }
+        }
+        Ok(None)
+    }
+
+    fn delegate(&self, scope: &Scope) -> Result<Option<String>> {
+        let Some(written) = self.task.keywords.get(Setting::DELEGATE_TO) else { return Ok(None) };
+        match self.resolver(scope).optional(Some(written))? {
+            Some(Value::Str(name)) if !name.is_empty() => {
+                Ok(Some(self.world.inventory.canonical(&name).to_owned()))
+            }
+            None => Ok(None),
+            // Running on the task's own host instead could do harm.
+            Some(other) => {
+                let error =
+                    Diagnostic::error(format!("`delegate_to` must name a host, but is {other:?}"));
+                Err(crate::vars::at_value(error, written))
+            }
+        }
+    }
+
+    /// Settles whose variables a task that succeeded has set, and which handlers it notifies.
+    fn keep_effects(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<()> {
+        let for_delegate = self.flag(scope, Setting::DELEGATE_FACTS)? == Some(true);
+        let owner = attempt.delegate.clone().filter(|_| for_delegate);
+        for update in std::mem::take(&mut attempt.learned) {
+            if owner.is_none() {
+                scope.local.extend(update.vars());
+            }
+            attempt.effects.updates.push((owner.clone(), update));
+        }
+        if attempt.outcome.changed {
+            let names = self.resolver(scope).optional(self.task.keywords.get(Setting::NOTIFY))?;
+            attempt.effects.notify.extend(names.iter().flat_map(items_of).cloned());
+        }
+        Ok(())
+    }
+
+    fn is_ignored(&self, scope: &Scope, attempt: &Attempt) -> bool {
+        let setting = match attempt.outcome.failure.as_ref().map(|failure| failure.kind) {
+            Some(FailureKind::Failed) => Setting::IGNORE_ERRORS,
+            Some(FailureKind::Unreachable) => Setting::IGNORE_UNREACHABLE,
+            Some(FailureKind::Refused) | None => return false,
+        };
+        self.flag(scope, setting) == Ok(Some(true))
+    }
+
+    pub(crate) fn announced(&self, attempt: Attempt, part: Part) -> Attempt {
+        for warning in &attempt.outcome.report.warnings {
+            self.services.warn(attempt.privacy.diagnostic(warning.clone().at(&self.task.span)));
+        }
+        // An include that succeeds is reported with the tasks that it brings.
+        if attempt.effects.inclusions.is_empty() {
+            self.services.events.emit(Event::Result(Box::new(attempt.result(self, part))));
+        }
+        attempt
+    }
+
+    pub(crate) fn progress(&self, privacy: &Privacy, text: &str) {
+        if !privacy.no_log {
+            self.services
+                .events
+                .emit(Event::Progress { host: self.host.to_owned(), text: privacy.text(text) });
+        }
+    }
+}

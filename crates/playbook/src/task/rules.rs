@@ -1,0 +1,106 @@
+//! `until` and `retries`, and `changed_when` and `failed_when`.
+
+use std::time::Duration;
+
+use stead_core::{Diagnostic, Result};
+use stead_module::{Failure, FailureKind};
+use stead_template::Value;
+
+use super::{Attempt, Job};
+use crate::Event;
+use crate::vars::{Scope, at_value};
+
+impl Job<'_> {
+    /// An error is a mistake in the task itself, which is neither retried nor judged.
+    pub(super) fn run_with_retries(
+        &self,
+        scope: &mut Scope,
+        attempt: &mut Attempt,
+    ) -> Result<(), Failure> {
+        let request = self.request(scope, attempt)?;
+        let Some(retry) = &self.task.retry else {
+            self.invoke(&request, scope, attempt)?;
+            return Ok(self.judge(scope, attempt)?);
+        };
+        let retries: i64 =
+            self.resolver(scope).number("retries", Some(&retry.retries))?.unwrap_or(3);
+        let delay: f64 = self.resolver(scope).number("delay", Some(&retry.delay))?.unwrap_or(5.0);
+        let mut count = 0;
+        loop {
+            count += 1;
+            self.invoke(&request, scope, attempt)?;
+            attempt.outcome.report.set("attempts", count);
+            self.judge(scope, attempt)?;
+            let is_done = match &retry.until {
+                _ if retries < 1 || !is_judged(attempt) => true,
+                Some(until) => self.resolver(scope).condition(until)?,
+                None => attempt.outcome.failure.is_none(),
+            };
+            if is_done {
+                return Ok(());
+            } else if count > retries {
+                attempt.outcome.report.set("attempts", retries);
+                let until = retry.until.as_ref().unwrap_or(&Value::None);
+                fail_by_rule(
+                    attempt,
+                    &format!("`until` is still false after {count} attempts"),
+                    until,
+                );
+                return Ok(());
+            }
+            self.services.events.emit(Event::Retrying {
+                host: self.host.to_owned(),
+                delegate: attempt.delegate.clone(),
+                task: self.title(scope),
+                retries_left: retries - count,
+            });
+            self.sleep(delay)?;
+        }
+    }
+
+    pub(super) fn sleep(&self, seconds: f64) -> Result<()> {
+        self.services.setup.cancel.sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    }
+
+    /// Applies the result rules, each of which sees the result as it stands.
+    fn judge(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<()> {
+        self.register(scope, attempt);
+        if !is_judged(attempt) {
+            return Ok(());
+        }
+        if let Some(condition) = &self.task.changed_when {
+            attempt.outcome.changed = self.resolver(scope).condition(condition)?;
+            attempt.outcome.report.set("changed_when_result", attempt.outcome.changed);
+            self.register(scope, attempt);
+        }
+        if let Some(condition) = &self.task.failed_when {
+            let failed = self.resolver(scope).condition(condition)?;
+            attempt.outcome.report.set("failed_when_result", failed);
+            if failed {
+                fail_by_rule(attempt, "`failed_when` is true", condition);
+            } else {
+                attempt.outcome.failure = None;
+            }
+            self.register(scope, attempt);
+        }
+        Ok(())
+    }
+
+    pub(super) fn register(&self, scope: &mut Scope, attempt: &Attempt) {
+        scope.local.extend(self.task.register.as_ref().map(|name| (name, attempt.fields())));
+    }
+}
+
+/// No rule turns a refusal or a lost host into a success.
+fn is_judged(attempt: &Attempt) -> bool {
+    !attempt.outcome.skipped && matches!(attempt.failure_kind(), None | Some(FailureKind::Failed))
+}
+
+/// A failure of the module's own says more, and is kept.
+fn fail_by_rule(attempt: &mut Attempt, reason: &str, condition: &Value) {
+    let outcome = &mut attempt.outcome;
+    if !outcome.report.fields.get("msg").is_some_and(Value::is_truthy) {
+        outcome.report.set("msg", reason);
+    }
+    outcome.failure.get_or_insert_with(|| at_value(Diagnostic::error(reason), condition).into());
+}

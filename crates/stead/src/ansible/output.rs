@@ -1,0 +1,247 @@
+//! A run's events as the text that Ansible prints by default.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use similar::TextDiff;
+use stead_core::{Change, Diagnostic, Diff, Effect, Events, lock};
+use stead_playbook::{Config, Event, Part, Recap, Status, TaskResult};
+use stead_template::{Dict, json, yaml};
+
+use crate::ui::Ui;
+
+const OK: Style = AnsiColor::Green.on_default();
+const CHANGED: Style = AnsiColor::Yellow.on_default();
+const SKIPPED: Style = AnsiColor::Cyan.on_default();
+const FAILED: Style = AnsiColor::Red.on_default();
+const UNREACHABLE: Style = AnsiColor::BrightRed.on_default();
+const IGNORED: Style = AnsiColor::BrightMagenta.on_default();
+const ASIDE: Style = AnsiColor::BrightBlack.on_default();
+
+const DIFF_TIME_LIMIT: Duration = Duration::from_secs(2);
+
+pub(super) struct Output<'a> {
+    ui: &'a Ui,
+    config: &'a Config,
+    width: usize,
+    current: Mutex<CurrentTask>,
+}
+
+#[derive(Default)]
+pub(super) struct CurrentTask {
+    /// Held back while all results may yet be hidden.
+    banner: String,
+    /// Many hosts may fail for one reason, which is explained once.
+    explained: Vec<Diagnostic>,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn new(ui: &'a Ui, config: &'a Config) -> Self {
+        let columns =
+            rustix::termios::tcgetwinsize(std::io::stdout()).map_or(0, |size| size.ws_col);
+        Self { ui, config, width: usize::from(columns).max(80), current: Mutex::default() }
+    }
+
+    /// Keeps all events waiting until it is dropped.
+    pub(super) fn hold(&self) -> MutexGuard<'_, CurrentTask> {
+        let mut current = lock(&self.current);
+        self.ui.out(&std::mem::take(&mut current.banner));
+        current
+    }
+
+    fn banner(&self, text: &str) -> String {
+        let stars = self.width.saturating_sub(text.chars().count() + 1).max(3);
+        format!("\n{} {}\n", printable(text), "*".repeat(stars))
+    }
+
+    fn start_task(&self, kind: &str, name: &str, span: &stead_core::Span) {
+        let mut banner = self.banner(&format!("{kind} [{name}]"));
+        if self.config.verbosity > 1 {
+            banner += &line(
+                ASIDE,
+                &format!("task path: {}:{}", span.source().path().display(), span.line()),
+            );
+        }
+        *lock(&self.current) = CurrentTask { banner, explained: Vec::new() };
+        if self.config.display_ok_hosts && self.config.display_skipped_hosts {
+            drop(self.hold());
+        }
+    }
+
+    fn result(&self, result: &TaskResult) {
+        let mut text: String =
+            result.changes.iter().map(|change| self.change(change, result.check)).collect();
+        text.extend(self.status_line(result));
+        if result.ignored && !matches!(result.part, Part::Item(_)) {
+            text += &line(SKIPPED, "...ignoring");
+        }
+        if text.is_empty() {
+            return;
+        }
+        let mut current = self.hold();
+        if let Some(error) = result
+            .error
+            .as_ref()
+            .filter(|error| !result.ignored && !current.explained.contains(error))
+        {
+            self.ui.report([error]);
+            current.explained.push(error.clone());
+        }
+        self.ui.out(&text);
+    }
+
+    fn status_line(&self, result: &TaskResult) -> Option<String> {
+        let host = host_label(&result.host, result.delegate.as_deref());
+        let (style, word) = match result.status {
+            Status::Ok if self.config.display_ok_hosts => (OK, "ok"),
+            Status::Skipped if self.config.display_skipped_hosts => (SKIPPED, "skipping"),
+            Status::Ok | Status::Skipped => return None,
+            Status::Changed => (CHANGED, "changed"),
+            Status::Failed => (FAILED, "failed"),
+            Status::Unreachable => (UNREACHABLE, "failed"),
+        };
+        let head = match (result.status, &result.part) {
+            (Status::Failed | Status::Unreachable, Part::Item(item)) => {
+                format!("{word}: [{host}] (item={item})")
+            }
+            (Status::Skipped, Part::Item(item)) => format!("{word}: [{host}] => (item={item}) "),
+            (_, Part::Item(item)) => format!("{word}: [{host}] => (item={item})"),
+            (Status::Unreachable, _) => format!("fatal: [{host}]: UNREACHABLE!"),
+            (Status::Failed, Part::Whole) => format!("fatal: [{host}]: FAILED!"),
+            (Status::Skipped, _) | (_, Part::Whole) => format!("{word}: [{host}]"),
+            (_, Part::Summary) => return None,
+        };
+        let is_told = word == "failed" || result.verbose || self.config.verbosity > 0;
+        let fields =
+            is_told.then(|| format!(" => {}", self.fields(&result.fields, result.verbose)));
+        Some(line(style, &(head + &fields.unwrap_or_default())))
+    }
+
+    fn fields(&self, fields: &Dict, verbose: bool) -> String {
+        let mut fields = fields.clone();
+        if !self.config.yaml_results {
+            return json::dump(&fields.into(), (verbose || self.config.verbosity > 2).then_some(4));
+        }
+        fields.entries_mut().sort_by_cached_key(|key, _| key.to_string());
+        yaml::dump(&fields.into()).lines().flat_map(|line| ["\n    ", line]).collect()
+    }
+
+    fn change(&self, change: &Change, is_predicted: bool) -> String {
+        let loss = (is_predicted && change.destroys())
+            .then(|| describe_loss("This task would destroy", change));
+        let diff = change.diff.as_ref().filter(|diff| diff.before != diff.after);
+        loss.into_iter().chain(diff.map(|diff| self.diff(&change.subject, diff))).collect()
+    }
+
+    fn diff(&self, subject: &str, Diff { before, after }: &Diff) -> String {
+        let diff = TextDiff::configure().timeout(DIFF_TIME_LIMIT).diff_lines(before, after);
+        let (old, new) = (format!("before: {subject}"), format!("after: {subject}"));
+        let text = diff
+            .unified_diff()
+            .context_radius(self.config.diff_context)
+            .header(&old, &new)
+            .to_string();
+        let style = |line: &str| match line.chars().next() {
+            Some('+') => OK,
+            Some('-') => FAILED,
+            Some('@') => SKIPPED,
+            _ => Style::new(),
+        };
+        text.lines().map(|text| line(style(text), text)).collect::<String>() + "\n"
+    }
+
+    fn recap(&self, recap: &Recap) -> String {
+        let mut lines = vec![self.banner("PLAY RECAP")];
+        for (host, tally) in recap {
+            let counts = [
+                ("ok", tally.ok, OK),
+                ("changed", tally.changed, CHANGED),
+                ("unreachable", tally.unreachable, UNREACHABLE),
+                ("failed", tally.failed, FAILED),
+                ("skipped", tally.skipped, SKIPPED),
+                ("rescued", tally.rescued, OK),
+                ("ignored", tally.ignored, IGNORED),
+            ]
+            .map(|(name, count, style)| {
+                let style = if count > 0 { style } else { Style::new() };
+                format!("{style}{name}={count:<4}{style:#}")
+            });
+            let style = match (tally.failed + tally.unreachable, tally.changed) {
+                (0, 0) => OK,
+                (0, _) => CHANGED,
+                _ => FAILED,
+            };
+            lines.push(format!("{style}{:<26}{style:#} : {}\n", printable(host), counts.join(" ")));
+        }
+        lines.concat() + "\n"
+    }
+}
+
+impl Events<Event> for Output<'_> {
+    fn emit(&self, event: Event) {
+        let text = match event {
+            Event::TaskStarted { name, is_handler, span } => {
+                return self.start_task(
+                    if is_handler { "RUNNING HANDLER" } else { "TASK" },
+                    &name,
+                    &span,
+                );
+            }
+            Event::Result(result) => return self.result(&result),
+            Event::Diagnostic(diagnostic) => return self.ui.report([&diagnostic]),
+            Event::PlayStarted { name } => {
+                return self.ui.out(&self.banner(&format!("PLAY [{name}]")));
+            }
+            Event::NoHostsMatched => {
+                return self.ui.out(&line(SKIPPED, "skipping: no hosts matched"));
+            }
+            Event::NoHostsLeft => return self.ui.out(&self.banner("NO MORE HOSTS LEFT")),
+            Event::Recap(recap) => return self.ui.out(&self.recap(&recap)),
+            Event::Progress { host, text } => {
+                let _alone = self.hold();
+                return self.ui.err(&line(ASIDE, &format!("[{host}] {text}")));
+            }
+            Event::Retrying { host, delegate, task, retries_left } => {
+                let host = host_label(&host, delegate.as_deref());
+                line(
+                    ASIDE,
+                    &format!("FAILED - RETRYING: [{host}]: {task} ({retries_left} retries left)."),
+                )
+            }
+            Event::Included { what, hosts, item } => {
+                let item = item.map(|item| format!(" => (item={item})")).unwrap_or_default();
+                line(
+                    SKIPPED,
+                    &format!("included: {} for {}{item}", what.display(), hosts.join(", ")),
+                )
+            }
+        };
+        let _alone = self.hold();
+        self.ui.out(&text);
+    }
+}
+
+pub(super) fn describe_loss(lead: &str, change: &Change) -> String {
+    let lost = if let Effect::Destroy { lost } = &change.effect { lost.as_slice() } else { &[] };
+    let head = line(
+        FAILED.bold(),
+        &format!("{lead} {}{}", change.subject, if lost.is_empty() { "." } else { ":" }),
+    );
+    lost.iter().fold(head, |text, lost| text + &line(FAILED, &format!("  - {lost}")))
+}
+
+fn host_label(host: &str, delegate: Option<&str>) -> String {
+    delegate
+        .filter(|delegate| *delegate != host)
+        .map_or(host.to_owned(), |delegate| format!("{host} -> {delegate}"))
+}
+
+fn line(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}\n", printable(text))
+}
+
+/// Text from a host must not be able to drive the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}

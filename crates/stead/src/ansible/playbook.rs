@@ -1,0 +1,135 @@
+//! `stead playbook`, in the two steps that `stead up` takes apart: loading and running.
+
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use stead_core::{Diagnostic, Result, Source};
+use stead_inventory::Inventory;
+use stead_playbook::{Playbook, Setup, Verdict};
+use stead_template::Value;
+
+use super::flags::PlaybookFlags;
+use super::operator::Terminal;
+use super::output::Output;
+use super::{Tool, exit, outline, reported};
+use crate::context::Context;
+
+pub(super) fn command(
+    tool: Tool,
+    args: Vec<OsString>,
+    context: &Context,
+) -> Result<ExitCode, ExitCode> {
+    let name = if tool == Tool::Playbook { "stead playbook" } else { "ansible-playbook" };
+    let mut flags: PlaybookFlags = context.ui.parse(name, args)?;
+    flags.allow_destroy |= tool == Tool::AnsiblePlaybook;
+    let loaded = Loaded::new(&flags, Path::new("."), context)?;
+    if flags.listing.syntax_check {
+        for playbook in &loaded.playbooks {
+            context.ui.out(&format!("\nplaybook: {}\n", playbook.path().display()));
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let inventory = loaded.read_inventory(context)?;
+    if !flags.listing.lists() {
+        return Ok(loaded.run(inventory, context));
+    }
+    for playbook in &loaded.playbooks {
+        let plays =
+            playbook.outline(&loaded.setup, &inventory).map_err(|error| context.ui.fail(error))?;
+        context.ui.out(&outline::render(playbook.path(), &plays, &flags.listing));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Playbooks that have been read and checked. Errors are printed, and come as an exit code.
+pub(crate) struct Loaded {
+    setup: Setup,
+    playbooks: Vec<Playbook>,
+    allow_destroy: bool,
+}
+
+impl Loaded {
+    /// `folder` is where `ansible.cfg` is looked for. Nothing is contacted.
+    pub(crate) fn new(
+        flags: &PlaybookFlags,
+        folder: &Path,
+        context: &Context,
+    ) -> Result<Self, ExitCode> {
+        let setup = flags.setup(folder, context)?;
+        let mut playbooks = Vec::new();
+        for path in &flags.playbooks {
+            let code = if path.is_file() { exit::BAD_FILE } else { 1 };
+            playbooks.push(reported(Playbook::load(path, &setup), code, context)?);
+        }
+        let by_env =
+            context.env.get("STEAD_ALLOW_DESTROY").and_then(|text| Value::from(text).to_bool());
+        Ok(Self { setup, playbooks, allow_destroy: flags.allow_destroy || by_env == Some(true) })
+    }
+
+    /// Whether a flag, `ansible.cfg` or the environment names an inventory.
+    pub(crate) fn has_inventory(&self) -> bool {
+        !self.setup.config.inventory.is_empty()
+    }
+
+    pub(crate) fn read_inventory(&self, context: &Context) -> Result<Inventory, ExitCode> {
+        if !self.has_inventory() {
+            let warning =
+                Diagnostic::warning("there is no inventory, so only `localhost` is known");
+            context.ui.report([&warning.hint("name one with -i, or in ansible.cfg")]);
+        }
+        reported(self.setup.read_inventory(), 1, context)
+    }
+
+    pub(crate) fn run(mut self, inventory: Inventory, context: &Context) -> ExitCode {
+        if let Err(error) = self.ask_passwords(context) {
+            return context.ui.fail(error);
+        }
+        let output = Output::new(&context.ui, &self.setup.config);
+        let operator = Terminal::new(&context.ui, &output, self.allow_destroy);
+        match stead_playbook::run(&self.playbooks, inventory, &self.setup, &output, &operator) {
+            Verdict::Succeeded => ExitCode::SUCCESS,
+            Verdict::Broken => ExitCode::FAILURE,
+            Verdict::Failed => exit::HOST_FAILED.into(),
+            Verdict::Unreachable => exit::HOST_UNREACHABLE.into(),
+            Verdict::Interrupted => exit::INTERRUPTED.into(),
+        }
+    }
+
+    fn ask_passwords(&mut self, context: &Context) -> Result<()> {
+        let Setup { config, options, .. } = &mut self.setup;
+        let get = |ask: bool, question: &str, file: Option<&Path>| match file {
+            _ if ask => context
+                .ui
+                .ask_secret(question)
+                .map(Some)
+                .ok_or_else(|| Diagnostic::error("no password was given")),
+            Some(file) => read_password(file).map(Some),
+            None => Ok(None),
+        };
+        options.connection_password =
+            get(config.ask_pass, "SSH password: ", config.connection_password_file.as_deref())?;
+        let password = get(
+            config.become_ask_pass,
+            "BECOME password: ",
+            config.become_password_file.as_deref(),
+        )?;
+        let is_the_same = config.ask_pass && password.as_deref() == Some("");
+        options.become_password =
+            if is_the_same { options.connection_password.clone() } else { password };
+        Ok(())
+    }
+}
+
+fn read_password(file: &Path) -> Result<String> {
+    let source = Source::read(if file == "-" { Path::new("/dev/stdin") } else { file })?;
+    let executable = file.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0);
+    if executable && source.text().starts_with("#!") {
+        return Err(Diagnostic::error(format!(
+            "{} is a script; password scripts are not supported yet",
+            file.display()
+        )));
+    }
+    Ok(source.text().trim().to_owned())
+}

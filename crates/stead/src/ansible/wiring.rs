@@ -1,0 +1,11 @@
+//! The modules and inventory plugins that are built in.
+
+use stead_module::Registry;
+
+use crate::context::Context;
+
+pub(super) fn registry(_context: &Context) -> Registry {
+    let mut registry = Registry::default();
+    stead_k8s::register(&mut registry);
+    registry
+}
