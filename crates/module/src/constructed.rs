@@ -35,15 +35,20 @@ impl<'a> Constructed<'a> {
         Self { options, context }
     }
 
-    /// Call it for each host, once the plugin has set that host's variables.
-    pub fn apply(&self, listing: &mut Listing, host: &str) -> Result<()> {
-        // One composed variable does not see another, but the groups see them all.
+    /// Only the variables. One of them does not see another.
+    pub fn compose(&self, listing: &mut Listing, host: &str) -> Result<()> {
         let found = listing.host(host).clone();
         for (name, expression) in self.options.dict("compose").into_iter().flatten() {
             if let Some(value) = self.evaluate(expression, host, &found)? {
                 listing.host(host).insert(name.clone(), value);
             }
         }
+        Ok(())
+    }
+
+    /// The variables, then the groups. Call it once the plugin has set the host's own variables.
+    pub fn apply(&self, listing: &mut Listing, host: &str) -> Result<()> {
+        self.compose(listing, host)?;
         let vars = listing.host(host).clone();
         for (group, condition) in self.options.dict("groups").into_iter().flatten() {
             if self.evaluate(condition, host, &vars)?.is_some_and(|value| value.is_truthy()) {

@@ -6,6 +6,7 @@ use crate::context::Context;
 
 pub(super) fn registry(_context: &Context) -> Registry {
     let mut registry = Registry::default();
+    stead_builtins::register(&mut registry);
     stead_k8s::register(&mut registry);
     registry
 }
