@@ -62,6 +62,11 @@ impl Config {
         self.0.get(self.resolve(option)?).map(String::as_str).filter(|text| !text.trim().is_empty())
     }
 
+    /// Every option, as stored.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(option, text)| (option.as_str(), text.as_str()))
+    }
+
     /// In plain, tidy text, or else PVE's default.
     pub fn value(&self, option: &str) -> Option<String> {
         let Some(spec) = spec(option) else { return self.raw(option).map(str::to_owned) };
