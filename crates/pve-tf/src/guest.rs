@@ -51,6 +51,11 @@ impl Guest {
         })
     }
 
+    /// False for a guest that was made anew under the other's VMID.
+    pub fn is_same_machine(&self, other: &Self) -> bool {
+        self.vmid == other.vmid && self.macs == other.macs
+    }
+
     /// Asks the guest's agent until it has a routable address. The guest is looked for in the
     /// clusters that a plan or an apply has already connected to through `clusters`.
     pub fn wait_for_address(

@@ -1,11 +1,11 @@
 //! The command line. It wires the engines together and does all printing and prompting.
-#![allow(dead_code, reason = "the commands that use the frame are not wired yet")]
 
 mod ansible;
 mod context;
 mod sandbox;
 mod tofu;
 mod ui;
+mod up;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -72,6 +72,8 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             context.ui.out(concat!("stead ", env!("CARGO_PKG_VERSION"), "\n"));
             ExitCode::SUCCESS
         }
+        Some("up") => up::up(rest(), context),
+        Some("down") => up::down(rest(), context.cancel_on_signals()),
         Some("sandbox") => sandbox::run(rest(), context),
         Some("playbook") => ansible::run(Tool::Playbook, rest(), context.cancel_on_signals()),
         Some("inventory") => ansible::run(Tool::Inventory, rest(), context.cancel_on_signals()),

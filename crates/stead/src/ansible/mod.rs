@@ -13,6 +13,8 @@ use std::process::ExitCode;
 
 use stead_core::Diagnostics;
 
+pub(crate) use self::flags::{HostFlags, LoginFlags, PlaybookFlags};
+pub(crate) use self::playbook::Loaded;
 use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -73,6 +73,10 @@ impl Loaded {
         !self.setup.config.inventory.is_empty()
     }
 
+    pub(crate) fn set_inventory(&mut self, sources: Vec<String>) {
+        self.setup.config.inventory = sources;
+    }
+
     pub(crate) fn read_inventory(&self, context: &Context) -> Result<Inventory, ExitCode> {
         if !self.has_inventory() {
             let warning =

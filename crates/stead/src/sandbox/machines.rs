@@ -68,7 +68,7 @@ impl Machines for Namespaces {
             hostname: boot.hostname.clone(),
             address: boot.address,
             user: boot.user.clone().unwrap_or_else(|| DEFAULT_USER.to_owned()),
-            password: None,
+            password: boot.password.clone(),
             ssh_keys: boot.keys.clone(),
         }))
     }

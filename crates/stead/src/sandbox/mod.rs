@@ -23,6 +23,7 @@ use stead_guests::{Client, Route};
 use self::connector::{GuestConnector, Others};
 pub(crate) use self::options::Options;
 
+pub(crate) use self::rehearsal::Rehearsal;
 use self::session::Session;
 use crate::context::Context;
 

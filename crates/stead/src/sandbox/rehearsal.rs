@@ -1,6 +1,6 @@
 //! A sandbox that this process cannot reach past.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Result};
@@ -8,6 +8,7 @@ use stead_guests::{Ids, Keeper};
 use stead_host::{Connector, Host, SystemConnector, Target};
 use stead_pve_api::{Clusters, Credentials, Endpoint, Settings};
 use stead_sandbox::Sandbox;
+use tempfile::TempDir;
 
 use super::Options;
 use super::connector::{GuestConnector, Others};
@@ -22,6 +23,7 @@ pub(crate) struct Rehearsal {
     pub(crate) context: Context,
     /// How guests run, or why they cannot.
     pub(crate) guests: Result<Ids>,
+    state_dir: TempDir,
     _session: Session,
 }
 
@@ -51,7 +53,14 @@ impl Rehearsal {
             }
             None => Arc::new(NoHosts),
         };
-        Ok(Self { context, guests, _session: session })
+        let state_dir = TempDir::with_prefix("stead-")
+            .map_err(|error| Diagnostic::io("make a folder in", &std::env::temp_dir(), &error))?;
+        Ok(Self { context, guests, state_dir, _session: session })
+    }
+
+    /// A state file of its own, which starts out missing whatever the project's own holds.
+    pub(crate) fn state_path(&self) -> PathBuf {
+        self.state_dir.path().join("terraform.tfstate")
     }
 }
 

@@ -1,0 +1,2 @@
+ansible_user: lab
+service_accounts: [site, archive]
