@@ -1,6 +1,7 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
 mod bpg;
+mod kubernetes;
 mod replay;
 mod rigs;
 
@@ -12,4 +13,5 @@ pub const TOPICS: &[&[Check]] = &[
     bpg::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
+    kubernetes::CHECKS,
 ];
