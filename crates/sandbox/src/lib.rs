@@ -21,6 +21,7 @@ mod requests;
 mod routes;
 mod sandbox;
 
+pub use api::describe_routes;
 pub use faults::{Fault, Stage};
 pub use machines::{Boot, DataId, GATEWAY, Machines, NETWORK, NoMachines, Output};
 pub use options::{Options, Version};

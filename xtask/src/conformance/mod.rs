@@ -4,6 +4,8 @@ mod bpg;
 mod kubernetes;
 mod replay;
 mod rigs;
+mod sandbox;
+mod schema;
 
 use crate::Check;
 
@@ -14,4 +16,6 @@ pub const TOPICS: &[&[Check]] = &[
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,
+    sandbox::CHECKS,
+    schema::CHECKS,
 ];

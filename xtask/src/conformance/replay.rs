@@ -4,7 +4,7 @@
 #![expect(clippy::print_stdout, reason = "this is the report")]
 
 mod client;
-mod compare;
+pub(super) mod compare;
 mod player;
 mod script;
 

@@ -1,6 +1,7 @@
 //! From a decoded request to its handler, with the checks in the real server's order.
 
 mod args;
+mod describe;
 mod failure;
 pub(crate) mod formats;
 pub(crate) mod param;
@@ -12,6 +13,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 pub(crate) use args::{Args, Raw};
+pub use describe::describe_routes;
 pub(crate) use failure::{Body, Failure, Result, fail};
 pub(crate) use param::Param;
 pub(crate) use props::{Fields, Props};

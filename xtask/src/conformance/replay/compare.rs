@@ -70,7 +70,7 @@ pub(super) fn blank_text(text: &str, sent: &str) -> String {
     })
 }
 
-pub(super) fn blank(value: &mut Value, sent: &str) {
+pub(crate) fn blank(value: &mut Value, sent: &str) {
     match value {
         Value::String(text) => *text = blank_text(text, sent),
         Value::Array(items) => {
@@ -114,7 +114,7 @@ pub(super) fn own_lines<'a>(log: impl Iterator<Item = &'a Value>, sent: &str) ->
 }
 
 /// Where two values first differ.
-pub(super) fn difference(at: &str, recorded: &Value, actual: &Value) -> Option<String> {
+pub(crate) fn difference(at: &str, recorded: &Value, actual: &Value) -> Option<String> {
     let absent = Value::from("<absent>");
     match (recorded, actual) {
         _ if recorded == actual => None,
