@@ -28,7 +28,7 @@ pub struct Boot {
     pub hostname: String,
     /// The cloud-init user; `None` leaves the image's default user.
     pub user: Option<String>,
-    /// That user's password, in clear, or as a crypt hash if the caller gave one.
+    /// That user's password, in clear or as a crypt hash, as cloud-init would get it.
     pub password: Option<String>,
     /// Lines for that user's `authorized_keys`.
     pub keys: Vec<String>,

@@ -1,5 +1,7 @@
 //! The benchmarks of `cargo xtask bench`, a file for each topic.
 
+mod sandbox;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,6 +11,7 @@ use crate::Check;
 // A line each, so that two additions do not collide.
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
+    sandbox::CHECKS,
 ];
 
 /// The median of the times that `runs` calls of `measure` give.

@@ -15,10 +15,11 @@ use anyhow::{Result, ensure};
 
 use crate::{Check, Context};
 
-pub(super) const CHECKS: &[Check] = &[Check::new("replay/recordings-agree", recordings_agree)];
+pub(super) const CHECKS: &[Check] =
+    &[Check::new("replay/recordings-agree-and-fit-the-schema", recordings_agree)];
 
 #[derive(Default)]
-pub(super) struct Tally {
+struct Tally {
     agreed: usize,
     logs: usize,
     logs_agreed: usize,
@@ -30,7 +31,7 @@ pub(super) struct Tally {
 }
 
 /// Plays the recordings, and leaves the sandboxes' exchanges in `log`.
-pub(super) fn play_all(context: &Context, log: Option<&Path>) -> Result<Tally> {
+fn play_all(context: &Context, log: &Path) -> Result<Tally> {
     let only = std::env::var("STEAD_REPLAY").ok();
     let entries = fs::read_dir(context.shared("pve/recordings")?)?;
     let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
@@ -46,7 +47,8 @@ pub(super) fn play_all(context: &Context, log: Option<&Path>) -> Result<Tally> {
 }
 
 fn recordings_agree(context: &Context) -> Result<()> {
-    let tally = play_all(context, None)?;
+    let log = tempfile::tempdir()?;
+    let tally = play_all(context, log.path())?;
     for (heading, lines) in [
         ("Left out", &tally.excluded),
         ("Compared in part", &tally.narrowed),
@@ -66,5 +68,5 @@ fn recordings_agree(context: &Context) -> Result<()> {
     ensure!(compared > 0, "no recording was played");
     let differences = [tally.differences, tally.log_differences].concat();
     ensure!(differences.is_empty(), "{}", differences.join("\n"));
-    Ok(())
+    super::schema::check_exchanges(context, log.path()).map(drop)
 }

@@ -17,7 +17,6 @@ use crate::{Check, Context};
 
 pub(super) const CHECKS: &[Check] = &[
     Check::new("schema/sandbox-routes-are-declared-alike", declarations::check),
-    Check::new("schema/replayed-exchanges-fit", replayed_exchanges_fit),
     Check::new("schema/test-suite-exchanges-fit", test_suite_exchanges_fit),
 ];
 
@@ -86,17 +85,18 @@ fn read_lines(folder: &Path) -> Result<Vec<Value>> {
     Ok(lines)
 }
 
-fn succeeded(exchange: &&Value) -> bool {
+fn succeeded(exchange: &Value) -> bool {
     exchange["status"] == 200 && exchange["body"]["success"] != 0
 }
 
 /// Returns how many of the requests were our client's.
-fn check_exchanges(context: &Context, folder: &Path) -> Result<usize> {
+pub(super) fn check_exchanges(context: &Context, folder: &Path) -> Result<usize> {
     let schema = Schema::read(context)?;
     let recorded = read_lines(&context.shared("pve/recordings")?)?;
     let faults =
         |exchange| [schema.request_faults(exchange), schema.answer_faults(exchange)].concat();
-    let real: BTreeSet<_> = recorded.iter().filter(succeeded).flat_map(faults).collect();
+    let real: BTreeSet<_> =
+        recorded.iter().filter(|exchange| succeeded(exchange)).flat_map(faults).collect();
     let is_new = |fault: &String| !real.contains(fault) && !values::is_unrecorded_habit(fault);
 
     let exchanges = read_lines(folder)?;
@@ -106,7 +106,8 @@ fn check_exchanges(context: &Context, folder: &Path) -> Result<usize> {
         exchange["client"].as_str().is_some_and(|client| client.starts_with("stead"))
     };
     let ours: Vec<_> = exchanges.iter().copied().filter(is_ours).collect();
-    let answered: Vec<_> = exchanges.iter().copied().filter(succeeded).collect();
+    let answered: Vec<_> =
+        exchanges.iter().copied().filter(|exchange| succeeded(exchange)).collect();
     println!("{} answers and {} requests of our client checked", answered.len(), ours.len());
     println!("{} ways in which the real server departs from its schema are allowed", real.len());
 
@@ -126,12 +127,6 @@ fn check_exchanges(context: &Context, folder: &Path) -> Result<usize> {
     ensure!(!answered.is_empty(), "{} holds no exchanges", folder.display());
     ensure!(lines.is_empty(), "{}", lines.join("\n"));
     Ok(ours.len())
-}
-
-fn replayed_exchanges_fit(context: &Context) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    super::replay::play_all(context, Some(folder.path()))?;
-    check_exchanges(context, folder.path()).map(drop)
 }
 
 /// Takes the folder that the variable names, if the tests have already been run with it.

@@ -105,7 +105,9 @@ fn authenticate(cx: &Cx, call: &Call) -> Result<String, &'static str> {
         return cx.access.verify_token(token.as_ref().ok_or("No ticket")?).ok_or(REJECTED);
     };
     let user = cx.access.verify_ticket(ticket).ok_or(REJECTED)?;
-    if call.method != "GET" && !csrf.as_ref().is_some_and(|csrf| cx.access.verify_csrf(&user, csrf))
+    if call.method != "GET"
+        && call.args.upload.is_none()
+        && !csrf.as_ref().is_some_and(|csrf| cx.access.verify_csrf(&user, csrf))
     {
         return Err("Permission denied - invalid csrf token");
     }

@@ -114,3 +114,38 @@ impl Props {
         parts.join(",")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::api::param::{alias, flag, int, one_of, text};
+
+    fn nic() -> Props {
+        Props::new([
+            one_of("model", "virtio e1000").default_key().required(),
+            alias("virtio", "macaddr").naming("model"),
+            text("macaddr"),
+            flag("firewall"),
+            int("tag"),
+        ])
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn printing_keeps_the_meaning(text in "((model=|virtio=?|e1000|macaddr=|firewall=|tag=|on|1|é|=),?){0,8}") {
+            if let Ok(fields) = nic().parse_at("net0", &text) {
+                prop_assert_eq!(nic().parse_at("net0", &nic().print(&fields)), Ok(fields));
+            }
+        }
+
+        #[test]
+        fn a_printed_size_reads_back(bytes in 0_u64..1 << 30, shift in 0_u32..22) {
+            prop_assert_eq!(formats::parse_size(&formats::print_size(bytes << shift)), Some(bytes << shift));
+        }
+    }
+}

@@ -70,9 +70,17 @@ pub(super) fn args(head: &Parts, body: &Bytes, version: Version) -> Result<Args>
 
 fn form(encoded: &[u8]) -> Args {
     let mut args = Args::default();
-    // The server splits at a bare semicolon too, which bites clients that do not escape it.
-    for (name, value) in encoded.split(|byte| *byte == b';').flat_map(form_urlencoded::parse) {
-        args.append(name.into_owned(), value.into_owned());
+    // The server splits at a bare `;` and cuts a value at a bare `=`, which bites clients that do not escape them.
+    for pair in encoded.split(|byte| matches!(byte, b'&' | b';')) {
+        let end = pair
+            .iter()
+            .enumerate()
+            .filter(|(_, byte)| **byte == b'=')
+            .nth(1)
+            .map_or(pair.len(), |(at, _)| at);
+        for (name, value) in form_urlencoded::parse(&pair[..end]) {
+            args.append(name.into_owned(), value.into_owned());
+        }
     }
     args
 }

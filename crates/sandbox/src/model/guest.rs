@@ -189,8 +189,6 @@ pub(crate) struct Guests {
     /// Those that the status daemon has not seen as they are now.
     pub(super) changed: BTreeSet<u32>,
     leases: HashMap<u32, u32>,
-    /// The cloud-init passwords behind the made-up hashes that stand for them.
-    pub(crate) passwords: HashMap<String, String>,
 }
 
 impl Guests {

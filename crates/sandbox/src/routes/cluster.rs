@@ -87,7 +87,10 @@ fn resources(cx: &mut Cx, args: &Args) -> Result<Value> {
         let visible =
             usable.filter(|storage| cx.may(&format!("/storage/{}", storage.id), "Datastore.Audit"));
         list.extend(visible.map(|storage| storage::cluster_entry(cx, storage, node)));
-        if wants("sdn") && cx.may("/sdn/zones/localnetwork", "SDN.Audit") {
+        // PVE 9 lists zones as networks, which no filter selects.
+        if wants(if cx.is_pve8() { "sdn" } else { "network" })
+            && cx.may("/sdn/zones/localnetwork", "SDN.Audit")
+        {
             list.push(zone_resource(cx, node, "localnetwork"));
         }
     }

@@ -35,8 +35,8 @@ fn find<'a>(world: &'a World, id: &str) -> Result<&'a Pool> {
 }
 
 fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
-    if let Some(id) = args.get("poolid") {
-        cx.require(&format!("/pool/{id}"), "Pool.Audit")?;
+    // The server does not enforce Pool.Audit on this form.
+    if args.get("poolid").is_some() {
         return Ok(json!([read(cx, args)?]));
     }
     let visible =
@@ -54,12 +54,12 @@ fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
         .iter()
         .filter_map(|vmid| cx.guests.get(*vmid))
         .map(|guest| guests::cluster_entry(cx, guest));
-    let storages = pool.storages.iter().filter_map(|id| cx.storages.get(id)).flat_map(|storage| {
-        cx.nodes
-            .keys()
-            .filter(|node| storage.is_on(node))
-            .map(|node| storage::cluster_entry(cx, storage, node))
-    });
+    let storages =
+        pool.storages.iter().filter_map(|id| cx.storages.get(id)).filter_map(|storage| {
+            let node =
+                [&cx.node].into_iter().chain(cx.nodes.keys()).find(|node| storage.is_on(node))?;
+            Some(storage::cluster_entry(cx, storage, node))
+        });
     let wanted = |member: &Value| args.get("type").is_none_or(|kind| member["type"] == kind);
     let members: Vec<_> = guests.chain(storages).filter(wanted).collect();
     Ok(compact(json!({ "poolid": id, "comment": pool.comment, "members": members })))

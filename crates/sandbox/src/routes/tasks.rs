@@ -79,6 +79,10 @@ fn page<T>(items: impl IntoIterator<Item = T>, args: &Args) -> impl Iterator<Ite
     items.into_iter().skip(args.parsed("start").unwrap_or(0)).take(limit.unwrap_or(usize::MAX))
 }
 
+fn set_total(cx: &mut Cx, total: usize) {
+    cx.extra.extend((total > 0).then(|| ("total".to_owned(), total.into())));
+}
+
 fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
     let in_source = |task: &Task| match args.get("source") {
         Some("all") => true,
@@ -100,7 +104,7 @@ fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
     };
     let tasks: Vec<_> = cx.tasks.values().rev().filter(wanted).collect();
     let (total, entries) = (tasks.len(), page(tasks, args).map(list_entry).collect());
-    cx.extra.insert("total".into(), total.into());
+    set_total(cx, total);
     Ok(entries)
 }
 
@@ -142,7 +146,7 @@ fn log(cx: &mut Cx, args: &Args) -> Result<Value> {
     let entries = page((1..).zip(lines), args)
         .map(|(number, text)| json!({ "n": number, "t": text }))
         .collect();
-    cx.extra.insert("total".into(), total.into());
+    set_total(cx, total);
     Ok(entries)
 }
 

@@ -37,13 +37,14 @@ impl Lab {
         Self { sandbox, client }
     }
 
-    /// A request with no credentials, from `METHOD /path` and form-encoded parameters.
+    /// A request with no credentials, from `METHOD /path` and `a=b&c=d`, not yet escaped. `~` is `/nodes/pve1`.
     pub(crate) fn request(&self, line: &str, params: &str) -> RequestBuilder {
         let (method, path) = line.split_once(' ').expect("a method and a path");
         let method: Method = method.parse().expect("a method");
         let prefix = if path.starts_with("/sandbox/") { "" } else { "/api2/json" };
         let url = format!("{}{prefix}{}", self.url(), path.replace('~', "/nodes/pve1"));
-        let params = params.replace(';', "%3B");
+        let pairs = params.split('&').filter_map(|pair| pair.split_once('='));
+        let params = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
         if matches!(method, Method::GET | Method::DELETE) {
             self.client.request(method, format!("{url}?{params}"))
         } else {
@@ -82,6 +83,17 @@ impl Lab {
             assert_eq!(self.outcome(&data), "OK", "{line} {params}");
         }
         data
+    }
+
+    /// A new user's token without privilege separation, given `path=Role` grants apart by spaces.
+    #[track_caller]
+    pub(crate) fn user(&self, name: &str, grants: &str) -> String {
+        self.ok("POST /access/users", &format!("userid={name}@pve"));
+        for (path, role) in grants.split(' ').filter_map(|grant| grant.split_once('=')) {
+            self.ok("PUT /access/acl", &format!("path={path}&roles={role}&users={name}@pve"));
+        }
+        let token = self.ok(&format!("POST /access/users/{name}@pve/token/test"), "privsep=0");
+        format!("{name}@pve!test={}", token["value"].as_str().expect("a secret"))
     }
 
     /// A linked clone of the template.

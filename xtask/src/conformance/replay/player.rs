@@ -26,12 +26,7 @@ struct Player {
     stalls: HashMap<String, Fault>,
 }
 
-pub(super) fn play(
-    name: &str,
-    recording: &str,
-    log: Option<&Path>,
-    tally: &mut Tally,
-) -> Result<()> {
+pub(super) fn play(name: &str, recording: &str, log: &Path, tally: &mut Tally) -> Result<()> {
     let lines = recording.lines().map(serde_json::from_str).collect::<Result<Vec<Value>, _>>()?;
     let mut player = Player::start(&lines, log)?;
     'lines: for (number, line) in (1..).zip(&lines) {
@@ -69,7 +64,7 @@ pub(super) fn play(
 
 impl Player {
     /// Builds what the recordings' `setup` lines describe.
-    fn start(lines: &[Value], log: Option<&Path>) -> Result<Self> {
+    fn start(lines: &[Value], log: &Path) -> Result<Self> {
         let setup =
             lines.first().and_then(|line| line["setup"].as_str()).context("no setup line")?;
         let sandbox = Sandbox::start(Options {
@@ -79,7 +74,7 @@ impl Player {
             node_cpus: 2,
             node_address: "192.0.2.11/24".parse()?,
             machines: Arc::new(RecordedGuest),
-            exchange_log: log.map(Path::to_owned),
+            exchange_log: Some(log.to_owned()),
             ..Options::default()
         })?;
         sandbox.inject(Fault::FrozenStatus);

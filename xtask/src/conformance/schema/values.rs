@@ -150,10 +150,10 @@ pub(super) fn answer_faults(at: &str, rules: &Value, value: &Value) -> Vec<Strin
             for (name, member) in members {
                 match declaration(&rules["properties"], name) {
                     Some((name, rules)) => {
-                        faults.extend(answer_faults(&format!("{at}.{name}"), rules, member))
+                        faults.extend(answer_faults(&format!("{at}.{name}"), rules, member));
                     }
                     None if rules["additionalProperties"] == 0 => {
-                        faults.push(format!("{at}.{name} is unknown"))
+                        faults.push(format!("{at}.{name} is unknown"));
                     }
                     None => {}
                 }

@@ -136,11 +136,9 @@ fn check_access(cx: &Cx, args: &Args, config: &Fields) -> Result<bool> {
             guests::require_space(cx, args.get("storage").unwrap_or(storage))?;
         }
     }
-    for (name, value) in
-        config.iter().filter(|(name, _)| matches!(family(name), "hostpci" | "usb" | "virtiofs"))
-    {
-        permissions::require_device(cx, Scope::of(args.vmid()), name, value, "set")?;
-    }
+    config
+        .iter()
+        .try_for_each(|(name, value)| permissions::require_passthrough(cx, name, value))?;
     permissions::require_bridges(cx, config).map(|()| all_shared)
 }
 

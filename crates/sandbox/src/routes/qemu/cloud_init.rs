@@ -50,14 +50,30 @@ pub(super) fn check_keys(encoded: &str) -> Result<()> {
     fail!("SSH public key validation error")
 }
 
-/// Only has the shape of a crypt hash, so the password is kept for the guest.
-pub(super) fn hashed(cx: &mut Cx, password: &str) -> String {
+/// SHA-256 crypt with a new salt, unless it is a hash already.
+pub(super) fn hashed(password: &str) -> String {
     if ["$1$", "$5$", "$6$", "$2a$", "$2y$"].iter().any(|scheme| password.starts_with(scheme)) {
         return password.to_owned();
     }
-    let hash = format!("$5${}${}", &new_uuid()[..8], digest(&new_uuid()));
-    cx.guests.passwords.insert(hash.clone(), password.to_owned());
-    hash
+    crypt(password, &new_uuid()[..8])
+}
+
+fn crypt(password: &str, salt: &str) -> String {
+    const ALPHABET: &[u8] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let hash = sha_crypt::sha256_crypt(
+        password.as_bytes(),
+        salt.as_bytes(),
+        sha_crypt::Params::RECOMMENDED,
+    );
+    // The format prints the bytes in shuffled triples, low bits first.
+    let triples =
+        (0..10).map(|group| [0, 10, 20].map(|step| usize::from(hash[(group * 21 + step) % 30])));
+    let words = triples
+        .chain([[0, hash[31].into(), hash[30].into()]])
+        .map(|[high, middle, low]| high << 16 | middle << 8 | low);
+    let digits =
+        words.flat_map(|word| [0, 6, 12, 18].map(|shift| char::from(ALPHABET[word >> shift & 63])));
+    format!("$5${salt}${}", digits.take(43).collect::<String>())
 }
 
 fn host_and_domain_name(guest: &Guest) -> (String, String) {
@@ -100,9 +116,7 @@ pub(super) fn boot(cx: &mut Cx, guest: &Guest, data: DataId) -> Boot {
         data,
         hostname: if configured { host_and_domain_name(guest).0 } else { "localhost".into() },
         user: option("ciuser").map(str::to_owned),
-        password: option("cipassword").map(|stored| {
-            cx.guests.passwords.get(stored).map_or(stored, String::as_str).to_owned()
-        }),
+        password: option("cipassword").map(str::to_owned),
         keys: key_lines(option("sshkeys").unwrap_or_default()),
         address,
         gateway,
@@ -246,4 +260,15 @@ fn subnets(addressing: &Fields) -> Vec<String> {
         }
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_hash_is_that_of_openssl_passwd() {
+        assert_eq!(
+            super::crypt("pässword", "a1b2c3d4"),
+            "$5$a1b2c3d4$/LSMuKJ0pQJT4J2fBIstnGK72EJH.wS8kBQJeovvKq7"
+        );
+    }
 }

@@ -181,6 +181,32 @@ fn cpu_rule(cpu: &Fields) -> Verdict {
     })
 }
 
+pub(super) fn check_machine(value: &str) -> Result<()> {
+    let machine = MACHINE.read(value);
+    let [kind, iommu, width] =
+        ["type", "viommu", "aw-bits"].map(|key| machine.get(key).map(String::as_str));
+    match (iommu, width) {
+        (Some("intel"), _) if !kind.is_some_and(|kind| kind.contains("q35")) => {
+            fail!("to use Intel vIOMMU please set the machine type to q35")
+        }
+        (Some("intel"), Some(width)) if !matches!(width, "39" | "48") => {
+            fail!("Intel vIOMMU supports only 39 or 48 bits as address width")
+        }
+        (None, Some(_)) => fail!("cannot set aw-bits if no vIOMMU is configured"),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_display(value: &str) -> Result<()> {
+    let display = VGA.read(value);
+    match display.get("type").filter(|kind| *kind == "none" || kind.starts_with("serial")) {
+        Some(kind) if display.contains_key("clipboard") => {
+            fail!("vga type {kind} is not compatible with VNC clipboard")
+        }
+        _ => Ok(()),
+    }
+}
+
 pub(super) fn hotplug_features(value: &str) -> Verdict {
     let unknown = formats::split_list(value).find(|feature| {
         !matches!(*feature, "network" | "disk" | "cpu" | "memory" | "usb" | "cloudinit")

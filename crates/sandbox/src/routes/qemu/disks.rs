@@ -140,6 +140,9 @@ fn relocate(cx: &mut Cx, args: &Args) -> Result<()> {
         "copying volume '{old}' from current storage '{}' to target storage '{storage}'",
         drive.storage().unwrap_or_default()
     ));
+    if slot == "tpmstate0" && vm(cx, vmid)?.run.is_some() {
+        fail!("storage migration failed: cannot move TPM state while VM is running");
+    }
     cx.log(format!("create full clone of drive {slot} ({old})"));
     let wanted = Wanted {
         vmid,

@@ -76,6 +76,10 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
 /// Makes the disks, and adds the options that the server fills in.
 fn furnish(cx: &mut Cx, vmid: u32, mut config: Fields) -> Result<Fields> {
     cx.work(0.2)?;
+    // The server checks tags only here, and without the pool's rights.
+    if config.contains_key("tags") {
+        Scope::of(vmid).require(cx, "VM.Config.Options")?;
+    }
     Made::or_undo(cx, |cx, made| {
         let wanted = drives(&config);
         config.retain(|slot, _| !wanted.iter().any(|drive| drive.slot == *slot));

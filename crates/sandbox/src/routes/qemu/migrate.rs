@@ -118,6 +118,9 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
     if guest.run.is_some() && !args.flag("online") {
         fail!("can't migrate running VM without --online");
     }
+    if args.get("targetstorage").is_some_and(|map| map != "1") {
+        cx.require(&guests::acl_path(vmid), "VM.Config.Disk")?;
+    }
     for volid in lifecycle::referenced_volumes(guest) {
         let (source, _) = cx.parse_volid(&volid)?;
         let storage = cx.active_storage(

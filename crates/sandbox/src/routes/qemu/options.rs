@@ -229,6 +229,8 @@ fn normalise(cx: &Cx, name: &str, value: &str) -> Result<String> {
         ("boot", _) if value.contains("order=") => {
             print_boot_order(&boot_order(&fields([("boot", value)])))
         }
+        ("machine", _) => check_machine(value).map(|()| value.to_owned())?,
+        ("vga", _) => check_display(value).map(|()| value.to_owned())?,
         ("hookscript", _) => check_hookscript(cx, value).map(|()| value.to_owned())?,
         (_, "net") => {
             let mut nic = NET.read(value);

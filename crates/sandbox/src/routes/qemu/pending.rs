@@ -21,11 +21,11 @@ pub(super) fn apply(cx: &mut Cx, vmid: u32, touched: Vec<String>) -> Result<()> 
         let outcome = if running { hotplug(cx, vmid, &name) } else { commit(cx, vmid, &name) };
         if let Err(failure) = outcome {
             let what = if running {
-                "hotplug problem".to_owned()
+                "hotplug problem -".to_owned()
             } else {
-                format!("unable to apply pending change {name}")
+                format!("unable to apply pending change {name} :")
             };
-            errors.insert(name, format!("{what} - {}\n", failure.text()));
+            errors.insert(name, format!("{what} {}\n", failure.text()));
         }
     }
     let guest = edit_vm(cx, vmid)?;

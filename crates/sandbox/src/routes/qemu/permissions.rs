@@ -1,6 +1,6 @@
 //! Who may set which option of a VM.
 
-use super::devices::{self, HOSTPCI, USB, VIRTIOFS};
+use super::devices::{self, HOSTPCI, RNG, USB, VIRTIOFS};
 use super::drive::{Drive, drives};
 use super::options::{self, Right};
 use super::volumes;
@@ -82,7 +82,7 @@ pub(super) fn require_drive(cx: &Cx, scope: Scope, drive: &Drive) -> Result<()> 
     )
 }
 
-/// The right to a device that may lead out to the node. `verb` is how a refusal calls the change.
+/// The right to add or take away a device. `verb` is how a refusal calls the change.
 pub(super) fn require_device(
     cx: &Cx,
     scope: Scope,
@@ -90,35 +90,37 @@ pub(super) fn require_device(
     value: &str,
     verb: &str,
 ) -> Result<()> {
-    let mapped = |kind, id: Option<&String>| {
-        id.map_or(Ok(()), |id| cx.require(&format!("/mapping/{kind}/{id}"), "Mapping.Use"))
-    };
+    require_passthrough(cx, name, value)?;
     match super::family(name) {
-        _ if cx.is_root() => return Ok(()),
+        _ if cx.is_root() => Ok(()),
         "serial" if value != "socket" => {
             fail!("only root can {verb} '{name}' config for real devices")
         }
-        "serial" => {}
-        "usb" => {
-            let usb = USB.read(value);
-            if usb.get("host").is_some_and(|host| !host.eq_ignore_ascii_case("spice")) {
-                fail!("only root can set '{name}' config for real devices");
-            }
-            mapped("usb", usb.get("mapping"))?;
+        "hostpci" if value.contains("romfile=") => {
+            Err(Failure::param(name, "only root@pam can set 'romfile' option"))
         }
-        "hostpci" => {
-            let pci = HOSTPCI.read(value);
-            if pci.contains_key("host") {
-                fail!("only root can set '{name}' config for non-mapped devices");
-            }
-            mapped("pci", pci.get("mapping"))?;
-        }
-        "virtiofs" => {
-            return scope
-                .require(cx, "VM.Config.Disk")
-                .and(mapped("dir", VIRTIOFS.read(value).get("dirid")));
+        "serial" | "usb" | "hostpci" => scope.require(cx, "VM.Config.HWType"),
+        "virtiofs" => scope.require(cx, "VM.Config.Disk"),
+        _ => Ok(()),
+    }
+}
+
+/// The right to what a device leads to on the node, which a clone needs as well.
+pub(super) fn require_passthrough(cx: &Cx, name: &str, value: &str) -> Result<()> {
+    let (kind, mut device, raw) = match super::family(name) {
+        _ if cx.is_root() => return Ok(()),
+        "usb" => ("usb", USB.read(value), "real"),
+        "hostpci" => ("pci", HOSTPCI.read(value), "non-mapped"),
+        "virtiofs" => ("dir", VIRTIOFS.read(value), ""),
+        "rng" if RNG.read(value).values().any(|source| source == "/dev/hwrng") => {
+            return cx.require("/mapping/hwrng", "Mapping.Use");
         }
         _ => return Ok(()),
+    };
+    match (device.remove("host"), device.remove("mapping").or(device.remove("dirid"))) {
+        (Some(host), _) if host.eq_ignore_ascii_case("spice") => Ok(()),
+        (Some(_), _) => fail!("only root can set '{name}' config for {raw} devices"),
+        (None, Some(id)) => cx.require(&format!("/mapping/{kind}/{id}"), "Mapping.Use"),
+        (None, None) => fail!("either 'host' or 'mapping' must be set."),
     }
-    scope.require(cx, "VM.Config.HWType")
 }

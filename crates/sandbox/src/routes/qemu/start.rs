@@ -71,6 +71,9 @@ fn check_compute(cx: &Cx, guest: &Guest) -> Result<()> {
     if devices::hotplugs(guest, "memory") && !guest.is_on("numa") {
         fail!("NUMA needs to be enabled for memory hotplug");
     }
+    if guest.get("hugepages").is_some() && !guest.is_on("numa") {
+        fail!("numa needs to be enabled to use hugepages");
+    }
     if count("vcpus").is_some_and(|vcpus| vcpus > cpus) || cx.summary(guest).memory > NODE_MEMORY {
         fail!("start failed: QEMU exited with code 1");
     }

@@ -22,8 +22,13 @@ pub(super) fn routes() -> Vec<Route> {
 
 fn entry(cx: &Cx, guest: &Guest, full: bool) -> Value {
     let has_serial = guest.config.keys().any(|option| super::family(option) == "serial");
-    let more =
-        json!({ "memhost": (!cx.is_pve8()).then_some(0), "serial": has_serial.then_some(1) });
+    let balloon =
+        guest.get("balloon").and_then(|size| size.parse::<u64>().ok()).filter(|size| *size > 0);
+    let more = json!({
+        "memhost": (!cx.is_pve8()).then_some(0), "serial": has_serial.then_some(1),
+        "balloon_min": balloon.map(|mebibytes| mebibytes.saturating_mul(1 << 20)),
+        "shares": balloon.map(|_| numeric(guest.get("shares").unwrap_or("1000"))),
+    });
     let mut entry = merged(guests::live_entry(cx, guest), more);
     if guest.run.is_some() && !cx.is_pve8() {
         for gauge in ["cpusome", "cpufull", "iosome", "iofull", "memorysome", "memoryfull"] {

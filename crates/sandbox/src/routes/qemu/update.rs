@@ -190,7 +190,7 @@ impl Update {
         match name {
             "description" if value.is_empty() => staged[0].1 = None,
             "cipassword" if !devices::is_windows(guest.get("ostype")) => {
-                staged[0].1 = Some(super::cloud_init::hashed(cx, value));
+                staged[0].1 = Some(super::cloud_init::hashed(value));
             }
             "boot" => {
                 let order = devices::boot_order(&fields([(name, value)]));
