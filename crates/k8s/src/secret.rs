@@ -4,9 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
 
 const MASK: &str = "********";
-const VALUES: [&str; 2] = ["/data", "/stringData"];
-/// Tools keep a copy of the whole manifest in annotations such as kubectl's `last-applied-…`.
-const ANNOTATIONS: &str = "/metadata/annotations";
+/// The fields of a Secret that hold no values. Any other does, even a misspelt `stringData`.
+const PUBLIC: &[&str] = &["apiVersion", "immutable", "kind", "metadata", "type"];
 
 pub(crate) fn is_secret(object: &Json) -> bool {
     object["kind"] == "Secret" && object["apiVersion"] == "v1"
@@ -24,21 +23,27 @@ pub(crate) fn mask_against(object: &mut Json, other: &Json, mark: &str) {
     if !is_secret(object) {
         return;
     }
-    for place in VALUES.into_iter().chain([ANNOTATIONS]) {
-        let Some(values) = object.pointer_mut(place) else { continue };
-        let Json::Object(values) = values else {
-            *values = MASK.into();
-            continue;
-        };
-        for (key, value) in values {
-            if place == ANNOTATIONS && !value.as_str().is_some_and(|text| text.starts_with('{')) {
-                continue;
-            }
-            let theirs = other.pointer(place).and_then(|values| values.get(key));
-            let changes = theirs.is_some_and(|theirs| theirs != value);
-            *value = if changes { format!("{MASK} ({mark})") } else { MASK.to_owned() }.into();
+    let hide = |value: &mut Json, theirs: &Json| {
+        let changes = !theirs.is_null() && theirs != value;
+        *value = if changes { format!("{MASK} ({mark})") } else { MASK.to_owned() }.into();
+    };
+    for (name, field) in entries(object).filter(|(name, _)| !PUBLIC.contains(&name.as_str())) {
+        if field.is_object() {
+            entries(field).for_each(|(key, value)| hide(value, &other[name][key]));
+        } else {
+            hide(field, &other[name]);
         }
     }
+    // Tools keep a copy of the whole manifest in annotations such as kubectl's `last-applied-…`.
+    for (key, value) in object.pointer_mut("/metadata/annotations").into_iter().flat_map(entries) {
+        if value.as_str().is_some_and(|text| text.starts_with('{')) {
+            hide(value, &other["metadata"]["annotations"][key]);
+        }
+    }
+}
+
+fn entries(value: &mut Json) -> impl Iterator<Item = (&String, &mut Json)> {
+    value.as_object_mut().into_iter().flatten()
 }
 
 /// The manifest as the server would store it: with `stringData` encoded into `data`.
@@ -85,7 +90,7 @@ mod tests {
         let annotations = json!({"last-applied": r#"{"stringData":{"a":"hush"}}"#, "team": "web"});
         let mut object = json!({
             "apiVersion": "v1", "kind": "Secret", "metadata": {"annotations": annotations},
-            "data": {"a": "hush"}, "stringData": "hush",
+            "data": {"a": "hush"}, "stringData": "hush", "stringdata": {"a": "hush"},
         });
         let shown = masked(&object).to_string();
         assert!(!shown.contains("hush") && shown.contains("web"), "{shown}");

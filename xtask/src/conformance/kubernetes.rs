@@ -101,7 +101,8 @@ impl Scene<'_> {
             "environment": {"KUBECONFIG": self.cluster.file("kubeconfig")},
         });
         let play = json!([{"hosts": "node1", "gather_facts": false, "tasks": [task]}]);
-        self.lab.write("site.yml", format!("{play:#}"))?;
+        // On one line, so that a message that quotes the task shows its secrets.
+        self.lab.write("site.yml", play.to_string())?;
         Ok(self.lab.stead().args(["playbook", "-i", "node1,", "site.yml"]))
     }
 
@@ -139,16 +140,16 @@ impl Scene<'_> {
             args["definition"] = definition;
             anyhow::Ok(self.k8s(&args)?.args(["--diff", "-vvvv"]))
         };
-        let rotated = json!({"stringData": {"password": "planted-secret-2"}});
+        let rotated = json!({"stringData": {"password": "planted-secret-2"}, "misspelt": 1});
         let outputs = [
             self.task("k8s_info", &login)?.arg("-vvvv").ok()?,
             edit(json!({"data": {"other": "planted-secret, not base64"}}))?.exits(FAILED)?,
             edit(rotated.clone())?.arg("--check").ok()?,
             edit(rotated)?.ok()?,
         ];
-        outputs[3].has("+  password: '******** (after)'")?;
+        outputs[3].has("+  password: '******** (after)'")?.has("unknown field")?;
         for output in &outputs {
-            output.has("********")?.lacks(SECRETS[0])?.lacks(SECRETS[1])?;
+            output.has("********")?.lacks("\n1 |")?.lacks(SECRETS[0])?.lacks(SECRETS[1])?;
         }
         Ok(())
     }
@@ -164,6 +165,8 @@ impl Scene<'_> {
             let output = self.k8s(&json!({"src": "bad.yml", "namespace": "default"}))?;
             output.exits(FAILED)?.has(message)?.has("bad.yml:4")?;
         }
+        self.lab.write("empty.yml", "")?;
+        self.k8s(&json!({"src": "empty.yml"}))?.ok()?.has("holds no objects")?;
         self.kubectl("get configmap first").exits(1).map(drop)
     }
 

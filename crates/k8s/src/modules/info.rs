@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
 use stead_template::{Value, dict};
 
-use super::{given, publish};
+use super::{given, publish, unquoted, warning};
 use crate::access::Machine;
 use crate::client::{Address, Api, Error, Resource};
 use crate::wait::{Goal, Pace, Wait};
@@ -28,25 +28,29 @@ impl Module for K8sInfo {
 
     /// It only reads, so it does all its work here, and waits in check mode too.
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
-        let api = Api::new(args, Machine::of(context)?)?;
-        let (api_version, kind) = (args.text("api_version"), args.text("kind"));
-        let resource = api.resource(api_version, kind)?;
-        let objects = match &resource {
-            Some(resource) if args.flag("wait") => await_objects(&api, resource, args)?,
-            Some(resource) => find(&api, resource, args)?,
-            None => Vec::new(),
-        };
-        let mut plan = Plan::new();
-        publish(&mut plan.report, |view| {
-            dict! { "resources" => objects.iter().map(view).collect::<Value>() }
-        });
-        plan.set("api_found", resource.is_some());
-        if resource.is_none() {
-            plan.set("msg", api.unknown_kind(api_version, kind).summary());
-        }
-        api.warnings().into_iter().for_each(|text| plan.report.warn(text));
-        Ok(plan)
+        plan(args, context).map_err(unquoted)
     }
+}
+
+fn plan<'a>(args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
+    let api = Api::new(args, Machine::of(context)?)?;
+    let (api_version, kind) = (args.text("api_version"), args.text("kind"));
+    let resource = api.resource(api_version, kind)?;
+    let objects = match &resource {
+        Some(resource) if args.flag("wait") => await_objects(&api, resource, args)?,
+        Some(resource) => find(&api, resource, args)?,
+        None => Vec::new(),
+    };
+    let mut plan = Plan::new();
+    publish(&mut plan.report, |view| {
+        dict! { "resources" => objects.iter().map(view).collect::<Value>() }
+    });
+    plan.set("api_found", resource.is_some());
+    if resource.is_none() {
+        plan.set("msg", api.unknown_kind(api_version, kind).summary());
+    }
+    plan.report.warnings.extend(api.warnings().into_iter().map(warning));
+    Ok(plan)
 }
 
 fn find(api: &Api<'_>, resource: &Resource, args: &Args) -> Result<Vec<Json>, Error> {

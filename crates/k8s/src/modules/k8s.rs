@@ -4,11 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use serde_json::{Value as Json, json};
-use stead_core::Diagnostic;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Report, Spec};
 use stead_template::{Dict, Value, dict};
 
-use super::{definitions, publish};
+use super::{definitions, publish, unquoted, warning};
 use crate::access::Machine;
 use crate::client::Api;
 use crate::converge::{Method, Object, State};
@@ -49,42 +48,50 @@ impl Module for K8s {
     }
 
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
-        let machine = Machine::of(context)?;
-        let manifests = definitions::read(args, machine)?;
-        if manifests.is_empty() && args.is_given("template") {
-            return Ok(Plan::new());
-        }
-        let state = match args.text("state") {
-            "absent" => State::Absent,
-            "patched" => State::Patched,
-            _ => State::Present,
-        };
-        let api = Api::new(args, machine)?;
-        let task = Rc::new(Task { api, wait: Wait::new(args), objects: RefCell::default() });
-        let mut plan = Plan::new();
-        for (index, manifest) in manifests.into_iter().enumerate() {
-            let mut objects = task.objects.borrow_mut();
-            let (object, change) = Object::predict(&task.api, manifest, state, &objects)?;
-            objects.push(object);
-            if let Some(change) = change {
-                let task = Rc::clone(&task);
-                plan.step(change, move |report| task.apply(index, report));
-            }
-        }
-        task.report(&mut plan.report);
-        for object in task.objects.borrow().iter() {
-            if let Some(doubt) = &object.doubt {
-                plan.report.warn(format!("{} could not be checked: {doubt}", object.manifest));
-            }
-        }
-        plan.afterwards(move |report| {
-            let waited = if args.flag("wait") { task.wait() } else { Ok(()) };
-            task.report(report);
-            report.changed = Some(task.objects.borrow().iter().any(|object| object.changed));
-            waited
-        });
-        Ok(plan)
+        plan(args, context).map_err(unquoted)
     }
+}
+
+fn plan<'a>(args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
+    let machine = Machine::of(context)?;
+    let manifests = definitions::read(args, machine)?;
+    if manifests.is_empty() && args.is_given("template") {
+        return Ok(Plan::new());
+    }
+    let state = match args.text("state") {
+        "absent" => State::Absent,
+        "patched" => State::Patched,
+        _ => State::Present,
+    };
+    let api = Api::new(args, machine)?;
+    if manifests.is_empty() {
+        api.warn("the manifest holds no objects".to_owned());
+    }
+    let task = Rc::new(Task { api, wait: Wait::new(args), objects: RefCell::default() });
+    let mut plan = Plan::new();
+    for (index, manifest) in manifests.into_iter().enumerate() {
+        let mut objects = task.objects.borrow_mut();
+        let (object, change) = Object::predict(&task.api, manifest, state, &objects)?;
+        objects.push(object);
+        if let Some(change) = change {
+            let task = Rc::clone(&task);
+            plan.step(change, move |report| task.apply(index, report).map_err(unquoted));
+        }
+    }
+    task.report(&mut plan.report);
+    for object in task.objects.borrow().iter() {
+        if let Some(doubt) = &object.doubt {
+            let text = format!("{} could not be checked: {doubt}", object.manifest);
+            plan.report.warnings.push(warning(text));
+        }
+    }
+    plan.afterwards(move |report| {
+        let waited = if args.flag("wait") { task.wait() } else { Ok(()) };
+        task.report(report);
+        report.changed = Some(task.objects.borrow().iter().any(|object| object.changed));
+        waited.map_err(unquoted)
+    });
+    Ok(plan)
 }
 
 struct Task<'a> {
@@ -140,7 +147,7 @@ impl Task<'_> {
                 dict! { "result" => dict! { "results" => all.iter().map(each).collect::<Value>() } }
             }
         });
-        report.warnings = self.api.warnings().into_iter().map(Diagnostic::warning).collect();
+        report.warnings = self.api.warnings().into_iter().map(warning).collect();
     }
 }
 

@@ -5,7 +5,8 @@ mod info;
 mod k8s;
 
 use serde_json::Value as Json;
-use stead_module::{Arg, Args, Report, Spec};
+use stead_core::Diagnostic;
+use stead_module::{Arg, Args, Failure, Report, Spec};
 use stead_template::Dict;
 
 use crate::{access, secret, wait};
@@ -31,6 +32,15 @@ fn spec(name: &'static str) -> Spec {
 /// An argument that is set to nothing counts as not given.
 fn given<'a>(args: &'a Args, name: &str) -> Option<&'a str> {
     args.str(name).filter(|text| !text.is_empty())
+}
+
+/// The task's line is not quoted: it may hold a Secret or a kubeconfig.
+fn unquoted(failure: Failure) -> Failure {
+    Failure { diagnostic: failure.diagnostic.without_quote(), ..failure }
+}
+
+fn warning(text: String) -> Diagnostic {
+    Diagnostic::warning(text).without_quote()
 }
 
 /// Sets the result that `build` makes, given a way to view each object. `register` gets them
