@@ -60,6 +60,11 @@ pub trait Machines: Send + Sync {
     /// Discards data that has been booted or copied to.
     fn erase(&self, data: DataId);
 
+    /// The names and sizes of the files in a node's `/var/lib/vz/snippets`, which get there over SSH.
+    fn snippets(&self, _node: &str) -> Vec<(String, u64)> {
+        Vec::new()
+    }
+
     /// Runs a command as root in a booted guest, for the agent. `None` makes that call a 501.
     fn exec(
         &self,

@@ -109,8 +109,8 @@ impl Sandbox {
         self.cx().refresh_status();
     }
 
-    /// Tells a node of a file that reached it outside the API, such as a snippet copied over SSH to
-    /// `/var/lib/vz/snippets/NAME`. The path is the node's; nothing on this machine is opened.
+    /// Tells a node of a file that reached it outside the API, such as an image to import.
+    /// The path is the node's; nothing on this machine is opened.
     pub fn place_file(&self, node: &str, path: &str, size: u64) -> Result<(), String> {
         self.cx().place_file(node, path, size).map_err(|failure| failure.text())
     }

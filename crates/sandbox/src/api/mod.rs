@@ -38,6 +38,8 @@ pub(crate) struct Call {
     pub(crate) path: String,
     pub(crate) credentials: Credentials,
     pub(crate) args: Args,
+    /// Why the body could not be read, which only a caller who is logged in is told.
+    pub(crate) undecodable: Option<Failure>,
 }
 
 /// A route, with the parameters that the path gave it.
@@ -69,6 +71,7 @@ fn admit_and_handle(cx: &mut Cx, call: &Call, target: Option<&Target>) -> Result
         cx.user =
             authenticate(cx, call).map_err(|reason| Failure::verbatim(401, reason, Body::Empty))?;
     }
+    call.undecodable.clone().map_or(Ok(()), Err)?;
     let Some(Target { route, captured }) = target else {
         let text = format!("Method '{} {}' not implemented", call.method, call.path);
         return Err(Failure::verbatim(501, text, Body::Json));

@@ -29,6 +29,15 @@ impl Cx<'_> {
         Ok(to)
     }
 
+    /// Learns of the snippets that have been copied to this node.
+    pub(crate) fn notice_snippets(&mut self) -> Result<()> {
+        let node = self.node.clone();
+        let found = self.machines(|machines| machines.snippets(&node));
+        found.iter().try_for_each(|(name, size)| {
+            self.place_file(&node, &format!("/var/lib/vz/snippets/{name}"), *size)
+        })
+    }
+
     pub(super) fn erase_freed_data(&mut self) {
         let freed = self.data.take_freed();
         if !freed.is_empty() {

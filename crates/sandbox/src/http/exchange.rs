@@ -84,6 +84,7 @@ fn call_api(
         path: path.to_owned(),
         credentials: decode::credentials(head),
         args,
+        undecodable,
     };
     let target = api::resolve(&call.method, path, version);
 
@@ -93,14 +94,13 @@ fn call_api(
     } else {
         cx.faults.strike_request(&format!("{} {path}", call.method))
     };
-    let result = match (&mishap, undecodable) {
-        (Some(Mishap::DropBefore), _) => Ok(Value::Null),
-        (Some(Mishap::Refuse(status @ (401 | 595..), text)), _) => {
+    let result = match &mishap {
+        Some(Mishap::DropBefore) => Ok(Value::Null),
+        Some(Mishap::Refuse(status @ (401 | 595..), text)) => {
             Err(Failure::verbatim(*status, text, Body::Empty))
         }
-        (Some(Mishap::Refuse(status, text)), _) => Err(Failure::with_status(*status, text)),
-        (_, Some(failure)) => Err(failure),
-        _ => api::dispatch(&mut cx, &call, target.as_ref()),
+        Some(Mishap::Refuse(status, text)) => Err(Failure::with_status(*status, text)),
+        Some(Mishap::DropAfter) | None => api::dispatch(&mut cx, &call, target.as_ref()),
     };
     let (user, extra) = (std::mem::take(&mut cx.user), std::mem::take(&mut cx.extra));
     drop(cx);

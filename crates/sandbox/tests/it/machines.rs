@@ -42,6 +42,10 @@ impl Machines for Spy {
         Ok(())
     }
 
+    fn snippets(&self, _node: &str) -> Vec<(String, u64)> {
+        vec![("copied.yaml".into(), 10)]
+    }
+
     fn erase(&self, data: DataId) {
         self.note(format!("erase {data}"));
     }
@@ -113,4 +117,11 @@ fn data_follows_snapshots_and_goes_with_the_vm() {
         spy.take(),
         ["halt 100".into(), format!("erase {saved}"), format!("erase {second}")]
     );
+}
+
+#[test]
+fn a_snippet_copied_to_the_node_is_found() {
+    let (lab, _) = watched();
+    lab.ok("PUT ~/qemu/100/config", "cicustom=vendor=local:snippets/copied.yaml");
+    assert_eq!(lab.task("POST ~/qemu/100/status/start", ""), "OK");
 }

@@ -195,7 +195,10 @@ pub(super) fn render_all(config: &Fields) -> Value {
 }
 
 /// The options among a request's parameters, spelled as they will be stored.
-pub(super) fn requested(cx: &Cx, args: &Args) -> Result<Fields> {
+pub(super) fn requested(cx: &mut Cx, args: &Args) -> Result<Fields> {
+    if args.get("hookscript").is_some() {
+        cx.notice_snippets()?;
+    }
     if let Some((name, _)) =
         args.values.iter().find(|(name, _)| args.get(name).is_none() && find(name).is_some())
     {

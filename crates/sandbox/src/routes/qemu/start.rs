@@ -21,6 +21,9 @@ pub(super) fn start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<()> {
         }
         pending::apply_all(cx, vmid);
         let guest = vm(cx, vmid)?.clone();
+        if guest.get("cicustom").is_some() {
+            cx.notice_snippets()?;
+        }
         if cloud_init::has_drive(&guest) {
             let snippets = CICUSTOM.read(guest.get("cicustom").unwrap_or_default());
             snippets.values().try_for_each(|volid| cx.volume(&cx.node, volid).map(drop))?;

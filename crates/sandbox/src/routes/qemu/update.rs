@@ -21,7 +21,7 @@ pub(super) struct Update {
 
 impl Update {
     /// Makes the checks that the server makes before it takes the lock or starts a task.
-    pub(super) fn checked(cx: &Cx, args: &Args) -> Result<Self> {
+    pub(super) fn checked(cx: &mut Cx, args: &Args) -> Result<Self> {
         let listed = |name| {
             args.list(name)
                 .map(|option| if option == "cdrom" { "ide2" } else { option }.to_owned())
