@@ -93,7 +93,7 @@ impl Value {
 fn mismatch(from: &Type, to: &Type) -> ValueError {
     let (found, wanted) = (from.describe(), to.describe());
     ValueError::new(if found == wanted {
-        format!("expected {to}, found {from}")
+        format!("expected {to}, found a {} of another shape", from.keyword())
     } else {
         format!("expected {wanted}, found {found}")
     })
@@ -185,14 +185,16 @@ fn to_collection(value: &Value, to: &Type, element: &Type) -> Converted {
             ValueError::new(format!("all elements of a {} must have the same type", to.keyword()))
         };
         let types: Vec<_> = items.iter().map(Value::ty).collect();
-        let common = common_element(&types.iter().collect::<Vec<_>>()).ok_or_else(differ)?;
+        let common = common_element(&types.iter().collect::<Vec<_>>(), matches!(to, Type::Map(_)))
+            .ok_or_else(differ)?;
         items = convert_all(&mut items.iter(), &common)?;
-        if common.has_dynamic() {
-            let mut types = items.iter().map(Value::ty).filter(|ty| *ty != Type::Dynamic);
-            if types.next().is_some_and(|first| types.any(|ty| ty != first)) {
-                return Err(differ());
-            }
+        // Only an untyped null or unknown may still differ, and it takes the type of the rest.
+        let mut types = items.iter().map(Value::ty).filter(|ty| *ty != Type::Dynamic);
+        let common = types.next().unwrap_or(common);
+        if types.any(|ty| ty != common) {
+            return Err(differ());
         }
+        items = convert_all(&mut items.iter(), &common)?;
         common
     } else {
         element.without_optional()

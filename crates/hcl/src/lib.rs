@@ -26,7 +26,9 @@ pub use eval::{Context, Scope};
 pub use number::Number;
 pub use path::{Path, Step};
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
-pub use syntax::{is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values};
+pub use syntax::{
+    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values,
+};
 pub use types::{AttributeType, ObjectType, Type};
 pub use unify::unify;
 pub use value::{Kind, Marks, Name, Refinements, Value};

@@ -31,19 +31,19 @@ impl Type {
                 format!("tuple([{}])", lines(types.iter().map(Self::render).collect()))
             }
             Self::Object(object) => {
-                let key = |name: &str| {
-                    if crate::is_identifier(name) { name.to_owned() } else { quote(name) }
-                };
                 let each = object
                     .attributes()
                     .iter()
-                    .map(|each| format!("{}: {}", key(&each.name), each.ty.render()));
+                    .map(|each| format!("{}: {}", each.name, each.ty.render()));
                 format!("object({{{}}})", lines(each.collect()))
             }
-            _ => self.element().map_or_else(
-                || self.to_string(),
-                |element| format!("{}({})", self.keyword(), element.render()),
-            ),
+            _ => match self.element() {
+                Some(element @ (Self::Tuple(_) | Self::Object(_))) => {
+                    format!("{}({})", self.keyword(), lines(vec![element.render()]))
+                }
+                Some(element) => format!("{}({})", self.keyword(), element.render()),
+                None => self.to_string(),
+            },
         }
     }
 }

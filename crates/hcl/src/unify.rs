@@ -14,7 +14,10 @@ pub(crate) fn convertible(from: &Type, to: &Type) -> bool {
         (Tuple(_), List(to) | Set(to)) | (Object(_), Map(to)) => {
             let children = from.children();
             match **to {
-                Dynamic => children.is_empty() || common_element(&children).is_some(),
+                Dynamic => {
+                    children.is_empty()
+                        || common_element(&children, matches!(from, Object(_))).is_some()
+                }
                 _ => children.iter().all(|from| convertible(from, to)),
             }
         }
@@ -34,9 +37,11 @@ pub(crate) fn convertible(from: &Type, to: &Type) -> bool {
     }
 }
 
-/// The element type of a collection of `types`. It is dynamic only if they all are.
-pub(crate) fn common_element(types: &[&Type]) -> Option<Type> {
-    unify(types).filter(|ty| *ty != Type::Dynamic || types.iter().all(|ty| **ty == Type::Dynamic))
+/// The element type of a collection of `types`. For a list or set, it is dynamic only if they
+/// all are.
+pub(crate) fn common_element(types: &[&Type], of_map: bool) -> Option<Type> {
+    unify(types)
+        .filter(|ty| of_map || *ty != Type::Dynamic || types.iter().all(|ty| **ty == Type::Dynamic))
 }
 
 /// The type that values of all `types` convert to, as the arms of a conditional must.

@@ -1,6 +1,7 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
 mod bpg;
+mod expressions;
 mod kubernetes;
 mod replay;
 mod rigs;
@@ -13,6 +14,7 @@ use crate::Check;
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
     bpg::CHECKS,
+    expressions::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

@@ -21,6 +21,10 @@ impl Evaluator<'_> {
                 }
                 Postfix::Splat(each, span) => match self.splat(&value, each) {
                     Ok(result) => super::within_depth(result.marked(value.marks())),
+                    // The items carry no marks of their own, so a hint could name their keys.
+                    Err(error) if value.is_sensitive() => {
+                        Err(Diagnostic::error(error.summary()).at(span))
+                    }
                     Err(error) => Err(error.at(span)),
                 },
             }?;
@@ -126,8 +130,8 @@ fn index(value: &Value, key: &Value) -> Result<Value> {
         }
         Kind::Map(_) | Kind::Object(_) | Kind::Unknown(Type::Map(_) | Type::Object(_)) => {
             match require(key, &Type::String, "key")?.as_str() {
-                Some(name) => attribute(value, name, key.is_sensitive())?,
-                None => any_element(value),
+                Some(name) if !value.is_unknown() => attribute(value, name, key.is_sensitive())?,
+                _ => any_element(value),
             }
         }
         Kind::Set(_) | Kind::Unknown(Type::Set(_)) => {

@@ -27,6 +27,18 @@ impl Evaluator<'_> {
             ..Collected::default()
         };
         let outer = self.names.len();
+        if let (Some(condition), Some(0)) = (&each.condition, collection.count()) {
+            // A faulty condition is an error even with no item to try it on.
+            self.names.extend(
+                each.key_name
+                    .iter()
+                    .chain([&each.value_name])
+                    .map(|name| (name.clone(), Value::UNKNOWN)),
+            );
+            let result = self.required(condition, &Type::Bool, "condition");
+            self.names.truncate(outer);
+            collected.marks |= result?.marks();
+        }
         for (step, value) in collection.children() {
             if let Some(name) = &each.key_name {
                 self.names.push((name.clone(), key_of(&collection, step, value)));
@@ -55,7 +67,11 @@ impl Evaluator<'_> {
             into.items.push(self.eval(&each.value)?);
             return Ok(());
         };
-        let key = self.required(key_expr, &Type::String, "key")?;
+        let mut key = self.eval(key_expr)?;
+        if !key.is_unknown() {
+            key = super::require(&key, &Type::String, "key")
+                .map_err(|error| error.at(key_expr.span()))?;
+        }
         into.marks |= key.marks();
         let Some(name) = key.as_name() else {
             into.unknown = true;

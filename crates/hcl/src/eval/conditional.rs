@@ -16,11 +16,20 @@ impl Evaluator<'_> {
     ) -> Result<Value> {
         let condition = self.required(condition, &Type::Bool, "condition")?;
         let chosen = condition.as_bool();
-        let then = if chosen == Some(true) { self.eval(then)? } else { self.tolerant(then) };
-        let otherwise =
-            if chosen == Some(false) { self.eval(otherwise)? } else { self.tolerant(otherwise) };
+        let then = self.arm(then, chosen == Some(true))?;
+        let otherwise = self.arm(otherwise, chosen == Some(false))?;
         Ok(choose(chosen, &then, &otherwise)?
             .marked(condition.marks() | then.marks() | otherwise.marks()))
+    }
+
+    fn arm(&mut self, expr: &Expr, taken: bool) -> Result<Value> {
+        if taken {
+            return self.eval(expr);
+        }
+        let outer = std::mem::replace(&mut self.untaken, true);
+        let value = self.tolerant(expr);
+        self.untaken = outer;
+        Ok(value)
     }
 
     /// What fails becomes an unknown of the type that its syntax gives it.

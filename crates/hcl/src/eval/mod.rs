@@ -65,6 +65,8 @@ pub(crate) struct Evaluator<'a> {
     names: Vec<(Name, Value)>,
     /// A template sees its own variables and nothing of the scope.
     in_template: bool,
+    /// Set in the arm of a conditional that is evaluated only for its type.
+    untaken: bool,
     depth: usize,
 }
 
@@ -118,7 +120,12 @@ impl Evaluator<'_> {
     }
 
     pub(crate) fn render(&self, template: &Expr, variables: &[(Name, Value)]) -> Result<Value> {
+        if self.untaken && self.in_template {
+            // A template that includes itself under a condition would never reach its end.
+            return Ok(Value::UNKNOWN);
+        }
         let mut inner = Evaluator {
+            untaken: self.untaken,
             names: variables.to_vec(),
             in_template: true,
             depth: self.depth + 1,

@@ -6,7 +6,7 @@ use stead_core::{Diagnostic, Result};
 
 use super::{Evaluator, require};
 use crate::syntax::tree::Operator;
-use crate::{Expr, Kind, Number, Type, Value};
+use crate::{Expr, Kind, Marks, Number, Type, Value};
 
 impl Evaluator<'_> {
     pub(super) fn not(&mut self, operand: &Expr) -> Result<Value> {
@@ -31,17 +31,13 @@ impl Evaluator<'_> {
 }
 
 fn combine(operator: Operator, operands: [(Result<Value>, &Expr); 2]) -> Result<Value> {
-    let [left, right] = operands.map(|(value, expr)| {
-        let converted = match operator {
-            Operator::Equal | Operator::NotEqual => return value,
-            Operator::And | Operator::Or => require(&value?, &Type::Bool, "operand"),
-            _ => require(&value?, &Type::Number, "operand"),
-        };
-        converted.map_err(|error| error.at(expr.span()))
-    });
     if let Operator::And | Operator::Or = operator {
-        return logic(operator == Operator::Or, left, right);
+        return logic(operator == Operator::Or, operands);
     }
+    let [left, right] = operands.map(|(value, expr)| match operator {
+        Operator::Equal | Operator::NotEqual => value,
+        _ => require(&value?, &Type::Number, "operand").map_err(|error| error.at(expr.span())),
+    });
     let (left, right) = (left?, right?);
     let result = match operator {
         Operator::Equal => truth(equals(&left, &right)),
@@ -63,16 +59,25 @@ fn either(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }
 }
 
-/// An operand that equals `decisive` settles the result, even if the other one fails.
-fn logic(decisive: bool, left: Result<Value>, right: Result<Value>) -> Result<Value> {
-    let marks = [&left, &right]
-        .into_iter()
-        .flatten()
-        .fold(crate::Marks::NONE, |all, one| all | one.marks());
-    let result = match (left.map(|value| value.as_bool()), right.map(|value| value.as_bool())) {
-        (Ok(Some(flag)), _) | (_, Ok(Some(flag))) if flag == decisive => Some(decisive),
-        (Ok(None), _) => None,
-        (left, right) => left?.and(right?),
+/// An operand that equals `decisive` settles the result, even if the other one fails. So does a
+/// null for `&&`, where it counts as false.
+fn logic(decisive: bool, operands: [(Result<Value>, &Expr); 2]) -> Result<Value> {
+    let (mut marks, mut flags) = (Marks::NONE, Vec::with_capacity(2));
+    for (value, expr) in operands {
+        marks |= value.as_ref().map_or(Marks::NONE, Value::marks);
+        flags.push(match value {
+            Ok(value) if value.is_null() && !decisive => Ok(Some(false)),
+            Ok(value) if !value.is_null() => Ok(require(&value, &Type::Bool, "operand")
+                .map_err(|error| error.at(expr.span()))?
+                .as_bool()),
+            Ok(_) => Err(Diagnostic::error("the operand is null").at(expr.span())),
+            Err(error) => Err(error),
+        });
+    }
+    let result = match &flags[..] {
+        _ if flags.contains(&Ok(Some(decisive))) => Some(decisive),
+        [Ok(None), _] => None,
+        _ => flags.into_iter().collect::<Result<Vec<_>>>()?[1],
     };
     Ok(truth(result).marked(marks))
 }

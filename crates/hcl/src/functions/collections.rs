@@ -109,12 +109,7 @@ fn lookup(args: &Arguments<'_>) -> Outcome {
         .get(key)
         .or(default.as_ref())
         .ok_or_else(|| bad(1, format!("there is no key {key:?}, and no default")))?;
-    let result = if map.is_wholly_known() {
-        found.clone()
-    } else {
-        Value::unknown(found.ty()).marked(found.marks())
-    };
-    Ok(result.marked(map.marks()))
+    Ok(found.clone().marked(map.marks()))
 }
 
 fn merge(args: &Arguments<'_>) -> Outcome {

@@ -1,9 +1,12 @@
 //! Functions that change a value's type or marks.
 
-use super::signature::{ANY, Arguments, BOOL, Function, Outcome, Parameter, bad, function};
+use super::signature::{
+    ANY, Arguments, BOOL, Function, LIST, Outcome, Parameter, Shape, bad, function,
+};
 use crate::{Marks, Type, Value};
 
 const AS_IS: &[Parameter] = &[ANY.nullable().unknown().marked()];
+const CONVERTED: &[Parameter] = &[ANY.nullable().partial().marked()];
 const RESULT: Parameter = ANY.nullable();
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -14,10 +17,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("sensitive", AS_IS, RESULT, |args| Ok(args[0].clone().marked(Marks::SENSITIVE))),
     function("tobool", AS_IS, RESULT, |args| convert(args, &Type::Bool)),
-    function("tolist", AS_IS, RESULT, |args| convert(args, &Type::list(Type::Dynamic))),
-    function("tomap", AS_IS, RESULT, |args| convert(args, &Type::map(Type::Dynamic))),
+    function("tolist", CONVERTED, LIST.nullable(), |args| {
+        convert(args, &Type::list(Type::Dynamic))
+    }),
+    function("tomap", CONVERTED, Parameter::of(Shape::Map(&Shape::Any)).nullable(), |args| {
+        convert(args, &Type::map(Type::Dynamic))
+    }),
     function("tonumber", AS_IS, RESULT, |args| convert(args, &Type::Number)),
-    function("toset", AS_IS, RESULT, |args| convert(args, &Type::set(Type::Dynamic))),
+    function("toset", CONVERTED, Parameter::of(Shape::Set(&Shape::Any)).nullable(), |args| {
+        convert(args, &Type::set(Type::Dynamic))
+    }),
     function("tostring", AS_IS, RESULT, |args| convert(args, &Type::String)),
 ];
 

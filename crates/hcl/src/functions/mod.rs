@@ -18,6 +18,7 @@ mod sequences;
 mod sets;
 mod signature;
 mod strings;
+mod tfvars;
 mod time;
 mod yaml_decode;
 mod yaml_encode;
@@ -45,6 +46,7 @@ const FAMILIES: &[&[Function]] = &[
     sequences::FUNCTIONS,
     sets::FUNCTIONS,
     strings::FUNCTIONS,
+    tfvars::FUNCTIONS,
     time::FUNCTIONS,
 ];
 

@@ -13,13 +13,13 @@ const MAX_RANGE: usize = 1024;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("abs", &[NUMBER], NUMBER, abs),
-    function("ceil", &[NUMBER], NUMBER, |args| Ok(recounted(args.number(0).ceil()))),
-    function("floor", &[NUMBER], NUMBER, |args| Ok(recounted(args.number(0).floor()))),
-    function("log", &[NUMBER, NUMBER], NUMBER, |args| real(args, f64::log)),
+    function("ceil", &[NUMBER], NUMBER, |args| Ok(args.number(0).ceil().into())),
+    function("floor", &[NUMBER], NUMBER, |args| Ok(args.number(0).floor().into())),
+    function("log", &[NUMBER, NUMBER], NUMBER, |args| real(args, logarithm)),
     function("max", &[NUMBER.at_least_one()], NUMBER, |args| Ok(extreme(args, Ordering::Greater))),
     function("min", &[NUMBER.at_least_one()], NUMBER, |args| Ok(extreme(args, Ordering::Less))),
     function("parseint", &[ANY, NUMBER], NUMBER, parse_int),
-    function("pow", &[NUMBER, NUMBER], NUMBER, |args| real(args, f64::powf)),
+    function("pow", &[NUMBER, NUMBER], NUMBER, |args| real(args, power)),
     function("range", &[NUMBER.at_least_one()], Parameter::of(Shape::List(&Shape::Number)), range),
     function("signum", &[NUMBER], NUMBER, |args| Ok(args.int(0)?.signum().into())),
     function("sum", &[ANY], NUMBER, sum),
@@ -30,9 +30,28 @@ fn abs(args: &Arguments<'_>) -> Outcome {
     Ok(if number.is_negative() { number.negated() } else { number }.into())
 }
 
-/// A whole number with no more precision than it needs.
-fn recounted(number: Number) -> Value {
-    number.to_integer().map_or(number, Number::from_integer).into()
+/// `libm` rounds as OpenTofu does, and the same on every system, which `ceil(log(…))` relies on.
+fn logarithm(number: f64, base: f64) -> f64 {
+    libm::log(number) / libm::log(base)
+}
+
+/// By repeated squaring, which rounds as OpenTofu does and unlike `powf`.
+fn power(base: f64, exponent: f64) -> f64 {
+    let exact = base.powf(exponent);
+    let mut times = (exponent.abs() - 0.5).ceil();
+    let fraction = exponent.abs() - times;
+    let mut result = match fraction {
+        0.0 => 1.0,
+        0.5 if times == 0.0 => base.sqrt(),
+        _ => libm::exp(fraction * libm::log(base)),
+    };
+    let mut square = base;
+    while times > 0.0 && exact.is_normal() {
+        result *= if times % 2.0 > 0.0 { square } else { 1.0 };
+        (square, times) = (square * square, (times / 2.0).floor());
+    }
+    let result = if exponent < 0.0 { result.recip() } else { result };
+    if result.is_normal() && exact.is_normal() { result } else { exact }
 }
 
 fn real(args: &Arguments<'_>, operation: fn(f64, f64) -> f64) -> Outcome {

@@ -34,7 +34,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .typed(|args| args[0].element_type().cloned()),
     function("reverse", &[CONTAINER], ANY, reverse).typed(list_type),
     function("slice", &[CONTAINER, NUMBER, NUMBER], ANY, slice).typed(list_type),
-    function("sort", &[STRINGS.partial()], STRINGS, sort),
+    function("sort", &[STRINGS.unknown()], STRINGS, sort),
 ];
 
 /// A list if `model` has one element type, else a tuple; with the marks of `model`.

@@ -60,6 +60,15 @@ fn filter_first(args: &Arguments<'_>, in_others: bool) -> Outcome {
 }
 
 fn product(args: &Arguments<'_>) -> Outcome {
+    if args
+        .values
+        .iter()
+        .filter_map(Value::count)
+        .fold(1, |all: usize, count| all.saturating_mul(count.max(1)))
+        > MAX_PRODUCT
+    {
+        return Err(Failure::Message(None, format!("makes at most {MAX_PRODUCT} combinations")));
+    }
     let (mut rows, mut types) = (vec![Vec::new()], Vec::new());
     for (index, value) in args.values.iter().enumerate() {
         let items = args.items(index)?;
@@ -68,9 +77,7 @@ fn product(args: &Arguments<'_>) -> Outcome {
             .cloned()
             .or_else(|| if items.is_empty() { Some(Type::Dynamic) } else { common_type(items) });
         let ty = ty.ok_or_else(|| bad(index, "all items must have the same type"))?;
-        if rows.len().saturating_mul(items.len()) > MAX_PRODUCT {
-            return Err(bad(index, format!("makes at most {MAX_PRODUCT} combinations")));
-        }
+
         let items = items.iter().map(|item| item.convert(&ty)).collect::<Result<Vec<_>, _>>()?;
         rows = rows
             .iter()

@@ -155,7 +155,7 @@ fn plain(text: &str) -> Result<Option<Value>, &'static str> {
         _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => None,
         _ => based("0x", 16)
             .or_else(|| based("0o", 8))
-            .or_else(|| Number::parse(text).map(Value::from))
+            .or_else(|| Number::parse(text).filter(Number::is_finite).map(Value::from))
             // A zone goes with a `T`, and none with a space.
             .or_else(|| {
                 Time::parse(text, &TIMESTAMP)

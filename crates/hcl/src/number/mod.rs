@@ -37,6 +37,9 @@ impl Number {
     pub fn parse(text: &str) -> Option<Self> {
         match text.parse() {
             Ok(int) => Some(Self(Repr::Int(int, TEXT_PRECISION))),
+            Err(_) if matches!(text.strip_prefix(['-', '+']).unwrap_or(text), "Inf" | "inf") => {
+                Some(Self::infinite(text.starts_with('-')))
+            }
             Err(_) => decimal::parse(text).map(|float| Self::round(float, TEXT_PRECISION)),
         }
     }

@@ -2,6 +2,7 @@
 
 mod constraint;
 mod expression;
+mod format;
 mod json;
 mod lexer;
 mod parser;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use stead_core::{Result, Source};
 
+pub use self::format::format;
 pub use self::json::{parse_json_file, parse_json_values};
 pub use self::lexer::is_identifier;
 use self::parser::{Input, Parser};
