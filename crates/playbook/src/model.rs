@@ -124,6 +124,12 @@ pub(crate) struct Task {
 impl Task {
     /// `name` as a banner shows it.
     pub(crate) fn title(&self, name: Option<&Value>) -> String {
+        if let Action::Include(Included::Role, _) = self.call.action {
+            let role = self.call.args.iter().find_map(|args| args.get("name").or(args.get("role")));
+            let unnamed =
+                || format!("{} : {}", self.call.written, role.cloned().unwrap_or_default());
+            return name.map_or_else(unnamed, ToString::to_string);
+        }
         let name = name.map_or_else(|| self.call.written.clone(), ToString::to_string);
         match self.keywords.roles.last() {
             Some(role) => format!("{} : {}", role.name, name.trim()),

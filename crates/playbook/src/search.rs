@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use stead_core::{Diagnostic, Env, Result};
 
 /// Folders, nearest first: the roles', that of the task's file, the playbook's.
@@ -38,9 +39,10 @@ impl SearchPath {
 }
 
 pub(crate) fn not_found(what: &str, tried: &[PathBuf]) -> Diagnostic {
-    let places: Vec<String> = tried.iter().map(|path| format!("  {}", path.display())).collect();
+    let places: IndexSet<String> =
+        tried.iter().map(|path| format!("  {}", path.display())).collect();
     Diagnostic::error(format!("cannot find {what}"))
-        .detail(format!("Looked for:\n{}", places.join("\n")))
+        .detail(format!("Looked for:\n{}", Vec::from_iter(places).join("\n")))
 }
 
 /// Absolute, and without `..` unless a symbolic link gives it a meaning of its own.

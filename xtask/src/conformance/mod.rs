@@ -3,6 +3,7 @@
 mod bpg;
 mod expressions;
 mod kubernetes;
+mod playbooks;
 mod replay;
 mod rigs;
 mod sandbox;
@@ -15,6 +16,7 @@ use crate::Check;
 pub const TOPICS: &[&[Check]] = &[
     bpg::CHECKS,
     expressions::CHECKS,
+    playbooks::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

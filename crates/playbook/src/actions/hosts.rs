@@ -50,21 +50,20 @@ fn run_add_host(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Fail
 pub(super) fn group_by() -> Builtin {
     let args = [Arg::str("key").required(), Arg::list("parents", Kind::Str).default("all")];
     Builtin::new(Spec::new("ansible.builtin.group_by").args(&args), |call, attempt| {
-        let group = call.args.text("key").replace(' ', "-");
-        let parents: Vec<String> =
-            call.args.strings("parents").iter().map(|name| name.replace(' ', "-")).collect();
+        let group = call.args.text("key");
+        let parents = call.args.strings("parents");
         let (host, inventory) = (call.job.host, &call.job.world.inventory);
         let mut listing = Listing::default();
-        listing.add_to_group(&group, host);
+        listing.add_to_group(group, host);
         // Once it is listed, the implicit localhost would be reached over SSH.
         if !inventory.host_names().any(|listed| listed == host) {
             listing.host(host).insert("ansible_connection", "local");
         }
         for parent in &parents {
-            listing.add_child(parent, &group);
+            listing.add_child(parent, group);
         }
         attempt.effects.listings.push(listing);
-        attempt.outcome.changed = !inventory.is_in_group(host, &group);
+        attempt.outcome.changed = !inventory.is_in_group(host, group);
         attempt.outcome.report.fields = dict! { "add_group" => group, "parent_groups" => parents };
         Ok(())
     })

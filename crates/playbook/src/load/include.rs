@@ -124,9 +124,9 @@ impl Loader<'_> {
         let near = keywords.include_folders.iter().rev().map(|folder| folder.join(name));
         let role = keywords.roles.last().map(|role| role.path.clone());
         let search = SearchPath::new(role.into_iter().chain([self.folder.clone()]));
-        let mut candidates: Vec<PathBuf> =
+        let candidates: Vec<PathBuf> =
             near.chain(search.candidates("tasks", name, &self.setup.env)).collect();
-        candidates.dedup();
+
         let found = candidates.iter().find(|path| path.is_file()).map(|path| tidy(path));
         found.ok_or_else(|| not_found(&format!("`{name}`"), &candidates))
     }
@@ -149,6 +149,7 @@ impl Loader<'_> {
                 ));
             }
         }
+
         let mut inherited = outer.clone();
         inherited.params.extend(self.vars_of(fields));
         let mut args = self.arguments(&written, fields, Some(included.spec()));
@@ -163,66 +164,5 @@ impl Loader<'_> {
         let given: Dict = args.iter().filter_map(Value::as_dict).flatten().collect();
         self.preview(included, &given, fields, &inherited, purpose);
         Call { written: written.name, action: Action::Include(included, Box::new(inherited)), args }
-    }
-
-    /// Loads what an include will name, as far as that is known, and keeps only the findings.
-    fn preview(
-        &mut self,
-        included: Included,
-        given: &Dict,
-        fields: &Dict,
-        keywords: &Keywords,
-        purpose: Purpose,
-    ) {
-        let over =
-            fields.get("loop").or(fields.get("with_items")).filter(|over| !over.has_templates());
-        let variable = fields.get("loop_control").and_then(|control| control.get("loop_var"));
-        let items = over.map_or(&[Value::None][..], crate::vars::items_of);
-        let was_preview = std::mem::replace(&mut self.is_preview, true);
-        let (additions, vars) = (self.additions.clone(), self.vars.clone());
-        let open = std::mem::take(&mut self.open);
-        for item in items {
-            let mut keywords = keywords.clone();
-            keywords
-                .params
-                .extend(over.map(|_| (variable.cloned().unwrap_or("item".into()), item)));
-            // Only the item is certain: any other variable may have another value by then.
-            let known = over.map(|_| keywords.params.clone()).unwrap_or_default();
-            let Ok(Value::Dict(given)) =
-                stead_template::Templar::new(&known).resolve(&given.clone().into())
-            else {
-                continue;
-            };
-            if let Ok(args) = Args::bind(included.spec(), &given, &Env::default()) {
-                self.preview_one(included, &args, &keywords, purpose);
-            }
-        }
-        (self.is_preview, self.additions, self.vars, self.open) =
-            (was_preview, additions, vars, open);
-    }
-
-    /// What is missing now may be there when the task runs, or the task may never run.
-    fn preview_one(
-        &mut self,
-        included: Included,
-        args: &Args,
-        keywords: &Keywords,
-        purpose: Purpose,
-    ) {
-        let missing = match included {
-            Included::Role if self.previewed.insert(format!("{:?}", args.all())) => {
-                self.named_role(args, keywords, false).err().map(|error| (error, "name"))
-            }
-            Included::Role => None,
-            Included::Tasks => match self.find_tasks(args.text("file"), keywords) {
-                Ok(path) if self.previewed.insert(path.display().to_string()) => {
-                    self.tasks_file(&path, keywords, purpose);
-                    None
-                }
-                found => found.err().map(|error| (error, "file")),
-            },
-        };
-        self.found
-            .extend(missing.map(|(error, arg)| args.error(arg, error.summary()).into_warning()));
     }
 }

@@ -4,6 +4,7 @@ mod call;
 mod common;
 mod include;
 mod play;
+mod preview;
 mod role;
 mod task;
 
@@ -40,7 +41,11 @@ pub(crate) struct Loader<'a> {
     open: Vec<PathBuf>,
     /// The includes that have been checked ahead of their turn.
     previewed: HashSet<String>,
+    /// The files that have been checked because an include might name them.
+    supposed: HashSet<PathBuf>,
     is_preview: bool,
+    /// An include may add handlers when the play runs.
+    adds_handlers: bool,
 }
 
 impl Playbook {
@@ -62,7 +67,9 @@ impl<'a> Loader<'a> {
             found: Diagnostics::default(),
             open: Vec::new(),
             previewed: HashSet::new(),
+            supposed: HashSet::new(),
             is_preview: false,
+            adds_handlers: false,
         }
     }
 

@@ -125,7 +125,7 @@ impl Loader<'_> {
         let before = self.items_under(fields, "pre_tasks", &keywords, Purpose::Tasks);
         main.extend(self.items_under(fields, "tasks", &keywords, Purpose::Tasks));
         let after = self.items_under(fields, "post_tasks", &keywords, Purpose::Tasks);
-        Some(Play {
+        let play = Play {
             span: fields.span()?.clone(),
             folder: self.folder.clone(),
             vars_folder: vars_folder.clone(),
@@ -137,7 +137,9 @@ impl Loader<'_> {
             additions: std::mem::take(&mut self.additions),
             tags: keywords.tags,
             fields: fields.clone(),
-        })
+        };
+        self.check_notifications(&play);
+        Some(play)
     }
 
     fn check_play(&mut self, fields: &Dict) {

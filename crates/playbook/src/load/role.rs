@@ -119,11 +119,11 @@ impl Loader<'_> {
         folders.extend(
             beside.map(Path::to_owned).into_iter().chain([self.folder.clone(), PathBuf::new()]),
         );
-        let mut candidates: Vec<PathBuf> = folders
+        let candidates: Vec<PathBuf> = folders
             .iter()
             .map(|folder| tidy(&folder.join(self.setup.env.expand_home(name))))
             .collect();
-        candidates.dedup();
+
         if let Some(path) = candidates.iter().find(|path| !name.is_empty() && path.is_dir()) {
             return Ok(path.clone());
         }

@@ -35,9 +35,14 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
-    /// The last handler with that name, and all that listen to it, each name once.
+    /// The handler with that name, and all that listen to it, each name once. Of several with one
+    /// name, the first in the last file counts.
     fn handlers_of(&self, topic: &str) -> Vec<Arc<Task>> {
-        let latest_first = || self.additions.handlers.iter().rev();
+        let files = self
+            .additions
+            .handlers
+            .chunk_by(|a, b| a.span.source().path() == b.span.source().path());
+        let latest_first = || files.clone().rev().flatten();
         let is_named = |handler: &&Arc<Task>| {
             self.name_of(handler)
                 .is_some_and(|name| name == topic || handler.title(Some(&name.into())) == topic)

@@ -108,14 +108,13 @@ impl Attempt {
 
     pub(super) fn result(&self, job: &Job<'_>, part: Part) -> TaskResult {
         let Self { outcome, privacy, .. } = self;
-        let mut fields = match (self.style, &part) {
-            (Style::Message, _) if outcome.failure.is_none() => outcome.report.fields.clone(),
-            _ => self.fields(),
+        let (mut fields, unshown) = if self.style == Style::Message && outcome.failure.is_none() {
+            (outcome.report.fields.clone(), ["changed_when_result", "failed_when_result"])
+        } else {
+            (self.fields(), ["failed", "skipped"])
         };
         fields.extend(&outcome.report.shown);
-        for name in
-            ["failed", "skipped"].into_iter().chain((part == Part::Summary).then_some("results"))
-        {
+        for name in unshown.into_iter().chain((part == Part::Summary).then_some("results")) {
             fields.remove(name);
         }
         let error = outcome.failure.as_ref().filter(|_| part != Part::Summary);

@@ -2,7 +2,7 @@
 
 use stead_core::{Diagnostic, Env, Result};
 use stead_module::{Args, Failure, Mode, Module, Outcome};
-use stead_template::{Dict, Value};
+use stead_template::{Dict, Templar, Value};
 
 use super::context::{Destination, TaskContext};
 use super::{Attempt, Inclusion, Job, Privacy};
@@ -49,6 +49,22 @@ impl Job<'_> {
         Ok(Request { given, args, destination, privacy })
     }
 
+    /// An item is shown even if the task skips it or fails before its arguments are resolved.
+    /// Lookups are left out, since a task that is skipped must not run them.
+    pub(super) fn secrets_in_item(&self, scope: &Scope) -> Vec<String> {
+        let Some(spec) = self.task.call.action.spec() else { return Vec::new() };
+        let secrets =
+            |name, value| Args::secrets(spec, &Dict::new().with(name, value), &Env::default());
+        let written = self.task.call.args.iter().filter_map(Value::as_dict).flatten();
+        written
+            .filter(|(name, value)| !secrets(*name, (*value).clone()).is_empty())
+            .filter_map(|(name, value)| {
+                Some(secrets(name, Templar::new(scope).resolve(value).ok()?))
+            })
+            .flatten()
+            .collect()
+    }
+
     fn arguments(&self, scope: &Scope) -> Result<Dict> {
         let resolver = self.resolver(scope);
         let unresolved = match &self.task.call.action {
@@ -68,10 +84,11 @@ impl Job<'_> {
             for (name, value) in written {
                 if unresolved.is_some() && name.as_str() == unresolved {
                     given.insert(name, value);
+                } else if let Some(value) = resolver.templar().resolve_optional(value)? {
+                    given.insert(name, value);
                 } else {
-                    given.extend(
-                        resolver.templar().resolve_optional(value)?.map(|value| (name, value)),
-                    );
+                    // `omit` also takes back a module default.
+                    given.remove(&name.to_string());
                 }
             }
         }

@@ -63,6 +63,7 @@ impl Job<'_> {
     fn run_one(&self, looping: &Loop, vars: Dict, item: &Value, scope: &mut Scope) -> Attempt {
         scope.local.extend(&vars);
         let mut attempt = self.run_item(scope);
+        attempt.privacy.add(self.secrets_in_item(scope));
         let label =
             looping.control.get("label").and_then(|label| self.resolver(scope).resolve(label).ok());
         let label = attempt.privacy.label(label.as_ref().unwrap_or(item));

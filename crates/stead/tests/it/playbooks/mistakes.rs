@@ -1,0 +1,146 @@
+//! Bad input gets a message with its place, before anything has changed.
+
+use super::play;
+use crate::support::Project;
+
+/// Tasks, the place of their mistake, and what is said.
+#[rustfmt::skip]
+const REFUSED_TASKS: &[(&str, &str, &str)] = &[
+    ("- debug:\n    msg: [a\n- debug:", "site.yml:", "error"),
+    ("- cpoy: {dest: x}", "site.yml:5:5", "did you mean `copy`?"),
+    ("- copy:\n    dset: x", "site.yml:6:7", "did you mean `dest`?"),
+    ("- file: path=x state=presnet", "site.yml:5:", "`state` of file must be one of"),
+    ("- file: path=x\n  state: absent", "site.yml:6:5", "indent it under `file`"),
+    ("- debug:\n  wen: x", "site.yml:6:5", "did you mean `when`?"),
+    ("- debug:\n  fail:", "site.yml:6:5", "a task runs one module"),
+    ("- name: nothing", "site.yml:5:5", "names no module"),
+    ("- debug: two words", "site.yml:5:", "must be `name=value`"),
+    ("- debug: msg='open", "site.yml:5:", "is not closed"),
+    ("- debug: {msg: '{{ a | lenght }}'}", "site.yml:5:", "did you mean `length`?"),
+    ("- debug: {msg: \"{{ lookup('fiel', 'x') }}\"}", "site.yml:5:", "did you mean `file`?"),
+    ("- debug:\n  when: a ==", "site.yml:6:", "error"),
+    ("- debug:\n  with_itmes: [1]", "site.yml:6:5", "did you mean `items`?"),
+    ("- debug:\n  become: maybe", "site.yml:6:5", "must be true or false"),
+    ("- debug:\n  register: a-b", "site.yml:6:5", "cannot be the name of a variable"),
+    ("- command: sleep 9\n  async: 9", "site.yml:6:5", "`async` is not supported yet"),
+    ("- debug:\n  timeout: 9", "site.yml:6:5", "`timeout` is not supported yet"),
+    ("- debug:\n  connection: winrm", "site.yml:6:5", "`winrm` is not supported yet"),
+    ("- meta: flush", "site.yml:5:5", "is not an action of `meta`"),
+    ("- block: []\n  loop: [1]", "site.yml:6:5", "`loop` is not a keyword of a block"),
+    ("- import_tasks: absent.yml", "site.yml:5:5", "cannot find `absent.yml`"),
+    ("- import_tasks: circle.yml", "circle.yml:1:3", "imports itself"),
+    ("- import_role: {name: wbe}", "site.yml:5:5", "did you mean `web`?"),
+    ("- include_tasks: bad.yml\n  when: false", "bad.yml:1:3", "`no_such_module` is unknown"),
+    ("- include_tasks: '{{ item }}.yml'\n  loop: [bad]", "bad.yml:1:3", "`no_such_module`"),
+    ("- include_role: {name: web}", "main.yml:1:3", "`no_such_module` is unknown"),
+    ("- include_tasks: circle.yml\n  become: true", "site.yml:6:5", "put it under `apply`"),
+    ("- template: src=bad.j2 dest=x", "bad.j2:2:", "did you mean `upper`?"),
+    ("- debug:\n  vars: {x: !vault abc}", "site.yml:6:", "not supported yet"),
+];
+
+fn project_with_files() -> Project {
+    let project = Project::new();
+    project
+        .write("bad.yml", "- no_such_module:\n")
+        .write("circle.yml", "- import_tasks: circle.yml");
+    project.write("roles/web/tasks/main.yml", "- no_such_module:\n");
+    project.write("templates/bad.j2", "fine\n{{ x | uper }}\n");
+    project
+}
+
+#[test]
+fn a_bad_task_stops_the_run_before_the_first_task() {
+    let project = project_with_files();
+    for (tasks, place, message) in REFUSED_TASKS {
+        play(&project, tasks, &[]).exits(4).says(place).says(message);
+        assert!(!project.path("made").exists(), "{tasks}");
+    }
+}
+
+#[test]
+fn a_bad_play_is_named() {
+    let project = Project::new();
+    for (text, message) in [
+        ("", "has no plays"),
+        ("hosts: all", "a playbook must be a list of plays"),
+        ("- tasks: []", "this play has no `hosts`"),
+        ("- {hosts: all, task: []}", "did you mean `tasks`?"),
+        ("- {hosts: all, strategy: free}", "the strategy `free` is not supported yet"),
+        ("- {hosts: all, vars_files: [absent.yml]}", "cannot find `absent.yml`"),
+        ("- import_playbook: site.yml", "imports itself"),
+    ] {
+        project.write("site.yml", text).run(&["playbook", "site.yml"]).exits(4).says(message);
+    }
+    project.run(&["playbook", "absent.yml"]).exits(1).says("cannot read absent.yml");
+}
+
+#[test]
+fn all_mistakes_are_reported_at_once() {
+    play(&Project::new(), "- cpoy:\n- debgu:", &["--syntax-check"])
+        .exits(4)
+        .says("cpoy")
+        .says("debgu");
+}
+
+#[test]
+fn an_undefined_variable_fails_its_task_with_the_nearest_name() {
+    let project = Project::new();
+    let tasks = "- copy:\n    dest: out\n    content: '{{ colour }}'\n  vars: {color: red}";
+    play(&project, tasks, &[]).exits(2).says("site.yml:7:").says("did you mean `color`?");
+    assert!(!project.path("out").exists());
+}
+
+#[test]
+fn a_file_that_may_be_included_is_warned_of_and_no_rescue_hides_it() {
+    let project = project_with_files();
+    let tasks = "- block:\n  - include_tasks: 'b{{ rest }}.yml'\n    when: rest is defined\n  rescue: [debug: ]";
+    play(&project, tasks, &[]).exits(0).says("warning: the module `no_such_module`");
+    play(&project, tasks, &["-e", "rest=ad"]).exits(1).says("error: the module `no_such_module`");
+}
+
+#[test]
+fn a_missing_handler_is_warned_of_first() {
+    let tasks =
+        "- {debug: , notify: relaod, changed_when: true}\nhandlers: [{name: reload, debug: }]";
+    play(&Project::new(), tasks, &["--syntax-check"]).exits(0).says("did you mean `reload`?");
+    play(&Project::new(), tasks, &[]).exits(1).says("error: no handler is named `relaod`");
+}
+
+#[test]
+fn an_include_that_never_ends_is_stopped() {
+    let project = Project::new();
+    project.write("again.yml", "- block:\n  - include_tasks: again.yml\n");
+    play(&project, "- include_tasks: again.yml", &[]).exits(1).says("includes are nested");
+}
+
+#[test]
+fn an_empty_delegate_does_not_mean_the_host_itself() {
+    let tasks = "- file: path=other state=touch\n  delegate_to: \"{{ '' }}\"";
+    play(&Project::new(), tasks, &[]).exits(2).says("`delegate_to` must name a host");
+}
+
+#[test]
+fn a_bad_inventory_stops_the_run() {
+    for (name, text, message) in [
+        ("hosts", "[web]\na b", "hosts:2:1"),
+        ("hosts.yml", "all:\n  hosts:\n    - a", "`hosts` must be a mapping"),
+        ("hosts.yml", "all:\n  hosts: {a", "hosts.yml:"),
+        ("hosts.yml", "plugin: amazon.aws.aws_ec2", "`amazon.aws.aws_ec2` is not supported yet"),
+        ("hosts", "[a:children]\nb\n[b:children]\na", "contain each other"),
+        ("hosts", "$ANSIBLE_VAULT;1.1;AES256\n30", "Ansible Vault are not supported yet"),
+    ] {
+        let project = Project::new();
+        project.write(name, text);
+        play(&project, "", &["-i", name]).exits(1).says(message);
+        assert!(!project.path("made").exists());
+    }
+}
+
+#[test]
+fn an_encrypted_variable_file_stops_only_the_runs_that_have_its_group() {
+    let project = Project::new();
+    project.write("group_vars/db.yml", "$ANSIBLE_VAULT;1.1;AES256\n30").write("hosts", "[db]\na");
+    play(&project, "", &["-i", "hosts"]).exits(1).says("db.yml:1:1");
+    assert!(!project.path("made").exists());
+    play(&project, "", &[]).exits(0);
+}

@@ -1,0 +1,51 @@
+//! `stead playbook` and `stead inventory`.
+
+mod case;
+mod mistakes;
+mod secrets;
+mod settings;
+
+use std::path::Path;
+
+use self::case::{Case, ENV};
+use crate::support::{Project, Run};
+
+/// A play on `localhost` whose first task makes the file `made`. `tasks` start on line 5.
+fn play(project: &Project, tasks: &str, args: &[&str]) -> Run {
+    let head =
+        "- hosts: localhost\n  gather_facts: false\n  tasks:\n  - file: path=made state=touch\n";
+    let tasks: Vec<String> = tasks.lines().map(|line| format!("  {line}\n")).collect();
+    project.write("site.yml", format!("{head}{}", tasks.concat()));
+    project.run(&[&["playbook", "site.yml"], args].concat())
+}
+
+#[test]
+fn cases_run_as_ansible_core_ran_them() {
+    let cases = Case::all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ansible")).unwrap();
+    assert!(!cases.is_empty());
+    let mut differences = Vec::new();
+    for case in cases {
+        let mut project = Project::new();
+        for (name, value) in ENV {
+            project.set_env(name, value);
+        }
+        let errors = std::cell::RefCell::new(String::new());
+        let run = |args: &[&str]| {
+            let run = project.run(args);
+            errors.borrow_mut().push_str(&run.stderr);
+            Ok::<_, std::io::Error>((run.code, run.stdout))
+        };
+        let ours = case.transcript(project.root(), run).unwrap();
+        let recorded = std::fs::read_to_string(&case.recording).unwrap();
+        if ours != recorded {
+            let diff = similar::TextDiff::from_lines(&recorded, &ours);
+            let name = case.recording.display().to_string();
+            differences.push(format!(
+                "{}{}",
+                diff.unified_diff().header(&name, "stead"),
+                errors.take()
+            ));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}

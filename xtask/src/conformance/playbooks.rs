@@ -1,0 +1,32 @@
+//! The playbook language and inventories: the real ansible-core must still give the transcripts
+//! that `cargo test` holds stead to.
+
+#[path = "../../../crates/stead/tests/it/playbooks/case.rs"]
+mod case;
+
+use anyhow::{Context as _, Result};
+
+use self::case::{Case, ENV};
+use crate::{Check, Context};
+
+pub(super) const CHECKS: &[Check] =
+    &[Check::new("playbooks/recordings-are-ansible-cores", recordings_are_current)];
+
+fn recordings_are_current(context: &Context) -> Result<()> {
+    let cases = Case::all(&context.repo("crates/stead/tests/ansible"))?;
+    let only = std::env::var("STEAD_CASE").unwrap_or_default();
+    let wanted = |case: &&Case| {
+        case.recording.file_stem().is_some_and(|name| name.to_string_lossy().contains(&only))
+    };
+    cases.iter().filter(wanted).try_for_each(|case| {
+        let lab = context.lab()?;
+        let python = context.rigs().ansible()?.join("python");
+        let run = |args: &[&str]| -> Result<_> {
+            let (tool, args) = args.split_first().context("a command is empty")?;
+            let command = lab.ansible(&format!("ansible-{tool}"))?.args(args).envs(ENV);
+            let output = command.env("ANSIBLE_PYTHON_INTERPRETER", &python).output()?;
+            Ok((output.code, output.stdout))
+        };
+        context.recorded(&case.recording, &case.transcript(&lab.path(""), run)?)
+    })
+}
