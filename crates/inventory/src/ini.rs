@@ -40,17 +40,15 @@ pub(crate) fn parse(source: &Arc<Source>, is_known: &dyn Fn(&str) -> bool) -> Re
         awaited: IndexMap::new(),
         is_known,
     };
+    let quotable = without_secrets(source);
     let mut offset = 0;
     for whole in source.text().split_inclusive(['\n', '\r']) {
         let line = whole.trim();
         let start = offset + whole.len() - whole.trim_start().len();
         offset += whole.len();
         if !line.is_empty() && !line.starts_with(['#', ';']) {
-            let span = source.span(start..start + line.len());
-            parser.line(line, &span).map_err(|error| {
-                let error = error.at(&span);
-                if line.to_lowercase().contains("pass") { error.without_quote() } else { error }
-            })?;
+            let span = quotable.span(start..start + line.len());
+            parser.line(line, &span).map_err(|error| error.at(&span))?;
         }
     }
     match parser.awaited.first() {
@@ -63,6 +61,23 @@ pub(crate) fn parse(source: &Arc<Source>, is_known: &dyn Fn(&str) -> bool) -> Re
                 .hint(format!("add a section [{name}]")))
         }
     }
+}
+
+/// Messages quote whole lines, and a host's password shares its line with the other variables.
+fn without_secrets(source: &Source) -> Arc<Source> {
+    let blank = |line: &str| {
+        let lower = line.to_ascii_lowercase();
+        let name = ["pass", "secret", "token"].iter().filter_map(|word| lower.find(word)).min();
+        let value = name.and_then(|name| Some(name + line[name..].find('=')? + 1));
+        let end = line.trim_end().len();
+        value.map_or(line.to_owned(), |at| {
+            [&line[..at], &"*".repeat(end - at), &line[end..]].concat()
+        })
+    };
+    Source::new(
+        source.path(),
+        source.text().split_inclusive(['\n', '\r']).map(blank).collect::<String>(),
+    )
 }
 
 impl Parser<'_> {
@@ -206,8 +221,9 @@ mod tests {
     }
 
     #[test]
-    fn a_line_with_a_password_is_not_quoted() {
-        assert!(!read("a ansible_password=two words").unwrap_err().quotes_source());
+    fn the_place_of_a_line_does_not_show_its_password() {
+        let error = read("é ansible_password=two wörds\n").unwrap_err();
+        assert_eq!(error.span().unwrap().text(), "é ansible_password=**********");
     }
 
     proptest! {

@@ -12,7 +12,7 @@ use crate::{Args, Failure, Mode, Module, Outcome};
 pub trait Context: Sync {
     /// The machine that the task acts on, after `delegate_to`, with `become` and `environment`
     /// applied. It logs in when it is first given a script.
-    fn host(&self) -> Result<&dyn Host>;
+    fn host(&self) -> stead_host::Result<&dyn Host>;
 
     /// The task's `environment`, over the controller's variables if the host is the controller.
     /// Arguments fall back on these.
@@ -103,7 +103,7 @@ impl Standalone {
 }
 
 impl Context for Standalone {
-    fn host(&self) -> Result<&dyn Host> {
+    fn host(&self) -> stead_host::Result<&dyn Host> {
         Ok(&*self.host)
     }
 

@@ -10,7 +10,6 @@ const REFUSED: &[(&[&str], &[&str])] = &[
     (&["defaults.hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR"], &["replace"]),
     (&["defaults.strategy", "ANSIBLE_STRATEGY"], &["linear", "mitogen_linear"]),
     (&["defaults.error_on_undefined_vars", "ANSIBLE_ERROR_ON_UNDEFINED_VARS"], &["true"]),
-    (&["defaults.private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS"], &["false"]),
     (&["defaults.precedence", "ANSIBLE_PRECEDENCE"], &[]),
     (&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"]),
     (&["defaults.task_timeout", "ANSIBLE_TASK_TIMEOUT"], &["0"]),

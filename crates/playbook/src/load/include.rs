@@ -96,7 +96,11 @@ impl Loader<'_> {
             .map_err(|found| found.into_iter().map(at_task).collect::<stead_core::Diagnostics>());
         let Some(args) = self.found.keep(args) else { return Vec::new() };
         let items = match included {
-            Included::Role => self.named_role(&args, keywords, args.bool("public").unwrap_or(true)),
+            Included::Role => self.named_role(
+                &args,
+                keywords,
+                args.bool("public").unwrap_or(!self.setup.config.private_role_vars),
+            ),
             Included::Tasks => self.import_tasks(args.text("file"), keywords, purpose),
         };
         self.found.keep(items.map_err(at_task)).unwrap_or_default()

@@ -103,7 +103,11 @@ impl Loader<'_> {
         for section in &play.sections {
             collect_tasks(section, &mut tasks);
         }
-        if self.adds_handlers || topics.iter().any(|topic| topic.contains("{{")) {
+        // A handler that could not be loaded has been reported already.
+        if self.adds_handlers
+            || self.found.has_errors()
+            || topics.iter().any(|topic| topic.contains("{{"))
+        {
             return;
         }
         let notified =

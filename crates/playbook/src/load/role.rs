@@ -37,7 +37,8 @@ impl Loader<'_> {
     /// An entry of a play's `roles`.
     pub(super) fn listed_role(&mut self, entry: &Value, outer: &Keywords) -> Vec<Item> {
         let tree = self.read_entry(entry, outer, None);
-        self.found.keep(tree).map(|tree| self.expand(&tree, outer, true)).unwrap_or_default()
+        let public = !self.setup.config.private_role_vars;
+        self.found.keep(tree).map(|tree| self.expand(&tree, outer, public)).unwrap_or_default()
     }
 
     /// The role of an import or include.

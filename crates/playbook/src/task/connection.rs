@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
 use stead_host::{Become, BecomeMethod, Password, Ssh, Target, Transport};
-use stead_template::{Dict, Value, Vars};
+use stead_template::{Dict, Value};
 
 use super::{Job, Privacy};
 use crate::keywords::{Keywords, Setting};
@@ -73,8 +73,9 @@ impl Job<'_> {
             keywords: &self.task.keywords,
             privacy,
         };
-        if let Some(variable) =
-            UNSUPPORTED.iter().find(|name| vars.get(name).is_some_and(|v| v.as_str() != Some("sh")))
+        if let Some(variable) = UNSUPPORTED
+            .iter()
+            .find(|name| vars.explicit(name).is_some_and(|v| v.as_str() != Some("sh")))
         {
             return Err(Diagnostic::error(format!(
                 "the variable `{variable}` is not supported yet"
@@ -187,7 +188,7 @@ impl Sources<'_> {
             // The line of an inventory that has one of these may have a password too.
             let value = self
                 .vars
-                .optional(self.vars.scope.get(name).as_ref())
+                .optional(self.vars.scope.explicit(name))
                 .map_err(Diagnostic::without_quote)?;
             if value.is_some() {
                 return Ok(value);

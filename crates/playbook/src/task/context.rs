@@ -2,10 +2,10 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use stead_core::{Cancel, Diagnostic, Env, Result};
-use stead_host::{Exit, Host, Input, Script, Stream, Transport};
+use stead_host::{Exit, Host, Input, Script, Stream, Target, Transport};
 use stead_module::Context;
 use stead_template::{Dict, Value};
 
@@ -15,8 +15,10 @@ use crate::vars::{Scope, at_value};
 
 /// Where a module acts.
 pub(super) struct Destination {
-    /// A module that only talks to an API must not fail for want of a host.
-    host: Result<WithEnvironment>,
+    target: Target,
+    environment: Vec<(String, String)>,
+    /// A module that only talks to an API must not wait for a host, or fail for want of one.
+    host: OnceLock<stead_host::Result<WithEnvironment>>,
     pub(super) env: Env,
     /// The variables of the host that the task is delegated to.
     delegate: Option<Scope>,
@@ -35,12 +37,8 @@ impl Job<'_> {
         let is_local = matches!(target.transport, Transport::Local { .. });
         let base = if is_local { self.services.setup.env.clone() } else { Env::default() };
         let env = environment.iter().fold(base, |env, (name, value)| env.with(name, value));
-        let host = self.services.connections.host(&target).map_err(Diagnostic::from);
-        Ok(Destination {
-            host: host.map(|host| WithEnvironment { host, environment }),
-            env,
-            delegate,
-        })
+
+        Ok(Destination { target, environment, host: OnceLock::new(), env, delegate })
     }
 
     fn environment(&self, scope: &Scope) -> Result<Vec<(String, String)>> {
@@ -75,8 +73,13 @@ pub(super) struct TaskContext<'a> {
 }
 
 impl Context for TaskContext<'_> {
-    fn host(&self) -> Result<&dyn Host> {
-        Ok(self.destination.host.as_ref().map_err(Clone::clone)?)
+    fn host(&self) -> stead_host::Result<&dyn Host> {
+        let Destination { target, environment, host, .. } = self.destination;
+        let host = host.get_or_init(|| {
+            let host = self.job.services.connections.host(target)?;
+            Ok(WithEnvironment { host, environment: environment.clone() })
+        });
+        Ok(host.as_ref().map_err(Clone::clone)?)
     }
 
     fn env(&self) -> &Env {

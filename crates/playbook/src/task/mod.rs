@@ -90,7 +90,7 @@ impl Job<'_> {
             } else {
                 scope(self.vars)
             };
-        scope.fall_back_on(self.implied_vars(host));
+        scope.implied = self.implied_vars(host);
         Ok(scope)
     }
 

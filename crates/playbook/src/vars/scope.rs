@@ -51,6 +51,8 @@ impl PlayVars {
 /// The variables at one point of a run, as layers that are searched and never merged.
 #[derive(Clone)]
 pub(crate) struct Scope {
+    /// Below all layers: the connection settings, as variables.
+    pub(crate) implied: Dict,
     /// The weakest first.
     layers: Vec<Dict>,
     /// Above all layers: the loop's item, and what earlier items set.
@@ -66,7 +68,7 @@ impl Scope {
     pub(crate) fn at_load(play: &PlayVars, task: &Keywords, strongest: &Dict) -> Self {
         let layers =
             layers(play, task, &Dict::new(), &Learned::default(), [strongest, &Dict::new()]);
-        Self { layers, local: Dict::new(), world: None, is_of_host: false }
+        Self { implied: Dict::new(), layers, local: Dict::new(), world: None, is_of_host: false }
     }
 
     pub(crate) fn new(
@@ -78,7 +80,13 @@ impl Scope {
         let listed = host.map(|host| world.inventory.vars(host)).unwrap_or_default();
         let learned = host.and_then(|host| world.learned(host)).cloned().unwrap_or_default();
         let layers = layers(play, task, &listed, &learned, [&world.extra_vars, &world.magic]);
-        Self { layers, local: Dict::new(), world: Some(Arc::clone(world)), is_of_host: false }
+        Self {
+            implied: Dict::new(),
+            layers,
+            local: Dict::new(),
+            world: Some(Arc::clone(world)),
+            is_of_host: false,
+        }
     }
 
     pub(super) fn of_host(world: &Arc<World>, host: &str) -> Self {
@@ -88,9 +96,11 @@ impl Scope {
         }
     }
 
-    /// Adds variables that hold only where nothing else defines them.
-    pub(crate) fn fall_back_on(&mut self, vars: Dict) {
-        self.layers.insert(0, vars);
+    /// A variable that somebody has set.
+    pub(crate) fn explicit(&self, name: &str) -> Option<&Value> {
+        std::iter::once(&self.local)
+            .chain(self.layers.iter().rev())
+            .find_map(|layer| layer.get(name))
     }
 
     pub(crate) fn world(&self) -> Option<&World> {
@@ -149,8 +159,7 @@ impl Vars for Scope {
             ("groups", Some(world)) => Some(world.inventory.groups().clone().into()),
             ("vars", _) => Some(Value::scope(Arc::new(self.clone()))),
             _ => {
-                let mut layers = std::iter::once(&self.local).chain(self.layers.iter().rev());
-                let found = layers.find_map(|layer| layer.get(name)).cloned();
+                let found = self.explicit(name).or_else(|| self.implied.get(name)).cloned();
                 found.or_else(|| (name == "ansible_facts").then(|| Dict::new().into()))
             }
         }
@@ -158,7 +167,7 @@ impl Vars for Scope {
 
     fn names(&self) -> Vec<String> {
         let mut names: IndexSet<&str> =
-            self.layers.iter().chain([&self.local]).flat_map(Dict::names).collect();
+            self.layers.iter().chain([&self.local, &self.implied]).flat_map(Dict::names).collect();
         if self.world.is_some() {
             names.extend(["ansible_facts", "groups"]);
             names.extend((!self.is_of_host).then_some("hostvars"));

@@ -1,10 +1,11 @@
-//! Consent to destroy, which nothing in a playbook can get around.
+//! The engine with modules and hosts of the test's own: consent to destroy, which nothing in a
+//! playbook can get around, and hosts that the connector cannot give.
 #![allow(clippy::unwrap_used, reason = "tests fail by panicking")]
 
 use std::sync::{Arc, Mutex};
 
-use stead_core::{Cancel, Change, Consent, Effect, Env, Gate, lock};
-use stead_host::SystemConnector;
+use stead_core::{Cancel, Change, Consent, Diagnostic, Effect, Env, Gate, lock};
+use stead_host::{Connector, Host, Target};
 use stead_inventory::Inventory;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Registry, Spec};
 use stead_playbook::{Config, Event, Operator, Options, Playbook, Setup, Verdict};
@@ -19,8 +20,11 @@ impl Module for Act {
         Spec::new("test.only.act").args(&[Arg::str("name")])
     }
 
-    fn plan<'a>(&'a self, args: &'a Args, _: &'a dyn Context) -> Result<Plan<'a>, Failure> {
+    fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
         let name = args.text("name");
+        if name == "on-host" {
+            context.host()?;
+        }
         let destroys = name.starts_with("destroy");
         let effect = if destroys { Effect::Destroy { lost: Vec::new() } } else { Effect::Update };
         let mut plan = Plan::new();
@@ -29,6 +33,14 @@ impl Module for Act {
             Ok(())
         });
         Ok(plan)
+    }
+}
+
+struct Nowhere;
+
+impl Connector for Nowhere {
+    fn host(&self, _target: &Target) -> stead_host::Result<Arc<dyn Host>> {
+        Err(stead_host::Error::unreachable(Diagnostic::error("there is no such host")))
     }
 }
 
@@ -63,7 +75,7 @@ fn run(text: &str, agrees: bool, check: bool) -> (Verdict, String) {
         config: Config::load(folder.path(), &env).unwrap().0,
         options: Options { check, ..Options::default() },
         registry,
-        connector: Arc::new(SystemConnector::new(env.clone(), cancel.clone())),
+        connector: Arc::new(Nowhere),
         env,
         cancel,
     };
@@ -116,4 +128,10 @@ fn a_task_that_opts_out_of_check_mode_still_needs_consent() {
     let text =
         "- {hosts: localhost, gather_facts: no, tasks: [{act: name=destroy, check_mode: no}]}";
     assert_eq!(run(text, false, true), (Verdict::Failed, "destroy?".into()));
+}
+
+#[test]
+fn a_host_that_cannot_be_had_is_unreachable_only_for_a_module_that_needs_it() {
+    let text = "- {hosts: localhost, gather_facts: no, tasks: [act: name=api, act: name=on-host]}";
+    assert_eq!(run(text, true, false), (Verdict::Unreachable, "api".into()));
 }

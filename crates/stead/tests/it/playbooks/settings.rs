@@ -51,6 +51,7 @@ fn a_variable_outranks_a_keyword_and_that_a_flag_and_that_the_file() {
     assert!(user("", "", &[]).contains("from_file"));
     assert!(user("", "", &flag).contains("from_flag"));
     assert!(user("", keyword, &flag).contains("from_keyword"));
+    assert!(user("who=from_template", "remote_user: '{{ who }}'", &flag).contains("from_template"));
     assert!(user("ansible_user=from_variable", keyword, &flag).contains("from_variable"));
 }
 
