@@ -108,6 +108,14 @@ impl Output {
 #[derive(Default)]
 pub(crate) struct Bounded(pub(crate) Vec<u8>);
 
+impl Bounded {
+    /// The end of it, for a message.
+    pub(crate) fn last_words(&self) -> String {
+        let text = String::from_utf8_lossy(&self.0[self.0.len().saturating_sub(2000)..]);
+        text.replace('\r', "").trim().to_owned()
+    }
+}
+
 impl Write for Bounded {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.len() + bytes.len() > OUTPUT_LIMIT {

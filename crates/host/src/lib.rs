@@ -10,6 +10,7 @@
 
 mod connector;
 mod error;
+mod escalation;
 mod host;
 mod interrupt;
 mod login;

@@ -19,7 +19,13 @@ pub trait Route: Send + Sync {
     /// and once more to kill a script, so all its shells must see the same processes.
     fn shell(&self) -> Result<Command>;
 
-    /// Makes a diagnostic of what that command said when it gave no shell.
+    /// A command that evaluates its first line of input on a raw terminal, if there is such a
+    /// way. It is tried when sudo, su or doas insists on a terminal.
+    fn terminal(&self) -> Result<Option<Command>> {
+        Ok(None)
+    }
+
+    /// Makes a diagnostic of what a command said when it gave no shell.
     fn explain(&self, host: &str, said: &str) -> Diagnostic {
         Diagnostic::error(format!("cannot start a shell on {host}: {said}"))
     }
@@ -68,9 +74,8 @@ impl ShellHost {
     }
 
     fn log_in(&self, cancel: Option<&Cancel>) -> Result<Session> {
-        let explain = |said: &str| self.route.explain(&self.name, said);
-        Login { host: &self.name, r#become: self.r#become.as_ref(), cancel, explain: &explain }
-            .start(self.route.shell()?)
+        Login { host: &self.name, route: &*self.route, r#become: self.r#become.as_ref(), cancel }
+            .start()
     }
 
     /// Ends what runs in `stuck`, and says whether that worked.

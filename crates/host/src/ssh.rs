@@ -92,6 +92,12 @@ impl Route for SshRoute {
         Ok(command)
     }
 
+    fn terminal(&self) -> Result<Option<Command>> {
+        let mut command = self.command(&["-tt", "-e", "none"])?;
+        command.arg(r#"exec /bin/sh -c 'IFS= read -r line; stty raw -echo; eval "$line"'"#);
+        Ok(Some(command))
+    }
+
     fn explain(&self, host: &str, said: &str) -> Diagnostic {
         let Ssh { address, .. } = &self.ssh;
         let port = self.ssh.port.map(|port| format!(" port {port}")).unwrap_or_default();
