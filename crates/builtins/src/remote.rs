@@ -19,10 +19,10 @@ while IFS= read -r _e; do case $_e in "$2":*) printf '%s\n' "$_e"; return ;; esa
 return 2
 }"#;
 
-/// What [`expand`] calls. The user's name has been checked, so it is safe to evaluate.
+/// What [`expand`] calls. The names have been checked, so they are safe to evaluate.
 const EXPANSION: &str = r#"_add() { _p=$_p$1; }
 _home() { eval "_p=~$1"; }
-_var() { if _v=$(printenv "$1"); then _add "$_v"; else _add "$2"; fi; }"#;
+_var() { if env | grep -q "^$1="; then eval "_add \"\$$1\""; else _add "$2"; fi; }"#;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Remote<'a> {
@@ -134,7 +134,7 @@ fn next_variable(text: &str) -> Option<(usize, &str, usize)> {
         let name = tail.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
         let closed = !braced || tail[name.len()..].starts_with('}');
         let end = start + 1 + name.len() + 2 * usize::from(braced);
-        (closed && !name.is_empty()).then_some((start, name, end))
+        (closed && name.starts_with(|c: char| !c.is_ascii_digit())).then_some((start, name, end))
     })
 }
 

@@ -92,6 +92,10 @@ impl Pipes {
         alive && self.serve(&Timespec::default()).is_ok()
     }
 
+    pub(crate) fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
     /// The end of what the child wrote to its standard error.
     pub(crate) fn complaints(&mut self) -> String {
         // Its output may close a moment before it says why.

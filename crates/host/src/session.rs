@@ -90,6 +90,10 @@ impl Session {
         until(&line, &mut payload, stdout)?;
         until(&before_status, &mut payload, &mut stderr)?;
         until(&line, &mut payload, &mut status)?;
+        // The far side lost its input. The rest of the payload must not open the next request.
+        if self.pipes.has_unsent() || !matches!(payload.read(&mut [0]), Ok(0)) {
+            return Err(Stop::Closed);
+        }
         let status = String::from_utf8_lossy(&status.0).trim().parse().map_err(|_| Stop::Closed)?;
         Ok(Exit { status, stderr: stderr.0 })
     }

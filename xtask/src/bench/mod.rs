@@ -1,5 +1,6 @@
 //! The benchmarks of `cargo xtask bench`, a file for each topic.
 
+mod hosts;
 mod sandbox;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ use crate::Check;
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
     sandbox::CHECKS,
+    hosts::CHECKS,
 ];
 
 /// The median of the times that `runs` calls of `measure` give.

@@ -2,12 +2,15 @@
 
 mod bpg;
 mod expressions;
+mod hosts;
 mod kubernetes;
 mod playbooks;
 mod replay;
 mod rigs;
 mod sandbox;
 mod schema;
+
+pub(crate) use hosts::expect_changes;
 
 use crate::Check;
 
@@ -17,6 +20,7 @@ pub const TOPICS: &[&[Check]] = &[
     bpg::CHECKS,
     expressions::CHECKS,
     playbooks::CHECKS,
+    hosts::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

@@ -215,9 +215,11 @@ impl State {
             "uid" => account.uid, "group" => account.gid, "comment" => &account.comment,
             "home" => &account.home, "shell" => &account.shell,
         });
-        if args.is_given("groups") {
-            report.set("groups", args.strings("groups").join(","));
-        }
+        let is_primary =
+            |name: &&str| self.group(name).is_some_and(|group| group.gid == account.gid);
+        let others: Vec<&str> =
+            self.memberships().into_iter().filter(|name| !is_primary(name)).collect();
+        report.set("groups", others.join(","));
         if args.is_given("password") {
             report.set("password", "NOT_LOGGING_PASSWORD");
         }

@@ -209,7 +209,5 @@ pub(super) fn virtualization(probe: &Probe<'_>) -> Dict {
     dict! {
         "virtualization_type" => guest.or(host).unwrap_or("NA"),
         "virtualization_role" => guest.and(Some("guest")).or(host.and(Some("host"))).unwrap_or("NA"),
-        "virtualization_tech_guest" => guest.into_iter().collect::<Value>(),
-        "virtualization_tech_host" => host.into_iter().collect::<Value>(),
     }
 }

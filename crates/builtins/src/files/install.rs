@@ -205,6 +205,7 @@ impl<'a> Installer<'a> {
             return Err(failure.with("checksum", sha1).with("expected_checksum", expected));
         }
         if describe {
+            plan.set("dest", &dest.path);
             plan.set("checksum", &sha1);
         }
         if dest.link.is_none() && sum(&format!("{key}.sum")) == sha1 {

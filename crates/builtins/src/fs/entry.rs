@@ -245,7 +245,7 @@ impl Look {
 
     /// Sets the result fields that describe a path which exists.
     pub(crate) fn describe(&self, report: &mut Report) {
-        let Some(entry) = &self.entry else { return };
+        let Some(entry) = self.followed().entry.and(self.entry.as_ref()) else { return };
         report.set("uid", entry.uid);
         report.set("gid", entry.gid);
         report.set("owner", entry.owner.clone().unwrap_or_else(|| entry.uid.to_string()));

@@ -25,9 +25,10 @@ chmod "$first_mode" "$draft" 2>/dev/null"#;
 
 const VALIDATE: &str = r#"_said=$("$@" </dev/null) || { _rc=$?; _s invalid; echo $_rc; _s rest; printf %s "$_said"; exit 1; }"#;
 
+/// A backup loses its set-id bits: it may be a program that was replaced for a flaw.
 const COMMIT: &str = r#"if [ -n "$backup" ]; then
 backup=$dest.$backup.$(date +%Y-%m-%d@%H:%M:%S)~
-cp -p "$dest" "$backup" || exit; _s backup; printf %s "$backup"
+cp -p "$dest" "$backup" || exit; chmod ug-s "$backup" 2>/dev/null; _s backup; printf %s "$backup"
 fi
 mv -f "$draft" "$dest" || { [ -n "$unsafe" ] && cat "$draft" >"$dest"; } || exit
 [ -e "$draft" ] || trap - EXIT
@@ -94,7 +95,7 @@ impl Replacement<'_> {
             None => attributes.for_new(Kind::File, dest.umask),
         };
         let usual_mode = old.map_or(0o666 & !dest.umask, |entry| entry.mode);
-        // The draft must never be more open than the finished file.
+        // The draft stays private until it has its new owner and mode.
         let first_mode = adjustment.mode.map_or(usual_mode, |_| 0o600);
         if adjustment.changes_owner() {
             adjustment.mode.get_or_insert(usual_mode);

@@ -62,7 +62,7 @@ pub(super) fn plan<'a>(
     let operation = operation(args, names, &database)?;
     let mut plan = Plan::new();
     let (now, updated) = cache_times(found);
-    if !is_removal(args) {
+    if !is_removal(args) && (!names.is_empty() || operation.is_empty() && !args.is_given("deb")) {
         plan.set("cache_updated", false);
         plan.set("cache_update_time", updated);
     }
