@@ -83,7 +83,7 @@ fn state_moves_both_ways(context: &Context) -> Result<()> {
 /// After each apply of one tool the other must find nothing to do. Gives the VMs' configurations.
 fn life_cycle(context: &Context, applier: Tool, other: Tool) -> Result<String> {
     let mut lab = lab(context)?;
-    lab.start_sandbox(&["--nodes", "2"])?;
+    lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1"])?;
     let run =
         |tool: Tool, args: &[&str]| tool(&lab)?.args(args).args(["-no-color", "-input=false"]).ok();
     let mut configurations = String::new();
@@ -160,11 +160,14 @@ fn meaning(option: &str, text: &str) -> Option<String> {
         .map(|part| match part.split_once('=') {
             Some((name, mac)) if mac.starts_with("BC:24:11") => (name, "MAC"),
             Some(("enabled" | "cputype", value)) => (value, ""),
+            Some(("rate", rate)) if rate.contains('.') => ("rate", rate.trim_end_matches('0')),
             // Disks are numbered in the order in which they happen to be made.
             None if part.contains("-disk-") => (part.trim_end_matches(char::is_numeric), ""),
             other => other.unwrap_or((part, "")),
         })
         .filter(|(name, value)| !is_default(name, value))
+        // PVE notes the size of a cloud-init drive that it has cloned, but not of a new one.
+        .filter(|(name, _)| *name != "size" || !text.contains("cloudinit"))
         .collect();
     Some(format!("{parts:?}"))
 }

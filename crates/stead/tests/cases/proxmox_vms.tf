@@ -108,6 +108,7 @@ resource "proxmox_virtual_environment_vm" "full_clone" {
 
 resource "proxmox_virtual_environment_vm" "linked_clone" {
   vm_id           = 203
+  name            = "linked"
   node_name       = "pve1"
   started         = var.later
   stop_on_destroy = true
@@ -135,6 +136,8 @@ resource "proxmox_virtual_environment_vm" "empty" {
   vm_id     = 205
   node_name = "pve1"
   started   = false
+
+  network_device {}
 }
 
 resource "proxmox_virtual_environment_vm" "from_nothing" {
@@ -194,7 +197,7 @@ resource "proxmox_virtual_environment_vm" "from_nothing" {
 
   network_device {
     model       = "e1000"
-    mac_address = "BC:24:11:00:00:0A"
+    mac_address = "02:00:00:00:00:0A"
     firewall    = true
   }
 
@@ -249,6 +252,8 @@ resource "proxmox_virtual_environment_vm" "template" {
     interface = "scsi0"
     size      = 1
   }
+
+  network_device {}
 }
 
 resource "proxmox_virtual_environment_vm" "of_own_template" {

@@ -3,6 +3,7 @@
 
 mod commands;
 mod playbooks;
+mod proxmox_tf;
 mod sandbox;
 mod support;
 mod up;

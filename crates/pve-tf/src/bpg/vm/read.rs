@@ -73,9 +73,13 @@ pub(super) fn state_of(vm: &Vm, prior: &Value, reach: Reach) -> Value {
     let mut value = with_id(&Reader { config: &state.config, reach }.read(&TABLE, prior), vm.id)
         .with("node_name", state.node.as_str().into())
         .with("template", state.config.is_template().into());
-    if !state.config.is_template() {
-        value = value.with("started", state.running.into());
-    }
+    // It means nothing for a template, but upstream plans an update if it is not as it left it.
+    let started = if state.config.is_template() {
+        prior.attr("started").clone()
+    } else {
+        state.running.into()
+    };
+    value = value.with("started", started);
     // Membership may be managed by another resource.
     if prior.text("pool_id").is_some() || reach == Reach::Everything {
         value = value.with("pool_id", state.pool.as_deref().unwrap_or_default().into());

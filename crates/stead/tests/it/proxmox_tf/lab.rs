@@ -1,0 +1,132 @@
+//! A project beside a sandbox, with a way into the sandbox behind the project's back.
+
+use std::time::Duration;
+
+use stead_core::{Cancel, Env, Result};
+use stead_pve::{Cluster, Vm};
+use stead_pve_api::{
+    Client, Clusters, Credentials, Endpoint, Loose, Method, Path, Settings, VmId, path,
+};
+use stead_sandbox::{Options, Sandbox};
+
+use crate::support::{Project, Run};
+
+pub(super) const HEAD: &str = r#"terraform {
+  required_providers {
+    proxmox = { source = "bpg/proxmox", version = "~> 0.114" }
+  }
+}
+"#;
+
+pub(super) const CLONE: &str = "clone {\n vm_id = 9000\n }";
+
+pub(super) struct Lab {
+    pub(super) project: Project,
+    pub(super) sandbox: Sandbox,
+    pub(super) clusters: Clusters,
+    client: Client,
+}
+
+impl Lab {
+    pub(super) fn new() -> Self {
+        Self::with_nodes(1)
+    }
+
+    pub(super) fn with_nodes(nodes: usize) -> Self {
+        let sandbox = Sandbox::start(Options { nodes, ..Options::for_tests() }).unwrap();
+        let clusters = Clusters::new(Env::default(), Cancel::default());
+        let connect = || -> Result<Client> {
+            let login = Credentials::token(&sandbox.token())?;
+            let mut settings = Settings::new(Endpoint::parse(&sandbox.url())?, login);
+            settings.tls.insecure = true;
+            clusters.connect(|| Ok(settings))
+        };
+        Self { project: project_for(&sandbox), client: connect().unwrap(), clusters, sandbox }
+    }
+
+    /// The file has one resource, `a`, on pve1, and `body` starts on its line 8.
+    pub(super) fn declare(&self, body: &str) -> &Self {
+        let node = if body.lines().any(|line| line.starts_with("node_name")) {
+            ""
+        } else {
+            "node_name = \"pve1\""
+        };
+        let resource =
+            format!("resource \"proxmox_virtual_environment_vm\" \"a\" {{\n{node}\n{body}\n}}\n");
+        self.project.write("main.tf", format!("{HEAD}{resource}"));
+        self
+    }
+
+    pub(super) fn run(&self, args: &[&str]) -> Run {
+        self.project.run(args)
+    }
+
+    pub(super) fn plan(&self) -> Run {
+        self.run(&["plan", "-detailed-exitcode"])
+    }
+
+    pub(super) fn try_apply(&self) -> Run {
+        self.run(&["apply", "-auto-approve"])
+    }
+
+    /// Succeeds, and leaves nothing for the next plan.
+    #[track_caller]
+    pub(super) fn apply(&self) -> Run {
+        let run = self.try_apply().exits(0);
+        self.plan().exits(0);
+        run
+    }
+
+    pub(super) fn vm(&self, id: i64) -> Vm {
+        Cluster::new(self.client.clone()).observe(VmId::new(id).unwrap()).unwrap().unwrap()
+    }
+
+    pub(super) fn option(&self, id: i64, option: &str) -> Option<String> {
+        self.vm(id).state.config.raw(option).map(str::to_owned)
+    }
+
+    /// All but the template.
+    pub(super) fn guests(&self) -> Vec<i64> {
+        let all = self.client.get(&path!["cluster", "resources"]).unwrap();
+        let ids = all.items().iter().filter_map(|entry| entry["vmid"].integer());
+        let mut ids: Vec<i64> = ids.filter(|id| *id != 9000).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    /// A request of somebody else's.
+    #[track_caller]
+    pub(super) fn call(
+        &self,
+        method: Method,
+        path: &str,
+        params: &[(&str, &str)],
+    ) -> stead_pve_api::Json {
+        let path = path.split('/').fold(Path::default(), Path::join);
+        let data = self.client.request(method, &path, &params.iter().copied().collect()).unwrap();
+        if let Some(task) = data.as_str().and_then(stead_pve_api::Upid::parse) {
+            self.client.wait(&task, Duration::from_mins(1)).unwrap();
+        }
+        data
+    }
+
+    /// The writes that `work` causes, as `METHOD /path`.
+    pub(super) fn writes_of(&self, work: impl FnOnce() -> Run) -> Vec<String> {
+        self.sandbox.clear_requests();
+        work();
+        let requests = self.sandbox.requests().into_iter().filter(stead_sandbox::Request::is_write);
+        requests.map(|request| format!("{} {}", request.method, request.path)).collect()
+    }
+
+    pub(super) fn count(&self, pattern: &str) -> usize {
+        self.sandbox.requests().iter().filter(|request| request.matches(pattern)).count()
+    }
+}
+
+pub(super) fn project_for(sandbox: &Sandbox) -> Project {
+    let mut project = Project::new();
+    for (name, value) in sandbox.environment() {
+        project.set_env(name, value);
+    }
+    project
+}
