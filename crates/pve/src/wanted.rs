@@ -44,6 +44,8 @@ pub(crate) struct Properties {
     pub(crate) wants: BTreeMap<String, Want>,
     /// Those not named are removed, except what identifies the device: its MAC address or volume.
     pub(crate) exact: bool,
+    /// As the user wrote it. PVE gives some options back as they were sent.
+    pub(crate) spelling: Option<String>,
 }
 
 impl Wanted {
@@ -60,7 +62,11 @@ impl Wanted {
         let format = spec(option).and_then(|spec| Some((spec.shape, spec.format()?)));
         let setting = match (want, format) {
             (Want::Set(text), Some((shape, format))) => {
-                let mut properties = Properties { wants: BTreeMap::new(), exact: true };
+                let mut properties = Properties {
+                    wants: BTreeMap::new(),
+                    exact: true,
+                    spelling: Some(text.clone()),
+                };
                 for (name, value) in parse(shape, format, &text).iter() {
                     properties.set(name, value);
                 }

@@ -33,7 +33,10 @@ pub(super) fn reconcile(
         draft.edit(config, option, Want::Unset);
     } else if !current.is_some_and(|current| format.same_properties(&current, &merged)) {
         check(option, &merged)?;
-        draft.edit(config, option, Want::Set(render(option, merged)));
+        let says_it_all =
+            |text: &String| format.same_properties(&PropertyString::parse(text, format.0), &merged);
+        let spelling = wanted.spelling.clone().filter(says_it_all);
+        draft.edit(config, option, Want::Set(spelling.unwrap_or_else(|| render(option, merged))));
     }
     Ok(())
 }

@@ -66,6 +66,11 @@ fn an_edit_keeps_the_volume_and_the_mac_address() {
 }
 
 #[test]
+fn an_option_is_sent_as_it_was_written() {
+    assert_eq!(steps(&vm(false), &[("agent", "1"), ("cpu", "host")]), ["agent=1 cpu=host"]);
+}
+
+#[test]
 fn ssh_keys_get_their_own_encoding() {
     assert_eq!(
         steps(
