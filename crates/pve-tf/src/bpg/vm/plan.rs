@@ -176,10 +176,13 @@ impl Vms {
         let Some(vm) = self.find(prior, &reporter.job(), |id| self.cluster.survey(id))? else {
             return Ok(Vec::new());
         };
-        let Effect::Destroy { lost } = destruction(&prior.value).describe(&vm)?.effect else {
+        let how = destruction(&prior.value);
+        let Effect::Destroy { lost } = how.describe(&vm)?.effect else {
             return Ok(Vec::new());
         };
-        let lost = std::iter::once(vm.to_string()).chain(lost);
+        let strays =
+            if how.unreferenced_disks { ", and any other volume with its VMID" } else { "" };
+        let lost = std::iter::once(format!("{vm}{strays}")).chain(lost);
         Ok(lost.map(|what| Note::new(Impact::Loss, format!("destroys {what}"))).collect())
     }
 }
