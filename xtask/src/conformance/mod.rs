@@ -3,6 +3,7 @@
 mod bpg;
 mod expressions;
 mod hosts;
+mod guests;
 mod kubernetes;
 mod playbooks;
 mod replay;
@@ -21,6 +22,7 @@ pub const TOPICS: &[&[Check]] = &[
     expressions::CHECKS,
     playbooks::CHECKS,
     hosts::CHECKS,
+    guests::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

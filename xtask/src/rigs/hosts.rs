@@ -55,6 +55,15 @@ impl Hosts {
         Ok(Self { network_pid: pid(folder.path(), "net")?, _teardown: teardown, folder })
     }
 
+    /// The root file system that the hosts are made from, with sshd, sudo, systemd and Python.
+    pub fn debian_system(context: &Context) -> Result<PathBuf> {
+        let system = context.rigs().cache.join("hosts/debian");
+        if !system.exists() {
+            context.lab_with_hosts(1, HostKind::Python)?;
+        }
+        Ok(system)
+    }
+
     /// An INI inventory with the login, the key and the host keys.
     pub fn inventory(&self) -> PathBuf {
         self.folder.path().join("inventory.ini")
