@@ -11,6 +11,7 @@ use stead_sandbox::{Boot, DataId, Machines, Output, Sandbox};
 
 /// The user of Debian's cloud images, which the template stands for.
 const DEFAULT_USER: &str = "debian";
+const SNIPPETS: &str = "/var/lib/vz/snippets";
 /// The guest agent cuts a command's output off here too.
 const OUTPUT_LIMIT: u64 = 16 << 20;
 
@@ -34,7 +35,7 @@ impl Namespaces {
             password: Some(Sandbox::PASSWORD.to_owned()),
             ssh_keys: Vec::new(),
         })?;
-        let make_storage = ["mkdir", "-p", "/var/lib/vz/snippets"].map(str::to_owned);
+        let make_storage = ["mkdir", "-p", SNIPPETS].map(str::to_owned);
         self.capture(&node_id(name), &make_storage, &[]).map(drop)
     }
 
@@ -88,6 +89,18 @@ impl Machines for Namespaces {
 
     fn exec(&self, vmid: u32, command: &[String], input: &[u8]) -> Option<Result<Output, String>> {
         Some(in_words(self.capture(&guest_id(vmid), command, input)))
+    }
+
+    /// Without an image a node is no machine, and nobody can have copied anything to it.
+    fn snippets(&self, node: &str) -> Vec<(String, u64)> {
+        let list = ["find", SNIPPETS, "-maxdepth", "1", "-type", "f", "-printf", "%s %f\\0"];
+        let listed =
+            self.capture(&node_id(node), &list.map(str::to_owned), &[]).unwrap_or_default();
+        let file = |entry: &str| {
+            let (size, name) = entry.split_once(' ')?;
+            Some((name.to_owned(), size.parse().ok()?))
+        };
+        String::from_utf8_lossy(&listed.stdout).split('\0').filter_map(file).collect()
     }
 }
 
