@@ -10,6 +10,7 @@
 
 mod cache;
 mod check;
+pub mod crypt;
 mod error;
 mod eval;
 pub mod json;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stead_core::{Diagnostic, Source};
-use stead_template::{Checker, Dict, RenderOptions, Templar, Value, Vars, dict};
+use stead_template::{Checker, Dict, RenderOptions, Templar, Value, Vars, crypt, dict};
 
 use crate::support::{World, load, trusted};
 
@@ -155,5 +155,6 @@ fn passwords_hash_as_crypt_does() {
             resolve(&Dict::new(), &format!("{{{{ 'secret' | password_hash({arguments}) }}}}")),
             expected
         );
+        assert!(crypt::verify("secret", expected) && !crypt::verify("other", expected));
     }
 }
