@@ -4,9 +4,10 @@ use stead_module::Registry;
 
 use crate::context::Context;
 
-pub(super) fn registry(_context: &Context) -> Registry {
+pub(super) fn registry(context: &Context) -> Registry {
     let mut registry = Registry::default();
     stead_builtins::register(&mut registry);
     stead_k8s::register(&mut registry);
+    stead_pve_ansible::register(&mut registry, &context.clusters);
     registry
 }

@@ -4,6 +4,7 @@
 mod commands;
 mod playbooks;
 mod proxmox_tf;
+mod proxmox_ansible;
 mod sandbox;
 mod support;
 mod up;
