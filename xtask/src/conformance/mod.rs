@@ -4,12 +4,14 @@ mod bpg;
 mod expressions;
 mod hosts;
 mod guests;
+mod community_proxmox;
 mod kubernetes;
 mod playbooks;
 mod replay;
 mod rigs;
 mod sandbox;
 mod schema;
+mod templates;
 
 pub(crate) use hosts::expect_changes;
 
@@ -23,9 +25,11 @@ pub const TOPICS: &[&[Check]] = &[
     playbooks::CHECKS,
     hosts::CHECKS,
     guests::CHECKS,
+    community_proxmox::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,
     sandbox::CHECKS,
     schema::CHECKS,
+    templates::CHECKS,
 ];

@@ -46,6 +46,22 @@ impl Rigs {
         Ok(prefix.join("bin"))
     }
 
+    /// A folder for Ansible's `PYTHONPATH`, with libraries that only some checks want it to have.
+    pub fn python_libraries(&self, pins: &[&str]) -> Result<PathBuf> {
+        let folder = self.cache.join(pins.join("+"));
+        let python = self.ansible()?.join("python");
+        let _lock = self.lock("python-libraries")?;
+        let receipt = folder.join("installed.txt");
+        if !receipt.exists() {
+            announce(&pins.join(", "), &folder);
+            let pip =
+                installer(python).args(["-I", "-m", "pip", "install", "--upgrade", "--target"]);
+            pip.arg(&folder).args(pins).ok()?;
+            fs::write(receipt, "")?;
+        }
+        Ok(folder)
+    }
+
     /// Installs the package of each `(program, package)` whose program is missing.
     pub fn debian_packages(&self, needed: &[(&str, &str)]) -> Result<()> {
         let _lock = self.lock("apt")?;
