@@ -95,7 +95,18 @@ impl Parser<'_> {
                 let (name, value) = line.split_once('=').ok_or_else(|| {
                     Diagnostic::error("a line of a `:vars` section must be `name=value`")
                 })?;
-                let value = literal::parse(value.trim(), span);
+                let text = value.trim();
+                let value = literal::parse(text, span);
+                if value.as_str() == Some(text) && text.contains(" #") {
+                    let warning = Diagnostic::warning(
+                        "in a `:vars` section, what follows `#` is part of the value",
+                    );
+                    self.listing.warnings.push(
+                        warning
+                            .at(span)
+                            .hint("put the comment on a line of its own, or the value in quotes"),
+                    );
+                }
                 self.listing.group(&self.group).vars.insert(name.trim(), value);
                 Ok(())
             }
@@ -218,6 +229,12 @@ mod tests {
             let error = read(text).unwrap_err().to_string();
             assert!(error.starts_with(message), "{error}");
         }
+    }
+
+    #[test]
+    fn a_comment_that_becomes_part_of_a_value_is_warned_of() {
+        let warnings = |line: &str| read(&format!("[all:vars]\n{line}")).unwrap().warnings.len();
+        assert_eq!(["a=b # c", "a='b' # c", "a=1 # c", "a='b # c'"].map(warnings), [1, 0, 0, 0]);
     }
 
     #[test]

@@ -59,7 +59,8 @@ fn read_tree(path: &Path) -> Result<Dict> {
 }
 
 pub(crate) fn has_yaml_ending(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| EXTENSIONS.iter().any(|known| ending == *known))
+    path.extension()
+        .is_some_and(|ending| EXTENSIONS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 /// Sorted, without hidden files and editors' backups.

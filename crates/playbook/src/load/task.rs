@@ -165,7 +165,10 @@ impl Loader<'_> {
             ));
         }
         let [until, changed_when, failed_when] = ["until", "changed_when", "failed_when"]
-            .map(|key| given(key).inspect(|condition| self.check_condition(condition)).cloned());
+            .map(|key| given(key).filter(|conditions| !items_of(conditions).is_empty()))
+            .map(|condition| {
+                condition.inspect(|condition| self.check_condition(condition)).cloned()
+            });
         let retry = (until.is_some() || given("retries").is_some()).then(|| Retry {
             until,
             retries: given("retries").cloned().unwrap_or(Value::Int(3)),
@@ -219,7 +222,14 @@ impl Loader<'_> {
         let lookup = key.strip_prefix("with_");
         let unknown = lookup.and_then(|name| lookups::check_name(name).err());
         self.found.extend(unknown.map(|error| at_key(error, fields, key)));
-        let over = fields.get(key).filter(|over| !over.is_none())?.clone();
+        let over = fields.get(key)?.clone();
+        if over.is_none() {
+            self.found.push(at_key(
+                Diagnostic::error(format!("`{key}` has no value")),
+                fields,
+                key,
+            ));
+        }
         self.check_templates(&over);
         let control = self.mapping(fields, "loop_control");
         self.check_keys(&control, "loop_control", &LOOP_CONTROLS);

@@ -31,7 +31,7 @@ pub(crate) enum Style {
     #[default]
     Quiet,
     Verbose,
-    /// Only the action's own fields.
+    /// Only the action's own fields; beside a variable's value, the loop's item too.
     Message,
 }
 
@@ -109,7 +109,13 @@ impl Attempt {
     pub(super) fn result(&self, job: &Job<'_>, part: Part) -> TaskResult {
         let Self { outcome, privacy, .. } = self;
         let (mut fields, unshown) = if self.style == Style::Message && outcome.failure.is_none() {
-            (outcome.report.fields.clone(), ["changed_when_result", "failed_when_result"])
+            let mut fields = outcome.report.fields.clone();
+            if !fields.contains_key("msg") {
+                fields.extend(
+                    self.item.iter().filter(|(name, _)| name.as_str() != Some("ansible_loop_var")),
+                );
+            }
+            (fields, ["changed_when_result", "failed_when_result"])
         } else {
             (self.fields(), ["failed", "skipped"])
         };
@@ -120,7 +126,7 @@ impl Attempt {
         let error = outcome.failure.as_ref().filter(|_| part != Part::Summary);
         TaskResult {
             host: job.host.to_owned(),
-            delegate: self.delegate.clone(),
+            delegate: job.delegate_label(self.delegate.as_deref()),
             part,
             status: self.status(),
             fields: privacy.fields(&fields, outcome.changed),

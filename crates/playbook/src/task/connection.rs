@@ -35,28 +35,43 @@ pub(crate) fn become_method(name: &str) -> Result<BecomeMethod> {
 }
 
 impl Job<'_> {
-    /// The connection variables that tasks can read although nobody set them.
+    /// The variables that a task can read although nobody set them, when it acts on `host`.
     pub(super) fn implied_vars(&self, host: &str) -> Dict {
         let (config, keywords) = (&self.services.setup.config, &self.task.keywords);
         let keyword =
             |setting| keywords.get(setting).filter(|value| !value.has_templates()).cloned();
-        let user = keyword(Setting::REMOTE_USER).or(config.remote_user.as_ref().map(Value::from));
         let listed = self.world.inventory.vars(host);
-        let mut vars = Dict::new()
-            .with("ansible_host", listed.get("ansible_ssh_host").cloned().unwrap_or(host.into()));
-        vars.insert(
-            "ansible_connection",
-            keyword(Setting::CONNECTION).unwrap_or((&config.connection).into()),
-        );
-        vars.extend(
-            listed.get("ansible_ssh_user").cloned().or(user).map(|user| ("ansible_user", user)),
-        );
-        vars.extend(
-            keyword(Setting::PORT)
-                .or(config.remote_port.map(Value::from))
-                .map(|port| ("ansible_port", port)),
-        );
+        let folders = self.task.search.folders().iter().map(|folder| folder.display().to_string());
+        let mut vars = Dict::new().with("ansible_search_path", folders.collect::<Value>());
+        for (names, usual) in [
+            (&["ansible_host", "ansible_ssh_host"][..], Some(host.into())),
+            (
+                &["ansible_connection"],
+                keyword(Setting::CONNECTION).or(Some((&config.connection).into())),
+            ),
+            (
+                &["ansible_user", "ansible_ssh_user"],
+                keyword(Setting::REMOTE_USER).or(config.remote_user.as_ref().map(Value::from)),
+            ),
+            (
+                &["ansible_port", "ansible_ssh_port"],
+                keyword(Setting::PORT).or(config.remote_port.map(Value::from)),
+            ),
+        ] {
+            let value = names.iter().find_map(|name| listed.get(name)).cloned().or(usual);
+            vars.extend(names.iter().filter_map(|name| Some((*name, value.as_ref()?))));
+        }
         vars
+    }
+
+    /// The delegate as results name it: with its address, if that says more.
+    pub(super) fn delegate_label(&self, delegate: Option<&str>) -> Option<String> {
+        let name = delegate.filter(|name| *name != self.host)?;
+        let listed = self.world.inventory.vars(name);
+        let address = listed
+            .get("ansible_host")
+            .filter(|address| !address.has_templates() && address.as_str() != Some(name));
+        Some(address.map_or(name.to_owned(), |address| format!("{name}({address})")))
     }
 
     /// The variables are those of `name`, which may be a delegate; keywords are the task's own.

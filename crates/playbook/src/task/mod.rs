@@ -163,6 +163,9 @@ impl Job<'_> {
         }
         let setup = self.services.setup;
         attempt.delegate = self.delegate(scope)?;
+        if self.task.keywords.get(Setting::DELEGATE_TO).is_some() {
+            scope.implied = self.implied_vars(attempt.delegate.as_deref().unwrap_or(self.host));
+        }
         attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check);
         attempt.diff = self.flag(scope, Setting::DIFF)?.unwrap_or(setup.config.diff);
         self.run_with_retries(scope, attempt)?;
@@ -215,8 +218,14 @@ impl Job<'_> {
         Ok(())
     }
 
+    /// A task that was cut short has not succeeded, whatever its rules say.
+    fn was_interrupted(&self, attempt: &Attempt) -> bool {
+        attempt.outcome.failure.is_some() && self.services.setup.cancel.is_cancelled()
+    }
+
     fn is_ignored(&self, scope: &Scope, attempt: &Attempt) -> bool {
-        let setting = match attempt.outcome.failure.as_ref().map(|failure| failure.kind) {
+        let setting = match attempt.failure_kind() {
+            _ if self.was_interrupted(attempt) => return false,
             Some(FailureKind::Failed) => Setting::IGNORE_ERRORS,
             Some(FailureKind::Unreachable) => Setting::IGNORE_UNREACHABLE,
             Some(FailureKind::Refused) | None => return false,

@@ -50,7 +50,7 @@ impl Job<'_> {
             }
             self.services.events.emit(Event::Retrying {
                 host: self.host.to_owned(),
-                delegate: attempt.delegate.clone(),
+                delegate: self.delegate_label(attempt.delegate.as_deref()),
                 task: self.title(scope),
                 retries_left: retries - count,
             });
@@ -65,7 +65,7 @@ impl Job<'_> {
     /// Applies the result rules, each of which sees the result as it stands.
     fn judge(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<()> {
         self.register(scope, attempt);
-        if !is_judged(attempt) {
+        if !is_judged(attempt) || self.was_interrupted(attempt) {
             return Ok(());
         }
         if let Some(condition) = &self.task.changed_when {

@@ -232,9 +232,7 @@ pub(super) fn describe_loss(lead: &str, change: &Change) -> String {
 }
 
 fn host_label(host: &str, delegate: Option<&str>) -> String {
-    delegate
-        .filter(|delegate| *delegate != host)
-        .map_or(host.to_owned(), |delegate| format!("{host} -> {delegate}"))
+    delegate.map_or(host.to_owned(), |delegate| format!("{host} -> {delegate}"))
 }
 
 fn line(style: Style, text: &str) -> String {

@@ -20,6 +20,7 @@ const REFUSED_TASKS: &[(&str, &str, &str)] = &[
     ("- debug: {msg: \"{{ lookup('fiel', 'x') }}\"}", "site.yml:5:", "did you mean `file`?"),
     ("- debug:\n  when: a ==", "site.yml:6:", "error"),
     ("- debug:\n  with_itmes: [1]", "site.yml:6:5", "did you mean `items`?"),
+    ("- debug:\n  with_items:", "site.yml:6:5", "`with_items` has no value"),
     ("- debug:\n  become: maybe", "site.yml:6:5", "must be true or false"),
     ("- debug:\n  register: a-b", "site.yml:6:5", "cannot be the name of a variable"),
     ("- command: sleep 9\n  async: 9", "site.yml:6:5", "`async` is not supported yet"),

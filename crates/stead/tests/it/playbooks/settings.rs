@@ -1,6 +1,10 @@
 //! `ansible.cfg`, connection settings, and what is printed.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::play;
 use crate::support::Project;
@@ -106,8 +110,12 @@ fn a_prompt_without_a_terminal_takes_its_default_or_stops_the_play() {
 fn files_saved_on_windows_give_the_same_run() {
     let run = |save: fn(&str) -> String| {
         let project = Project::new();
-        project.write("ansible.cfg", save("[defaults]\ninventory = hôtes\ntransport = local\n"));
-        project.write("hôtes", save("[web]\na x=1\n[web:vars]\ny=é\n"));
+        project.write(
+            "ansible.cfg",
+            save("[defaults]\ninventory = hôtes, MORE.YML\ntransport = local\n"),
+        );
+        project.write("MORE.YML", save("web:\n  vars:\n    x: 1\n"));
+        project.write("hôtes", save("[web]\na\n[web:vars]\ny=é\n"));
         project.write(
             "site.yml",
             save("- hosts: web\n  gather_facts: no\n  tasks:\n  - debug: msg={{ x + 1 }}{{ y }}\n"),
@@ -118,4 +126,23 @@ fn files_saved_on_windows_give_the_same_run() {
         run(str::to_owned),
         run(|text| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n")))
     );
+}
+
+#[test]
+fn an_interrupted_task_has_failed_and_nothing_follows_it() {
+    let project = Project::new();
+    let tasks = "- block:\n  - shell: touch started; sleep 60\n    ignore_errors: true\n    \
+        failed_when: false\n  always: [file: path=after state=touch]";
+    play(&project, tasks, &["--syntax-check"]).exits(0);
+    let mut command = project.command(&["playbook", "site.yml"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    while !project.path("started").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(99));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("failed=1"));
+    assert!(!project.path("after").exists());
 }
