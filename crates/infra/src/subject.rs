@@ -9,8 +9,8 @@ use stead_provider::{
 };
 
 use crate::change::sensitive_paths;
-use crate::config::{IgnoreChanges, Resource};
-use crate::eval::{Evaluation, Place, Reporter, decode};
+use crate::config::IgnoreChanges;
+use crate::eval::{Evaluation, Place, Reporter};
 use crate::graph::Block;
 use crate::state::Json;
 use crate::{Engine, ObjectAddr, Operation, Record, Side};
@@ -81,12 +81,8 @@ impl<'a> Subject<'a> {
         Side::new(self.schema(), object, sensitive)
     }
 
-    pub(crate) fn arguments(
-        &self,
-        resource: &Resource,
-        place: &Place<'_>,
-    ) -> Result<Arguments, Diagnostics> {
-        let marked = decode(&self.schema().block, &resource.body, &resource.span, place)?;
+    pub(crate) fn arguments(&self, place: &Place<'_>) -> Result<Arguments, Diagnostics> {
+        let marked = self.block.evaluate(place)?;
         let value = marked.deep_unmarked();
         let mode = self.block.addr.mode;
         // With no address, a warning that all instances share is shown once.

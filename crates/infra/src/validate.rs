@@ -1,25 +1,18 @@
 //! Checks every block once, with no state, variable or connection.
 
-use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use stead_core::{Diagnostic, Diagnostics};
 use stead_hcl::{Step, Value};
 
 use crate::config::{IgnoreChanges, Repeat, Resource};
-use crate::eval::{Each, Evaluation, Instance, Pass, Place, Reporter, address_steps, decode};
+use crate::eval::{Each, Evaluation, Instance, Pass, Place, Reporter, address_steps};
 use crate::graph::{Block, Graph, Visitor, walk};
-use crate::{Config, Engine, Inputs, ProviderSource, State, Target};
+use crate::{Config, Engine, Inputs, State, Target};
 
 impl Engine {
     pub fn validate(&self, config: &Config) -> Result<(), Diagnostics> {
         self.validate_graph(&Graph::build(self, config, &State::default())?)
-    }
-
-    /// The providers that `config` uses. It is an error if one is not at hand.
-    pub fn providers_of(&self, config: &Config) -> Result<BTreeSet<ProviderSource>, Diagnostics> {
-        let graph = Graph::build(self, config, &State::default())?;
-        Ok(graph.providers.iter().map(|provider| provider.addr.source.clone()).collect())
     }
 
     pub(crate) fn validate_graph(&self, graph: &Graph<'_>) -> Result<(), Diagnostics> {
@@ -72,7 +65,7 @@ impl Validator<'_> {
         let each = Each::any(&resource.repeat, &place)?;
         let (place, value) =
             (place.with_each(&each), Value::unknown(block.schema.block.ty().clone()));
-        let config = decode(&block.schema.block, &resource.body, &resource.span, &place)?;
+        let config = block.evaluate(&place)?;
         let (provider, addr) = (&evaluation.graph.providers[block.provider].offline, &block.addr);
         Reporter::of(evaluation.engine, block, None).run(|call| {
             provider.validate(addr.mode, &addr.type_name, &config.deep_unmarked(), call)

@@ -2,6 +2,7 @@
 
 mod hosts;
 mod sandbox;
+mod terraform;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::Check;
 pub const TOPICS: &[&[Check]] = &[
     sandbox::CHECKS,
     hosts::CHECKS,
+    terraform::CHECKS,
 ];
 
 /// The median of the times that `runs` calls of `measure` give.

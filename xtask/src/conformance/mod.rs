@@ -12,6 +12,7 @@ mod rigs;
 mod sandbox;
 mod schema;
 mod templates;
+mod terraform;
 
 pub(crate) use hosts::expect_changes;
 
@@ -32,4 +33,5 @@ pub const TOPICS: &[&[Check]] = &[
     sandbox::CHECKS,
     schema::CHECKS,
     templates::CHECKS,
+    terraform::CHECKS,
 ];

@@ -20,6 +20,10 @@ use crate::{Action, Change, Engine, Goal, InstanceAddr, ObjectAddr, Plan, State,
 impl Engine {
     /// Whatever the outcome, `store` ends up with all that was done.
     pub fn apply(&self, plan: &Plan, store: &mut Store) -> Result<(), Diagnostics> {
+        if plan.workspace != self.workspace {
+            let error = format!("this plan was made for the workspace `{}`", plan.workspace);
+            return Err(Diagnostic::error(error).into());
+        }
         let stored = store.state();
         if (&stored.lineage, stored.serial) != (&plan.base.0, plan.base.1) {
             let error = Diagnostic::error("the state has changed since this plan was made");
@@ -164,9 +168,7 @@ impl<'a> Applier<'a, '_> {
         let changes = &self.order.changes[block.node];
         let value = match changes.binary_search_by(|it| it.addr.cmp(addr)).map(|at| changes[at]) {
             Ok(Change { action: Action::Keep, after: Some(after), .. }) => after.value.clone(),
-            Ok(change @ Change { after: Some(_), .. }) => {
-                self.write(block, change, resource, &place)?
-            }
+            Ok(change @ Change { after: Some(_), .. }) => self.write(block, change, &place)?,
             _ if block.addr.mode == Mode::Data && self.plan.prior.objects.contains_key(addr) => {
                 stored()?
             }

@@ -8,7 +8,6 @@ use stead_hcl::{Name, Path, Value};
 use stead_provider::{ApplyFailure, ApplyRequest, Object, contract};
 
 use super::Applier;
-use crate::config::Resource;
 use crate::eval::Place;
 use crate::graph::Block;
 use crate::state::{Entry, Recorder};
@@ -132,11 +131,10 @@ impl<'store> Applier<'_, 'store> {
         &self,
         block: &Block<'_>,
         change: &Change,
-        resource: &Resource,
         place: &Place<'_>,
     ) -> Result<Value, Diagnostics> {
         let subject = Subject::new(self.evaluation, block, &change.addr)?;
-        let arguments = subject.arguments(resource, place)?;
+        let arguments = subject.arguments(place)?;
         let mut keeper = self.keeper(&subject, change, &arguments.sensitive);
         if !arguments.value.is_wholly_known() {
             return Err(Diagnostic::error("it refers to an object that this run leaves out").into());

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Source};
-use stead_hcl::{Block, parse_file};
+use stead_hcl::{Block, parse_file, parse_json_file};
 
 use super::reader::{missing_argument, unsupported};
 use super::{Config, Module, ROOT, Repeat, decode, overrides, providers};
@@ -104,6 +104,11 @@ impl Config {
         Loader::run(Some(dir), BTreeMap::new())
     }
 
+    /// Loads the files that a saved plan carries.
+    pub(crate) fn from_files(files: BTreeMap<String, Arc<Source>>) -> Result<Self, Diagnostics> {
+        Loader::run(None, files)
+    }
+
     /// Whether there is no file at all.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
@@ -198,11 +203,12 @@ impl<'a> Loader<'a> {
     }
 }
 
+pub(super) fn is_json(source: &Source) -> bool {
+    source.path().extension().is_some_and(|extension| extension == "json")
+}
+
 fn parse(source: &Arc<Source>) -> Result<Vec<Block>> {
-    if source.path().extension().is_some_and(|extension| extension == "json") {
-        return Err(unsupported("the JSON syntax").at(&source.span(0..0)));
-    }
-    let body = parse_file(source)?;
+    let body = if is_json(source) { parse_json_file(source)? } else { parse_file(source)? };
     if let Some(stray) = body.attributes.first() {
         return Err(Diagnostic::error(format!("`{}` is set outside any block", stray.name))
             .at(&stray.name_span)

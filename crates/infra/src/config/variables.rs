@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
-use stead_hcl::{Name, Type, Value, parse_expression, parse_file};
+use stead_hcl::{Name, Type, Value, parse_expression, parse_file, parse_json_values};
 
-use super::load::file_names;
+use super::load::{file_names, is_json};
 use super::{Config, Variable};
 use crate::{Engine, Event};
 
@@ -29,6 +29,8 @@ pub struct Question<'a> {
     pub sensitive: bool,
 }
 
+type Ask<'a> = dyn Fn(&Question<'_>) -> Option<String> + 'a;
+
 enum Given {
     /// With the name of the option or environment variable.
     Text(String, String),
@@ -43,12 +45,13 @@ struct Collector<'a> {
 
 impl Inputs {
     /// Later ones win: `TF_VAR_`, `terraform.tfvars`, `*.auto.tfvars` by name, `assignments` in
-    /// order. `ask` gives the text for a variable that is still missing, if it can.
+    /// order. `ask` gives the text for a variable that is still missing, if it can; with no `ask`
+    /// such a variable is unknown.
     pub fn collect(
         engine: &Engine,
         config: &Config,
         assignments: &[Assignment],
-        ask: &dyn Fn(&Question<'_>) -> Option<String>,
+        ask: Option<&Ask<'_>>,
     ) -> Result<Self, Diagnostics> {
         let mut collector = Collector { engine, config, given: BTreeMap::new() };
         for (key, text) in engine.env.iter() {
@@ -116,18 +119,7 @@ impl Collector<'_> {
 
 fn read_values(path: &Path) -> Result<Vec<(Name, Value, Span)>> {
     let source = Source::read(path)?;
-    if path.extension().is_some_and(|extension| extension == "json") {
-        let span = source.span(0..0);
-        let all =
-            Value::from_plain_json(source.text()).map_err(|it| Diagnostic::from(it).at(&span))?;
-        let entries = all.as_entries();
-        let entries = entries.ok_or_else(|| Diagnostic::error("an object is needed").at(&span))?;
-        return Ok(entries
-            .iter()
-            .map(|(name, it)| (name.clone(), it.clone(), span.clone()))
-            .collect());
-    }
-    let body = parse_file(&source)?;
+    let body = if is_json(&source) { parse_json_values(&source)? } else { parse_file(&source)? };
     if let Some(block) = body.blocks.first() {
         return Err(Diagnostic::error("a file of variables holds only `name = value` lines")
             .at(&block.header));
@@ -135,19 +127,16 @@ fn read_values(path: &Path) -> Result<Vec<(Name, Value, Span)>> {
     body.attributes.into_iter().map(|it| Ok((it.name, it.expr.constant()?, it.name_span))).collect()
 }
 
-fn value_of(
-    variable: &Variable,
-    given: Option<Given>,
-    ask: &dyn Fn(&Question<'_>) -> Option<String>,
-) -> Result<Value> {
+fn value_of(variable: &Variable, given: Option<Given>, ask: Option<&Ask<'_>>) -> Result<Value> {
     let Variable { name, description, sensitive, .. } = variable;
     let asked = || {
         let question =
             Question { name, description: description.as_deref(), sensitive: *sensitive };
-        Some(Given::Text(ask(&question)?, "the answer".to_owned()))
+        Some(Given::Text(ask?(&question)?, "the answer".to_owned()))
     };
     match (given, &variable.default) {
         (None, Some(default)) => Ok(default.clone()),
+        (None, None) if ask.is_none() => variable.accept(&Value::UNKNOWN),
         (given, _) => match given.or_else(asked) {
             Some(Given::Value(value, span)) => {
                 variable.accept(&value).map_err(|error| error.at(&span).without_quote())

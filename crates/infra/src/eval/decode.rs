@@ -26,7 +26,7 @@ struct Decoder<'a> {
 }
 
 /// The kind of block that `block` is or, if it is `dynamic`, makes.
-pub(super) fn kind(block: &Block) -> &Name {
+pub(crate) fn block_kind(block: &Block) -> &Name {
     block.labels.first().filter(|_| &*block.kind == "dynamic").map_or(&block.kind, |it| &it.text)
 }
 
@@ -39,7 +39,7 @@ impl Decoder<'_> {
     fn body(&mut self, schema: &schema::Block, body: &Body, header: &Span) -> Value {
         let arguments =
             body.attributes.iter().map(|it| (&it.name, &it.name_span, Syntax::Attribute));
-        let blocks = body.blocks.iter().map(|it| (kind(it), &it.header, Syntax::Block));
+        let blocks = body.blocks.iter().map(|it| (block_kind(it), &it.header, Syntax::Block));
         for (name, span, syntax) in arguments.chain(blocks) {
             self.found.keep(check_name(schema, name, syntax).map_err(|error| error.at(span)));
         }
@@ -51,7 +51,7 @@ impl Decoder<'_> {
 
     fn field(&mut self, name: &Name, field: &Field, body: &Body, header: &Span) -> Result<Value> {
         let argument = body.attribute(name).filter(|_| is_written_as(field, Syntax::Attribute));
-        let blocks: Vec<&Block> = body.blocks.iter().filter(|it| kind(it) == name).collect();
+        let blocks: Vec<&Block> = body.blocks.iter().filter(|it| block_kind(it) == name).collect();
         let nested = field.nested.as_ref().filter(|_| is_written_as(field, Syntax::Block));
         let value = match (argument, nested) {
             (Some(argument), Some(_)) if !blocks.is_empty() => {
@@ -98,7 +98,7 @@ impl Decoder<'_> {
             _ if items.is_empty() => field.absent(),
             Nesting::Single if items.len() > 1 => {
                 let last = blocks[blocks.len() - 1];
-                let error = format!("only one `{}` block is allowed", kind(last));
+                let error = format!("only one `{}` block is allowed", block_kind(last));
                 return Err(Diagnostic::error(error).at(&last.header));
             }
             Nesting::Single => values.next().unwrap_or_else(|| field.absent()),

@@ -118,7 +118,7 @@ impl Evaluation<'_> {
     fn configure(&self, index: usize) -> Result<(), Diagnostics> {
         let node = &self.graph.providers[index];
         let schema = &node.offline.schema().provider;
-        let body = node.block.map(|(_, block)| (&block.span, &block.body));
+        let body = node.block.map(|(_, block)| &block.span).zip(node.body.as_ref());
         let reporter = Reporter::new(self.engine, None, body);
         let frame = node.block.and_then(|(module, _)| self.frames(module).first());
         let config = match (body, frame) {

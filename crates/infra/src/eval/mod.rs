@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-pub(crate) use decode::decode;
+pub(crate) use decode::{block_kind, decode};
 pub(crate) use repeat::{Each, instances};
 pub(crate) use report::Reporter;
 pub(crate) use scope::{Place, address_steps};

@@ -4,7 +4,7 @@ use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_hcl::{Body, Step};
 use stead_provider::{Call, Object, Observer, Problem, Problems};
 
-use super::decode::kind;
+use super::decode::block_kind;
 use crate::graph::Block;
 use crate::{Engine, Event, ObjectAddr};
 
@@ -28,8 +28,12 @@ impl<'a> Reporter<'a> {
         Self { engine, addr, block, checkpoint: None }
     }
 
-    pub(crate) fn of(engine: &'a Engine, block: &Block<'a>, addr: Option<&'a ObjectAddr>) -> Self {
-        Self::new(engine, addr, block.declared.map(|(_, it)| (&it.span, &it.body)))
+    pub(crate) fn of(
+        engine: &'a Engine,
+        block: &'a Block<'a>,
+        addr: Option<&'a ObjectAddr>,
+    ) -> Self {
+        Self::new(engine, addr, block.text())
     }
 
     pub(crate) fn with_checkpoint(self, checkpoint: &'a Checkpoint<'a>) -> Self {
@@ -76,7 +80,7 @@ fn locate<'a>(header: &'a Span, body: &'a Body, steps: &[Step]) -> &'a Span {
         _ => (0, rest),
     };
     // Positions after a `dynamic` block are not known here, so that block stands for them.
-    let mut blocks = body.blocks.iter().filter(|block| kind(block) == name).enumerate();
+    let mut blocks = body.blocks.iter().filter(|block| block_kind(block) == name).enumerate();
     match blocks.find(|(at, block)| *at == index || &*block.kind == "dynamic") {
         Some((_, block)) => {
             let content = block.body.blocks.first().filter(|_| &*block.kind == "dynamic");

@@ -77,8 +77,9 @@ impl Graph<'_> {
         let (id, item) = match self.nodes[node] {
             Node::Item(id, item) => (id, item),
             Node::Provider(index) => {
-                let block = self.providers[index].block;
-                return block.map(|(id, it)| within(id, in_body(&it.body))).unwrap_or_default();
+                let provider = &self.providers[index];
+                let block = provider.block.zip(provider.body.as_ref());
+                return block.map(|((id, _), body)| within(id, in_body(body))).unwrap_or_default();
             }
             Node::Orphan => return Vec::new(),
         };
@@ -109,7 +110,10 @@ impl Graph<'_> {
                 let resource = &module.resources[index];
                 let lifecycle = &resource.lifecycle;
                 let own = [
-                    in_body(&resource.body),
+                    self.block(node)
+                        .and_then(|it| it.body.as_ref())
+                        .map(in_body)
+                        .unwrap_or_default(),
                     in_all(
                         resource.repeat.expr().into_iter().chain(&lifecycle.replace_triggered_by),
                     ),

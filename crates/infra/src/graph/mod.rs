@@ -14,11 +14,12 @@ pub(crate) use dag::Dag;
 pub(crate) use providers::ProviderNode;
 pub(crate) use reference::{Referent, iterator_name, resolve};
 use stead_core::{Diagnostic, Diagnostics, Span};
-use stead_hcl::Name;
+use stead_hcl::{Body, Name, Value};
 use stead_provider::{Mode, Schema};
 pub(crate) use walk::{Visitor, walk};
 
 use crate::config::{Config, Module, Resource};
+use crate::eval::{Place, decode};
 use crate::{Engine, ObjectAddr, ProviderAddr, ResourceAddr, State};
 
 /// Something in a module, by its position among those of its kind.
@@ -81,6 +82,8 @@ pub(crate) struct Block<'a> {
     pub(crate) addr: Arc<ResourceAddr>,
     /// The module, and the block in it.
     pub(crate) declared: Option<(usize, &'a Resource)>,
+    /// Of the block in the files, with its nested blocks told from its arguments.
+    pub(crate) body: Option<Body>,
     pub(crate) provider: usize,
     pub(crate) provider_addr: Arc<ProviderAddr>,
     pub(crate) schema: Arc<Schema>,
@@ -91,6 +94,20 @@ pub(crate) struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// The header and the body of the block in the files.
+    pub(crate) fn text(&self) -> Option<(&Span, &Body)> {
+        self.declared.map(|(_, resource)| &resource.span).zip(self.body.as_ref())
+    }
+
+    /// The value of its arguments, with their marks.
+    pub(crate) fn evaluate(&self, place: &Place<'_>) -> Result<Value, Diagnostics> {
+        let schema = &self.schema.block;
+        self.text().map_or_else(
+            || Ok(schema.empty()),
+            |(header, body)| decode(schema, body, header, place),
+        )
+    }
+
     /// Names the object in each finding, and gives those that have no place that of the block.
     pub(crate) fn blame(&self, addr: &ObjectAddr, found: Diagnostics) -> Diagnostics {
         let span = self.declared.map(|(_, resource)| &resource.span);

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_hcl::Body;
+use stead_provider::schema::{self, Syntax};
 use stead_provider::{Constraints, Mode, Provider, Setup};
 
 use super::{Block, Graph, Item, Node};
 use crate::builtin::{self, Builtin};
 use crate::config::{ProviderBlock, ROOT, Resource};
+use crate::eval::block_kind;
 use crate::{Engine, ProviderAddr, ProviderSource, ResourceAddr, State};
 
 pub(crate) struct ProviderNode<'a> {
@@ -15,6 +18,8 @@ pub(crate) struct ProviderNode<'a> {
     pub(crate) addr: Arc<ProviderAddr>,
     /// With its module. The root's default provider needs no block.
     pub(crate) block: Option<(usize, &'a ProviderBlock)>,
+    /// See [`Block::body`].
+    pub(crate) body: Option<Body>,
     /// Never configured: for what needs no connection.
     pub(crate) offline: Arc<dyn Provider>,
 }
@@ -76,13 +81,15 @@ impl<'a> Graph<'a> {
     ) -> Result<()> {
         let provider = self.add_provider(engine, provider)?;
         let ProviderNode { addr: provider_addr, offline, .. } = &self.providers[provider];
+        let schema = Arc::clone(offline.schema().require(addr.mode, &addr.type_name)?);
         self.blocks[node] = Some(Block {
+            body: declared.map(|(_, it)| find_blocks(&schema.block, &it.body)).transpose()?,
             node,
             addr: Arc::clone(addr),
             declared,
             provider,
             provider_addr: Arc::clone(provider_addr),
-            schema: Arc::clone(offline.schema().require(addr.mode, &addr.type_name)?),
+            schema,
             create_before_destroy: false,
             dependencies: Arc::default(),
         });
@@ -104,13 +111,15 @@ impl<'a> Graph<'a> {
                 .hint("put it back until its resources are destroyed"));
         }
         let same_source = self.providers.iter().find(|it| it.addr.source == addr.source);
-        let offline = match same_source {
+        let offline: Arc<dyn Provider> = match same_source {
             Some(other) => Arc::clone(&other.offline),
             None => self.make_provider(engine, &addr.source)?.into(),
         };
         let index = self.providers.len();
         let (node, block) = (self.add_node(Node::Provider(index)), block.map(|it| (it.0, it.2)));
-        self.providers.push(ProviderNode { node, addr: Arc::new(addr), block, offline });
+        let body =
+            block.map(|(_, it)| find_blocks(&offline.schema().provider, &it.body)).transpose()?;
+        self.providers.push(ProviderNode { node, addr: Arc::new(addr), block, body, offline });
         Ok(index)
     }
 
@@ -128,4 +137,23 @@ impl<'a> Graph<'a> {
             )),
         })
     }
+}
+
+/// In the JSON syntax, only the schema tells a nested block from an argument.
+fn find_blocks(schema: &schema::Block, body: &Body) -> Result<Body> {
+    let nested = |name: &str| schema.field(name)?.nested.as_ref();
+    let mut body =
+        body.with_blocks(|name| nested(name).is_some_and(|it| it.syntax == Syntax::Block))?;
+    for block in &mut body.blocks {
+        let Some(nested) = nested(block_kind(block)) else { continue };
+        let contents = if &*block.kind == "dynamic" {
+            &mut block.body.blocks
+        } else {
+            std::slice::from_mut(block)
+        };
+        for content in contents {
+            content.body = find_blocks(&nested.block, &content.body)?;
+        }
+    }
+    Ok(body)
 }

@@ -41,7 +41,7 @@ impl Planner<'_> {
         let planned = place
             .check(&resource.lifecycle.preconditions, "a precondition failed")
             .and_then(|()| {
-                let arguments = subject.arguments(resource, &place)?;
+                let arguments = subject.arguments(&place)?;
                 match block.addr.mode {
                     Mode::Data => self.plan_data(&subject, job, &arguments),
                     Mode::Managed => self.plan_managed(&subject, job, resource, &place, &arguments),
@@ -284,7 +284,7 @@ impl Planner<'_> {
                 },
             });
         }
-        Ok((value, Some(change)))
+        Ok((value, Some(change).filter(Change::does_anything)))
     }
 }
 

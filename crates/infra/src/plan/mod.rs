@@ -1,8 +1,10 @@
 //! Works out what an apply would change. Nothing here changes anything.
 
+mod file;
 mod imports;
 mod instance;
 mod moves;
+mod on_state;
 mod planner;
 mod select;
 
@@ -19,9 +21,8 @@ use stead_provider::{Mode, Stage};
 
 use self::moves::Moves;
 use self::planner::Planner;
-use crate::config::ROOT;
 use crate::eval::{Evaluation, Pass};
-use crate::graph::{Graph, Item, walk};
+use crate::graph::{Graph, walk};
 use crate::{Action, Change, Config, Engine, Inputs, InstanceAddr, Output, State, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
@@ -64,7 +65,8 @@ pub struct Plan {
     pub(crate) inputs: Inputs,
     /// The lineage and serial of the state that was planned from.
     pub(crate) base: (String, u64),
-    pub(crate) time: SystemTime,
+    pub(crate) workspace: String,
+    pub time: SystemTime,
 }
 
 /// The value of a sensitive output is marked. An output that does not exist is null.
@@ -72,6 +74,8 @@ pub struct Plan {
 pub struct OutputChange {
     pub before: Value,
     pub after: Value,
+    /// Its block is gone or all is destroyed, as opposed to its value becoming null.
+    pub removed: bool,
 }
 
 impl OutputChange {
@@ -108,6 +112,11 @@ impl Plan {
         }
     }
 
+    /// Those of the root module, without marks.
+    pub fn variables(&self) -> impl Iterator<Item = (&Name, &Value)> {
+        self.inputs.0.iter()
+    }
+
     pub fn has_changes(&self) -> bool {
         self.changes.iter().any(Change::does_anything)
             || self.outputs.values().any(OutputChange::changes)
@@ -140,7 +149,16 @@ impl Engine {
         reviews.filter_map(Result::err).flatten().collect::<Diagnostics>().into_result()?;
         let change = |(name, after): (Name, Option<Output>)| {
             let before = state.outputs.get(&name).map_or(Value::NULL, Output::marked);
-            (name, OutputChange { before, after: after.map_or(Value::NULL, |it| it.marked()) })
+            let removed =
+                options.goal == Goal::Destroy || !config.root().outputs.contains_key(&name);
+            (
+                name,
+                OutputChange {
+                    before,
+                    removed,
+                    after: after.map_or(Value::NULL, |it| it.marked()),
+                },
+            )
         };
         let outputs =
             root_outputs(&evaluation, &selection, state).into_iter().map(change).collect();
@@ -148,7 +166,18 @@ impl Engine {
         drop(selection);
         drop(graph);
         let base = (state.lineage.clone(), state.serial);
-        Ok(Plan { options, changes, drift, outputs, prior, config, inputs, base, time })
+        Ok(Plan {
+            options,
+            changes,
+            drift,
+            outputs,
+            prior,
+            config,
+            inputs,
+            base,
+            workspace: self.workspace.clone(),
+            time,
+        })
     }
 
     fn warn_of_idle_options(&self, options: &Options, changes: &[Change]) {
@@ -175,9 +204,7 @@ pub(crate) fn root_outputs(
     let declared = &graph.config.root().outputs;
     let decided = declared.iter().enumerate().filter_map(|(index, (name, block))| {
         if goal == Goal::Destroy {
-            let upstream = graph.upstream[graph.node(ROOT, Item::Output(index))].iter();
-            let gone = selection.is_whole() || upstream.copied().any(|it| selection.acts_on(it));
-            return gone.then(|| (name.clone(), None));
+            return selection.is_whole().then(|| (name.clone(), None));
         }
         let value = evaluation.root_output(index)?.deep_unmarked();
         let extra = state.outputs.get(name).map(|old| old.extra.clone()).unwrap_or_default();

@@ -10,6 +10,7 @@ use crate::config::{Moved, Repeat, Resource};
 use crate::graph::Graph;
 use crate::{Config, Engine, InstanceAddr, Key, ModuleAddr, ObjectAddr, State, Target};
 
+#[derive(Default)]
 pub(super) struct Moves<'a> {
     /// Each with the module that holds it, which has no keys.
     statements: Vec<(&'a ModuleAddr, &'a Moved)>,

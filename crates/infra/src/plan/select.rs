@@ -65,6 +65,26 @@ impl<'a> Selection<'a> {
         Self { options, acts, needed, named }
     }
 
+    /// Changes nothing, and reads only the data sources that the node of `provider` needs. With no
+    /// provider, it needs all values and reads nothing.
+    pub(super) fn passive(
+        graph: &Graph<'_>,
+        options: &'a Options,
+        provider: Option<usize>,
+    ) -> Self {
+        let is_value =
+            |node: &Node| matches!(node, Node::Item(_, item) if !matches!(item, Item::Check(_)));
+        let none = vec![false; graph.nodes.len()];
+        let Some(provider) = provider else {
+            let needed = graph.nodes.iter().map(is_value).collect();
+            return Self { options, acts: none.clone(), needed, named: none };
+        };
+        let needed = graph.dag.reach([provider]);
+        let is_data = |node: usize| graph.block(node).is_some_and(|it| it.addr.mode == Mode::Data);
+        let acts = (0..needed.len()).map(|node| needed[node] && is_data(node)).collect();
+        Self { options, acts, needed, named: none }
+    }
+
     pub(crate) fn is_whole(&self) -> bool {
         self.options.targets.is_empty() && self.options.excludes.is_empty()
     }

@@ -260,7 +260,7 @@ fn encode_instance(text: &mut String, addr: &ObjectAddr, record: &Record) {
     fields.end(&record.extra);
 }
 
-fn encode_path(path: &Path) -> serde_json::Value {
+pub(crate) fn encode_path(path: &Path) -> serde_json::Value {
     let index = |value, ty| json!({"type": "index", "value": {"value": value, "type": ty}});
     let encode = |step: &Step| match step {
         Step::Attr(name) => json!({"type": "get_attr", "value": name}),
@@ -271,7 +271,7 @@ fn encode_path(path: &Path) -> serde_json::Value {
 }
 
 /// A step into a set ends the path, which then covers the whole set.
-fn decode_path(json: &serde_json::Value) -> Path {
+pub(crate) fn decode_path(json: &serde_json::Value) -> Path {
     let decode = |step: &serde_json::Value| {
         let (name, key) = (&step["value"], &step["value"]["value"]);
         let index = || Some(Step::Index(key.as_u64()?.try_into().ok()?));

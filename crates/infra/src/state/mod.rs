@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use format::Extra;
+pub(crate) use format::{decode_path, encode_path};
 pub(crate) use journal::Entry;
 pub use place::{DEFAULT_WORKSPACE, Workspaces};
 use serde_json::value::RawValue;

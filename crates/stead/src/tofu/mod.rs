@@ -1,7 +1,10 @@
 //! The commands that stand in for `tofu`, with its flags and exit codes.
 
 mod check;
+mod console;
 mod flags;
+mod fmt;
+mod json;
 mod output;
 mod progress;
 mod render;
@@ -37,6 +40,10 @@ pub(crate) const COMMANDS: &[&str] = &[
     "untaint",
     "workspace",
     "force-unlock",
+    "import",
+    "console",
+    "graph",
+    "fmt",
 ];
 
 const TABLES: &[&[Command]] = &[
@@ -46,6 +53,8 @@ const TABLES: &[&[Command]] = &[
     output::COMMANDS,
     state::COMMANDS,
     workspace::COMMANDS,
+    console::COMMANDS,
+    fmt::COMMANDS,
 ];
 
 type Outcome = Result<ExitCode, Diagnostics>;

@@ -1,9 +1,9 @@
-//! `plan`, `apply`, `destroy` and `refresh`.
+//! `plan`, `apply`, `destroy`, `refresh` and `import`.
 
 use std::process::ExitCode;
 
 use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_infra::{Goal, Options, Plan, State, Store};
+use stead_infra::{Change, Goal, Options, Plan, State, Store};
 
 use super::flags::{BACKUP, Flag, INPUT, LOCK, STATE, VARIABLES};
 use super::render::{self, BOLD};
@@ -25,7 +25,10 @@ const GOAL: &[Flag] = &[
     ("replace=ADDRESS", "Replace this instance even if it has not changed"),
 ];
 
-const PLAN: &[Flag] = &[("detailed-exitcode", "Exit with 2 if there are changes")];
+const PLAN: &[Flag] = &[
+    ("detailed-exitcode", "Exit with 2 if there are changes"),
+    ("out=FILE", "Save the plan, for `stead apply FILE`"),
+];
 
 const APPROVE: &[Flag] = &[("auto-approve", "Do not ask before making the changes")];
 
@@ -39,10 +42,13 @@ pub(super) const COMMANDS: &[Command] = &[
     },
     Command {
         name: "apply",
-        operands: &[],
+        operands: &["[PLAN]"],
         about: "Create, update and replace resources",
         flags: &[APPROVE, GOAL, REFRESH, VARIABLES, INPUT, WALK, STATE, BACKUP, LOCK],
-        run: |session| plan_and_apply(session, options(session, None)?).map(|_| ExitCode::SUCCESS),
+        run: |session| match session.args.operands.first() {
+            Some(file) => apply_saved(session, file),
+            None => plan_and_apply(session, options(session, None)?).map(|_| ExitCode::SUCCESS),
+        },
     },
     Command {
         name: "destroy",
@@ -60,6 +66,13 @@ pub(super) const COMMANDS: &[Command] = &[
         about: "Bring the state up to date with what exists",
         flags: &[VARIABLES, INPUT, WALK, STATE, BACKUP, LOCK],
         run: refresh,
+    },
+    Command {
+        name: "import",
+        operands: &["ADDRESS", "ID"],
+        about: "Add an existing object to the state",
+        flags: &[VARIABLES, INPUT, STATE, BACKUP, LOCK],
+        run: import,
     },
 ];
 
@@ -113,6 +126,12 @@ fn plan(session: &Session<'_>) -> Outcome {
     let (plan, store) = make_plan(session, options(session, None)?, "OperationTypePlan")?;
     drop(store);
     session.ui.out(&render::plan(&plan));
+    if let Some(file) = session.args.value("out") {
+        plan.write(&session.path(file))?;
+        session.ui.out(&format!(
+            "\nSaved the plan to {file}. `stead apply` with that file carries it out.\n"
+        ));
+    }
     let signals = session.args.is_on("detailed-exitcode") && plan.has_changes();
     Ok(ExitCode::from(if signals { 2 } else { 0 }))
 }
@@ -130,7 +149,21 @@ pub(super) fn plan_and_apply(
     Ok(store.state().clone())
 }
 
+fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
+    let planning = ["var", "var-file", "target", "exclude", "replace", "destroy", "refresh-only"];
+    if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
+        return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
+    }
+    let plan = Plan::read(&session.engine, &session.path(file))?;
+    let plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
+    apply(session, &plan, &mut session.open_state("OperationTypeApply")?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
 fn apply(session: &Session<'_>, plan: &Plan, store: &mut Store) -> Result<(), Diagnostics> {
+    if plan.changes.iter().any(Change::does_anything) {
+        session.ui.out("\n");
+    }
     session.engine.apply(plan, store)?;
     session.ui.out(&(render::applied(plan) + &render::outputs_section(store.state())));
     Ok(())
@@ -150,7 +183,9 @@ fn approve(session: &Session<'_>, plan: &Plan) -> Result<()> {
         "\n{BOLD}Do you want to {what}{workspace}?{BOLD:#}\n  Only `yes` is accepted.\n\n  Enter a value: "
     );
     let answer = session.may_ask().then(|| session.ui.ask(&question)).flatten();
-    session.ui.err("\n");
+    if !session.ui.is_interactive() || answer.is_none() {
+        session.ui.err("\n");
+    }
     match answer.as_deref().map(str::trim) {
         Some("yes") => Ok(()),
         Some(_) => Err(Diagnostic::error("the plan was not approved, so nothing was changed")),
@@ -164,5 +199,14 @@ fn refresh(session: &Session<'_>) -> Outcome {
     let (plan, mut store) = make_plan(session, options, "OperationTypeRefresh")?;
     session.engine.apply(&plan, &mut store)?;
     session.ui.out(&render::outputs_section(store.state()));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn import(session: &Session<'_>) -> Outcome {
+    let (addr, id) = (session.args.operands[0].parse()?, &session.args.operands[1]);
+    let config = session.config()?;
+    let inputs = session.inputs(&config)?;
+    session.engine.import(&config, &inputs, &mut session.open_state("import")?, &addr, id)?;
+    session.ui.out(&format!("\nImport successful! {addr} is now in the state.\n"));
     Ok(ExitCode::SUCCESS)
 }

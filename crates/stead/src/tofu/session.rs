@@ -59,13 +59,21 @@ impl<'a> Session<'a> {
         self.args.flag("input").unwrap_or(true) && !forbidden
     }
 
-    pub(super) fn inputs(&self, config: &Config) -> Result<Inputs, Diagnostics> {
+    fn assignments(&self) -> Vec<Assignment> {
         let assignment = |(name, value): &(&str, String)| match *name {
             "var" => Some(Assignment::Text(value.clone())),
             "var-file" => Some(Assignment::File(value.into())),
             _ => None,
         };
-        let assignments: Vec<_> = self.args.options.iter().filter_map(assignment).collect();
+        self.args.options.iter().filter_map(assignment).collect()
+    }
+
+    /// A required variable that is not set is unknown.
+    pub(super) fn known_inputs(&self, config: &Config) -> Result<Inputs, Diagnostics> {
+        Inputs::collect(&self.engine, config, &self.assignments(), None)
+    }
+
+    pub(super) fn inputs(&self, config: &Config) -> Result<Inputs, Diagnostics> {
         let ask = |question: &Question<'_>| {
             let about = question.description.map(|text| format!("  {text}\n")).unwrap_or_default();
             let prompt = format!("var.{}\n{about}  Enter a value: ", question.name);
@@ -75,7 +83,7 @@ impl<'a> Session<'a> {
                 false => self.ui.ask(&prompt),
             }
         };
-        Inputs::collect(&self.engine, config, &assignments, &ask)
+        Inputs::collect(&self.engine, config, &self.assignments(), Some(&ask))
     }
 
     pub(super) fn state_path(&self) -> Result<PathBuf> {

@@ -7,4 +7,5 @@ mod proxmox_tf;
 mod proxmox_ansible;
 mod sandbox;
 mod support;
+mod terraform;
 mod up;

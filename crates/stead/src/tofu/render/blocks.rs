@@ -123,3 +123,48 @@ fn pair_up<'a>(nested: &Nested, pair: Pair<'a>) -> Vec<(Option<Step>, Pair<'a>)>
         unpaired.into_iter().map(|(step, it)| (step, Pair { before: Some(it), after: None }));
     pairs.into_iter().chain(gone).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use stead_hcl::{Marks, Path};
+    use stead_provider::Schema;
+    use stead_provider::schema::{blocks, number, string};
+
+    use super::*;
+
+    #[test]
+    fn blocks_pair_up_by_key_and_secrets_stay_hidden() {
+        let disk = blocks([("slot", string()), ("size", number())]).keyed_by("slot");
+        let schema = Schema::new([("disk", disk), ("node", string()), ("token", string())]);
+        let value = |json| schema.decode(0, json).unwrap();
+        let before = value(
+            r#"{"node": "a", "token": "old", "disk": [{"slot": "x"}, {"slot": "y", "size": 1}, {"slot": "z"}]}"#,
+        );
+        let before = before.marked_at(&Path::root().attr("token"), Marks::SENSITIVE);
+        let after = value(
+            r#"{"node": "a", "token": "new", "disk": [{"slot": "y", "size": 2}, {"slot": "z"}]}"#,
+        );
+        let replacing = [Path::root().attr("disk").index(0).attr("size")];
+        let mut printer = Printer::new(&replacing, false);
+        printer.fields(0, &schema.block, &mut Vec::new(), Pair::new(&before, &after));
+        let expected = [
+            "~ token = (sensitive value)",
+            "  # (1 unchanged attribute hidden)",
+            "",
+            "~ disk {",
+            "    ~ size = 1 -> 2 # forces replacement",
+            "      # (1 unchanged attribute hidden)",
+            "  }",
+            "",
+            "- disk {",
+            "    - slot = \"x\" -> null",
+            "  }",
+            "",
+            "  # (1 unchanged block hidden)\n",
+        ];
+        assert_eq!(
+            anstream::adapter::strip_str(&printer.finish()).to_string(),
+            expected.join("\n")
+        );
+    }
+}
