@@ -12,8 +12,8 @@ pub(super) const CHECKS: &[Check] =
     &[Check::new("sandbox/collection-gives-the-recorded-results", recorded_results)];
 
 /// What Ansible adds to a module's result, and the recorder left out.
-const FRAMEWORK_KEYS: [&str; 7] =
-    ["failed", "skipped", "invocation", "exception", "warnings", "deprecations", "ansible_facts"];
+const FRAMEWORK_KEYS: &str =
+    "failed skipped invocation exception warnings deprecations ansible_facts ansible_parsed";
 
 fn recorded_results(context: &Context) -> Result<()> {
     let read =
@@ -42,7 +42,7 @@ fn recorded_results(context: &Context) -> Result<()> {
             outcome["result"]
                 .as_object_mut()
                 .context("a result is an object")?
-                .retain(|key, _| !FRAMEWORK_KEYS.contains(&key.as_str()));
+                .retain(|key, _| FRAMEWORK_KEYS.split(' ').all(|own| own != key));
             compare::blank(outcome, "");
         }
         differences.extend(

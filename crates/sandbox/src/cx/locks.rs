@@ -1,6 +1,6 @@
 //! File locks on a node, and the cluster file system's need for quorum.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use super::Cx;
@@ -51,6 +51,8 @@ pub(crate) struct Locks {
     holds: Vec<Hold>,
     /// Actors inside a call to `Machines`. Its real time must not count against a scaled wait.
     pub(super) outside: HashSet<u64>,
+    /// When each sleeping actor should wake. Nor must it count if a busy machine wakes one late.
+    pub(super) due: HashMap<u64, Instant>,
 }
 
 impl Locks {
@@ -103,7 +105,9 @@ impl Cx<'_> {
                 self.log(" OK");
                 return Ok(());
             }
-            if !excused(self) {
+            let is_late =
+                |actor| self.locks.due.get(&actor).is_some_and(|due| *due <= Instant::now());
+            if !excused(self) && !self.locks.blockers(hold).any(is_late) {
                 fail!("can't lock file '{}' - got timeout", hold.file);
             }
             self.wait_until(None, |world| !excused(world))?;

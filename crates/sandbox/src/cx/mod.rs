@@ -121,7 +121,11 @@ impl<'a> Cx<'a> {
     /// Waits for `seconds` of the server's time. Fails if the task is aborted meanwhile.
     pub(crate) fn sleep(&mut self, seconds: f64) -> Result<()> {
         let deadline = Instant::now() + self.scaled(seconds);
-        self.wait_until(Some(deadline), |_| false).map(drop)
+        let actor = self.actor;
+        self.locks.due.insert(actor, deadline);
+        let woken = self.wait_until(Some(deadline), |_| false);
+        self.locks.due.remove(&actor);
+        woken.map(drop)
     }
 
     /// Waits for a condition, and says whether it came true before the deadline.
@@ -165,6 +169,9 @@ impl<'a> Cx<'a> {
     }
 
     pub(crate) fn inject(&mut self, fault: Fault) {
+        if let Fault::DeadNode { node } = &fault {
+            self.status.last_heard.insert(node.clone(), Instant::now());
+        }
         if fault == Fault::ExpireTickets {
             self.access.expire_tickets();
         } else {

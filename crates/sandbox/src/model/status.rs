@@ -10,7 +10,7 @@ use crate::api::formats::parse_size;
 use crate::faults::Fault;
 
 const ROUND_SECONDS: f64 = 10.0;
-/// How long the figures of a guest outlive it, and show for the next one with its VMID.
+/// How long the figures of a guest outlive it or its node. They show for the next one with its VMID.
 const EXPIRY_SECONDS: f64 = 300.0;
 
 /// The figures of a guest in a list.
@@ -96,6 +96,8 @@ pub(crate) struct StatusCache {
     /// With the time at which the guest was found to be gone.
     seen: HashMap<u32, (Summary, Option<Instant>)>,
     round: u128,
+    /// When each node was last cut off.
+    pub(crate) last_heard: HashMap<String, Instant>,
 }
 
 impl World {
@@ -124,8 +126,11 @@ impl World {
         Summary::of(guest, self.nodes.get(&guest.node).map_or(1, |node| node.cpus))
     }
 
-    pub(crate) fn cached_summary(&self, vmid: u32) -> Option<&Summary> {
-        let (summary, gone) = self.status.seen.get(&vmid)?;
-        gone.is_none_or(|since| since.elapsed() < self.scaled(EXPIRY_SECONDS)).then_some(summary)
+    pub(crate) fn cached_summary(&self, guest: &Guest) -> Option<&Summary> {
+        let (summary, gone) = self.status.seen.get(&guest.vmid)?;
+        let is_silent = self.faults.is_dead(&guest.node) && !self.faults.has(&Fault::FrozenStatus);
+        let unheard =
+            gone.as_ref().or(self.status.last_heard.get(&guest.node).filter(|_| is_silent));
+        unheard.is_none_or(|since| since.elapsed() < self.scaled(EXPIRY_SECONDS)).then_some(summary)
     }
 }

@@ -115,7 +115,7 @@ pub(super) fn live_entry(cx: &Cx, guest: &Guest) -> Value {
 pub(super) fn cluster_entry(cx: &Cx, guest: &Guest) -> Value {
     let (kind, vmid) = (guest.kind.name(), guest.vmid);
     let entry = json!({ "id": format!("{kind}/{vmid}"), "vmid": vmid, "type": kind, "node": guest.node, "status": "unknown" });
-    let Some(summary) = cx.cached_summary(vmid) else { return entry };
+    let Some(summary) = cx.cached_summary(guest) else { return entry };
     let more = json!({
         "status": summary.paused.then_some("paused"),
         "template": u8::from(summary.template),

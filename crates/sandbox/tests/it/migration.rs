@@ -53,3 +53,11 @@ fn quorum_goes_with_the_majority() {
     );
     assert_eq!(lab.config(100)["cores"], 2);
 }
+
+#[test]
+fn the_guests_of_a_dead_node_end_up_unknown() {
+    let lab = Lab::with(|options| (options.nodes, options.guests) = (3, 2));
+    lab.inject(Fault::DeadNode { node: "pve2".into() });
+    let guests = lab.ok("GET /cluster/resources", "type=vm");
+    assert_eq!([&guests[0]["status"], &guests[1]["status"]], ["stopped", "unknown"]);
+}

@@ -43,6 +43,12 @@ pub(super) fn routes() -> Vec<Route> {
         .needs_any(VM, &["VM.GuestAgent.Audit", "VM.GuestAgent.FileSystemMgmt", ANY]),
         manage(post(path!("fsfreeze-freeze"), |cx, args| set_frozen(cx, args, true))),
         manage(post(path!("fsfreeze-thaw"), |cx, args| set_frozen(cx, args, false))),
+        audit(get(path!("get-osinfo"), os_info)),
+        post(path!("set-user-password"), set_password).needs(VM, &[ANY]).params([
+            text("username").required(),
+            text("password").min_len(5).max_len(1024).required(),
+            flag("crypted"),
+        ]),
         post(path!("shutdown"), shutdown).needs_any(VM, &["VM.PowerMgmt", ANY]),
         post(path!("exec"), exec)
             .needs(VM, &[ANY])
@@ -178,6 +184,35 @@ fn exec_status(cx: &mut Cx, args: &Args) -> Result<Value> {
         answer[format!("{name}-truncated")] = 0.into();
     }
     Ok(answer)
+}
+
+fn os_info(cx: &mut Cx, args: &Args) -> Result<Value> {
+    let script = r#". /etc/os-release; printf '%s\n' "$ID" "$NAME" "$PRETTY_NAME" "$VERSION" "$VERSION_ID"; uname -r; uname -v; uname -m"#;
+    let output = run_in_guest(cx, args.vmid(), &["/bin/sh", "-c", script].map(str::to_owned), &[])?;
+    let names =
+        "id name pretty-name version version-id kernel-release kernel-version machine".split(' ');
+    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(
+        json!({ "result": names.zip(text.lines()).filter(|(_, value)| !value.is_empty()).collect::<Value>() }),
+    )
+}
+
+fn set_password(cx: &mut Cx, args: &Args) -> Result<Value> {
+    let (user, password) = (args.text("username"), args.text("password"));
+    if user.contains([':', '\n']) || password.contains('\n') {
+        fail!("Agent error: forbidden characters in username or password");
+    }
+    let command: Vec<_> = ["chpasswd"]
+        .into_iter()
+        .chain(args.flag("crypted").then_some("-e"))
+        .map(str::to_owned)
+        .collect();
+    if run_in_guest(cx, args.vmid(), &command, format!("{user}:{password}\n").as_bytes())?.exit_code
+        != 0
+    {
+        fail!("Agent error: child process has failed to set user password");
+    }
+    Ok(json!({ "result": {} }))
 }
 
 /// Runs a script that has the guest's file as `$1`.
