@@ -1,10 +1,10 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
 mod bpg;
-mod expressions;
-mod hosts;
-mod guests;
 mod community_proxmox;
+mod expressions;
+mod guests;
+mod hosts;
 mod kubernetes;
 mod playbooks;
 mod replay;

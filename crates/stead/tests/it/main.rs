@@ -3,8 +3,8 @@
 
 mod commands;
 mod playbooks;
-mod proxmox_tf;
 mod proxmox_ansible;
+mod proxmox_tf;
 mod sandbox;
 mod support;
 mod terraform;
