@@ -54,7 +54,7 @@ fn read_expression(session: &Session<'_>) -> Option<Result<Expr>> {
         let count = |brackets: [char; 3]| text.matches(brackets).count();
         match parse_expression(&Source::new("input", text.as_str())) {
             Err(error) if count(['(', '[', '{']) > count([')', ']', '}']) => {
-                unfinished = Some(error)
+                unfinished = Some(error);
             }
             parsed => return Some(parsed),
         }

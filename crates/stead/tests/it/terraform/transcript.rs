@@ -76,7 +76,7 @@ fn step(words: &[&str], tool: &Step<'_>) -> io::Result<String> {
             }
             Ok(text)
         }
-        ["output", "-json", ..] | ["show", "-json", ..] => {
+        ["output" | "show", "-json", ..] => {
             let (code, printed) = tool(words)?;
             let mut json: Value = serde_json::from_str(&printed).unwrap_or_default();
             if let Some(plan) = json.get("planned_values") {
