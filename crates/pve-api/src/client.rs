@@ -54,6 +54,10 @@ impl Client {
         &self.0.transport.settings
     }
 
+    pub(crate) fn transport(&self) -> &Transport {
+        &self.0.transport
+    }
+
     pub fn endpoint(&self) -> &Endpoint {
         &self.settings().endpoint
     }
@@ -152,7 +156,7 @@ impl Client {
         }
     }
 
-    fn interpret(&self, method: Method, path: &Path, answer: Answer) -> Result<Value> {
+    pub(crate) fn interpret(&self, method: Method, path: &Path, answer: Answer) -> Result<Value> {
         self.0.has_answered.store(true, Ordering::Relaxed);
         let refusal =
             |answer: &Answer| Error::refusal(format!("{method} {path}"), &answer.reason());
@@ -219,7 +223,7 @@ impl Client {
         Error::new(ErrorKind::Unauthorized, diagnostic)
     }
 
-    fn authentication(&self) -> Result<HeaderMap> {
+    pub(crate) fn authentication(&self) -> Result<HeaderMap> {
         let headers = if let Login::Token { id, secret } = &self.settings().credentials.0 {
             vec![("authorization", format!("PVEAPIToken={id}={secret}"))]
         } else {

@@ -19,6 +19,7 @@ mod settings;
 mod size;
 mod task;
 mod transport;
+mod upload;
 
 pub use client::Client;
 pub use clusters::Clusters;
@@ -28,5 +29,6 @@ pub use loose::{Loose, parse_flag};
 pub use property::PropertyString;
 pub use request::{Method, Param, Params, Path};
 pub use serde_json::Value as Json;
-pub use settings::{Credentials, Endpoint, Settings, Tls};
+pub use settings::{Credentials, Endpoint, Secret, Settings, Tls};
 pub use size::Size;
+pub use upload::Upload;

@@ -14,6 +14,12 @@ pub struct Settings {
     pub connect_timeout: Duration,
     /// How the user's files turn the certificate check off, for the hint: `insecure = true`.
     pub insecure_option: &'static str,
+    /// In place of the one that `HTTPS_PROXY` names.
+    pub proxy: Option<Secret>,
+    /// Sent with each request, for a gateway in front of the API.
+    pub headers: Vec<(String, Secret)>,
+    /// Gets a line for each request, with no parameter's value.
+    pub log: Option<PathBuf>,
 }
 
 impl Settings {
@@ -24,7 +30,26 @@ impl Settings {
             tls: Tls::default(),
             connect_timeout: Duration::from_secs(10),
             insecure_option: "insecure = true",
+            proxy: None,
+            headers: Vec::new(),
+            log: None,
         }
+    }
+}
+
+/// Text that `Debug` does not show.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(pub(crate) String);
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
     }
 }
 
@@ -92,6 +117,11 @@ impl Endpoint {
         } else {
             format!("https://{host}:{default_port}")
         })
+    }
+
+    /// The name or address, without brackets.
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default().trim_matches(['[', ']'])
     }
 
     pub(crate) fn is_loopback(&self) -> bool {

@@ -1,9 +1,12 @@
 //! One HTTP exchange, and what it means when there is no answer.
 
 use std::error::Error as StdError;
-use std::time::Duration;
+use std::fs::File;
+use std::io::Write;
+use std::time::{Duration, Instant};
 
-use reqwest::header::HeaderMap;
+use reqwest::blocking::RequestBuilder;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use stead_core::{Diagnostic, Env};
 
@@ -17,6 +20,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
 pub(crate) struct Transport {
     http: reqwest::blocking::Client,
     pub(crate) settings: Settings,
+    log: Option<File>,
 }
 
 pub(crate) struct Answer {
@@ -35,6 +39,7 @@ impl Transport {
             .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
+            .default_headers(extra_headers(&settings)?)
             .http1_only()
             .no_proxy()
             .pool_idle_timeout(IDLE_TIMEOUT)
@@ -60,7 +65,12 @@ impl Transport {
             Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
                 .hint("install the system's CA certificates")
         })?;
-        Ok(Self { http, settings })
+        let open = |file: &std::path::PathBuf| {
+            let opened = File::options().create(true).append(true).open(file);
+            opened.map_err(|error| Diagnostic::io("write", file, &error))
+        };
+        let log = settings.log.as_ref().map(open).transpose()?;
+        Ok(Self { http, settings, log })
     }
 
     pub(crate) fn send(
@@ -73,7 +83,7 @@ impl Transport {
         let url = format!("{}/api2/json{path}", self.settings.endpoint);
         let form = params.encode();
         let with_query = || if form.is_empty() { url.clone() } else { format!("{url}?{form}") };
-        let with_form = |request: reqwest::blocking::RequestBuilder| {
+        let with_form = |request: RequestBuilder| {
             request
                 .header("content-type", "application/x-www-form-urlencoded")
                 .header("content-length", form.len())
@@ -85,8 +95,23 @@ impl Transport {
             Method::Post => with_form(self.http.post(&url)),
             Method::Put => with_form(self.http.put(&url)),
         };
+        self.exchange(method, path, params, request.headers(headers))
+    }
+
+    pub(crate) fn post(&self, path: &Path) -> RequestBuilder {
+        self.http.post(format!("{}/api2/json{path}", self.settings.endpoint))
+    }
+
+    pub(crate) fn exchange(
+        &self,
+        method: Method,
+        path: &Path,
+        params: &Params,
+        request: RequestBuilder,
+    ) -> Result<Answer> {
+        let started = Instant::now();
         let exchange = || {
-            let response = request.headers(headers).send()?;
+            let response = request.send()?;
             let status = response.status();
             let phrase = match response.extensions().get::<hyper::ext::ReasonPhrase>() {
                 Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
@@ -95,7 +120,14 @@ impl Transport {
             let body = serde_json::from_slice(&response.bytes()?).ok();
             Ok(Answer { status: status.as_u16(), body, phrase })
         };
-        exchange().map_err(|error| self.explain(method, path, &error))
+        let answer = exchange().map_err(|error| self.explain(method, path, &error));
+        if let Some(mut log) = self.log.as_ref() {
+            let status = answer.as_ref().map_or("no answer".into(), |it| it.status.to_string());
+            let line = format!("{method} {path} {params:?}: {status} in {:.0?}\n", started.elapsed());
+            // A full disk must not hide what became of a write.
+            drop(log.write_all(line.as_bytes()));
+        }
+        answer
     }
 
     fn explain(&self, method: Method, path: &Path, error: &reqwest::Error) -> Error {
@@ -163,7 +195,19 @@ pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
     Error::new(ErrorKind::OutcomeUnknown, diagnostic)
 }
 
+fn extra_headers(settings: &Settings) -> stead_core::Result<HeaderMap> {
+    let header = |(name, value): &(String, crate::Secret)| {
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(&value.0).ok());
+        parsed.ok_or_else(|| Diagnostic::error("an HTTP header is malformed").without_quote())
+    };
+    settings.headers.iter().map(header).collect()
+}
+
 fn proxy(settings: &Settings, env: &Env) -> stead_core::Result<Option<reqwest::Proxy>> {
+    if let Some(url) = &settings.proxy {
+        let malformed = |_| Diagnostic::error("the proxy server is not a URL").without_quote();
+        return reqwest::Proxy::all(&url.0).map(Some).map_err(malformed);
+    }
     let either = |upper, lower| env.non_empty(upper).or_else(|| env.non_empty(lower));
     let Some(url) = either("HTTPS_PROXY", "https_proxy") else { return Ok(None) };
     if settings.endpoint.is_loopback() {

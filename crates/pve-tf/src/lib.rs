@@ -1,17 +1,26 @@
-//! The Terraform provider bpg/proxmox, built in.
+//! The Terraform providers bpg/proxmox and Telmate/proxmox, built in.
 //!
-//! A resource is a table (`mapping`) that ties each attribute to a PVE option. The table gives the
+//! Each is a `catalog` of resources and data sources, which share a `session`.
+//!
+//! A guest is a table (`mapping`) that ties each attribute to a PVE option. The table gives the
 //! schema, reads a VM into a state, and turns a planned change into a `Wanted` for the reconciler in
-//! `stead-pve`, which decides and does the rest. `bpg` holds that provider's names and defaults.
+//! `stead-pve`, which decides and does the rest. `bpg` and `telmate` hold the names and defaults.
 //!
 //! Its states must open in OpenTofu with the upstream provider, so whatever else it records goes in
 //! an object's private data. It must never ignore an attribute, write what the plan did not show,
 //! or touch a guest whose identity it has not checked.
 
 mod bpg;
+mod catalog;
+mod fields;
 mod guest;
 mod mapping;
+mod provider;
+mod session;
+mod telmate;
 mod values;
 
 pub use bpg::bpg;
 pub use guest::Guest;
+pub use session::Access;
+pub use telmate::telmate;

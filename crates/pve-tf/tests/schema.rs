@@ -1,19 +1,19 @@
-//! Our schema against that of the real provider, which conformance keeps in `bpg-schema.txt`.
+//! Our schemas against those of the real providers, which conformance keeps in `*-schema.txt`.
 #![cfg(test)]
 
-use stead_core::{Cancel, Env};
-use stead_provider::schema::{Block, Syntax};
-use stead_provider::{Constraints, Setup};
-use stead_pve_api::Clusters;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-fn describe(prefix: &str, block: &Block, lines: &mut Vec<String>) {
+use stead_core::{Cancel, Env, Result};
+use stead_host::SystemConnector;
+use stead_provider::schema::{Block, Syntax};
+use stead_provider::{Provider, Setup};
+use stead_pve_api::Clusters;
+use stead_pve_tf::Access;
+
+fn describe(prefix: &str, block: &Block, lines: &mut BTreeSet<String>) {
     for (name, field) in block.fields() {
         let path = format!("{prefix}.{name}");
-        if let Some(nested) = field.nested.as_ref().filter(|it| it.syntax == Syntax::Block) {
-            lines.push(format!("{path} block list max={}", nested.max.unwrap_or(0)));
-            describe(&path, &nested.block, lines);
-            continue;
-        }
         let flags = [
             (" required", field.required),
             (" optional", !field.required && !field.read_only),
@@ -22,24 +22,51 @@ fn describe(prefix: &str, block: &Block, lines: &mut Vec<String>) {
             (" deprecated", field.deprecated.is_some()),
         ];
         let flags: String = flags.iter().filter(|(_, is_set)| *is_set).map(|it| it.0).collect();
-        lines.push(format!("{path} {}{flags}", field.ty.to_json()));
+        let Some(nested) = field.nested.as_ref().filter(|it| it.syntax != Syntax::Either) else {
+            lines.insert(format!("{path} {}{flags}", field.ty.to_json()));
+            continue;
+        };
+        let mode = format!("{:?}", nested.nesting).to_lowercase();
+        lines.insert(match nested.syntax {
+            Syntax::Block => format!("{path} block {mode} max={}", nested.max.unwrap_or(0)),
+            _ => format!("{path} nested {mode}{flags}"),
+        });
+        describe(&path, &nested.block, lines);
     }
+}
+
+type Make = fn(&Access, &Setup<'_>) -> Result<Box<dyn Provider>>;
+
+fn compare(make: Make, version: &str, recorded: &str) {
+    let (env, cancel) = (Env::default(), Cancel::default());
+    let access = Access {
+        clusters: Clusters::new(env.clone(), cancel.clone()),
+        connector: Arc::new(SystemConnector::new(env.clone(), cancel)),
+    };
+    let setup = Setup { env: &env, dir: ".".as_ref(), constraints: &version.parse().unwrap() };
+    let provider = make(&access, &setup).unwrap();
+    let schema = provider.schema();
+    let mut ours = BTreeSet::new();
+    describe("provider", &schema.provider, &mut ours);
+    for (prefix, schemas) in [("", &schema.resources), ("data.", &schema.data_sources)] {
+        for (name, schema) in schemas {
+            ours.insert(format!("{prefix}{name} version={}", schema.version));
+            describe(&format!("{prefix}{name}"), &schema.block, &mut ours);
+        }
+    }
+    let type_of = |line: &str| {
+        let words = if line.starts_with("data.") { 2 } else { 1 };
+        line.split(['.', ' ']).take(words).collect::<Vec<_>>().join(".")
+    };
+    let types: BTreeSet<String> = ours.iter().map(|line| type_of(line)).collect();
+    let theirs = recorded.lines().filter(|line| types.contains(&type_of(line)));
+    let theirs: BTreeSet<String> = theirs.map(str::to_owned).collect();
+    let extra: Vec<_> = ours.difference(&theirs).collect();
+    let missing: Vec<_> = theirs.difference(&ours).collect();
+    assert!(extra.is_empty() && missing.is_empty(), "extra: {extra:#?}\nmissing: {missing:#?}");
 }
 
 #[test]
 fn names_types_and_flags_are_those_of_bpg() {
-    let env = Env::default();
-    let setup = Setup { env: &env, dir: ".".as_ref(), constraints: &Constraints::default() };
-    let provider =
-        stead_pve_tf::bpg(&Clusters::new(env.clone(), Cancel::default()), &setup).unwrap();
-    let mut ours = Vec::new();
-    describe("provider", &provider.schema().provider, &mut ours);
-    for (name, schema) in &provider.schema().resources {
-        ours.push(format!("{name} version={}", schema.version));
-        describe(name, &schema.block, &mut ours);
-    }
-    let theirs: Vec<&str> = include_str!("bpg-schema.txt").lines().collect();
-    let extra: Vec<_> = ours.iter().filter(|line| !theirs.contains(&line.as_str())).collect();
-    let missing: Vec<_> = theirs.iter().filter(|line| !ours.iter().any(|it| it == *line)).collect();
-    assert!(extra.is_empty() && missing.is_empty(), "extra: {extra:#?}\nmissing: {missing:#?}");
+    compare(stead_pve_tf::bpg, "", include_str!("bpg-schema.txt"));
 }

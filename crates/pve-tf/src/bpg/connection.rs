@@ -5,9 +5,11 @@ use stead_hcl::{Path, Value};
 use stead_provider::schema::{Block, blocks, boolean, string};
 use stead_provider::{Problem, Problems};
 use stead_pve::NewId;
-use stead_pve_api::{Client, Clusters, Credentials, Endpoint, ErrorKind, Settings, path};
+use stead_pve_api::{Credentials, Endpoint, ErrorKind, Settings, path};
 
-use super::fields::{integer, optional_choice, vmid};
+use crate::fields::{integer, optional_choice, vmid};
+use crate::provider::Connection;
+use crate::session::{Session, Surroundings};
 use crate::values::Attributes;
 
 pub(super) fn schema() -> Block {
@@ -130,32 +132,30 @@ impl Arguments<'_> {
     }
 }
 
-/// Checks what is written in the block itself, so that `validate` finds it too.
-pub(super) fn validate(config: &Value) -> Result<(), Problems> {
-    let arguments = Arguments { config, env: &Env::default() };
-    let endpoint = arguments.parsed("endpoint", Endpoint::parse).err();
-    let token = arguments.parsed("api_token", Credentials::token).err();
-    Problems(endpoint.into_iter().chain(token).collect()).into_result()
-}
+pub(super) struct Bpg;
 
-pub(super) fn is_known(config: &Value) -> bool {
-    config.with("ssh", Value::NULL).is_wholly_known()
-}
+impl Connection for Bpg {
+    fn validate(&self, config: &Value) -> Result<(), Problems> {
+        let arguments = Arguments { config, env: &Env::default() };
+        let endpoint = arguments.parsed("endpoint", Endpoint::parse).err();
+        let token = arguments.parsed("api_token", Credentials::token).err();
+        Problems(endpoint.into_iter().chain(token).collect()).into_result()
+    }
 
-/// Makes one request, so that a wrong address or login is reported once and at its source.
-pub(super) fn connect(clusters: &Clusters, config: &Value, env: &Env) -> Result<Client, Problem> {
-    let arguments = Arguments { config, env };
-    let client = clusters.connect(|| arguments.settings())?;
-    match client.get(&path!["version"]) {
-        Ok(_) => Ok(client),
-        Err(error) if error.kind() == ErrorKind::Unauthorized => {
-            Err(arguments.problem(arguments.login(), error.into()))
-        }
-        Err(error) => Err(arguments.problem("endpoint", error.into())),
+    fn connect(&self, config: &Value, surroundings: &Surroundings) -> Result<Session, Problem> {
+        let arguments = Arguments { config, env: &surroundings.env };
+        let client = surroundings.access.clusters.connect(|| arguments.settings())?;
+        client.get(&path!["version"]).map_err(|error| {
+            let is_login = error.kind() == ErrorKind::Unauthorized;
+            arguments.problem(if is_login { arguments.login() } else { "endpoint" }, error.into())
+        })?;
+        let mut session = Session::new(client, config, surroundings);
+        session.new_ids = new_ids(config);
+        Ok(session)
     }
 }
 
-pub(super) fn new_ids(config: &Value) -> NewId {
+fn new_ids(config: &Value) -> NewId {
     let bound = |name, default| {
         config.attr(name).as_i64().and_then(|id| id.try_into().ok()).unwrap_or(default)
     };

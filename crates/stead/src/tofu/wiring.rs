@@ -5,6 +5,12 @@ use stead_provider::Registry;
 use crate::context::Context;
 
 pub(super) fn providers(context: &Context) -> Registry {
-    let clusters = context.clusters.clone();
-    Registry::default().with("bpg/proxmox", move |setup| stead_pve_tf::bpg(&clusters, setup))
+    let bpg = stead_pve_tf::Access {
+        clusters: context.clusters.clone(),
+        connector: context.connector.clone(),
+    };
+    let telmate = bpg.clone();
+    Registry::default()
+        .with("bpg/proxmox", move |setup| stead_pve_tf::bpg(&bpg, setup))
+        .with("telmate/proxmox", move |setup| stead_pve_tf::telmate(&telmate, setup))
 }

@@ -13,7 +13,7 @@ use super::plan::destruction;
 use super::read::{reach, state_of};
 use super::wanted::{Transition, boots};
 use super::{Vms, addresses, vm_id};
-use crate::bpg::fields::parse_duration;
+use crate::fields::parse_duration;
 use crate::values::{Attributes, fill_unknowns};
 
 /// The default of `timeout_shutdown_vm`. Upstream grants it only to guests with an agent, and cuts
@@ -23,7 +23,7 @@ const GRACE_WITHOUT_AGENT: Duration = Duration::from_mins(3);
 const GRACE_BEFORE_DESTROY: Duration = Duration::from_mins(1);
 const DEFAULT_AGENT_TIMEOUT: Duration = Duration::from_mins(15);
 
-impl Vms {
+impl Vms<'_> {
     pub(crate) fn create(
         &self,
         request: &ApplyRequest<'_>,
@@ -35,7 +35,7 @@ impl Vms {
         let marker = Identity::new_marker();
         let reporter = Reporter { call, value: planned, marker: &marker };
         let job = reporter.job();
-        let id = vm_id(planned).map_or_else(|| self.new_ids.clone(), NewId::Fixed);
+        let id = vm_id(planned).map_or_else(|| self.session.new_ids.clone(), NewId::Fixed);
         let cloning = Cloning { description: Some(marker.clone()), ..transition.cloning() };
         let mut vm = if let Some(source) = &source {
             self.cluster.clone_vm(source, &id, &cloning, &job)?

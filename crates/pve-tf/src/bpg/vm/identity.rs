@@ -56,7 +56,7 @@ impl Identity {
     }
 }
 
-impl Vms {
+impl Vms<'_> {
     /// The VM that `object` stands for, or `None` if it is gone or was never made. `look` is how
     /// to observe it.
     pub(super) fn find(

@@ -10,15 +10,16 @@ mod table;
 mod wanted;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
-pub(super) use plan::{plan_create, review};
 use stead_core::Diagnostic;
 use stead_hcl::{Path, Value};
-use stead_provider::{Call, Problem, Problems, Schema};
-use stead_pve::{Cluster, NewId};
+use stead_provider::{ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema};
+use stead_pve::Cluster;
 use stead_pve_api::VmId;
 
+use crate::catalog::{Catalog, Resource};
+use crate::session::Session;
 use crate::mapping::{Entry, fields, refusals};
 use crate::values::Attributes;
 
@@ -29,17 +30,65 @@ static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(table::entries);
 pub(super) static SCHEMA: LazyLock<Arc<Schema>> =
     LazyLock::new(|| Arc::new(Schema::new(fields(&TABLE)).legacy_nulls()));
 
-/// The VMs of one provider block, during one plan or one apply.
-pub(super) struct Vms {
-    cluster: Cluster,
-    new_ids: NewId,
-    /// Those that this plan creates or changes. A clone of one cannot be checked in advance.
-    unsettled: Mutex<BTreeSet<VmId>>,
+pub(super) fn register(catalog: Catalog) -> Catalog {
+    catalog.resource(TYPE, VmResource)
 }
 
-impl Vms {
-    pub(super) fn new(cluster: Cluster, new_ids: NewId) -> Self {
-        Self { cluster, new_ids, unsettled: Mutex::default() }
+struct VmResource;
+
+impl Resource for VmResource {
+    fn schema(&self) -> &Arc<Schema> {
+        &SCHEMA
+    }
+
+    fn validate(&self, config: &Value, call: Call<'_>) -> Result<(), Problems> {
+        validate(config, call)
+    }
+
+    fn read(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {
+        Ok(Vms::new(on).read(prior, call)?)
+    }
+
+    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+        match (on.map(Vms::new), request.prior) {
+            (Some(vms), Some(prior)) => vms.plan_update(request, prior),
+            (vms, _) => plan::plan_create(vms.as_ref(), request),
+        }
+    }
+
+    fn plan_destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Problems> {
+        Ok(Vms::new(on).plan_destroy(prior, call)?)
+    }
+
+    fn claimed_id(&self, planned: &Value) -> Option<VmId> {
+        vm_id(planned)
+    }
+
+    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+        Ok(match request.prior {
+            Some(prior) => Vms::new(on).update(request, prior, call)?,
+            None => Vms::new(on).create(request, call)?,
+        })
+    }
+
+    fn destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<(), ApplyFailure> {
+        Ok(Vms::new(on).destroy(prior, call)?)
+    }
+
+    fn import(&self, on: &Session, id: &str, _: Call<'_>) -> Result<Object, Problems> {
+        Ok(Vms::new(on).import(id)?)
+    }
+}
+
+/// The VMs of one provider block, during one plan or one apply.
+pub(super) struct Vms<'s> {
+    session: &'s Session,
+    cluster: &'s Cluster,
+}
+
+impl<'s> Vms<'s> {
+    fn new(session: &'s Session) -> Self {
+        Self { session, cluster: &session.cluster }
     }
 }
 

@@ -1,11 +1,9 @@
 //! Planning: the value that is to be, what forces a replacement, and what the diff does not show.
 
-use std::collections::BTreeMap;
-
-use stead_core::{Cancel, Diagnostic, Effect, lock};
+use stead_core::{Cancel, Diagnostic, Effect};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::{
-    Call, Impact, Note, Object, PlanRequest, Planned, PlannedChange, Problem, Problems,
+    Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems,
     plan_by_schema,
 };
 use stead_pve::{Destruction, Edit, Job, Operation, Plan, State, Timeouts, Vm};
@@ -19,7 +17,7 @@ use crate::values::{Attributes, is_blank};
 
 /// With no `vms` the cluster is not known yet, and the checks wait for the apply.
 pub(crate) fn plan_create(
-    vms: Option<&Vms>,
+    vms: Option<&Vms<'_>>,
     request: &PlanRequest<'_>,
 ) -> Result<Planned, Problems> {
     validate_again(request)?;
@@ -46,38 +44,11 @@ fn validate_again(request: &PlanRequest<'_>) -> Result<(), Problems> {
     problems.into_result()
 }
 
-/// Two resources must not ask for one VMID, and no automatic id may take one that is asked for.
-pub(crate) fn review(vms: Option<&Vms>, changes: &[PlannedChange<'_>]) -> Result<(), Problems> {
-    let mut problems = Problems::default();
-    let mut asked_by = BTreeMap::new();
-    for change in changes.iter().filter(|change| change.before.is_none()) {
-        let Some(id) = change.after.and_then(|after| vm_id(&after.value)) else { continue };
-        if let Some(vms) = vms {
-            vms.cluster.reserve(id);
-        }
-        if let Some(other) = asked_by.insert(id, &change.address) {
-            problems.push(Diagnostic::error(format!(
-                "{other} and {} both ask for the VMID {id}",
-                change.address
-            )));
-        }
-    }
-    problems.into_result()
-}
-
-impl Vms {
+impl Vms<'_> {
     fn check_id(&self, after: &Value, replaces: Option<&Object>) -> Result<(), Problem> {
         let Some(id) = vm_id(after) else { return Ok(()) };
-        lock(&self.unsettled).insert(id);
-        if replaces.is_some_and(|old| vm_id(&old.value) == Some(id)) || self.cluster.is_free(id)? {
-            return Ok(());
-        }
-        let holder = self.cluster.observe(id).ok().flatten();
-        let holder = holder.map_or_else(|| "another guest".to_owned(), |vm| vm.to_string());
-        let error = Diagnostic::error(format!("the VMID {id} is taken by {holder}"))
-            .hint("choose another, or leave `vm_id` out to get a free one")
-            .hint("if that VM is this resource, import it, or move it in the state");
-        Err(Problem::at(at(&["vm_id"]), error))
+        let replaced = replaces.and_then(|old| vm_id(&old.value));
+        self.session.check_new_id(id, replaced).map_err(|error| Problem::at(at(&["vm_id"]), error))
     }
 
     fn check_create(&self, transition: Transition<'_>) -> Result<(), Problems> {
@@ -86,7 +57,7 @@ impl Vms {
         self.cluster.check_node(node).map_err(|error| Problem::at(at(&["node_name"]), error))?;
         let source = vm_id(after.block("clone"));
         if !after.attr("clone").is_wholly_known()
-            || source.is_some_and(|id| lock(&self.unsettled).contains(&id))
+            || source.is_some_and(|id| self.session.is_unsettled(id))
         {
             return Ok(());
         }
@@ -149,7 +120,7 @@ impl Vms {
         let vm = self.find(prior, &job, |id| self.cluster.survey(id))?.ok_or_else(|| {
             Diagnostic::error("its VM is gone").hint("plan again without `-refresh=false`")
         })?;
-        lock(&self.unsettled).insert(vm.id);
+        self.session.unsettle(vm.id);
         let transition = Transition { file: request.config, before: Some(before), after: &after };
         (planned.requires_replace, planned.notes) = replacement(transition, &vm);
         if planned.requires_replace.is_empty() {

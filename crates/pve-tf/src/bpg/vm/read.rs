@@ -12,7 +12,7 @@ use super::{SCHEMA, TABLE, Vms, addresses, is_clone};
 use crate::mapping::{Reach, Reader};
 use crate::values::Attributes;
 
-impl Vms {
+impl Vms<'_> {
     pub(crate) fn read(&self, prior: &Object, call: Call<'_>) -> Result<Option<Object>> {
         let reporter = Reporter::new(call, &prior.value);
         let Some(vm) = self.find(prior, &reporter.job(), |id| self.cluster.survey(id))? else {

@@ -4,7 +4,7 @@ use stead_hcl::Type;
 use stead_provider::schema::{Field, Syntax, blocks, boolean, list, number, string};
 use stead_pve::CLOUD_INIT;
 
-use crate::bpg::fields::{
+use crate::fields::{
     count, file_id, integer, is_file_id, optional_choice, parse_duration, slot, strings, text_that,
     vmid,
 };

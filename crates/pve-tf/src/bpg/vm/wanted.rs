@@ -104,7 +104,7 @@ impl Transition<'_> {
     }
 }
 
-impl Vms {
+impl Vms<'_> {
     /// The operations, with everything checked that can be.
     pub(super) fn operations(
         &self,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use stead_hcl::Type;
 use stead_provider::schema::{Field, list, number, string};
 
-pub(super) fn integer(range: RangeInclusive<i64>) -> Field {
+pub(crate) fn integer(range: RangeInclusive<i64>) -> Field {
     number().check(move |value| match value.as_i64() {
         Some(number) if range.contains(&number) => Ok(()),
         _ if *range.end() == i64::MAX => {
@@ -16,20 +16,20 @@ pub(super) fn integer(range: RangeInclusive<i64>) -> Field {
     })
 }
 
-pub(super) fn count() -> Field {
+pub(crate) fn count() -> Field {
     integer(0..=i64::MAX)
 }
 
-pub(super) fn vmid() -> Field {
+pub(crate) fn vmid() -> Field {
     integer(100..=999_999_999)
 }
 
-pub(super) fn strings() -> Field {
+pub(crate) fn strings() -> Field {
     list(Type::String)
 }
 
 /// Empty text is also taken, for modules that pass it on to mean none.
-pub(super) fn optional_choice(choices: &'static [&'static str]) -> Field {
+pub(crate) fn optional_choice(choices: &'static [&'static str]) -> Field {
     text_that(
         move |text| choices.contains(&text),
         format!("must be one of: {}", choices.join(", ")),
@@ -37,7 +37,7 @@ pub(super) fn optional_choice(choices: &'static [&'static str]) -> Field {
 }
 
 /// A device of one of the families, such as `scsi0`.
-pub(super) fn slot(families: &'static [&'static str]) -> Field {
+pub(crate) fn slot(families: &'static [&'static str]) -> Field {
     let is_slot = move |text: &str| {
         families
             .iter()
@@ -46,15 +46,15 @@ pub(super) fn slot(families: &'static [&'static str]) -> Field {
     text_that(is_slot, format!("must be a number after one of: {}", families.join(", ")))
 }
 
-pub(super) fn file_id() -> Field {
+pub(crate) fn file_id() -> Field {
     text_that(is_file_id, "must have the form `STORAGE:TYPE/NAME`".into())
 }
 
-pub(super) fn is_file_id(text: &str) -> bool {
+pub(crate) fn is_file_id(text: &str) -> bool {
     text.split_once(':').is_some_and(|(storage, name)| !storage.is_empty() && !name.is_empty())
 }
 
-pub(super) fn text_that(
+pub(crate) fn text_that(
     is_valid: impl Fn(&str) -> bool + Send + Sync + 'static,
     complaint: String,
 ) -> Field {
@@ -65,7 +65,7 @@ pub(super) fn text_that(
 }
 
 /// As Go writes one: `15m`, `1h30m`, `1.5s`.
-pub(super) fn parse_duration(text: &str) -> Option<Duration> {
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let (mut rest, mut total) = (text, Duration::ZERO);
     while !rest.is_empty() && text != "0" {

@@ -1,0 +1,77 @@
+//! What the resources of one provider block share, during one plan or one apply.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use stead_core::{Diagnostic, Env, lock};
+use stead_hcl::Value;
+use stead_host::Connector;
+use stead_pve::{Cluster, NewId};
+use stead_pve_api::{Client, Clusters, VmId};
+
+/// The only ways to clusters and to their nodes' shells. A rehearsal has its own.
+#[derive(Clone)]
+pub struct Access {
+    pub clusters: Clusters,
+    pub connector: Arc<dyn Connector>,
+}
+
+/// Where a provider runs.
+#[derive(Clone)]
+#[allow(dead_code, reason = "files will need them")]
+pub(crate) struct Surroundings {
+    pub(crate) access: Access,
+    pub(crate) env: Env,
+    /// The root module's folder, at which relative paths start.
+    pub(crate) dir: PathBuf,
+}
+
+#[allow(dead_code, reason = "files will need them")]
+pub(crate) struct Session {
+    pub(crate) cluster: Cluster,
+    /// The provider's block.
+    pub(crate) config: Value,
+    pub(crate) surroundings: Surroundings,
+    /// How a guest that asks for no VMID gets one.
+    pub(crate) new_ids: NewId,
+    unsettled: Mutex<BTreeSet<VmId>>,
+}
+
+impl Session {
+    pub(crate) fn new(client: Client, config: &Value, surroundings: &Surroundings) -> Self {
+        Self {
+            cluster: Cluster::new(client),
+            config: config.clone(),
+            surroundings: surroundings.clone(),
+            new_ids: NewId::Next,
+            unsettled: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn client(&self) -> &Client {
+        self.cluster.client()
+    }
+
+    /// Notes that this plan creates or changes the guest, so a clone of it cannot be checked yet.
+    pub(crate) fn unsettle(&self, id: VmId) {
+        lock(&self.unsettled).insert(id);
+    }
+
+    pub(crate) fn is_unsettled(&self, id: VmId) -> bool {
+        lock(&self.unsettled).contains(&id)
+    }
+
+    /// For the VMID that a new guest asks for. `replaced` is that of the guest it replaces.
+    pub(crate) fn check_new_id(&self, id: VmId, replaced: Option<VmId>) -> Result<(), Diagnostic> {
+        self.unsettle(id);
+        if replaced == Some(id) || self.cluster.is_free(id)? {
+            return Ok(());
+        }
+        let holder = self.cluster.observe(id).ok().flatten();
+        let holder = holder.map_or_else(|| "another guest".to_owned(), |vm| vm.to_string());
+        Err(Diagnostic::error(format!("the VMID {id} is taken by {holder}"))
+            .hint("choose another, or leave it out to get a free one")
+            .hint("if that guest is this resource, import it, or move it in the state"))
+    }
+}
