@@ -123,7 +123,8 @@ impl Transport {
         let answer = exchange().map_err(|error| self.explain(method, path, &error));
         if let Some(mut log) = self.log.as_ref() {
             let status = answer.as_ref().map_or("no answer".into(), |it| it.status.to_string());
-            let line = format!("{method} {path} {params:?}: {status} in {:.0?}\n", started.elapsed());
+            let line =
+                format!("{method} {path} {params:?}: {status} in {:.0?}\n", started.elapsed());
             // A full disk must not hide what became of a write.
             drop(log.write_all(line.as_bytes()));
         }

@@ -30,9 +30,8 @@ impl Client {
             return Err(Diagnostic::error(format!("{file_name:?} cannot be a file's name")).into());
         }
         let boundary = format!("stead{:032x}", fastrand::u128(..));
-        let part = |name: &str| {
-            format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"")
-        };
+        let part =
+            |name: &str| format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"");
         // The server reads the fields in order, and the file has to be the last.
         let mut head = String::new();
         for (name, value) in params.iter() {

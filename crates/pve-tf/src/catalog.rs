@@ -65,8 +65,12 @@ pub(crate) trait Resource: Send + Sync {
         call: Call<'_>,
     ) -> Result<Object, ApplyFailure>;
 
-    fn destroy(&self, session: &Session, prior: &Object, call: Call<'_>)
-    -> Result<(), ApplyFailure>;
+    fn destroy(
+        &self,
+        session: &Session,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<(), ApplyFailure>;
 
     fn import(&self, session: &Session, id: &str, call: Call<'_>) -> Result<Object, Problems>;
 }

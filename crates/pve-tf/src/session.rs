@@ -49,6 +49,7 @@ impl Session {
         }
     }
 
+    #[allow(dead_code, reason = "files will need it")]
     pub(crate) fn client(&self) -> &Client {
         self.cluster.client()
     }

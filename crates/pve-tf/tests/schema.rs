@@ -35,6 +35,20 @@ fn describe(prefix: &str, block: &Block, lines: &mut BTreeSet<String>) {
     }
 }
 
+/// With each line `PATH = EARLIER` spelt out.
+fn expand(recorded: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for line in recorded.lines() {
+        let Some((path, earlier)) = line.split_once(" = ") else {
+            lines.push(line.to_owned());
+            continue;
+        };
+        let inside = lines.iter().filter_map(|it| it.strip_prefix(earlier)?.strip_prefix('.'));
+        lines.extend(inside.map(|rest| format!("{path}.{rest}")).collect::<Vec<_>>());
+    }
+    lines
+}
+
 type Make = fn(&Access, &Setup<'_>) -> Result<Box<dyn Provider>>;
 
 fn compare(make: Make, version: &str, recorded: &str) {
@@ -59,8 +73,8 @@ fn compare(make: Make, version: &str, recorded: &str) {
         line.split(['.', ' ']).take(words).collect::<Vec<_>>().join(".")
     };
     let types: BTreeSet<String> = ours.iter().map(|line| type_of(line)).collect();
-    let theirs = recorded.lines().filter(|line| types.contains(&type_of(line)));
-    let theirs: BTreeSet<String> = theirs.map(str::to_owned).collect();
+    let theirs = expand(recorded).into_iter().filter(|line| types.contains(&type_of(line)));
+    let theirs: BTreeSet<String> = theirs.collect();
     let extra: Vec<_> = ours.difference(&theirs).collect();
     let missing: Vec<_> = theirs.difference(&ours).collect();
     assert!(extra.is_empty() && missing.is_empty(), "extra: {extra:#?}\nmissing: {missing:#?}");

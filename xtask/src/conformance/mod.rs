@@ -1,12 +1,12 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
-mod bpg;
 mod community_proxmox;
 mod expressions;
 mod guests;
 mod hosts;
 mod kubernetes;
 mod playbooks;
+mod providers;
 mod replay;
 mod rigs;
 mod sandbox;
@@ -21,7 +21,7 @@ use crate::Check;
 // A line each, so that two additions do not collide.
 #[rustfmt::skip]
 pub const TOPICS: &[&[Check]] = &[
-    bpg::CHECKS,
+    providers::CHECKS,
     expressions::CHECKS,
     playbooks::CHECKS,
     hosts::CHECKS,

@@ -34,7 +34,9 @@ pub(super) fn schema(release: Release) -> Block {
         ("pm_tls_insecure", boolean()),
         ("pm_user", string()),
     ];
-    Block::new(settings.into_iter().chain(permissions.into_iter().filter(|_| release > Release::Two)))
+    Block::new(
+        settings.into_iter().chain(permissions.into_iter().filter(|_| release > Release::Two)),
+    )
 }
 
 struct Arguments<'a> {

@@ -14,13 +14,15 @@ use std::sync::{Arc, LazyLock};
 
 use stead_core::Diagnostic;
 use stead_hcl::{Path, Value};
-use stead_provider::{ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema};
+use stead_provider::{
+    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
+};
 use stead_pve::Cluster;
 use stead_pve_api::VmId;
 
 use crate::catalog::{Catalog, Resource};
-use crate::session::Session;
 use crate::mapping::{Entry, fields, refusals};
+use crate::session::Session;
 use crate::values::Attributes;
 
 pub(crate) const TYPE: &str = "proxmox_virtual_environment_vm";
@@ -45,18 +47,33 @@ impl Resource for VmResource {
         validate(config, call)
     }
 
-    fn read(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {
+    fn read(
+        &self,
+        on: &Session,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Option<Object>, Problems> {
         Ok(Vms::new(on).read(prior, call)?)
     }
 
-    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        on: Option<&Session>,
+        request: &PlanRequest<'_>,
+        _: Call<'_>,
+    ) -> Result<Planned, Problems> {
         match (on.map(Vms::new), request.prior) {
             (Some(vms), Some(prior)) => vms.plan_update(request, prior),
             (vms, _) => plan::plan_create(vms.as_ref(), request),
         }
     }
 
-    fn plan_destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        on: &Session,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok(Vms::new(on).plan_destroy(prior, call)?)
     }
 
@@ -64,7 +81,12 @@ impl Resource for VmResource {
         vm_id(planned)
     }
 
-    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        on: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         Ok(match request.prior {
             Some(prior) => Vms::new(on).update(request, prior, call)?,
             None => Vms::new(on).create(request, call)?,

@@ -3,8 +3,7 @@
 use stead_core::{Cancel, Diagnostic, Effect};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::{
-    Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems,
-    plan_by_schema,
+    Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems, plan_by_schema,
 };
 use stead_pve::{Destruction, Edit, Job, Operation, Plan, State, Timeouts, Vm};
 use stead_pve_api::VmId;
@@ -47,8 +46,8 @@ fn validate_again(request: &PlanRequest<'_>) -> Result<(), Problems> {
 impl Vms<'_> {
     fn check_id(&self, after: &Value, replaces: Option<&Object>) -> Result<(), Problem> {
         let Some(id) = vm_id(after) else { return Ok(()) };
-        let replaced = replaces.and_then(|old| vm_id(&old.value));
-        self.session.check_new_id(id, replaced).map_err(|error| Problem::at(at(&["vm_id"]), error))
+        let old_id = replaces.and_then(|old| vm_id(&old.value));
+        self.session.check_new_id(id, old_id).map_err(|error| Problem::at(at(&["vm_id"]), error))
     }
 
     fn check_create(&self, transition: Transition<'_>) -> Result<(), Problems> {

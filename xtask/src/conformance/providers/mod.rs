@@ -1,0 +1,115 @@
+//! Our Proxmox providers beside the real ones under OpenTofu, all against the sandbox.
+
+pub(super) mod configurations;
+mod schemas;
+
+use anyhow::{Context as _, Result, anyhow};
+
+use crate::context::path_variable;
+use crate::{Check, Cmd, Context, Lab, ensure_same, skip};
+
+// A line each, so that two additions do not collide.
+#[rustfmt::skip]
+pub(super) const CHECKS: &[Check] = &[
+    Check::new("bpg/schema", |context| schemas::record(context, &BPG)),
+    Check::new("telmate3/schema", |context| schemas::record(context, &TELMATE_3)),
+    Check::new("telmate2/schema", |context| schemas::record(context, &TELMATE_2)),
+    Check::new("bpg/vms", |context| BPG_VMS.compare(context)),
+];
+
+const BPG_VMS: Case = Case {
+    peer: &BPG,
+    file: "proxmox_vms.tf",
+    replaced: "proxmox_virtual_environment_vm.empty",
+    dump: configurations::vms,
+};
+
+/// A real provider. No rig installs one: it has to be built from its source.
+pub(crate) struct Peer {
+    name: &'static str,
+    source: &'static str,
+    variable: &'static str,
+}
+
+pub(crate) const BPG: Peer =
+    Peer { name: "bpg", source: "bpg/proxmox", variable: "STEAD_BPG_PROVIDER" };
+pub(super) const TELMATE_3: Peer =
+    Peer { name: "telmate3", source: "telmate/proxmox", variable: "STEAD_TELMATE3_PROVIDER" };
+pub(super) const TELMATE_2: Peer =
+    Peer { name: "telmate2", source: "telmate/proxmox", variable: "STEAD_TELMATE2_PROVIDER" };
+
+impl Peer {
+    /// A lab in which [`tofu`] runs this provider.
+    pub(crate) fn lab<'a>(&self, context: &'a Context) -> Result<Lab<'a>> {
+        let Self { source, variable, .. } = self;
+        let provider = path_variable(variable).ok_or_else(|| {
+            skip(format!(
+                "{variable} is not set: build the provider {source} and name its binary there"
+            ))
+        })?;
+        let lab = context.lab()?;
+        let folder = lab.path("plugin");
+        std::fs::create_dir(&folder)?;
+        let link = folder.join("terraform-provider-proxmox");
+        std::os::unix::fs::symlink(provider.canonicalize()?, link)?;
+        let overrides = format!("dev_overrides {{ \"{source}\" = \"{}\" }}", folder.display());
+        lab.write("tofurc", format!("provider_installation {{\n  {overrides}\n}}\n"))?;
+        Ok(lab)
+    }
+}
+
+pub(crate) fn tofu(lab: &Lab<'_>) -> Result<Cmd> {
+    Ok(lab.tofu()?.env("TF_CLI_CONFIG_FILE", lab.path("tofurc")))
+}
+
+type Tool = fn(&Lab<'_>) -> Result<Cmd>;
+
+/// A file with the variable `later`, which is applied with it false and then true.
+pub(super) struct Case {
+    pub(super) peer: &'static Peer,
+    /// In `crates/stead/tests/cases`.
+    pub(super) file: &'static str,
+    /// The resource that the other tool replaces at the end.
+    pub(super) replaced: &'static str,
+    /// What the sandbox holds after a step.
+    pub(super) dump: fn(&Lab<'_>, &str) -> Result<String>,
+}
+
+impl Case {
+    /// Each tool applies, the other finds nothing to do, and both leave the same in the sandbox.
+    pub(super) fn compare(&self, context: &Context) -> Result<()> {
+        let stead: Tool = |lab| Ok(lab.stead());
+        let (ours, theirs) = std::thread::scope(|scope| {
+            let ours = scope
+                .spawn(|| self.life_cycle(context, stead, tofu).context("with stead applying"));
+            let theirs = self.life_cycle(context, tofu, stead).context("with OpenTofu applying");
+            (ours.join().unwrap_or_else(|_| Err(anyhow!("a thread panicked"))), theirs)
+        });
+        match (theirs, ours) {
+            (Err(theirs), Err(ours)) => Err(ours.context(format!("{theirs:#}"))),
+            (theirs, ours) => ensure_same(&theirs?, &ours?),
+        }
+    }
+
+    fn life_cycle(&self, context: &Context, applier: Tool, other: Tool) -> Result<String> {
+        let mut lab = self.peer.lab(context)?;
+        let file = context.repo("crates/stead/tests/cases").join(self.file);
+        lab.write("main.tf", std::fs::read_to_string(file)?)?;
+        lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1"])?;
+        let run = |tool: Tool, args: &[&str]| {
+            tool(&lab)?.args(args).args(["-no-color", "-input=false"]).ok()
+        };
+        let mut held = String::new();
+        for step in ["-var=later=false", "-var=later=true"] {
+            run(applier, &["apply", "-auto-approve", step])?;
+            run(other, &["plan", "-detailed-exitcode", step])?;
+            held += &(self.dump)(&lab, step)?;
+        }
+        // What stead records of an object must not outlive it when the other tool replaces it.
+        let replace = format!("-replace={}", self.replaced);
+        run(other, &["apply", "-auto-approve", "-var=later=true", &replace])?;
+        run(applier, &["plan", "-detailed-exitcode", "-var=later=true"])?;
+        run(other, &["destroy", "-auto-approve", "-var=later=true"])?;
+        Ok(held + &(self.dump)(&lab, "destroyed")?)
+    }
+}
