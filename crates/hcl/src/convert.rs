@@ -55,7 +55,7 @@ impl Value {
         match convert_bare(self, to) {
             Ok(converted) => Ok(converted.marked(self.marks())),
             // The keys of a secret map are secret too.
-            Err(error) if self.is_sensitive() => Err(ValueError::new(error.message)),
+            Err(error) if self.is_secret() => Err(ValueError::new(error.message)),
             Err(error) => Err(error),
         }
     }

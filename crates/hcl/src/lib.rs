@@ -22,12 +22,12 @@ mod unify;
 mod value;
 
 pub use convert::ValueError;
-pub use eval::{Context, Scope};
+pub use eval::{Context, Memo, Scope};
 pub use number::Number;
 pub use path::{Path, Step};
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 pub use syntax::{
-    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values,
+    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values, syntax_errors,
 };
 pub use types::{AttributeType, ObjectType, Type};
 pub use unify::unify;

@@ -22,7 +22,7 @@ impl Evaluator<'_> {
                 Postfix::Splat(each, span) => match self.splat(&value, each) {
                     Ok(result) => super::within_depth(result.marked(value.marks())),
                     // The items carry no marks of their own, so a hint could name their keys.
-                    Err(error) if value.is_sensitive() => {
+                    Err(error) if value.is_secret() => {
                         Err(Diagnostic::error(error.summary()).at(span))
                     }
                     Err(error) => Err(error.at(span)),
@@ -105,7 +105,7 @@ fn attribute(value: &Value, name: &str, secret_name: bool) -> Result<Value> {
             } else {
                 "object has no attribute"
             };
-            let entries = value.as_entries().filter(|_| !secret_name && !value.is_sensitive());
+            let entries = value.as_entries().filter(|_| !secret_name && !value.is_secret());
             // `try` and `can` often miss on purpose, so a wide map must not make a miss slow.
             let names = entries.unwrap_or_default().iter().take(256).map(|(name, _)| &**name);
             Err(Diagnostic::error(format!("this {what} `{shown}`")).suggest(name, names))
@@ -130,7 +130,7 @@ fn index(value: &Value, key: &Value) -> Result<Value> {
         }
         Kind::Map(_) | Kind::Object(_) | Kind::Unknown(Type::Map(_) | Type::Object(_)) => {
             match require(key, &Type::String, "key")?.as_str() {
-                Some(name) if !value.is_unknown() => attribute(value, name, key.is_sensitive())?,
+                Some(name) if !value.is_unknown() => attribute(value, name, key.is_secret())?,
                 _ => any_element(value),
             }
         }
@@ -162,7 +162,7 @@ fn item(sequence: &Value, key: &Value) -> Result<Value> {
     found.ok_or_else(|| {
         Diagnostic::error(match position {
             None => "an index must be a whole number that is not negative".to_owned(),
-            Some(_) if (sequence.marks() | key.marks()).is_sensitive() => {
+            Some(_) if sequence.is_secret() || key.is_secret() => {
                 "the index is out of range".to_owned()
             }
             Some(at) if count == 0 => format!("there is no item {at}: the list is empty"),

@@ -48,7 +48,7 @@ impl Evaluator<'_> {
             self.names.truncate(outer);
             // The items of a secret collection carry no marks of their own to keep them out of errors.
             result.map_err(
-                |error| if collection.is_sensitive() { concealed(&error) } else { error },
+                |error| if collection.is_secret() { concealed(&error) } else { error },
             )?;
         }
         Ok(collected.finish(each))

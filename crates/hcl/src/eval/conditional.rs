@@ -95,7 +95,7 @@ fn choose(chosen: Option<bool>, then: &Value, otherwise: &Value) -> Result<Value
 }
 
 fn inconsistent(then: &Value, otherwise: &Value) -> Diagnostic {
-    let secret = (then.deep_marks() | otherwise.deep_marks()).is_sensitive();
+    let secret = !(then.deep_marks() | otherwise.deep_marks()).is_empty();
     let show = |value: &Value| if secret { value.ty().describe() } else { value.ty().to_string() };
     Diagnostic::error("the two results have no type in common").detail(format!(
         "If true, it is {}. If false, it is {}.",

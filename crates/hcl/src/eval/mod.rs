@@ -3,6 +3,7 @@
 mod access;
 mod comprehension;
 mod conditional;
+mod memo;
 mod operators;
 mod template;
 
@@ -11,6 +12,8 @@ use std::time::SystemTime;
 
 use stead_core::{Diagnostic, Env, Result};
 
+pub use self::memo::Memo;
+pub(crate) use self::memo::Varying;
 pub(crate) use self::operators::equals;
 pub(crate) use self::template::unknown_with_prefix;
 use crate::syntax::tree::Node;
@@ -27,6 +30,10 @@ pub trait Scope {
     /// Calls a function that is not built in, such as `provider::name::function`.
     /// `None` if there is no such function.
     fn call(&self, _name: &str, _arguments: &[Value]) -> Option<Result<Value>> {
+        None
+    }
+
+    fn memo(&self) -> Option<&Memo> {
         None
     }
 }
@@ -68,6 +75,9 @@ pub(crate) struct Evaluator<'a> {
     /// Set in the arm of a conditional that is evaluated only for its type.
     untaken: bool,
     depth: usize,
+    varying: Varying,
+    /// Roughly how many values have been gone through.
+    work: usize,
 }
 
 impl Evaluator<'_> {
@@ -79,7 +89,13 @@ impl Evaluator<'_> {
                 .at(expr.span()));
         }
         self.depth += 1;
-        let result = self.node(expr);
+        self.work += 1;
+        let result = match expr.node() {
+            Node::Access(..) | Node::Call(_) | Node::Conditional { .. } | Node::For(_) => {
+                self.remembered(expr)
+            }
+            _ => self.node(expr),
+        };
         self.depth -= 1;
         result.and_then(within_depth).map_err(|error| error.at(expr.span()))
     }
@@ -130,22 +146,31 @@ impl Evaluator<'_> {
             in_template: true,
             depth: self.depth + 1,
             scope: self.scope,
+            ..Evaluator::default()
         };
         // Before evaluating, so that `try` or a branch not taken does not hide a missing variable.
-        match template.references().iter().find(|used| inner.named(&used.root).is_none()) {
+        match template.references().iter().find(|used| inner.position(&used.root).is_none()) {
             Some(missing) => Err(inner.unavailable(missing)),
             None => inner.eval(template),
         }
     }
 
-    fn named(&self, root: &str) -> Option<&Value> {
-        self.names.iter().rev().find(|(name, _)| &**name == root).map(|(_, value)| value)
+    fn position(&self, root: &str) -> Option<usize> {
+        self.names.iter().rposition(|(name, _)| &**name == root)
     }
 
-    fn reference(&self, reference: &Traversal) -> Result<Value> {
-        let (value, taken) = match (self.named(&reference.root), self.scope) {
-            (Some(value), _) => (value.clone(), 0),
-            (None, Some(scope)) if !self.in_template => scope.resolve(reference)?,
+    fn reference(&mut self, reference: &Traversal) -> Result<Value> {
+        let (value, taken) = match (self.position(&reference.root), self.scope) {
+            (Some(position), _) => {
+                self.uses(Varying::Name(position));
+                (self.names[position].1.clone(), 0)
+            }
+            (None, Some(scope)) if !self.in_template => {
+                if matches!(&*reference.root, "count" | "each" | "self") {
+                    self.uses(Varying::Outside);
+                }
+                scope.resolve(reference)?
+            }
             (None, _) => return Err(self.unavailable(reference)),
         };
         reference.steps.iter().skip(taken).try_fold(value, |value, step| access::step(&value, step))

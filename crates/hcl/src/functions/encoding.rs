@@ -1,7 +1,7 @@
 //! Functions that turn values into text and back.
 
 use std::fmt::Write as _;
-use std::io::{Read, Write};
+use std::io::Read;
 
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -51,9 +51,7 @@ pub(super) fn utf8(bytes: Vec<u8>) -> Outcome {
 }
 
 fn gzip(args: &Arguments<'_>) -> Outcome {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    let packed = encoder.write_all(args.text(0).as_bytes()).and_then(|()| encoder.finish());
-    Ok(BASE64_STANDARD.encode(packed.map_err(|error| bad(0, error.to_string()))?).into())
+    Ok(BASE64_STANDARD.encode(super::gzip::compress(args.text(0).as_bytes())).into())
 }
 
 fn gunzip(args: &Arguments<'_>) -> Outcome {

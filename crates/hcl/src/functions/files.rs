@@ -197,7 +197,7 @@ fn render(args: &Arguments<'_>, source: &Arc<Source>) -> Outcome {
     match parse_template(source).and_then(|template| args.evaluator.render(&template, &variables)) {
         Ok(result) => Ok(result.marked(args.marks() | args[1].deep_marks())),
         // The error would show the template's path and text.
-        Err(error) if args[0].is_sensitive() => Err(bad(0, error.summary())),
+        Err(error) if args[0].is_secret() => Err(bad(0, error.summary())),
         Err(error) => Err(Failure::Diagnostic(error)),
     }
 }

@@ -10,6 +10,7 @@ mod encoding;
 mod fallback;
 mod files;
 mod format;
+mod gzip;
 mod network;
 mod numbers;
 mod patterns;
@@ -29,7 +30,7 @@ use std::sync::LazyLock;
 use stead_core::{Diagnostic, Result};
 
 use self::signature::Function;
-use crate::eval::Evaluator;
+use crate::eval::{Evaluator, Varying};
 use crate::syntax::tree::Call;
 use crate::{Kind, Type, Value};
 
@@ -69,10 +70,23 @@ pub(crate) fn call(evaluator: &mut Evaluator<'_>, call: &Call) -> Result<Value> 
         return Err(unknown_function(name));
     }
     let Some(arguments) = arguments(evaluator, call)? else { return Ok(Value::UNKNOWN) };
+    if may_vary(name) {
+        evaluator.uses(Varying::Outside);
+    }
+    for argument in &arguments {
+        evaluator.spend(argument);
+    }
     match function {
         Some(function) => function.call(evaluator, scope.context(), arguments, &call.arguments),
         None => scope.call(name, &arguments).unwrap_or_else(|| Err(unknown_function(name))),
     }
+}
+
+/// Whether the same arguments can give another result.
+fn may_vary(name: &str) -> bool {
+    matches!(name, "bcrypt" | "timestamp" | "uuid")
+        || name.starts_with("file")
+        || name.starts_with("template")
 }
 
 /// `None` if it is not known how many there are.

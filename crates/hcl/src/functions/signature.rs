@@ -173,7 +173,7 @@ impl Function {
         exprs: &[Expr],
     ) -> Result<Value> {
         self.check_count(values.len())?;
-        let secret = values.iter().any(|value| value.deep_marks().is_sensitive());
+        let secret = values.iter().any(|value| !value.deep_marks().is_empty());
         let result =
             self.prepare(&mut values, exprs).map_err(Failure::from).and_then(|(marks, unknown)| {
                 let result = match unknown {

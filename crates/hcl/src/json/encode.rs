@@ -69,7 +69,7 @@ fn write_children(value: &Value, ty: Option<&Type>, json: &mut String) -> Result
             inner = types.get(position);
         }
         write_value(child, inner, json).map_err(|error| {
-            if value.is_sensitive() { ValueError::new(error.message) } else { error.within(step) }
+            if value.is_secret() { ValueError::new(error.message) } else { error.within(step) }
         })?;
     }
     json.push(if named { '}' } else { ']' });

@@ -12,7 +12,7 @@ pub(crate) mod tree;
 
 use std::sync::Arc;
 
-use stead_core::{Result, Source};
+use stead_core::{Diagnostic, Result, Source};
 
 pub use self::format::format;
 pub use self::json::{parse_json_file, parse_json_values};
@@ -23,6 +23,11 @@ pub use self::tree::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 /// Parses a `.tf` or `.tfvars` file, up to its first syntax error.
 pub fn parse_file(source: &Arc<Source>) -> Result<Body> {
     Parser::code(Input::whole(source))?.file()
+}
+
+/// The first syntax error of each top-level block of such a file.
+pub fn syntax_errors(source: &Arc<Source>) -> Vec<Diagnostic> {
+    Parser::code(Input::whole(source)).map_or_else(|error| vec![error], Parser::errors)
 }
 
 /// Parses text that is one expression, such as the value of `-var`.

@@ -162,10 +162,33 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn file(mut self) -> Result<Body> {
-        self.lines_count = true;
-        let (attributes, blocks) = self.items()?;
-        self.expect(Sign::End, "an attribute or a block")?;
+        let (attributes, blocks) = self.items_to_the_end()?;
         Ok(Body { attributes, blocks, span: self.input.origin })
+    }
+
+    fn items_to_the_end(&mut self) -> Result<(Vec<Attribute>, Vec<Block>)> {
+        self.lines_count = true;
+        let items = self.items()?;
+        self.expect(Sign::End, "an attribute or a block").map(|_| items)
+    }
+
+    /// After an error, it goes on with the next block that follows a `}` at the start of a line.
+    pub(super) fn errors(mut self) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        while let Err(error) = self.items_to_the_end() {
+            found.push(error);
+            let closes = |token: &Token| {
+                token.sign == Sign::CloseBrace && self.input.text[..token.start].ends_with('\n')
+            };
+            let from = self.at.saturating_sub(1);
+            let Some(offset) = self.tokens[from..].iter().position(closes) else { break };
+            self.at = from + offset + 1;
+            if self.tokens[self.at].sign != Sign::Newline {
+                break;
+            }
+            self.at += 1;
+        }
+        found
     }
 
     fn items(&mut self) -> Result<(Vec<Attribute>, Vec<Block>)> {

@@ -96,6 +96,11 @@ impl Expr {
         &self.0.0
     }
 
+    /// Equal only for clones.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub fn span(&self) -> &Span {
         &self.0.1
     }

@@ -63,6 +63,11 @@ impl Value {
         self.marks().is_sensitive()
     }
 
+    /// Whether a message must not quote the value: it is sensitive or ephemeral.
+    pub(crate) fn is_secret(&self) -> bool {
+        !self.marks().is_empty()
+    }
+
     /// Adds `marks` to those already there.
     pub fn marked(self, marks: Marks) -> Self {
         match self.0 {
