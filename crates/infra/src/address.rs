@@ -140,8 +140,10 @@ impl ResourceAddr {
 
 impl fmt::Display for ResourceAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let data = if self.mode == Mode::Data { "data." } else { "" };
-        write!(f, "{}{data}{}.{}", self.module.prefix(), self.type_name, self.name)
+        if !self.module.is_root() {
+            write!(f, "{}.", self.module)?;
+        }
+        write!(f, "{}{}.{}", self.mode.prefix(), self.type_name, self.name)
     }
 }
 
@@ -243,6 +245,7 @@ impl Target {
         let (mode, steps) = match steps {
             [] => return Some(Self::Module(module)),
             [Step::Attr(word), rest @ ..] if &**word == "data" => (Mode::Data, rest),
+            [Step::Attr(word), rest @ ..] if &**word == "ephemeral" => (Mode::Ephemeral, rest),
             _ => (Mode::Managed, steps),
         };
         let (type_name, name, key) = match steps {
@@ -370,6 +373,8 @@ pub struct ProviderAddr {
     pub module: ModuleAddr,
     pub source: ProviderSource,
     pub alias: Option<Name>,
+    /// The instance of a block with `for_each`.
+    pub key: Key,
 }
 
 impl ProviderAddr {
@@ -383,7 +388,7 @@ impl ProviderAddr {
 impl fmt::Display for ProviderAddr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}provider[\"{}\"]", self.module.prefix(), self.source)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}{}", self.key))
     }
 }
 
@@ -394,13 +399,20 @@ impl FromStr for ProviderAddr {
         let parse = || {
             let (module, rest) = text.split_once("provider[\"")?;
             let (source, alias) = rest.split_once("\"]")?;
-            let alias = match alias.strip_prefix('.') {
-                Some(alias) if !alias.contains('[') => Some(alias.into()),
-                _ if alias.is_empty() => None,
+            let path = match alias.strip_prefix('.') {
+                Some(rest) => {
+                    parse_expression(&Source::new("address", rest)).ok()?.as_traversal()?.to_path()
+                }
+                None => alias.is_empty().then(stead_hcl::Path::root)?,
+            };
+            let (alias, key) = match path.steps() {
+                [] => (None, Key::None),
+                [Step::Attr(alias)] => (Some(alias.clone()), Key::None),
+                [Step::Attr(alias), key] => (Some(alias.clone()), Key::from_step(key)?),
                 _ => return None,
             };
             let module = module.trim_end_matches('.').parse().ok()?;
-            Some(Self { module, source: source.parse().ok()?, alias })
+            Some(Self { module, source: source.parse().ok()?, alias, key })
         };
         parse().ok_or_else(|| {
             Diagnostic::error(format!("the provider address `{text}` is not supported"))
@@ -425,7 +437,7 @@ mod tests {
 
     #[test]
     fn provider_addresses_read_back() {
-        let text = r#"module.m.provider["registry.terraform.io/bpg/proxmox"].root"#;
+        let text = r#"module.m.provider["registry.terraform.io/bpg/proxmox"].root["a.b"]"#;
         let addr: ProviderAddr = text.parse().unwrap();
         assert_eq!((addr.to_string().as_str(), addr.source.short()), (text, "bpg/proxmox"));
     }

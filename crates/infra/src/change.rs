@@ -95,15 +95,18 @@ pub struct Side {
 
 impl Side {
     /// Marks `sensitive`, and what the schema calls sensitive.
-    pub(crate) fn new(schema: &Schema, object: Object, sensitive: &[Path]) -> Self {
+    pub(crate) fn new(schema: &Schema, mut object: Object, sensitive: &[Path]) -> Self {
+        object.value = schema.block.without_write_only(&object.value);
         let mut value = object.value.clone();
         let mut mark = |path: &Path| value = value.marked_at(path, Marks::SENSITIVE);
         sensitive.iter().for_each(&mut mark);
-        schema.block.visit(&object.value, &mut |steps, field, _| {
-            if field.sensitive {
-                mark(&Path(steps.to_vec()));
-            }
-        });
+        if schema.block.has_sensitive() {
+            schema.block.visit(&object.value, &mut |steps, field, _| {
+                if field.sensitive {
+                    mark(&Path(steps.to_vec()));
+                }
+            });
+        }
         Self { value, object }
     }
 
@@ -129,7 +132,8 @@ impl Side {
 }
 
 pub(crate) fn sensitive_paths(value: &Value) -> Vec<Path> {
-    value.marked_paths().into_iter().map(|(path, _)| path).collect()
+    let marked = value.marked_paths().into_iter();
+    marked.filter(|(_, marks)| marks.is_sensitive()).map(|(path, _)| path).collect()
 }
 
 impl Change {

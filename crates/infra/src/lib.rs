@@ -30,7 +30,7 @@ pub use address::{
     quote,
 };
 pub use change::{Action, Change, Reason, Side};
-pub use config::{Assignment, Config, Inputs, Question, has_files};
+pub use config::{Ask, Assignment, Config, Early, Inputs, Question, has_files};
 pub use event::{Event, Operation};
 pub use inspect::Stored;
 pub use plan::{Goal, Options, OutputChange, Plan, Tally};

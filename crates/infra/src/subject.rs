@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_hcl::{Path, Step, Value};
+use stead_provider::schema::Field;
 use stead_provider::{
     Mode, Object, PlanRequest, Planned, Provider, Schema, contract, proposed_new,
 };
@@ -41,7 +42,7 @@ impl Record {
         let schema = provider.schema().require(resource.mode, &resource.type_name)?;
         let value = match resource.mode {
             Mode::Managed => provider.upgrade_state(&resource.type_name, self.schema_version, json),
-            Mode::Data => schema.decode(0, json).map_err(Into::into),
+            Mode::Data | Mode::Ephemeral => schema.decode(0, json).map_err(Into::into),
         };
         let value = value.map_err(|problems| {
             let found = problems.0.into_iter().map(|problem| problem.diagnostic);
@@ -153,8 +154,9 @@ impl<'a> Subject<'a> {
         replaces: Option<&Object>,
         config: &Value,
     ) -> Result<Planned, Diagnostics> {
-        let type_name = self.type_name();
-        self.plan(&PlanRequest { type_name, prior: None, replaces, config, proposed: config })
+        let (type_name, block) = (self.type_name(), &self.schema().block);
+        let proposed = &proposed_new(block, None, config);
+        self.plan(&PlanRequest { type_name, prior: None, replaces, config, proposed })
     }
 
     /// The plan of an existing object, with only those `requires_replace` that do change.
@@ -180,15 +182,23 @@ impl<'a> Subject<'a> {
             None => {}
         }
         let at = |value: &Value, path: &Path| value.at(path).filter(|it| !it.is_null()).cloned();
-        planned.requires_replace.retain(|path| at(&prior.value, path) != at(value, path));
+        planned.requires_replace.retain(|path| {
+            at(&prior.value, path) != at(value, path)
+                || self.leads_through(path, |it| it.write_only)
+        });
         Ok(planned)
     }
 
     fn plan(&self, request: &PlanRequest<'_>) -> Result<Planned, Diagnostics> {
         self.reporter.run(|call| {
-            let planned = self.provider.plan(request, call)?;
+            let mut planned = self.provider.plan(request, call)?;
+            planned.object.value = self.schema().block.without_write_only(&planned.object.value);
             let prior = request.prior.map(|prior| &prior.value);
-            contract::check_plan(self.schema(), prior, request.config, &planned.object.value)?;
+            if self.provider.is_legacy(self.type_name()) {
+                contract::check_type(self.schema(), &planned.object.value)?;
+            } else {
+                contract::check_plan(self.schema(), prior, request.config, &planned.object.value)?;
+            }
             Ok(planned)
         })
     }
@@ -199,12 +209,16 @@ impl<'a> Subject<'a> {
 
     /// Ignoring such an attribute has no effect, since the files never change it.
     fn is_read_only(&self, path: &Path) -> bool {
+        self.leads_through(path, |field| field.read_only)
+    }
+
+    fn leads_through(&self, path: &Path, test: fn(&Field) -> bool) -> bool {
         let mut block = Some(&self.schema().block);
         path.steps().iter().any(|step| {
             let (Some(outer), Step::Attr(name)) = (block, step) else { return false };
             let field = outer.field(name);
             block = field.and_then(|it| it.nested.as_ref()).map(|nested| &nested.block);
-            field.is_some_and(|field| field.read_only)
+            field.is_some_and(test)
         })
     }
 
@@ -217,10 +231,7 @@ impl<'a> Subject<'a> {
                 .fold(config.clone(), |all, (path, _)| restore(&all, prior, path.steps())),
             _ => return config.clone(),
         };
-        let unset = |field: &_, value| {
-            let field: &stead_provider::schema::Field = field;
-            if field.read_only { field.absent() } else { value }
-        };
+        let unset = |field: &Field, value| if field.read_only { field.absent() } else { value };
         self.schema().block.rewrite(&restored, &unset)
     }
 }

@@ -7,6 +7,10 @@ pub trait Observer: Sync {
     fn progress(&self, message: &str);
     fn warn(&self, warning: Problem);
     fn checkpoint(&self, object: Option<&Object>) -> Result<()>;
+
+    fn follows_foreign_changes(&self) -> bool {
+        false
+    }
 }
 
 /// Drops everything, for calling a provider with no engine around it.
@@ -40,6 +44,12 @@ impl<'a> Call<'a> {
 
     pub fn warn(&self, warning: impl Into<Problem>) {
         self.observer.warn(warning.into());
+    }
+
+    /// Whether the object being planned waits, by `depends_on`, for a resource of another provider
+    /// that this plan changes. What is missing now may then exist by the time of the apply.
+    pub fn follows_foreign_changes(&self) -> bool {
+        self.observer.follows_foreign_changes()
     }
 
     /// Durably records a half-made object during [`apply`](crate::Provider::apply). Call it before

@@ -17,6 +17,7 @@ pub fn check_plan(
 ) -> Result<(), Problems> {
     check_type(schema, planned)?;
     let mut checker = Checker::new(schema, "the provider's plan differs from the configuration");
+    let config = &schema.block.without_write_only(config);
     checker.plan_block(&schema.block, &Path::root(), prior, config, planned);
     checker.problems.into_result()
 }
@@ -49,7 +50,8 @@ pub fn check_known(schema: &Schema, value: &Value) -> Result<(), Problems> {
     checker.problems.into_result()
 }
 
-fn check_type(schema: &Schema, value: &Value) -> Result<(), Problems> {
+/// All that is asked of the plan of a legacy provider.
+pub fn check_type(schema: &Schema, value: &Value) -> Result<(), Problems> {
     if value.as_entries().is_some() && value.has_type(schema.block.ty()) {
         return Ok(());
     }

@@ -9,6 +9,7 @@
 
 mod call;
 pub mod contract;
+mod function;
 mod planning;
 mod problem;
 mod provider;
@@ -17,11 +18,12 @@ pub mod schema;
 mod version;
 
 pub use call::{Call, Observer};
+pub use function::{Function, FunctionError, Parameter};
 pub use planning::{plan_by_schema, proposed_new};
 pub use problem::{Problem, Problems};
 pub use provider::{
-    ApplyFailure, ApplyRequest, Impact, Mode, Note, Object, PlanRequest, Planned, PlannedChange,
-    Provider, Stage,
+    ApplyFailure, ApplyRequest, Impact, Lease, Mode, MoveRequest, Note, Object, Opened,
+    PlanRequest, Planned, PlannedChange, Provider, Stage,
 };
 pub use registry::{Registry, Setup};
 pub use schema::{ProviderSchema, Schema};

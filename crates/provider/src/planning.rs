@@ -6,7 +6,12 @@ use crate::schema::Block;
 use crate::{Object, PlanRequest, Planned, Schema};
 
 /// `config`, with the prior value wherever the user leaves a computed field to the provider.
+/// Write-only fields are null.
 pub fn proposed_new(block: &Block, prior: Option<&Value>, config: &Value) -> Value {
+    propose(block, prior, &block.without_write_only(config))
+}
+
+fn propose(block: &Block, prior: Option<&Value>, config: &Value) -> Value {
     let Some(prior) = prior.filter(|_| config.as_entries().is_some()) else {
         return config.clone();
     };
@@ -16,7 +21,7 @@ pub fn proposed_new(block: &Block, prior: Option<&Value>, config: &Value) -> Val
             (Some(prior), _) if field.computed && field.is_absent(&own) => prior.clone(),
             (Some(prior), Some(nested)) => nested.map(&own, |step, item| {
                 let partner = nested.partner(step, item, prior);
-                proposed_new(&nested.block, partner.map(|(_, prior)| prior), item)
+                propose(&nested.block, partner.map(|(_, prior)| prior), item)
             }),
             _ => own,
         }

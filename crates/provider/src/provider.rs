@@ -1,12 +1,16 @@
+use std::sync::Arc;
+use std::time::SystemTime;
+
 use stead_core::Diagnostic;
 use stead_hcl::{Path, Value};
 
-use crate::{Call, Problem, Problems, ProviderSchema, plan_by_schema};
+use crate::{Call, Function, FunctionError, Problem, Problems, ProviderSchema, plan_by_schema};
 
 /// Manages the objects of some resource types. All but `configure` may run on many threads at once.
 ///
 /// A `config` has every attribute of its schema: null where the user wrote nothing, and with no
-/// defaults filled in. Parts of it may be unknown everywhere but in `apply` and `read_data`.
+/// defaults filled in. Parts of it may be unknown everywhere but in `apply`, `read_data` and
+/// `open_ephemeral`. It is the only place that holds the values of write-only attributes.
 pub trait Provider: Send + Sync {
     fn schema(&self) -> &ProviderSchema;
 
@@ -15,7 +19,7 @@ pub trait Provider: Send + Sync {
         self.schema().provider.validate(config, call)
     }
 
-    /// Checks a resource or data block, offline and possibly before `configure`.
+    /// Checks a resource, data or ephemeral block, offline and possibly before `configure`.
     fn validate(
         &self,
         mode: Mode,
@@ -91,13 +95,93 @@ pub trait Provider: Send + Sync {
     fn import(&self, type_name: &str, _id: &str, _call: Call<'_>) -> Result<Object, Problems> {
         Err(Diagnostic::error(format!("importing `{type_name}` is not supported yet")).into())
     }
+
+    /// Turns a stored object of another type, maybe of another provider, into one of this one's.
+    fn move_state(&self, request: &MoveRequest<'_>, _call: Call<'_>) -> Result<Object, Problems> {
+        let MoveRequest { source_type, type_name, .. } = request;
+        Err(Diagnostic::error(format!("a `{source_type}` cannot become a `{type_name}`")).into())
+    }
+
+    /// Whether plans and results of this type may contradict what came before them, as those of
+    /// plugins built on SDKv2 do. It is asked after each such answer.
+    fn is_legacy(&self, _type_name: &str) -> bool {
+        false
+    }
+
+    /// Gives a value that is never stored. What is opened is closed before the run ends.
+    fn open_ephemeral(
+        &self,
+        type_name: &str,
+        _config: &Value,
+        _call: Call<'_>,
+    ) -> Result<Opened, Problems> {
+        let error = format!("the ephemeral resource `{type_name}` cannot be opened");
+        Err(Diagnostic::error(error).into())
+    }
+
+    /// Called when the time of a [`Lease`] has come, with its `private`.
+    fn renew_ephemeral(
+        &self,
+        _type_name: &str,
+        private: &[u8],
+        _call: Call<'_>,
+    ) -> Result<Lease, Problems> {
+        Ok(Lease { private: private.to_vec(), renew_at: None })
+    }
+
+    fn close_ephemeral(
+        &self,
+        _type_name: &str,
+        _private: &[u8],
+        _call: Call<'_>,
+    ) -> Result<(), Problems> {
+        Ok(())
+    }
+
+    /// A configured provider may have more functions than its schema lists.
+    fn function(&self, name: &str) -> Option<Arc<Function>> {
+        self.schema().functions.get(name).cloned()
+    }
+
+    /// The arguments fit the function's parameters. It may be called before `configure`.
+    fn call_function(&self, name: &str, _arguments: &[Value]) -> Result<Value, FunctionError> {
+        Err(format!("the provider has no function `{name}`").into())
+    }
 }
 
-/// Whether a block is a `data` or a `resource` block.
+/// Whether a block is a `data`, a `resource` or an `ephemeral` block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
     Data,
     Managed,
+    Ephemeral,
+}
+
+pub struct MoveRequest<'a> {
+    /// `host/namespace/type`
+    pub source_provider: &'a str,
+    pub source_type: &'a str,
+    /// The schema version under which `json` was stored.
+    pub source_version: u64,
+    /// The attributes as the state file has them.
+    pub json: &'a str,
+    pub private: &'a [u8],
+    pub type_name: &'a str,
+}
+
+/// An ephemeral resource that is open.
+#[derive(Clone, Debug)]
+pub struct Opened {
+    pub value: Value,
+    pub lease: Lease,
+}
+
+/// What keeps an ephemeral resource alive.
+#[derive(Clone, Debug, Default)]
+pub struct Lease {
+    /// The provider's own notes, for renewing and closing it.
+    pub private: Vec<u8>,
+    pub renew_at: Option<SystemTime>,
 }
 
 /// What the state holds of one real object.
@@ -215,6 +299,25 @@ impl Mode {
         match self {
             Self::Data => "data source",
             Self::Managed => "resource type",
+            Self::Ephemeral => "ephemeral resource",
+        }
+    }
+
+    /// The kind of its blocks.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Data => "data",
+            Self::Managed => "resource",
+            Self::Ephemeral => "ephemeral",
+        }
+    }
+
+    /// What its addresses start with.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Data => "data.",
+            Self::Managed => "",
+            Self::Ephemeral => "ephemeral.",
         }
     }
 }

@@ -47,9 +47,8 @@ impl Evaluator<'_> {
             let result = self.collect(each, &mut collected);
             self.names.truncate(outer);
             // The items of a secret collection carry no marks of their own to keep them out of errors.
-            result.map_err(
-                |error| if collection.is_secret() { concealed(&error) } else { error },
-            )?;
+            result
+                .map_err(|error| if collection.is_secret() { concealed(&error) } else { error })?;
         }
         Ok(collected.finish(each))
     }

@@ -211,7 +211,11 @@ fn send(
         subject.provider.apply(&request, subject.reporter.with_checkpoint(&checkpoint).call());
     let object = applied.map_err(|failure| keeper.fail(failure))?;
     // The object exists even if it is not the one promised, so it is recorded first.
-    let checked = contract::check_result(subject.schema(), &planned.value, &object.value);
+    let checked = if subject.provider.is_legacy(subject.type_name()) {
+        contract::check_known(subject.schema(), &object.value)
+    } else {
+        contract::check_result(subject.schema(), &planned.value, &object.value)
+    };
     let kept = keeper.keep(&object, true);
     checked.map_err(|problems| subject.reporter.place_all(problems))?;
     Ok(kept?)

@@ -8,7 +8,7 @@ use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_hcl::{Block, Expr, Name, Type};
 use stead_provider::Mode;
 
-use super::reader::{Reader, duplicate, labels, pairs, text, unsupported};
+use super::reader::{Reader, duplicate, labels, pairs, unsupported};
 use super::{Call, Module, Output, ProviderName, Repeat, Variable};
 use super::{providers, refactoring, resource};
 
@@ -103,22 +103,19 @@ fn variable(block: &Block, found: &mut Diagnostics) -> Result<Variable> {
         Some("map") => Ok(Type::map(Type::Dynamic)),
         _ => Type::from_expr(expr),
     });
-    let sensitive = reader.flag("sensitive").unwrap_or(false);
+    let marks = reader.marks();
     let nullable = reader.flag("nullable").unwrap_or(true);
     let default = reader.with("default", |expr| {
         let value = expr.constant()?.convert(ty.as_ref().unwrap_or(&Type::Dynamic));
         let unfit = |reason: &dyn std::fmt::Display| {
             let error = Diagnostic::error(format!("the default of `{name}` is invalid: {reason}"));
-            if sensitive { error.without_quote() } else { error }
+            if marks.is_empty() { error } else { error.without_quote() }
         };
         match value {
             Ok(value) if value.is_null() && !nullable => Err(unfit(&"it is not nullable")),
             value => value.map_err(|error| unfit(&error)),
         }
     });
-    if reader.flag("ephemeral") == Some(true) {
-        reader.found.push(unsupported("`ephemeral`").at(&block.header));
-    }
     let variable = Variable {
         span: block.header.clone(),
         description: reader.text("description"),
@@ -127,7 +124,7 @@ fn variable(block: &Block, found: &mut Diagnostics) -> Result<Variable> {
         name,
         ty,
         default,
-        sensitive,
+        marks,
         nullable,
     };
     reader.finish();
@@ -138,11 +135,8 @@ fn output(block: &Block, found: &mut Diagnostics) -> Result<Option<Output>> {
     let [name] = labels(block, ["NAME"])?;
     let mut reader = Reader::new(block, found);
     reader.text("description");
-    if reader.flag("ephemeral") == Some(true) {
-        reader.found.push(unsupported("`ephemeral`").at(&block.header));
-    }
-    let (deprecated, sensitive) =
-        (reader.text("deprecated"), reader.flag("sensitive") == Some(true));
+    let deprecated = reader.text("deprecated");
+    let marks = reader.marks();
     let (depends_on, preconditions) = (reader.depends_on(), reader.conditions("precondition"));
     let (value, span) = (reader.required("value"), block.header.clone());
     reader.finish();
@@ -151,7 +145,7 @@ fn output(block: &Block, found: &mut Diagnostics) -> Result<Option<Output>> {
         span,
         value,
         deprecated,
-        sensitive,
+        marks,
         depends_on,
         preconditions,
     }))
@@ -160,12 +154,7 @@ fn output(block: &Block, found: &mut Diagnostics) -> Result<Option<Output>> {
 fn call(block: &Block, found: &mut Diagnostics) -> Result<Option<Call>> {
     let [name] = labels(block, ["NAME"])?;
     let mut reader = Reader::new(block, found);
-    let source = reader.required("source").map(|expr| local_source(&expr)).transpose()?;
-    if let Some(version) = reader.expr("version") {
-        return Err(
-            Diagnostic::error("only modules from a registry have a `version`").at(version.span())
-        );
-    }
+    let (source, version) = (reader.required("source"), reader.expr("version"));
     let enabled = reader.block("lifecycle").and_then(|lifecycle| {
         let mut reader = Reader::new(&lifecycle, reader.found);
         let enabled = reader.expr("enabled");
@@ -184,23 +173,14 @@ fn call(block: &Block, found: &mut Diagnostics) -> Result<Option<Call>> {
         name,
         span: block.header.clone(),
         source,
+        version,
+        resolved: Default::default(),
         module: super::ROOT,
         repeat,
         depends_on,
         providers: providers.unwrap_or_default(),
         arguments,
     }))
-}
-
-fn local_source(expr: &Expr) -> Result<(String, Span)> {
-    let source = text(expr)?.replace('\\', "/");
-    if ["./", "../", "/"].iter().any(|start| format!("{source}/").starts_with(start)) {
-        return Ok((source, expr.span().clone()));
-    }
-    Err(unsupported("a module from a registry, a repository or a URL")
-        .at(expr.span())
-        .without_quote()
-        .hint("copy the module into the project; the `source` of a local one starts with `./`"))
 }
 
 pub(super) fn repeat(reader: &mut Reader<'_>, enabled: Option<Expr>) -> Result<Repeat> {

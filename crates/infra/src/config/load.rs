@@ -5,10 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Source};
-use stead_hcl::{Block, parse_file, parse_json_file};
+use stead_hcl::{Block, parse_file, parse_json_file, syntax_errors};
 
+use super::early::{Origin, Values};
 use super::reader::{missing_argument, unsupported};
-use super::{Config, Module, ROOT, Repeat, decode, overrides, providers};
+use super::{
+    Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides, providers,
+};
+use crate::Engine;
 use crate::address::Key;
 
 /// Far more than any real project has, and reached at once by a module that calls itself.
@@ -41,6 +45,26 @@ pub(crate) fn backend_path(dir: &Path) -> Result<Option<String>> {
         }
         None => Ok(None),
     }
+}
+
+/// The top-level blocks of the root module, as its override files leave them.
+pub(super) fn root_blocks(dir: &Path) -> Result<Vec<Block>> {
+    let (names, mut blocks) = (file_names(dir)?, Vec::new());
+    for (name, stem) in module_files(&names) {
+        for block in parse(&Source::read(&crate::under(dir, name))?)? {
+            add_or_amend(&mut blocks, block, stem)?;
+        }
+    }
+    Ok(blocks)
+}
+
+fn add_or_amend(blocks: &mut Vec<Block>, block: Block, stem: &str) -> Result<()> {
+    if overrides::is_override(stem) {
+        let header = block.header.clone();
+        return overrides::apply(blocks, block).map_err(|error| error.at(&header));
+    }
+    blocks.push(block);
+    Ok(())
 }
 
 /// Sorted, and without the hidden and backup files that editors leave.
@@ -94,19 +118,30 @@ fn join(base: &str, relative: &str) -> String {
 struct Loader<'a> {
     /// `None` when all files are in the configuration already.
     root: Option<&'a Path>,
+    early: Values<'a>,
     config: Config,
     found: Diagnostics,
 }
 
 impl Config {
-    /// Loads the root module in `dir`, and the modules that it calls.
-    pub fn load(dir: &Path) -> Result<Self, Diagnostics> {
-        Loader::run(Some(dir), BTreeMap::new())
+    /// Loads the root module and those that it calls. Variables matter only if the `source` of a
+    /// module uses them; see [`Inputs::collect`].
+    pub fn load(
+        engine: &Engine,
+        assignments: &[Assignment],
+        ask: Option<&Ask<'_>>,
+    ) -> Result<Self, Diagnostics> {
+        let early = Values::new(engine, Origin::User(assignments, ask));
+        Loader::run(Some(&engine.dir), early, BTreeMap::new())
     }
 
     /// Loads the files that a saved plan carries.
-    pub(crate) fn from_files(files: BTreeMap<String, Arc<Source>>) -> Result<Self, Diagnostics> {
-        Loader::run(None, files)
+    pub(crate) fn from_files(
+        engine: &Engine,
+        inputs: &Inputs,
+        files: BTreeMap<String, Arc<Source>>,
+    ) -> Result<Self, Diagnostics> {
+        Loader::run(None, Values::new(engine, Origin::SavedPlan(inputs)), files)
     }
 
     /// Whether there is no file at all.
@@ -118,10 +153,11 @@ impl Config {
 impl<'a> Loader<'a> {
     fn run(
         root: Option<&'a Path>,
+        early: Values<'a>,
         files: BTreeMap<String, Arc<Source>>,
     ) -> Result<Config, Diagnostics> {
         let config = Config { modules: Vec::new(), files };
-        let mut loader = Self { root, config, found: Diagnostics::default() };
+        let mut loader = Self { root, early, config, found: Diagnostics::default() };
         loader.load(Module { dir: ".".to_owned(), ..Module::default() })?;
         // Each module's calls add to the list.
         let mut next = ROOT;
@@ -138,10 +174,12 @@ impl<'a> Loader<'a> {
     fn load_call(&mut self, caller: usize, index: usize) -> Result<()> {
         let outer = &self.config.modules[caller];
         let call = &outer.calls[index];
-        let (source, span) = call.source.clone();
+        let text = |expr| self.early.text(&self.config.modules, caller, expr);
+        let (source, version) = (text(&call.source)?, call.version.as_ref().map(text).transpose()?);
+        let span = call.source.span().clone();
         let module = Module {
             addr: outer.addr.child(&call.name, &Key::None),
-            dir: join(&outer.dir, &source),
+            dir: join(&outer.dir, &local_source(call, &source)?),
             caller: Some((caller, index)),
             ..Module::default()
         };
@@ -152,6 +190,7 @@ impl<'a> Loader<'a> {
         let (id, had_errors) = (self.config.modules.len(), self.found.iter().count());
         self.load(module).map_err(|error| error.at(&span))?;
         self.config.modules[caller].calls[index].module = id;
+        self.config.modules[caller].calls[index].resolved = (source, version);
         if self.found.iter().count() == had_errors {
             self.found.extend(check_call(&self.config, id));
         }
@@ -168,13 +207,7 @@ impl<'a> Loader<'a> {
         for (name, stem) in files {
             let parsed = self.parse(&join(&module.dir, name));
             for block in self.found.keep(parsed).unwrap_or_default() {
-                let header = block.header.clone();
-                if overrides::is_override(stem) {
-                    self.found
-                        .keep(overrides::apply(&mut blocks, block).map_err(|it| it.at(&header)));
-                } else {
-                    blocks.push(block);
-                }
+                self.found.keep(add_or_amend(&mut blocks, block, stem));
             }
         }
         for block in &blocks {
@@ -193,14 +226,32 @@ impl<'a> Loader<'a> {
         Ok(self.config.files.keys().filter(|it| join(dir, &name(it)) == **it).map(name).collect())
     }
 
-    fn parse(&mut self, path: &str) -> Result<Vec<Block>> {
+    fn parse(&mut self, path: &str) -> Result<Vec<Block>, Diagnostics> {
         let source = match self.config.files.get(path) {
             Some(source) => Arc::clone(source),
             None => Source::read(&crate::under(self.root.unwrap_or(Path::new(".")), path))?,
         };
         self.config.files.insert(path.to_owned(), Arc::clone(&source));
-        parse(&source)
+        parse(&source).map_err(|first| {
+            let others = if is_json(&source) { Vec::new() } else { syntax_errors(&source) };
+            [first].into_iter().chain(others).collect()
+        })
     }
+}
+
+fn local_source(call: &Call, source: &str) -> Result<String> {
+    let source = source.replace('\\', "/");
+    if !["./", "../", "/"].iter().any(|start| format!("{source}/").starts_with(start)) {
+        return Err(unsupported("a module from a registry, a repository or a URL")
+            .at(call.source.span())
+            .without_quote()
+            .hint(
+                "copy the module into the project; the `source` of a local one starts with `./`",
+            ));
+    }
+    call.version.as_ref().map_or(Ok(source), |version| {
+        Err(Diagnostic::error("only modules from a registry have a `version`").at(version.span()))
+    })
 }
 
 pub(super) fn is_json(source: &Source) -> bool {

@@ -1,6 +1,7 @@
 //! The files of a root module and the modules it calls, decoded but not evaluated.
 
 mod decode;
+mod early;
 mod load;
 mod overrides;
 mod providers;
@@ -12,6 +13,7 @@ mod variables;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use early::Early;
 use indexmap::IndexMap;
 pub(crate) use load::backend_path;
 pub use load::has_files;
@@ -19,9 +21,9 @@ pub(crate) use providers::{ProviderBlock, ProviderName, Requirement};
 pub(crate) use refactoring::{Import, Moved, Removed};
 pub(crate) use resource::{IgnoreChanges, Resource};
 use stead_core::{Source, Span};
-use stead_hcl::{Attribute, Expr, Name, Traversal, Type, Value};
+use stead_hcl::{Attribute, Expr, Marks, Name, Traversal, Type, Value};
 use stead_provider::Mode;
-pub use variables::{Assignment, Inputs, Question};
+pub use variables::{Ask, Assignment, Inputs, Question};
 
 use crate::address::ModuleAddr;
 
@@ -64,7 +66,8 @@ pub(crate) struct Variable {
     pub(crate) default: Option<Value>,
     pub(crate) description: Option<String>,
     pub(crate) deprecated: Option<String>,
-    pub(crate) sensitive: bool,
+    /// Whether it is sensitive or ephemeral.
+    pub(crate) marks: Marks,
     pub(crate) nullable: bool,
     pub(crate) validations: Vec<Condition>,
 }
@@ -74,7 +77,8 @@ pub(crate) struct Output {
     pub(crate) span: Span,
     pub(crate) value: Expr,
     pub(crate) deprecated: Option<String>,
-    pub(crate) sensitive: bool,
+    /// Whether it is sensitive or ephemeral.
+    pub(crate) marks: Marks,
     pub(crate) depends_on: Vec<Traversal>,
     pub(crate) preconditions: Vec<Condition>,
 }
@@ -83,7 +87,10 @@ pub(crate) struct Output {
 pub(crate) struct Call {
     pub(crate) name: Name,
     pub(crate) span: Span,
-    pub(crate) source: (String, Span),
+    pub(crate) source: Expr,
+    pub(crate) version: Option<Expr>,
+    /// What those two give, once the module is loaded.
+    pub(crate) resolved: (String, Option<String>),
     /// The module that it loads.
     pub(crate) module: usize,
     pub(crate) repeat: Repeat,

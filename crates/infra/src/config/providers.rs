@@ -10,7 +10,7 @@ use super::decode::declare;
 use super::reader::{Reader, invalid_name, labels, list, pairs, text, traversal, unsupported};
 use super::{Config, Module, ROOT};
 use crate::LANGUAGE_VERSION;
-use crate::address::{ProviderAddr, ProviderSource};
+use crate::address::{Key, ProviderAddr, ProviderSource};
 
 /// A provider block as one module calls it: `proxmox.root`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -177,6 +177,7 @@ impl Config {
             module: self.modules[module].addr.clone(),
             source: self.provider_source(module, &name.local),
             alias: name.alias.clone(),
+            key: Key::None,
         }
     }
 
@@ -208,9 +209,12 @@ impl Config {
         let mut locals = required.cloned().chain([source.type_name().into()]);
         match locals.find(|local| self.provider_source(module, local).short() == source.short()) {
             Some(local) => self.find_provider(module, &ProviderName { local, alias: None }),
-            None => {
-                Ok(ProviderAddr { module: self.modules[ROOT].addr.clone(), source, alias: None })
-            }
+            None => Ok(ProviderAddr {
+                module: self.modules[ROOT].addr.clone(),
+                source,
+                alias: None,
+                key: Key::None,
+            }),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Takes the arguments of a block one by one, and refuses what is left.
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_hcl::{Attribute, Block, Body, Expr, Name, Traversal, Type, Value, is_identifier};
+use stead_hcl::{Attribute, Block, Body, Expr, Marks, Name, Traversal, Type, Value, is_identifier};
 
 use super::Condition;
 
@@ -47,6 +47,11 @@ impl<'a> Reader<'a> {
 
     pub(super) fn flag(&mut self, name: &'static str) -> Option<bool> {
         self.with(name, |expr| constant(expr, &Type::Bool))?.as_bool()
+    }
+
+    pub(super) fn marks(&mut self) -> Marks {
+        let mut mark = |name, mark| if self.flag(name) == Some(true) { mark } else { Marks::NONE };
+        mark("sensitive", Marks::SENSITIVE) | mark("ephemeral", Marks::EPHEMERAL)
     }
 
     pub(super) fn depends_on(&mut self) -> Vec<Traversal> {

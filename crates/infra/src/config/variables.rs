@@ -8,7 +8,7 @@ use stead_hcl::{Name, Type, Value, parse_expression, parse_file, parse_json_valu
 
 use super::load::{file_names, is_json};
 use super::{Config, Variable};
-use crate::{Engine, Event};
+use crate::Engine;
 
 /// A value for each variable of the root module, of its type and without marks.
 #[derive(Clone, Default)]
@@ -29,19 +29,20 @@ pub struct Question<'a> {
     pub sensitive: bool,
 }
 
-type Ask<'a> = dyn Fn(&Question<'_>) -> Option<String> + 'a;
+/// Gives the text for a variable that nothing sets, if it can.
+pub type Ask<'a> = dyn Fn(&Question<'_>) -> Option<String> + 'a;
 
-enum Given {
+#[derive(Clone)]
+enum Setting {
     /// With the name of the option or environment variable.
     Text(String, String),
     Value(Value, Span),
 }
 
-struct Collector<'a> {
-    engine: &'a Engine,
-    config: &'a Config,
-    given: BTreeMap<Name, Given>,
-}
+/// All that sets a variable, in the order in which later ones win.
+pub(super) struct Given(Vec<(Name, Setting)>);
+
+const VAR_OPTION: &str = "-var";
 
 impl Inputs {
     /// Later ones win: `TF_VAR_`, `terraform.tfvars`, `*.auto.tfvars` by name, `assignments` in
@@ -53,30 +54,45 @@ impl Inputs {
         assignments: &[Assignment],
         ask: Option<&Ask<'_>>,
     ) -> Result<Self, Diagnostics> {
-        let mut collector = Collector { engine, config, given: BTreeMap::new() };
-        for (key, text) in engine.env.iter() {
-            if let Some(name) = key.strip_prefix("TF_VAR_") {
-                collector.given.insert(name.into(), Given::Text(text.to_owned(), key.to_owned()));
-            }
-        }
-        let mut found = Diagnostics::default();
-        for assignment in automatic_files(&engine.dir)?.iter().chain(assignments) {
-            found.keep(match assignment {
-                Assignment::Text(text) => collector.add_text(text),
-                Assignment::File(path) => collector.add_file(&crate::under(&engine.dir, path)),
-            });
-        }
-        let mut found = found.into_result()?;
-        let mut inputs = Self::default();
+        let given = Given::collect(engine, assignments)?;
+        let (mut found, mut inputs) = (given.check_names(engine, config)?, Self::default());
         for (name, variable) in &config.root().variables {
-            let given = collector.given.remove(name);
-            if let (Some(_), Some(advice)) = (&given, &variable.deprecated) {
-                engine.events.emit(Event::Warning(variable.deprecation(advice).at(&variable.span)));
+            if let (Some(_), Some(advice)) = (given.last(name), &variable.deprecated) {
+                engine.warn(variable.deprecation(advice).at(&variable.span));
             }
-            let value = found.keep(value_of(variable, given, ask));
+            let value = found.keep(given.value_of(variable, ask));
             inputs.0.extend(value.map(|value| (name.clone(), value)));
         }
         found.into_result().map(|_| inputs)
+    }
+
+    /// Adds the ephemeral variables, which a saved plan leaves out. Any other must be given the
+    /// value that it had then, or none.
+    pub(crate) fn complete(
+        &mut self,
+        engine: &Engine,
+        config: &Config,
+        assignments: &[Assignment],
+        ask: &Ask<'_>,
+    ) -> Result<(), Diagnostics> {
+        let given = Given::collect(engine, assignments)?;
+        let mut found = given.check_names(engine, config)?;
+        for (name, variable) in &config.root().variables {
+            let saved = self.0.get(name).cloned();
+            if saved.is_some() && given.last(name).is_none() {
+                continue;
+            }
+            match (found.keep(given.value_of(variable, Some(ask))), saved) {
+                (Some(value), None) => drop(self.0.insert(name.clone(), value)),
+                (Some(value), Some(saved)) if value != saved => found.push(
+                    Diagnostic::error(format!("`{name}` had another value when the plan was made"))
+                        .at(&variable.span)
+                        .hint("make a new plan"),
+                ),
+                _ => {}
+            }
+        }
+        found.into_result().map(drop)
     }
 }
 
@@ -88,32 +104,59 @@ fn automatic_files(dir: &Path) -> Result<Vec<Assignment>> {
     Ok(names.into_iter().map(|name| Assignment::File(name.into())).collect())
 }
 
-impl Collector<'_> {
-    fn undeclared(&self, name: &str) -> Option<Diagnostic> {
-        let declared = &self.config.root().variables;
-        (!declared.contains_key(name)).then(|| {
-            Diagnostic::error(format!("`{name}` is given a value, but no variable has that name"))
-                .suggest(name, declared.keys().map(|name| &**name))
-        })
+impl Given {
+    pub(super) fn collect(
+        engine: &Engine,
+        assignments: &[Assignment],
+    ) -> Result<Self, Diagnostics> {
+        let from_env = engine.env.iter().filter_map(|(key, text)| {
+            Some((key.strip_prefix("TF_VAR_")?.into(), Setting::Text(text.into(), key.into())))
+        });
+        let (mut given, mut found) = (Self(from_env.collect()), Diagnostics::default());
+        for assignment in automatic_files(&engine.dir)?.iter().chain(assignments) {
+            found.keep(match assignment {
+                Assignment::Text(text) => given.add_text(text),
+                Assignment::File(path) => given.add_file(&crate::under(&engine.dir, path)),
+            });
+        }
+        found.into_result().map(|_| given)
     }
 
     fn add_text(&mut self, text: &str) -> Result<()> {
         let Some((name, value)) = text.split_once('=') else {
             return Err(Diagnostic::error("a -var option has no `=`").hint("write -var name=value"));
         };
-        self.given.insert(name.into(), Given::Text(value.to_owned(), "-var".to_owned()));
-        self.undeclared(name).map_or(Ok(()), Err)
+        self.0.push((name.into(), Setting::Text(value.to_owned(), VAR_OPTION.to_owned())));
+        Ok(())
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
-        for (name, value, span) in read_values(path).map_err(Diagnostic::without_quote)? {
-            if let Some(problem) = self.undeclared(&name) {
-                let warning = problem.into_warning().at(&span).without_quote();
-                self.engine.events.emit(Event::Warning(warning));
-            }
-            self.given.insert(name, Given::Value(value, span));
-        }
+        let values = read_values(path).map_err(Diagnostic::without_quote)?.into_iter();
+        self.0.extend(values.map(|(name, value, span)| (name, Setting::Value(value, span))));
         Ok(())
+    }
+
+    /// A name that no variable has is an error in `-var`, and earns a warning in a file.
+    fn check_names(&self, engine: &Engine, config: &Config) -> Result<Diagnostics, Diagnostics> {
+        let (declared, mut found) = (&config.root().variables, Diagnostics::default());
+        for (name, setting) in self.0.iter().filter(|(name, _)| !declared.contains_key(name)) {
+            let problem = format!("`{name}` is given a value, but no variable has that name");
+            let problem = Diagnostic::error(problem).suggest(name, declared.keys().map(|it| &**it));
+            match setting {
+                Setting::Value(_, span) => engine.warn(problem.at(span).without_quote()),
+                Setting::Text(_, origin) if origin == VAR_OPTION => found.push(problem),
+                Setting::Text(..) => {}
+            }
+        }
+        found.into_result()
+    }
+
+    fn last(&self, name: &str) -> Option<&Setting> {
+        self.0.iter().rfind(|(own, _)| &**own == name).map(|(_, setting)| setting)
+    }
+
+    pub(super) fn value_of(&self, variable: &Variable, ask: Option<&Ask<'_>>) -> Result<Value> {
+        value_of(variable, self.last(&variable.name).cloned(), ask)
     }
 }
 
@@ -127,21 +170,21 @@ fn read_values(path: &Path) -> Result<Vec<(Name, Value, Span)>> {
     body.attributes.into_iter().map(|it| Ok((it.name, it.expr.constant()?, it.name_span))).collect()
 }
 
-fn value_of(variable: &Variable, given: Option<Given>, ask: Option<&Ask<'_>>) -> Result<Value> {
-    let Variable { name, description, sensitive, .. } = variable;
+fn value_of(variable: &Variable, given: Option<Setting>, ask: Option<&Ask<'_>>) -> Result<Value> {
+    let Variable { name, description, marks, .. } = variable;
     let asked = || {
         let question =
-            Question { name, description: description.as_deref(), sensitive: *sensitive };
-        Some(Given::Text(ask?(&question)?, "the answer".to_owned()))
+            Question { name, description: description.as_deref(), sensitive: !marks.is_empty() };
+        Some(Setting::Text(ask?(&question)?, "the answer".to_owned()))
     };
     match (given, &variable.default) {
         (None, Some(default)) => Ok(default.clone()),
         (None, None) if ask.is_none() => variable.accept(&Value::UNKNOWN),
         (given, _) => match given.or_else(asked) {
-            Some(Given::Value(value, span)) => {
+            Some(Setting::Value(value, span)) => {
                 variable.accept(&value).map_err(|error| error.at(&span).without_quote())
             }
-            Some(Given::Text(text, origin)) => (variable.parse(&text, &origin))
+            Some(Setting::Text(text, origin)) => (variable.parse(&text, &origin))
                 .and_then(|value| variable.accept(&value))
                 .map_err(|error| error.without_quote().context(origin).at(&variable.span)),
             None => Err(Diagnostic::error(format!("the variable `{name}` has no value"))
@@ -167,6 +210,9 @@ impl Variable {
         let invalid = |reason: &dyn std::fmt::Display| {
             Diagnostic::error(format!("invalid value for the variable `{}`: {reason}", self.name))
         };
+        if value.deep_marks().is_ephemeral() && !self.marks.is_ephemeral() {
+            return Err(invalid(&"it is ephemeral").hint("add `ephemeral = true` to the variable"));
+        }
         if value.is_null() && !self.nullable {
             return self.default.clone().ok_or_else(|| invalid(&"it must not be null"));
         }

@@ -6,6 +6,13 @@ use stead_provider::schema::{self, Field, Nested, Nesting, Syntax};
 
 use crate::graph::iterator_name;
 
+/// Whether the value of a block ends up in the plan and the state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lifetime {
+    Stored,
+    Ephemeral,
+}
+
 /// `header` is where a missing argument is reported. The value keeps its marks.
 pub(crate) fn decode(
     schema: &schema::Block,
@@ -13,12 +20,24 @@ pub(crate) fn decode(
     header: &Span,
     scope: &dyn Scope,
 ) -> Result<Value, Diagnostics> {
-    let mut decoder = Decoder { scope, iterators: Vec::new(), found: Diagnostics::default() };
+    decode_for(Lifetime::Ephemeral, schema, body, header, scope)
+}
+
+pub(crate) fn decode_for(
+    lifetime: Lifetime,
+    schema: &schema::Block,
+    body: &Body,
+    header: &Span,
+    scope: &dyn Scope,
+) -> Result<Value, Diagnostics> {
+    let (iterators, found) = Default::default();
+    let mut decoder = Decoder { lifetime, scope, iterators, found };
     let value = decoder.body(schema, body, header);
     decoder.found.into_result().map(|_| value)
 }
 
 struct Decoder<'a> {
+    lifetime: Lifetime,
     scope: &'a dyn Scope,
     /// Of the `dynamic` blocks around the current one.
     iterators: Vec<(Name, Value)>,
@@ -71,10 +90,28 @@ impl Decoder<'_> {
 
     fn argument(&self, field: &Field, argument: &Attribute) -> Result<Value> {
         let value = argument.expr.evaluate_with(self.scope, &self.iterators)?;
-        value.convert(&constraint(field)).map_err(|error| {
+        let value = value.convert(&constraint(field)).map_err(|error| {
             Diagnostic::error(format!("invalid value for `{}`: {error}", argument.name))
                 .at(argument.expr.span())
-        })
+        })?;
+        if value.deep_marks().is_ephemeral() && !field.write_only {
+            let stored = field.nested.as_ref().map(|nested| {
+                let items = nested.items(&value).into_iter();
+                let items = items.map(|(_, item)| nested.block.without_write_only(item));
+                Value::tuple(items).marked(value.marks())
+            });
+            self.refuse_ephemeral(stored.as_ref().unwrap_or(&value).deep_marks(), argument)?;
+        }
+        Ok(value)
+    }
+
+    fn refuse_ephemeral(&self, marks: Marks, argument: &Attribute) -> Result<()> {
+        if self.lifetime == Lifetime::Ephemeral || !marks.is_ephemeral() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("`{}` would store an ephemeral value", argument.name))
+            .at(argument.expr.span())
+            .hint("only write-only arguments, providers and ephemeral blocks can take one"))
     }
 
     fn blocks(&mut self, field: &Field, nested: &Nested, blocks: &[&Block]) -> Result<Value> {
@@ -86,7 +123,9 @@ impl Decoder<'_> {
             }
             let label = match (&block.labels[..], nested.nesting) {
                 ([label], Nesting::Map) => label.text.clone(),
-                ([], Nesting::Single | Nesting::List | Nesting::Set) => Name::default(),
+                ([], Nesting::Single | Nesting::Group | Nesting::List | Nesting::Set) => {
+                    Name::default()
+                }
                 _ => return Err(Diagnostic::error("wrong number of labels").at(&block.header)),
             };
             items.push((label, self.body(&nested.block, &block.body, &block.header)));
@@ -96,12 +135,14 @@ impl Decoder<'_> {
         Ok(match nested.nesting {
             _ if !known => Value::unknown(field.ty.clone()),
             _ if items.is_empty() => field.absent(),
-            Nesting::Single if items.len() > 1 => {
+            Nesting::Single | Nesting::Group if items.len() > 1 => {
                 let last = blocks[blocks.len() - 1];
                 let error = format!("only one `{}` block is allowed", block_kind(last));
                 return Err(Diagnostic::error(error).at(&last.header));
             }
-            Nesting::Single => values.next().unwrap_or_else(|| field.absent()),
+            Nesting::Single | Nesting::Group => values.next().unwrap_or_else(|| field.absent()),
+            Nesting::List if field.ty == Type::Dynamic => Value::tuple(values),
+            Nesting::Map if field.ty == Type::Dynamic => Value::object(items),
             Nesting::List => Value::list(ty, values),
             Nesting::Set => Value::set(ty, values),
             Nesting::Map => Value::map(ty, items),
@@ -135,6 +176,7 @@ impl Decoder<'_> {
             }
         };
         let marks: Marks = value.marks();
+        self.refuse_ephemeral(marks, collection)?;
         for (key, item) in entries {
             let each = Value::object([("key", key.marked(marks)), ("value", item.marked(marks))]);
             self.iterators.push((iterator.clone(), each));
@@ -211,7 +253,7 @@ fn constraint(field: &Field) -> Type {
         stead_hcl::AttributeType { name: name.clone(), ty: constraint(field), default }
     }));
     match nested.nesting {
-        Nesting::Single => item,
+        Nesting::Single | Nesting::Group => item,
         Nesting::List => Type::list(item),
         Nesting::Set => Type::set(item),
         Nesting::Map => Type::map(item),

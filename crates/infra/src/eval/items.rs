@@ -1,7 +1,7 @@
 //! Modules, variables, local values, outputs, checks and provider blocks.
 
 use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_hcl::{Marks, Type, Value};
+use stead_hcl::{Type, Value};
 
 use super::{Each, Evaluation, Frame, Pass, Place, Reporter, decode, instances};
 use crate::ModuleAddr;
@@ -112,7 +112,7 @@ impl Evaluation<'_> {
                 None => variable.default.clone().unwrap_or_else(unknown),
             },
         };
-        Ok(if variable.sensitive { value.marked(Marks::SENSITIVE) } else { value })
+        Ok(value.marked(variable.marks))
     }
 
     fn configure(&self, index: usize) -> Result<(), Diagnostics> {
@@ -142,17 +142,22 @@ impl Evaluation<'_> {
 fn output(place: &Place<'_>, output: &Output) -> Result<Value, Diagnostics> {
     place.check(&output.preconditions, "a precondition failed")?;
     let value = output.value.evaluate(place)?;
-    if output.sensitive {
-        return Ok(value.marked(Marks::SENSITIVE));
+    let (is_root, unexpected) =
+        (place.frame.addr.is_root(), value.deep_marks().without(output.marks));
+    let refuse = |what: &str, hint: &str| {
+        let error = Diagnostic::error(format!("the output `{}` {what}", output.name));
+        Err(error.at(&output.span).hint(hint).into())
+    };
+    if is_root && (value.deep_marks() | output.marks).is_ephemeral() {
+        let hint =
+            "the root module's outputs are stored; `ephemeralasnull(…)` leaves such parts out";
+        return refuse("cannot be ephemeral", hint);
     }
-    if place.frame.addr.is_root() && value.deep_marks().is_sensitive() {
-        return Err(Diagnostic::error(format!(
-            "the output `{}` holds a sensitive value",
-            output.name
-        ))
-        .at(&output.span)
-        .hint("add `sensitive = true` to it")
-        .into());
+    if unexpected.is_ephemeral() {
+        return refuse("holds an ephemeral value", "add `ephemeral = true` to it");
     }
-    Ok(value)
+    if is_root && unexpected.is_sensitive() {
+        return refuse("holds a sensitive value", "add `sensitive = true` to it");
+    }
+    Ok(value.marked(output.marks))
 }

@@ -10,12 +10,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-pub(crate) use decode::{block_kind, decode};
+pub(crate) use decode::{Lifetime, block_kind, decode, decode_for};
 pub(crate) use repeat::{Each, instances};
 pub(crate) use report::Reporter;
 pub(crate) use scope::{Place, address_steps};
 use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_hcl::{Context, Value};
+use stead_hcl::{Context, Memo, Value};
 use stead_provider::Provider;
 
 use crate::config::{Module, ROOT};
@@ -36,6 +36,7 @@ pub(crate) struct Evaluation<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) graph: &'a Graph<'a>,
     pub(crate) pass: Pass,
+    applying: bool,
     inputs: &'a Inputs,
     context: Context,
     /// The instances of each module.
@@ -53,6 +54,7 @@ pub(crate) struct Frame {
     /// By [`Item::slot`].
     slots: Vec<OnceLock<Value>>,
     calls: Vec<Called>,
+    memo: Memo,
 }
 
 #[derive(Default)]
@@ -66,7 +68,7 @@ impl Frame {
     fn new(addr: ModuleAddr, id: usize, module: &Module, caller: usize, each: Each) -> Self {
         let slots = (0..Item::Check(0).slot(module)).map(|_| OnceLock::new()).collect();
         let calls = module.calls.iter().map(|_| Called::default()).collect();
-        Self { addr, module: id, caller, each, slots, calls }
+        Self { addr, module: id, caller, each, slots, calls, memo: Memo::default() }
     }
 }
 
@@ -91,6 +93,7 @@ impl<'a> Evaluation<'a> {
             engine,
             graph,
             pass,
+            applying: !planning && plan_time.is_some(),
             inputs,
             context: Context {
                 base_dir: engine.dir.clone(),

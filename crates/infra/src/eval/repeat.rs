@@ -69,8 +69,9 @@ fn expand(repeat: &Repeat, scope: &dyn Scope) -> Result<Option<Vec<Each>>> {
 }
 
 fn enabled(value: &Value) -> Result<Option<Vec<Each>>> {
-    let flag = value.convert(&Type::Bool).ok().filter(|it| !it.is_null() && !it.is_sensitive());
-    let invalid = || Diagnostic::error("`enabled` must be true or false, and not sensitive");
+    let flag = value.convert(&Type::Bool).ok().filter(|it| !it.is_null() && it.marks().is_empty());
+    let invalid =
+        || Diagnostic::error("`enabled` must be true or false, and not sensitive or ephemeral");
     Ok(flag.ok_or_else(invalid)?.as_bool().map(|on| vec![Each::None; usize::from(on)]))
 }
 
@@ -91,6 +92,10 @@ fn for_each(value: &Value) -> Result<Option<Vec<Each>>> {
         return Err(Diagnostic::error("`for_each` must not be sensitive")
             .detail("Its keys would show in the addresses of the instances.")
             .hint("if the keys are no secret, use `nonsensitive(…)`"));
+    }
+    if value.marks().is_ephemeral() {
+        return Err(Diagnostic::error("`for_each` must not be ephemeral")
+            .detail("Its keys would be stored, in the addresses of the instances."));
     }
     let unfit = |what: &str| {
         Diagnostic::error(format!("`for_each` must be a map or a set of strings, not {what}"))

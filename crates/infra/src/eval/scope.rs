@@ -1,9 +1,9 @@
 //! Where an expression is evaluated, and what it can see there.
 
 use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_hcl::{Context, Expr, Scope, Step, Traversal, Type, Value};
+use stead_hcl::{Context, Expr, Marks, Memo, Scope, Step, Traversal, Type, Value};
 
-use super::{Each, Evaluation, Frame, repeat};
+use super::{Each, Evaluation, Frame, Pass, repeat};
 use crate::Key;
 use crate::config::Condition;
 use crate::graph::{Item, Referent, resolve};
@@ -45,7 +45,7 @@ impl<'a> Place<'a> {
         let message = message.evaluate(self)?.convert(&Type::String).unwrap_or(Value::NULL);
         let text = match message.as_str() {
             _ if !message.marks().is_empty() => {
-                "Its message is hidden: it holds a sensitive value."
+                "Its message is hidden: it holds a sensitive or ephemeral value."
             }
             Some(text) => text.trim(),
             None => "Its message is not known yet.",
@@ -112,6 +112,10 @@ impl Scope for Place<'_> {
             (Referent::PathModule, _) => module.dir.as_str().into(),
             (Referent::PathRoot, _) => ".".into(),
             (Referent::PathCwd, _) => (*engine.cwd.to_string_lossy()).into(),
+            (Referent::Applying, _) => {
+                let known = (evaluation.pass != Pass::Validate).then_some(evaluation.applying);
+                known.map_or(Value::unknown(Type::Bool), Value::from).marked(Marks::EPHEMERAL)
+            }
             (Referent::Workspace, _) => engine.workspace.as_str().into(),
         };
         Ok((value, taken))
@@ -120,19 +124,23 @@ impl Scope for Place<'_> {
     fn context(&self) -> &Context {
         &self.evaluation.context
     }
+
+    fn memo(&self) -> Option<&Memo> {
+        Some(&self.frame.memo)
+    }
 }
 
 impl Place<'_> {
     /// A computed key of an address.
     pub(crate) fn key_step(&self, expr: &Expr) -> Result<Step> {
         let value = expr.evaluate(self)?;
-        match Key::from_value(&value).filter(|_| !value.is_sensitive()) {
+        match Key::from_value(&value).filter(|_| value.marks().is_empty()) {
             Some(Key::Index(index)) => Ok(Step::Index(index)),
             Some(Key::Name(name)) => Ok(Step::Key(name)),
-            _ => {
-                Err(Diagnostic::error("a key must be a known string or number, and not sensitive")
-                    .at(expr.span()))
-            }
+            _ => Err(Diagnostic::error(
+                "a key must be a known string or number, and not sensitive or ephemeral",
+            )
+            .at(expr.span())),
         }
     }
 }

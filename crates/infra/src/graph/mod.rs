@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 pub(crate) use dag::Dag;
 pub(crate) use providers::ProviderNode;
-pub(crate) use reference::{Referent, iterator_name, resolve};
+pub(crate) use reference::{Referent, iterator_name, position, resolve};
 use stead_core::{Diagnostic, Diagnostics, Span};
 use stead_hcl::{Body, Name, Value};
 use stead_provider::{Mode, Schema};
 pub(crate) use walk::{Visitor, walk};
 
 use crate::config::{Config, Module, Resource};
-use crate::eval::{Place, decode};
+use crate::eval::{Lifetime, Place, decode_for};
 use crate::{Engine, ObjectAddr, ProviderAddr, ResourceAddr, State};
 
 /// Something in a module, by its position among those of its kind.
@@ -101,10 +101,11 @@ impl Block<'_> {
 
     /// The value of its arguments, with their marks.
     pub(crate) fn evaluate(&self, place: &Place<'_>) -> Result<Value, Diagnostics> {
-        let schema = &self.schema.block;
+        let (schema, is_stored) = (&self.schema.block, self.addr.mode != Mode::Ephemeral);
+        let lifetime = if is_stored { Lifetime::Stored } else { Lifetime::Ephemeral };
         self.text().map_or_else(
             || Ok(schema.empty()),
-            |(header, body)| decode(schema, body, header, place),
+            |(header, body)| decode_for(lifetime, schema, body, header, place),
         )
     }
 

@@ -23,6 +23,7 @@ pub(crate) enum Referent {
     PathRoot,
     PathCwd,
     Workspace,
+    Applying,
 }
 
 /// The referent, and how many steps of `reference` name it.
@@ -42,14 +43,16 @@ fn find(config: &Config, module: &Module, reference: &Traversal) -> Result<(Refe
     let attr = |index| reference.attr(index).ok_or_else(|| incomplete(reference));
     let name = attr(0)?;
     let referent = match (&**root, &**name) {
-        ("var", _) => Referent::Item(Item::Variable(index(&module.variables, "variable", name)?)),
-        ("local", _) => Referent::Item(Item::Local(index(&module.locals, "local value", name)?)),
+        ("var", _) => {
+            Referent::Item(Item::Variable(position(&module.variables, "variable", name)?))
+        }
+        ("local", _) => Referent::Item(Item::Local(position(&module.locals, "local value", name)?)),
         ("module", _) => {
-            let call = index(&module.calls, "module", name)?;
+            let call = position(&module.calls, "module", name)?;
             let outputs = &config.modules[module.calls[call].module].outputs;
             let keyed = reference.steps.get(1).is_some_and(|it| !matches!(it.step, Step::Attr(_)));
             let output = reference.attr(1 + usize::from(keyed));
-            let output = output.map(|output| index(outputs, "output", output)).transpose()?;
+            let output = output.map(|output| position(outputs, "output", output)).transpose()?;
             Referent::Call { call, output }
         }
         ("data", _) => return Ok((resource(module, Mode::Data, name, attr(1)?)?, 2)),
@@ -61,6 +64,7 @@ fn find(config: &Config, module: &Module, reference: &Traversal) -> Result<(Refe
         ("path", "root") => Referent::PathRoot,
         ("path", "cwd") => Referent::PathCwd,
         ("terraform" | "tofu", "workspace") => Referent::Workspace,
+        ("terraform" | "tofu", "applying") => Referent::Applying,
         ("count" | "each" | "path" | "terraform" | "tofu", _) => {
             let known = ["index", "key", "value", "module", "root", "cwd", "workspace"];
             return Err(
@@ -77,7 +81,11 @@ fn incomplete(reference: &Traversal) -> Diagnostic {
     error.hint("write one like `var.name` or `type.name`; text needs double quotes")
 }
 
-fn index<V>(declared: &indexmap::IndexMap<Name, V>, noun: &str, name: &str) -> Result<usize> {
+pub(crate) fn position<V>(
+    declared: &indexmap::IndexMap<Name, V>,
+    noun: &str,
+    name: &str,
+) -> Result<usize> {
     declared.get_index_of(name).ok_or_else(|| {
         Diagnostic::error(format!("the {noun} `{name}` is not declared"))
             .suggest(name, declared.keys().map(|name| &**name))

@@ -180,7 +180,10 @@ impl Plan {
             targets: texts(&self.options.targets),
             excludes: texts(&self.options.excludes),
             files: files.collect(),
-            inputs: map_values(&self.inputs.0, pack)?,
+            inputs: map_values(
+                &self.variables().map(|(name, it)| (name.clone(), it)).collect(),
+                |it| pack(it),
+            )?,
             prior: self.prior.to_json()?,
             changes: changes(&self.changes)?,
             drift: changes(&self.drift)?,
@@ -228,6 +231,8 @@ impl SavedPlan {
         let output = |(before, after, removed): &(Packed, Packed, bool)| {
             Ok(OutputChange { before: unpack(before)?, after: unpack(after)?, removed: *removed })
         };
+        let inputs = Inputs(map_values(&self.inputs, unpack)?);
+        let files = self.files.into_iter().map(source).collect();
         Ok(Plan {
             options: Options {
                 goal: self.goal,
@@ -239,8 +244,8 @@ impl SavedPlan {
             drift: changes(self.drift)?,
             outputs: map_values(&self.outputs, output)?,
             prior: State::from_json(&self.prior)?,
-            config: Arc::new(Config::from_files(self.files.into_iter().map(source).collect())?),
-            inputs: Inputs(map_values(&self.inputs, unpack)?),
+            config: Arc::new(Config::from_files(engine, &inputs, files)?),
+            inputs,
             workspace: self.workspace,
             base: self.base,
             time: self.time,

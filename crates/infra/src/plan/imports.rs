@@ -32,10 +32,13 @@ pub(super) fn evaluate<'a>(
 
 fn evaluate_one(import: &Import, place: &Place<'_>) -> Result<(InstanceAddr, String)> {
     let steps = address_steps(&import.to, &mut |key| place.key_step(key))?;
-    let id = import.id.evaluate(place)?.convert(&Type::String).ok().filter(|id| !id.is_sensitive());
+    let id =
+        import.id.evaluate(place)?.convert(&Type::String).ok().filter(|id| id.marks().is_empty());
     match (Target::from_steps(&steps), id.as_ref().and_then(|id| id.as_str())) {
         (Some(Target::Resource(addr)), Some(id)) if !id.is_empty() => Ok((addr, id.to_owned())),
-        _ => Err(Diagnostic::error("`id` must be a known string, and not empty or sensitive")
-            .at(import.id.span())),
+        _ => Err(Diagnostic::error(
+            "`id` must be a known string, and not empty, sensitive or ephemeral",
+        )
+        .at(import.id.span())),
     }
 }

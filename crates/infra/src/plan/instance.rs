@@ -43,7 +43,7 @@ impl Planner<'_> {
             .and_then(|()| {
                 let arguments = subject.arguments(&place)?;
                 match block.addr.mode {
-                    Mode::Data => self.plan_data(&subject, job, &arguments),
+                    Mode::Data | Mode::Ephemeral => self.plan_data(&subject, job, &arguments),
                     Mode::Managed => self.plan_managed(&subject, job, resource, &place, &arguments),
                 }
             });

@@ -23,7 +23,9 @@ use self::moves::Moves;
 use self::planner::Planner;
 use crate::eval::{Evaluation, Pass};
 use crate::graph::{Graph, walk};
-use crate::{Action, Change, Config, Engine, Inputs, InstanceAddr, Output, State, Target};
+use crate::{
+    Action, Ask, Assignment, Change, Config, Engine, Inputs, InstanceAddr, Output, State, Target,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,9 +114,20 @@ impl Plan {
         }
     }
 
-    /// Those of the root module, without marks.
+    /// Gives a saved plan the ephemeral variables that its file leaves out.
+    pub fn complete_inputs(
+        &mut self,
+        engine: &Engine,
+        assignments: &[Assignment],
+        ask: &Ask<'_>,
+    ) -> Result<(), Diagnostics> {
+        self.inputs.complete(engine, &self.config, assignments, ask)
+    }
+
+    /// Those of the root module that are not ephemeral, without marks.
     pub fn variables(&self) -> impl Iterator<Item = (&Name, &Value)> {
-        self.inputs.0.iter()
+        let declared = &self.config.root().variables;
+        self.inputs.0.iter().filter(|(name, _)| !declared[*name].marks.is_ephemeral())
     }
 
     pub fn has_changes(&self) -> bool {
@@ -208,7 +221,7 @@ pub(crate) fn root_outputs(
         }
         let value = evaluation.root_output(index)?.deep_unmarked();
         let extra = state.outputs.get(name).map(|old| old.extra.clone()).unwrap_or_default();
-        let output = Output { value, sensitive: block.sensitive, extra };
+        let output = Output { value, sensitive: block.marks.is_sensitive(), extra };
         (goal == Goal::Converge || output.value.is_wholly_known())
             .then(|| (name.clone(), Some(output).filter(|output| !output.value.is_null())))
     });

@@ -15,7 +15,7 @@ use stead_hcl::{Name, Path, Step, Type, Value};
 use stead_provider::Mode;
 
 use super::{Json, LANGUAGE_VERSION, Output, Record, State};
-use crate::address::{InstanceAddr, Key, ObjectAddr, ResourceAddr};
+use crate::address::{InstanceAddr, Key, ObjectAddr, ProviderAddr, ResourceAddr};
 
 const VERSION: u64 = 4;
 
@@ -94,6 +94,7 @@ impl State {
                 }
             }
         }
+        state.check_results = fields.or_default("check_results")?;
         state.extra = fields.rest();
         Ok(state)
     }
@@ -113,6 +114,7 @@ impl State {
         let objects: Vec<_> = self.objects().collect();
         let resources = objects.chunk_by(|a, b| a.0.resource() == b.0.resource());
         write_array(file.name("resources"), resources, encode_resource);
+        file.field("check_results", &self.check_results);
         file.end(&self.extra);
         Ok(text + "\n")
     }
@@ -164,10 +166,11 @@ impl<'a> Decoder<'a> {
         resource: &Arc<ResourceAddr>,
         mut fields: Fields<'a>,
     ) -> Result<Vec<(ObjectAddr, Record)>> {
-        let Some(provider) = fields.optional::<String>("provider")? else {
-            return Err(Diagnostic::error("providers with `for_each` are not supported yet"));
+        // Each instance names its own if the provider block has `for_each`.
+        let provider_in = |fields: &mut Fields| -> Result<Option<Arc<ProviderAddr>>> {
+            fields.optional::<String>("provider")?.map(|it| it.parse().map(Arc::new)).transpose()
         };
-        let provider = Arc::new(provider.parse()?);
+        let shared = provider_in(&mut fields)?;
         let instances: Vec<Fields> = fields.or_default("instances")?;
         let resource_extra = fields.rest();
         let decode = |mut fields: Fields<'a>| {
@@ -185,8 +188,9 @@ impl<'a> Decoder<'a> {
             };
             let sensitive: Vec<serde_json::Value> = fields.or_default("sensitive_attributes")?;
             let private = BASE64_STANDARD.decode(fields.or_default::<String>("private")?);
+            let provider = provider_in(&mut fields)?.or_else(|| shared.clone());
             let record = Record {
-                provider: Arc::clone(&provider),
+                provider: provider.ok_or_else(|| Diagnostic::error("it has no `provider`"))?,
                 schema_version: fields.or_default("schema_version")?,
                 attributes: Json(fields.required::<Box<RawValue>>("attributes")?.into()),
                 sensitive: sensitive.iter().map(decode_path).collect(),
@@ -223,14 +227,17 @@ pub(super) fn encode_resource(text: &mut String, objects: &[(&ObjectAddr, &Recor
     fields.field("mode", if resource.mode == Mode::Data { "data" } else { "managed" });
     fields.field("type", &resource.type_name);
     fields.field("name", &resource.name);
-    fields.field("provider", &first.provider.to_string());
+    let keyed = objects.iter().any(|(_, record)| record.provider.key != Key::None);
+    if !keyed {
+        fields.field("provider", &first.provider.to_string());
+    }
     write_array(fields.name("instances"), objects, |text, (addr, record)| {
-        encode_instance(text, addr, record);
+        encode_instance(text, addr, record, keyed);
     });
     fields.end(&first.resource_extra);
 }
 
-fn encode_instance(text: &mut String, addr: &ObjectAddr, record: &Record) {
+fn encode_instance(text: &mut String, addr: &ObjectAddr, record: &Record, with_provider: bool) {
     let mut fields = Writer::new(text);
     match &addr.instance.key {
         Key::None => {}
@@ -242,6 +249,9 @@ fn encode_instance(text: &mut String, addr: &ObjectAddr, record: &Record) {
     }
     if let Some(deposed) = &addr.deposed {
         fields.field("deposed", deposed);
+    }
+    if with_provider {
+        fields.field("provider", &record.provider.to_string());
     }
     fields.field("schema_version", &record.schema_version);
     fields.name("attributes").push_str(record.attributes.0.get());

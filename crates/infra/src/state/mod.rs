@@ -33,6 +33,8 @@ pub struct State {
     pub(crate) serial: u64,
     pub(crate) outputs: BTreeMap<Name, Output>,
     pub(crate) objects: BTreeMap<ObjectAddr, Arc<Record>>,
+    /// How the conditions in the files last came out, as the file has it. Null if there are none.
+    pub(crate) check_results: serde_json::Value,
     pub(crate) extra: Extra,
 }
 
@@ -122,6 +124,8 @@ impl State {
 
     /// Like `==`, but lineage and serial do not count.
     pub(crate) fn same_content(&self, other: &Self) -> bool {
-        self.objects == other.objects && self.outputs == other.outputs
+        self.objects == other.objects
+            && self.outputs == other.outputs
+            && self.check_results == other.check_results
     }
 }

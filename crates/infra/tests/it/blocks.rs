@@ -135,7 +135,7 @@ fn an_import_reads_the_object_and_refuses_one_that_is_not_there() {
     let rig = Rig::applied(&thing("a", "a", ""));
     let id = lock(&rig.cloud.objects).keys().next().unwrap().clone();
     std::fs::remove_file(rig.path("terraform.tfstate")).unwrap();
-    let config = Config::load(rig.folder.path()).unwrap();
+    let config = Config::load(&rig.engine, &[], None).unwrap();
     let addr = "mock_thing.a".parse().unwrap();
     let import = |id| rig.engine.import(&config, &Inputs::default(), &mut rig.store()?, &addr, id);
     assert!(import("nope").unwrap_err().to_string().contains("no object with the id `nope`"));

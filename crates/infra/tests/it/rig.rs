@@ -77,7 +77,7 @@ impl Rig {
     }
 
     pub(crate) fn plan_for(&self, goal: Goal) -> Result<Plan, Diagnostics> {
-        let config = Config::load(self.folder.path())?;
+        let config = Config::load(&self.engine, &[], None)?;
         let inputs = Inputs::collect(&self.engine, &config, &[], Some(&|_| None))?;
         let options = Options { goal, ..Options::default() };
         self.engine.plan(Arc::new(config), inputs, self.store()?.state(), options)

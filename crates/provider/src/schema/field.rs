@@ -1,5 +1,6 @@
 //! One attribute or nested block. Each starts out optional.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use stead_hcl::{Name, Step, Type, Value};
@@ -18,12 +19,22 @@ pub struct Field {
     /// The user cannot give a value.
     pub read_only: bool,
     pub sensitive: bool,
+    /// Its value reaches the provider, but no plan or state. It may be ephemeral.
+    pub write_only: bool,
     /// A change replaces the object.
     pub replaces: bool,
     pub default: Option<Value>,
     /// What to use instead.
-    pub deprecated: Option<&'static str>,
+    pub deprecated: Option<Cow<'static, str>>,
+    pub description: Option<Description>,
     pub(super) check: Option<Arc<Check>>,
+}
+
+/// For `providers schema -json`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    pub text: String,
+    pub markdown: bool,
 }
 
 #[derive(Clone)]
@@ -40,6 +51,8 @@ pub struct Nested {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nesting {
     Single,
+    /// Like `Single`, but never null: with none written, it is an empty block.
+    Group,
     List,
     Set,
     Map,
@@ -64,9 +77,11 @@ pub fn of_type(ty: Type) -> Field {
         computed: false,
         read_only: false,
         sensitive: false,
+        write_only: false,
         replaces: false,
         default: None,
         deprecated: None,
+        description: None,
         check: None,
     }
 }
@@ -103,7 +118,11 @@ pub fn blocks<N: Into<Name>>(fields: impl IntoIterator<Item = (N, Field)>) -> Fi
 pub fn nested(syntax: Syntax, nesting: Nesting, block: Block) -> Field {
     let item = block.ty().clone();
     let ty = match nesting {
-        Nesting::Single => item,
+        Nesting::Single | Nesting::Group => item,
+        // Their items may differ in type, so they make a tuple or an object.
+        Nesting::List | Nesting::Map if syntax == Syntax::Block && item.has_dynamic() => {
+            Type::Dynamic
+        }
         Nesting::List => Type::list(item),
         Nesting::Set => Type::set(item),
         Nesting::Map => Type::map(item),
@@ -129,6 +148,10 @@ impl Field {
         Self { sensitive: true, ..self }
     }
 
+    pub fn write_only(self) -> Self {
+        Self { write_only: true, ..self }
+    }
+
     pub fn replaces(self) -> Self {
         Self { replaces: true, ..self }
     }
@@ -137,8 +160,8 @@ impl Field {
         Self { default: Some(value.into()), ..self }
     }
 
-    pub fn deprecated(self, advice: &'static str) -> Self {
-        Self { deprecated: Some(advice), ..self }
+    pub fn deprecated(self, advice: impl Into<Cow<'static, str>>) -> Self {
+        Self { deprecated: Some(advice.into()), ..self }
     }
 
     /// `check` sees only known values that are not null. Its message follows the field's name:
@@ -180,6 +203,9 @@ impl Field {
     pub fn absent(&self) -> Value {
         match (&self.nested, &self.ty) {
             (Some(nested), _) if nested.syntax != Syntax::Block => Value::null(self.ty.clone()),
+            (Some(Nested { nesting: Nesting::Group, block, .. }), _) => block.empty(),
+            (Some(Nested { nesting: Nesting::List, .. }), Type::Dynamic) => Value::tuple([]),
+            (Some(Nested { nesting: Nesting::Map, .. }), Type::Dynamic) => Value::empty_object(),
             (Some(_), Type::List(item)) => Value::list(Type::clone(item), []),
             (Some(_), Type::Set(item)) => Value::set(Type::clone(item), []),
             (Some(_), Type::Map(item)) => Value::map::<Name>(Type::clone(item), []),
@@ -199,7 +225,9 @@ impl Nested {
     /// The blocks in `value`, each with the step that leads to it.
     pub fn items<'a>(&self, value: &'a Value) -> Vec<(Option<Step>, &'a Value)> {
         match self.nesting {
-            Nesting::Single => value.as_entries().map(|_| (None, value)).into_iter().collect(),
+            Nesting::Single | Nesting::Group => {
+                value.as_entries().map(|_| (None, value)).into_iter().collect()
+            }
             _ => value.children().map(|(step, item)| (Some(step), item)).collect(),
         }
     }
@@ -210,7 +238,7 @@ impl Nested {
         mut change: impl FnMut(Option<&Step>, &Value) -> Value,
     ) -> Value {
         match self.nesting {
-            Nesting::Single => change(None, value),
+            Nesting::Single | Nesting::Group => change(None, value),
             _ => value.map_children(|step, item| change(Some(step), item)),
         }
     }
@@ -244,6 +272,7 @@ impl Nested {
             let filled_in = field.computed || field.default.is_some();
             own.same_data(theirs)
                 || own.is_unknown()
+                || field.write_only
                 || filled_in && field.is_absent(own)
                 || field.nested.as_ref().is_some_and(|nested| {
                     own.count() == theirs.count()

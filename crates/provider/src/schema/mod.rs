@@ -15,13 +15,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use field::{
-    Field, Nested, Nesting, Syntax, blocks, boolean, list, map, nested, number, of_type, set,
-    string,
+    Description, Field, Nested, Nesting, Syntax, blocks, boolean, list, map, nested, number,
+    of_type, set, string,
 };
 use stead_core::{Diagnostic, Result};
 use stead_hcl::{Name, Path, Step, Type, Value};
 
-use crate::{Call, Mode, Problem, Problems};
+use crate::{Call, Function, Mode, Problem, Problems};
 
 #[derive(Clone, Default)]
 pub struct ProviderSchema {
@@ -29,6 +29,8 @@ pub struct ProviderSchema {
     pub provider: Block,
     pub resources: BTreeMap<String, Arc<Schema>>,
     pub data_sources: BTreeMap<String, Arc<Schema>>,
+    pub ephemerals: BTreeMap<String, Arc<Schema>>,
+    pub functions: BTreeMap<String, Arc<Function>>,
 }
 
 impl ProviderSchema {
@@ -46,11 +48,22 @@ impl ProviderSchema {
         self
     }
 
+    pub fn ephemeral(mut self, type_name: &str, schema: impl Into<Arc<Schema>>) -> Self {
+        self.ephemerals.insert(type_name.to_owned(), schema.into());
+        self
+    }
+
+    pub fn function(mut self, name: &str, function: Function) -> Self {
+        self.functions.insert(name.to_owned(), Arc::new(function));
+        self
+    }
+
     /// The schema of a type, or an error that names the nearest one.
     pub fn require(&self, mode: Mode, type_name: &str) -> Result<&Arc<Schema>> {
         let schemas = match mode {
             Mode::Data => &self.data_sources,
             Mode::Managed => &self.resources,
+            Mode::Ephemeral => &self.ephemerals,
         };
         schemas.get(type_name).ok_or_else(|| {
             Diagnostic::error(format!("the {} `{type_name}` is not supported yet", mode.noun()))
@@ -73,7 +86,11 @@ pub struct Schema {
 
 impl Schema {
     pub fn new<N: Into<Name>>(fields: impl IntoIterator<Item = (N, Field)>) -> Self {
-        Self { block: Block::new(fields), version: 0, legacy_nulls: false, state_only: false }
+        Self::of(Block::new(fields))
+    }
+
+    pub fn of(block: Block) -> Self {
+        Self { block, version: 0, legacy_nulls: false, state_only: false }
     }
 
     pub fn version(self, version: u64) -> Self {
@@ -127,6 +144,10 @@ fn drop_unknown_attributes(json: &mut serde_json::Value, ty: &Type) {
 pub struct Block {
     fields: BTreeMap<Name, Field>,
     ty: Type,
+    has_sensitive: bool,
+    has_write_only: bool,
+    pub description: Option<Description>,
+    pub deprecated: bool,
 }
 
 impl Default for Block {
@@ -140,7 +161,36 @@ impl Block {
         let fields: BTreeMap<Name, Field> =
             fields.into_iter().map(|(name, field)| (name.into(), field)).collect();
         let ty = Type::object(fields.iter().map(|(name, field)| (name.clone(), field.ty.clone())));
-        Self { fields, ty }
+        let any = |own: fn(&Field) -> bool, inner: fn(&Self) -> bool| {
+            let is_inside = |field: &Field| field.nested.iter().any(|it| inner(&it.block));
+            fields.values().any(|field| own(field) || is_inside(field))
+        };
+        let has_sensitive = any(|field| field.sensitive, Self::has_sensitive);
+        let has_write_only = any(|field| field.write_only, Self::has_write_only);
+        Self { fields, ty, has_sensitive, has_write_only, description: None, deprecated: false }
+    }
+
+    /// Whether a field at any depth is sensitive.
+    pub fn has_sensitive(&self) -> bool {
+        self.has_sensitive
+    }
+
+    /// Whether a field at any depth is write-only.
+    pub fn has_write_only(&self) -> bool {
+        self.has_write_only
+    }
+
+    /// `value` with null for each write-only field.
+    pub fn without_write_only(&self, value: &Value) -> Value {
+        if !self.has_write_only {
+            return value.clone();
+        }
+        self.rewrite(value, &|field, own| if field.write_only { field.absent() } else { own })
+    }
+
+    /// `value` with no null where nested blocks belong, as SDKv2 may leave one.
+    pub fn normalized(&self, value: &Value) -> Value {
+        self.rewrite(value, &|field, own| if own.is_null() { field.absent() } else { own })
     }
 
     /// Sorted by name.
@@ -224,9 +274,9 @@ impl Block {
                 return;
             }
             let path = || Path(steps.to_vec());
-            if let Some(advice) = field.deprecated {
+            if let Some(advice) = &field.deprecated {
                 let warning = Diagnostic::warning(format!("`{}` is deprecated", path()));
-                call.warn(Problem::at(path(), warning.hint(advice)));
+                call.warn(Problem::at(path(), warning.hint(advice.clone())));
             }
             if let Some(Err(reason)) = field.check.as_ref().map(|check| check(value)) {
                 let error = Diagnostic::error(format!("`{}` {reason}", path()));

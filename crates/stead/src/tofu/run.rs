@@ -150,12 +150,13 @@ pub(super) fn plan_and_apply(
 }
 
 fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
-    let planning = ["var", "var-file", "target", "exclude", "replace", "destroy", "refresh-only"];
+    let planning = ["target", "exclude", "replace", "destroy", "refresh-only"];
     if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
         return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
     }
     let plan = Plan::read(&session.engine, &session.path(file))?;
-    let plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
+    let mut plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
+    session.complete_inputs(&mut plan)?;
     apply(session, &plan, &mut session.open_state("OperationTypeApply")?)?;
     Ok(ExitCode::SUCCESS)
 }

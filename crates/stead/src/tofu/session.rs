@@ -1,12 +1,13 @@
 //! What the commands share: the engine, and the way to the files, variables and state.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_core::{Diagnostic, Diagnostics, Result, lock};
 use stead_infra::{
-    Assignment, Config, Engine, Goal, Inputs, Locking, Options, Question, State, Store, Workspaces,
-    under,
+    Assignment, Config, Engine, Goal, Inputs, Locking, Options, Plan, Question, State, Store,
+    Workspaces, under,
 };
 
 use super::flags::Args;
@@ -22,6 +23,8 @@ pub(super) struct Session<'a> {
     pub(super) args: Args,
     pub(super) engine: Engine,
     pub(super) workspaces: Workspaces,
+    /// So that nobody is asked twice for one variable.
+    answers: Mutex<HashMap<String, String>>,
 }
 
 impl<'a> Session<'a> {
@@ -42,7 +45,7 @@ impl<'a> Session<'a> {
             cancel: context.cancel.clone(),
             events: Progress::start(context.ui.clone(), args.is_on("concise")),
         };
-        Ok(Self { ui: &context.ui, args, engine, workspaces })
+        Ok(Self { ui: &context.ui, args, engine, workspaces, answers: Mutex::default() })
     }
 
     /// A path that the user gave, which starts at the folder of `-chdir`.
@@ -51,7 +54,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn config(&self) -> Result<Arc<Config>, Diagnostics> {
-        Config::load(&self.engine.dir).map(Arc::new)
+        Config::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it))).map(Arc::new)
     }
 
     pub(super) fn may_ask(&self) -> bool {
@@ -59,7 +62,7 @@ impl<'a> Session<'a> {
         self.args.flag("input").unwrap_or(true) && !forbidden
     }
 
-    fn assignments(&self) -> Vec<Assignment> {
+    pub(super) fn assignments(&self) -> Vec<Assignment> {
         let assignment = |(name, value): &(&str, String)| match *name {
             "var" => Some(Assignment::Text(value.clone())),
             "var-file" => Some(Assignment::File(value.into())),
@@ -74,16 +77,26 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn inputs(&self, config: &Config) -> Result<Inputs, Diagnostics> {
-        let ask = |question: &Question<'_>| {
-            let about = question.description.map(|text| format!("  {text}\n")).unwrap_or_default();
-            let prompt = format!("var.{}\n{about}  Enter a value: ", question.name);
-            match question.sensitive {
-                _ if !self.may_ask() || !self.ui.is_interactive() => None,
-                true => self.ui.ask_secret(&prompt),
-                false => self.ui.ask(&prompt),
-            }
-        };
-        Inputs::collect(&self.engine, config, &self.assignments(), Some(&ask))
+        Inputs::collect(&self.engine, config, &self.assignments(), Some(&|it| self.ask(it)))
+    }
+
+    pub(super) fn complete_inputs(&self, plan: &mut Plan) -> Result<(), Diagnostics> {
+        plan.complete_inputs(&self.engine, &self.assignments(), &|it| self.ask(it))
+    }
+
+    pub(super) fn ask(&self, question: &Question<'_>) -> Option<String> {
+        if let Some(answer) = lock(&self.answers).get(question.name) {
+            return Some(answer.clone());
+        }
+        let about = question.description.map(|text| format!("  {text}\n")).unwrap_or_default();
+        let prompt = format!("var.{}\n{about}  Enter a value: ", question.name);
+        let answer = match question.sensitive {
+            _ if !self.may_ask() || !self.ui.is_interactive() => None,
+            true => self.ui.ask_secret(&prompt),
+            false => self.ui.ask(&prompt),
+        }?;
+        lock(&self.answers).insert(question.name.to_owned(), answer.clone());
+        Some(answer)
     }
 
     pub(super) fn state_path(&self) -> Result<PathBuf> {
