@@ -112,7 +112,7 @@ impl Diagnostic {
     }
 
     pub fn quotes_source(&self) -> bool {
-        self.0.quote_source
+        self.0.quote_source && !self.span().is_some_and(|span| span.source().is_secret())
     }
 
     pub fn hints(&self) -> &[String] {

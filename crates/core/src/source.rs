@@ -9,16 +9,25 @@ use crate::{Diagnostic, Result};
 pub struct Source {
     path: PathBuf,
     text: String,
+    is_secret: bool,
 }
 
 impl Source {
     /// `path` is what messages call the text; it need not exist.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        let mut text = text.into();
+        Self::make(path.into(), text.into(), false)
+    }
+
+    /// Text that no message may quote, such as that of a decrypted file.
+    pub fn secret(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Self::make(path.into(), text.into(), true)
+    }
+
+    fn make(path: PathBuf, mut text: String, is_secret: bool) -> Arc<Self> {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        Arc::new(Self { path: path.into(), text })
+        Arc::new(Self { path, text, is_secret })
     }
 
     pub fn read(path: &Path) -> Result<Arc<Self>> {
@@ -49,6 +58,10 @@ impl Source {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is_secret
     }
 
     /// The place of the bytes in `range`, moved to lie within the text and between characters.

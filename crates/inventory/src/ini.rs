@@ -64,7 +64,10 @@ pub(crate) fn parse(source: &Arc<Source>, is_known: &dyn Fn(&str) -> bool) -> Re
 }
 
 /// Messages quote whole lines, and a host's password shares its line with the other variables.
-fn without_secrets(source: &Source) -> Arc<Source> {
+fn without_secrets(source: &Arc<Source>) -> Arc<Source> {
+    if source.is_secret() {
+        return Arc::clone(source);
+    }
     let blank = |line: &str| {
         let lower = line.to_ascii_lowercase();
         let name = ["pass", "secret", "token"].iter().filter_map(|word| lower.find(word)).min();

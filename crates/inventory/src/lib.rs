@@ -21,4 +21,4 @@ pub use address::split_port;
 pub use inventory::Inventory;
 pub use pattern::Selection;
 pub use reader::Reader;
-pub use vars_files::{VarsFolder, read_vars, read_vars_named, read_yaml, refuse_vault};
+pub use vars_files::{VarsFolder, read_vars, read_vars_named, read_yaml};

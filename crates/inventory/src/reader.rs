@@ -7,9 +7,10 @@ use std::sync::Arc;
 use stead_core::{Cancel, Diagnostic, Diagnostics, Env, Result, Source};
 use stead_module::{Args, InventoryContext, Kind, Listing, Registry};
 use stead_template::{Dict, Lookups, Str, Templar, Value, yaml};
+use stead_vault::Keyring;
 
 use crate::address::{expand, split_port};
-use crate::vars_files::{has_yaml_ending, refuse_vault, visible_entries};
+use crate::vars_files::{has_yaml_ending, visible_entries};
 use crate::{Inventory, VarsFolder, ini};
 
 const NOT_SOURCES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
@@ -20,6 +21,7 @@ const IGNORED_ENDINGS: [&str; 11] =
 pub struct Reader<'a> {
     pub registry: &'a Registry,
     pub env: &'a Env,
+    pub vault: &'a Keyring,
     pub cancel: &'a Cancel,
     pub lookups: &'a (dyn Lookups + Sync),
     /// The extra variables, which a plugin's options may use.
@@ -37,7 +39,7 @@ impl Reader<'_> {
                 let path = std::path::absolute(&path).unwrap_or(path);
                 self.read_path(&path, &mut inventory, &mut warnings)?;
                 let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
-                inventory.folders.push(VarsFolder::read(folder)?);
+                inventory.folders.push(VarsFolder::read(folder, self.vault)?);
             } else if source.contains(',') {
                 inventory.merge(host_list(source), &origin(None));
             } else {
@@ -61,7 +63,7 @@ impl Reader<'_> {
             let mut sources = entries.iter().filter(|entry| is_source(entry));
             return sources.try_for_each(|entry| self.read_path(entry, inventory, warnings));
         }
-        let mut listing = self.read_file(&Source::read(path)?, inventory)?;
+        let mut listing = self.read_file(&self.vault.read(path)?, inventory)?;
         warnings.extend(std::mem::take(&mut listing.warnings));
         inventory.merge(listing, &origin(Some(path)));
         Ok(())
@@ -70,7 +72,6 @@ impl Reader<'_> {
     fn read_file(&self, source: &Arc<Source>, known: &Inventory) -> Result<Listing, Diagnostics> {
         let path = source.path();
         let start = source.span(0..0);
-        refuse_vault(source)?;
         let executable = path.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0);
         if executable && source.text().starts_with("#!") {
             return Err(Diagnostic::error("inventory scripts are not supported yet")
@@ -82,8 +83,10 @@ impl Reader<'_> {
                 .into());
         }
         let document = match path.extension() {
-            None => yaml::load(source).ok().filter(|value| value.as_dict().is_some()),
-            Some(_) if has_yaml_ending(path) => match yaml::load(source) {
+            None => {
+                yaml::load_with(source, self.vault).ok().filter(|value| value.as_dict().is_some())
+            }
+            Some(_) if has_yaml_ending(path) => match yaml::load_with(source, self.vault) {
                 Ok(value @ (Value::Dict(_) | Value::None | Value::List(_))) => Some(value),
                 // Ansible takes INI under any name.
                 other => match ini::parse(source, &|name| known.has_group(name)) {

@@ -4,30 +4,20 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::{Diagnostic, Result};
 use stead_template::{Dict, Value, yaml};
+use stead_vault::Keyring;
 
 const EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
 
 /// Reads a YAML file that the user wrote, whose strings may be templates.
-pub fn read_yaml(path: &Path) -> Result<Value> {
-    let source = Source::read(path)?;
-    refuse_vault(&source)?;
-    yaml::load(&source)
-}
-
-pub fn refuse_vault(source: &Arc<Source>) -> Result<()> {
-    const HEADER: &str = "$ANSIBLE_VAULT";
-    if source.text().starts_with(HEADER) {
-        return Err(Diagnostic::error("files encrypted with Ansible Vault are not supported yet")
-            .at(&source.span(0..HEADER.len())));
-    }
-    Ok(())
+pub fn read_yaml(path: &Path, vault: &Keyring) -> Result<Value> {
+    yaml::load_with(&vault.read(path)?, vault)
 }
 
 /// Reads a file that holds a mapping of variables, or nothing.
-pub fn read_vars(path: &Path) -> Result<Dict> {
-    match read_yaml(path)? {
+pub fn read_vars(path: &Path, vault: &Keyring) -> Result<Dict> {
+    match read_yaml(path, vault)? {
         Value::Dict(vars) => Ok(vars),
         Value::None => Ok(Dict::new()),
         other => {
@@ -39,20 +29,20 @@ pub fn read_vars(path: &Path) -> Result<Dict> {
 }
 
 /// The variables in `folder/name`: a file with or without a YAML ending, or a folder of them.
-pub fn read_vars_named(folder: &Path, name: &str) -> Result<Option<Dict>> {
+pub fn read_vars_named(folder: &Path, name: &str, vault: &Keyring) -> Result<Option<Dict>> {
     let with_endings = EXTENSIONS.iter().map(|ending| folder.join(format!("{name}.{ending}")));
     let found = std::iter::once(folder.join(name)).chain(with_endings).find(|path| path.exists());
-    found.map(|path| read_tree(&path)).transpose()
+    found.map(|path| read_tree(&path, vault)).transpose()
 }
 
-fn read_tree(path: &Path) -> Result<Dict> {
+fn read_tree(path: &Path, vault: &Keyring) -> Result<Dict> {
     if !path.is_dir() {
-        return read_vars(path);
+        return read_vars(path, vault);
     }
     let mut vars = Dict::new();
     for entry in visible_entries(path)? {
         if entry.extension().is_none() || has_yaml_ending(&entry) && !entry.is_dir() {
-            vars.extend(read_tree(&entry)?);
+            vars.extend(read_tree(&entry, vault)?);
         }
     }
     Ok(vars)
@@ -87,16 +77,16 @@ pub struct VarsFolder {
 }
 
 impl VarsFolder {
-    pub fn read(parent: &Path) -> Result<Self> {
-        let groups = Arc::new(read_by_name(&parent.join("group_vars"))?);
+    pub fn read(parent: &Path, vault: &Keyring) -> Result<Self> {
+        let groups = Arc::new(read_by_name(&parent.join("group_vars"), vault)?);
         if let Some(Err(error)) = groups.get("all") {
             return Err(error.clone());
         }
-        Ok(Self { groups, hosts: Arc::new(read_by_name(&parent.join("host_vars"))?) })
+        Ok(Self { groups, hosts: Arc::new(read_by_name(&parent.join("host_vars"), vault)?) })
     }
 }
 
-fn read_by_name(folder: &Path) -> Result<HashMap<String, Result<Dict>>> {
+fn read_by_name(folder: &Path, vault: &Keyring) -> Result<HashMap<String, Result<Dict>>> {
     let mut by_name = HashMap::new();
     if !folder.is_dir() {
         return Ok(by_name);
@@ -105,7 +95,7 @@ fn read_by_name(folder: &Path) -> Result<HashMap<String, Result<Dict>>> {
         let name = if has_yaml_ending(&path) { path.file_stem() } else { path.file_name() };
         let name = name.unwrap_or_default().to_string_lossy().into_owned();
         by_name.entry(name).or_insert_with_key(|name: &String| {
-            read_vars_named(folder, name).map(Option::unwrap_or_default)
+            read_vars_named(folder, name, vault).map(Option::unwrap_or_default)
         });
     }
     Ok(by_name)

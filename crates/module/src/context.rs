@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stead_core::{Cancel, Consent, Diagnostic, Env, Result, Source};
+use stead_core::{Cancel, Consent, Diagnostic, Env, Result};
 use stead_host::Host;
 use stead_template::{Dict, RenderOptions, Templar, Value};
+use stead_vault::Keyring;
 
 use crate::{Args, Failure, Mode, Module, Outcome};
 
@@ -24,6 +25,9 @@ pub trait Context: Sync {
     /// Finds a file on the controller as `src` does: in `folder` (`files`, `templates`) of the
     /// role, beside the task's file, then beside the playbook. It may be a directory.
     fn find_file(&self, folder: &str, name: &str) -> Result<PathBuf>;
+
+    /// Reads the controller's files that may be encrypted.
+    fn vault(&self) -> &Keyring;
 
     /// Renders a template file with the task's variables. `options` may hold what the `template`
     /// module takes (`trim_blocks`, `variable_start_string`, `dest`); other keys are passed over.
@@ -72,6 +76,7 @@ pub struct Standalone {
     /// Stands for the playbook's folder.
     pub folder: PathBuf,
     pub vars: Dict,
+    pub vault: Keyring,
     pub cancel: Cancel,
     pub check: bool,
     pub consent: Consent,
@@ -85,6 +90,7 @@ impl Standalone {
             env: Env::default(),
             folder: PathBuf::new(),
             vars: Dict::new(),
+            vault: Keyring::default(),
             cancel: Cancel::default(),
             check: false,
             consent: Consent::Refused { reason: "no consent was given".into() },
@@ -122,8 +128,12 @@ impl Context for Standalone {
             .ok_or_else(|| Diagnostic::error(format!("cannot find `{name}`")))
     }
 
+    fn vault(&self) -> &Keyring {
+        &self.vault
+    }
+
     fn render_file(&self, path: &Path, options: &Dict) -> Result<String> {
-        Ok(Templar::new(&self.vars).render(&Source::read(path)?, &render_options(options))?)
+        Ok(Templar::new(&self.vars).render(&self.vault.read(path)?, &render_options(options))?)
     }
 
     fn variable(&self, name: &str) -> Result<Option<Value>> {

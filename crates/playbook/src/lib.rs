@@ -25,9 +25,9 @@ mod setup;
 mod task;
 mod vars;
 
-pub use config::Config;
+pub use config::{AdhocSettings, Config, GalaxySettings, VaultSettings};
 pub use event::{Event, Operator, Part, Recap, Status, Tally, TaskResult, Verdict};
 pub use model::Playbook;
 pub use outline::{PlayOutline, TaskOutline};
 pub use run::run;
-pub use setup::{Options, Setup};
+pub use setup::{ANSIBLE_VERSION, Options, Setup};

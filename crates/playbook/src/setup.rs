@@ -7,13 +7,14 @@ use stead_host::Connector;
 use stead_inventory::{Inventory, Reader, read_vars};
 use stead_module::Registry;
 use stead_template::{Dict, Str, Value, dict, yaml};
+use stead_vault::Keyring;
 
 use crate::lookups::Library;
 use crate::search::SearchPath;
 use crate::{Config, key_value};
 
 /// The release of ansible-core that playbooks see in `ansible_version`.
-const ANSIBLE_VERSION: [i64; 3] = [2, 22, 0];
+pub const ANSIBLE_VERSION: [i64; 3] = [2, 22, 0];
 
 pub struct Setup {
     /// With the flags applied that stand for settings.
@@ -22,6 +23,7 @@ pub struct Setup {
     pub registry: Registry,
     pub connector: Arc<dyn Connector>,
     pub env: Env,
+    pub vault: Keyring,
     pub cancel: Cancel,
 }
 
@@ -38,24 +40,24 @@ pub struct Options {
 
 impl Options {
     /// Adds the value of `-e`: `@file`, YAML or JSON in braces, or `name=value` words.
-    pub fn add_extra_vars(&mut self, text: &str, env: &Env) -> Result<()> {
+    pub fn add_extra_vars(&mut self, text: &str, env: &Env, vault: &Keyring) -> Result<()> {
         let vars = match text.strip_prefix('@') {
-            Some(path) => read_vars(&env.expand_home(path))?,
-            None => inline_vars(text).map_err(Diagnostic::without_quote)?,
+            Some(path) => read_vars(&env.expand_home(path), vault)?,
+            None => inline_vars(text, vault).map_err(Diagnostic::without_quote)?,
         };
         self.extra_vars.extend(vars);
         Ok(())
     }
 }
 
-fn inline_vars(text: &str) -> Result<Dict> {
+fn inline_vars(text: &str, vault: &Keyring) -> Result<Dict> {
     let source = Source::new("--extra-vars", text);
     let wrong = || {
         Diagnostic::error("extra variables must be `name=value`, a mapping in braces, or `@file`")
             .hint("a value with spaces needs quotes of its own: -e \"name='two words'\"")
     };
     if text.starts_with(['{', '[']) {
-        return yaml::load(&source)?.as_dict().cloned().ok_or_else(wrong);
+        return yaml::load_with(&source, vault)?.as_dict().cloned().ok_or_else(wrong);
     }
     let words = key_value::parse(&Str::trusted(text, source.span(0..text.len())))?;
     if words.rest.is_some() { Err(wrong()) } else { Ok(words.pairs) }
@@ -68,6 +70,7 @@ impl Setup {
         let reader = Reader {
             registry: &self.registry,
             env: &self.env,
+            vault: &self.vault,
             cancel: &self.cancel,
             lookups: &Library::new(self, &search, None),
             vars: &self.options.extra_vars,

@@ -3,6 +3,7 @@
 mod ansible;
 mod context;
 mod sandbox;
+mod shims;
 mod tofu;
 mod ui;
 mod up;
@@ -14,7 +15,6 @@ use std::process::ExitCode;
 use stead_core::{Diagnostic, Env};
 use stead_host::Askpass;
 
-use crate::ansible::Tool;
 use crate::context::Context;
 
 const HELP: &str = include_str!("help.txt");
@@ -28,12 +28,9 @@ fn main() -> ExitCode {
         return code;
     }
     match Path::new(&program).file_name().and_then(|name| name.to_str()) {
-        Some("tofu" | "terraform") => tofu::run(args, context.cancel_on_signals()),
-        Some("ansible-playbook") => {
-            ansible::run(Tool::AnsiblePlaybook, args, context.cancel_on_signals())
-        }
-        Some("ansible-inventory") => {
-            ansible::run(Tool::Inventory, args, context.cancel_on_signals())
+        Some(name) if shims::TOFU_NAMES.contains(&name) => shims::tofu(name, args, &context),
+        Some(name) if ansible::programs().any(|program| program == name) => {
+            ansible::run(name, args, &context)
         }
         _ => dispatch(args, &context),
     }
@@ -75,16 +72,23 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
         Some("up") => up::up(rest(), context),
         Some("down") => up::down(rest(), context.cancel_on_signals()),
         Some("sandbox") => sandbox::run(rest(), context),
-        Some("playbook") => ansible::run(Tool::Playbook, rest(), context.cancel_on_signals()),
-        Some("inventory") => ansible::run(Tool::Inventory, rest(), context.cancel_on_signals()),
+        Some("shims") => shims::run(rest(), context),
+        Some(name) if ansible::commands().any(|command| command == name) => {
+            ansible::run(name, rest(), context)
+        }
         Some(name) if name.starts_with('-') || tofu::COMMANDS.contains(&name) => {
             tofu::run(args, context.cancel_on_signals())
         }
         Some(name) => {
-            let own = ["playbook", "inventory", "up", "down", "sandbox", "version", "help"];
+            let own = ["up", "down", "sandbox", "shims", "version", "help"];
             context.ui.fail(
                 Diagnostic::error(format!("`{name}` is not a command of stead"))
-                    .suggest(name, own.into_iter().chain(tofu::COMMANDS.iter().copied()))
+                    .suggest(
+                        name,
+                        own.into_iter()
+                            .chain(ansible::commands())
+                            .chain(tofu::COMMANDS.iter().copied()),
+                    )
                     .hint("`stead help` lists the commands"),
             )
         }

@@ -4,6 +4,11 @@ use std::fmt::Write;
 
 use crate::Value;
 
+/// The only key of the mapping that stands for a `!vault` value in JSON.
+pub const VAULT_KEY: &str = "__ansible_vault";
+/// The same for an `!unsafe` one.
+pub const UNSAFE_KEY: &str = "__ansible_unsafe";
+
 /// As Ansible prints results: sorted keys and no escapes for non-ASCII text. With no `indent`,
 /// on one line.
 pub fn dump(value: &Value, indent: Option<usize>) -> String {

@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use stead_core::Diagnostic;
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 use stead_template::{Value, json};
+use stead_vault::Keyring;
 
 use super::install::{Installer, Source};
 use crate::Result;
 use crate::fs::{ATTRIBUTE_ARGS, Content, WRITE_ARGS};
 use crate::remote::Remote;
-
-const VAULT_HEADER: &[u8] = b"$ANSIBLE_VAULT;";
 
 const INSTALL_ARGS: &[Arg] = &[
     Arg::path("dest").required(),
@@ -82,10 +81,16 @@ impl Module for Copy {
         }
         let path = context.find_file("files", src)?;
         if !path.is_dir() {
-            return installer.file(local(args, &path, file_name(&path)?)?);
+            return installer.file(local(args, context.vault(), &path, file_name(&path)?)?);
         }
         // As with rsync, a final slash means what is in the directory, and not itself.
-        let mut walk = Walk { args, above: vec![], directories: vec![], files: vec![] };
+        let mut walk = Walk {
+            args,
+            vault: context.vault(),
+            above: vec![],
+            directories: vec![],
+            files: vec![],
+        };
         let top = if src.ends_with('/') || src.ends_with("/.") {
             String::new()
         } else {
@@ -115,6 +120,7 @@ impl Module for Template {
 /// Lists a directory of the controller, following links.
 struct Walk<'a> {
     args: &'a Args,
+    vault: &'a Keyring,
     /// The directories that are being listed, by which a loop of links is told.
     above: Vec<PathBuf>,
     directories: Vec<String>,
@@ -140,7 +146,7 @@ impl Walk<'_> {
             if path.is_dir() {
                 self.enter(&path, &below)?;
             } else {
-                self.files.push(local(self.args, &path, below)?);
+                self.files.push(local(self.args, self.vault, &path, below)?);
             }
         }
         self.above.pop();
@@ -148,17 +154,16 @@ impl Walk<'_> {
     }
 }
 
-fn local(args: &Args, path: &Path, name: String) -> Result<Source> {
+fn local(args: &Args, vault: &Keyring, path: &Path, name: String) -> Result<Source> {
     let metadata = metadata(path)?;
     if !metadata.is_file() {
         return Err(Diagnostic::error(format!("{} is not a regular file", path.display())).into());
     }
-    let content = Content::Local { path: path.to_owned(), size: metadata.len() };
-    let mut start = [0; VAULT_HEADER.len()];
+    let mut content = Content::Local { path: path.to_owned(), size: metadata.len() };
+    let mut start = [0; 32];
     let has_start = content.reader()?.is_some_and(|mut file| file.read_exact(&mut start).is_ok());
-    if has_start && start == VAULT_HEADER && args.flag("decrypt") {
-        let summary = format!("{} is a vault file, which is not supported yet", path.display());
-        return Err(args.error("src", summary).hint("`decrypt: false` copies it as it is").into());
+    if has_start && stead_vault::is_encrypted(&start) && args.flag("decrypt") {
+        content = Content::Bytes(vault.read_bytes(path)?);
     }
     Ok(Source { name: Some(name), content, mode: Some(metadata.permissions().mode() & 0o7777) })
 }

@@ -96,7 +96,7 @@ fn copy_streams_files_and_trees() {
     assert_eq!([bench.mode("one/tree/sub"), bench.mode("two/deep/small")], [0o700, 0o710]);
 
     bench.write("files/secret", "$ANSIBLE_VAULT;1.1;AES256\n00\n");
-    assert!(bench.refusal("copy", "src: secret, dest: s").contains("vault"));
+    assert!(bench.refusal("copy", "src: secret, dest: s").contains("cannot decrypt"));
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn run_include_vars(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), 
     }
     let mut vars = Dict::new();
     for file in &files {
-        vars.extend(read_vars(file)?);
+        vars.extend(read_vars(file, &call.job.services.setup.vault)?);
     }
     if let Some(name) = call.args.str("name") {
         vars = Dict::new().with(name, vars);

@@ -25,8 +25,6 @@ const WARNED: &[(&[&str], &[&str])] = &[
     (&["defaults.fact_caching", "ANSIBLE_CACHE_PLUGIN"], &["memory"]),
     (&["defaults.log_path", "ANSIBLE_LOG_PATH"], &[]),
     (&["defaults.callbacks_enabled", "ANSIBLE_CALLBACKS_ENABLED"], &[]),
-    (&["defaults.vault_password_file", "ANSIBLE_VAULT_PASSWORD_FILE"], &[]),
-    (&["defaults.vault_identity_list", "ANSIBLE_VAULT_IDENTITY_LIST"], &[]),
     (&["defaults.vars_plugins_enabled", "ANSIBLE_VARS_ENABLED"], &["host_group_vars"]),
     (&["defaults.jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS"], &[]),
     (&["defaults.retry_files_enabled", "ANSIBLE_RETRY_FILES_ENABLED"], &["false"]),

@@ -3,6 +3,7 @@
 mod file;
 mod lacking;
 mod reader;
+mod tools;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use stead_core::{Diagnostic, Diagnostics, Env, Source};
 
 use self::reader::Reader;
+pub use self::tools::{AdhocSettings, GalaxySettings, VaultSettings};
 use crate::search::{folder_of, tidy};
 
 const FILE_NAME: &str = "ansible.cfg";
@@ -20,10 +22,10 @@ const DEFAULT_FORKS: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub(crate) file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// Paths and host lists.
     pub inventory: Vec<String>,
-    pub(crate) roles_path: Vec<PathBuf>,
+    pub roles_path: Vec<PathBuf>,
     pub forks: usize,
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
@@ -67,6 +69,10 @@ pub struct Config {
     pub yaml_results: bool,
     /// `None` leaves it to the terminal.
     pub color: Option<bool>,
+
+    pub vault: VaultSettings,
+    pub adhoc: AdhocSettings,
+    pub galaxy: GalaxySettings,
 }
 
 /// When a play that does not say gathers facts.
@@ -81,6 +87,19 @@ impl Config {
     /// Reads the first of `$ANSIBLE_CONFIG`, `folder/ansible.cfg`, `~/.ansible.cfg` and the
     /// system's file, and puts the environment over it. Gives the warnings too.
     pub fn load(folder: &Path, env: &Env) -> Result<(Self, Diagnostics), Diagnostics> {
+        Self::load_then(folder, env, lacking::report)
+    }
+
+    /// For a command that runs no task, and so need not tell of settings that tasks would lack.
+    pub fn load_for_tool(folder: &Path, env: &Env) -> Result<Self, Diagnostics> {
+        Self::load_then(folder, env, |_| {}).map(|(config, _)| config)
+    }
+
+    fn load_then(
+        folder: &Path,
+        env: &Env,
+        finish: fn(&mut Reader<'_>),
+    ) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut found = Diagnostics::default();
         let file = find_file(folder, env, &mut found).map(|path| tidy(&path));
         let entries = file.as_deref().map(|path| file::parse(&Source::read(path)?)).transpose()?;
@@ -88,7 +107,7 @@ impl Config {
         let entries = entries.unwrap_or_default();
         let mut reader = Reader { entries, folder: &folder, env, asked: Vec::new(), found };
         let config = Self::read(file, &mut reader);
-        lacking::report(&mut reader);
+        finish(&mut reader);
         Ok((config, reader.found.into_result()?))
     }
 
@@ -138,6 +157,10 @@ impl Config {
             display_skipped_hosts: r.flag(&["defaults.display_skipped_hosts", "ANSIBLE_DISPLAY_SKIPPED_HOSTS"]).unwrap_or(true),
             yaml_results: yaml_results(r),
             color: color(r),
+
+            vault: VaultSettings::read(r),
+            adhoc: AdhocSettings::read(r),
+            galaxy: GalaxySettings::read(r),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A task's action and arguments, in all the ways that they can be written.
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::{Diagnostic, Result};
 use stead_module::{Args, Spec, render_options};
 use stead_template::{Checker, Dict, Value};
 
@@ -171,7 +171,7 @@ impl Loader<'_> {
         }
         let name = given.get("src").map(ToString::to_string).unwrap_or_default();
         let path = self.search_path(keywords).find("templates", &name, &self.setup.env);
-        if let Ok(source) = path.and_then(|path| Source::read(&path)) {
+        if let Ok(source) = path.and_then(|path| self.setup.vault.read(&path)) {
             self.found
                 .extend(Checker::new(&lookups::check_name).file(&source, &render_options(given)));
         }

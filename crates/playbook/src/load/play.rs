@@ -52,7 +52,7 @@ pub(super) fn read_playbook(
     found: &mut Diagnostics,
 ) -> Vec<Play> {
     let folder = folder_of(path);
-    let read = || Ok((entries(path, import)?, VarsFolder::read(&folder)?));
+    let read = || Ok((entries(path, import, setup)?, VarsFolder::read(&folder, &setup.vault)?));
     let Some((entries, vars_folder)) =
         found.keep(read().map_err(|error| import.span.iter().fold(error, Diagnostic::at)))
     else {
@@ -71,11 +71,11 @@ pub(super) fn read_playbook(
     plays
 }
 
-fn entries(path: &Path, import: &Import) -> Result<Vec<Value>> {
+fn entries(path: &Path, import: &Import, setup: &Setup) -> Result<Vec<Value>> {
     if import.files.contains(&tidy(path)) {
         return Err(Diagnostic::error(format!("{} imports itself", path.display())));
     }
-    match read_yaml(path)? {
+    match read_yaml(path, &setup.vault)? {
         Value::List(entries) if !entries.is_empty() => Ok(entries.to_vec()),
         Value::List(_) | Value::None => {
             Err(Diagnostic::error(format!("{} has no plays", path.display())))
@@ -241,5 +241,5 @@ pub(crate) fn read_vars_file(names: &Value, folder: &Path, setup: &Setup) -> Res
         items_of(names).iter().map(|name| search.find("vars", &name.to_string(), &setup.env));
     let path =
         found.reduce(Result::or).unwrap_or_else(|| Err(Diagnostic::error("no file is named")));
-    path.and_then(|path| read_vars(&path)).map_err(|error| at_value(error, names))
+    path.and_then(|path| read_vars(&path, &setup.vault)).map_err(|error| at_value(error, names))
 }

@@ -73,8 +73,8 @@ impl Loader<'_> {
                 !entry.names().any(|key| key == "hosts" || key.ends_with("import_playbook"))
             })
         };
-        let has_tasks =
-            || matches!(read_yaml(path), Ok(Value::List(entries)) if entries.iter().all(is_task));
+        let vault = &self.setup.vault;
+        let has_tasks = || matches!(read_yaml(path, vault), Ok(Value::List(entries)) if entries.iter().all(is_task));
         if self.supposed.insert(path.to_owned()) && has_tasks() {
             let earlier = (std::mem::take(&mut self.found), self.previewed.clone());
             self.tasks_file(path, keywords, purpose);

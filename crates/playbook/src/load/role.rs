@@ -81,7 +81,7 @@ impl Loader<'_> {
             return Err(Diagnostic::error(format!("the role `{name}` depends on itself")));
         }
         let meta = part(&path, "meta", None)?
-            .map(|file| read_vars(&file))
+            .map(|file| read_vars(&file, &self.setup.vault))
             .transpose()?
             .unwrap_or_default();
         self.check_keys(&meta, "a role's meta file", &META_KEYS);
@@ -137,7 +137,10 @@ impl Loader<'_> {
     }
 
     fn role_vars(&mut self, role: &Path, kind: &str, name: Option<&str>) -> Result<Dict> {
-        let vars = match (read_vars_named(&role.join(kind), name.unwrap_or("main"))?, name) {
+        let vars = match (
+            read_vars_named(&role.join(kind), name.unwrap_or("main"), &self.setup.vault)?,
+            name,
+        ) {
             (None, Some(name)) => return Err(missing_part(role, kind, name)),
             (vars, _) => vars.unwrap_or_default(),
         };
@@ -201,8 +204,10 @@ impl Loader<'_> {
     /// The task that checks the role's arguments, if its entry point has a spec.
     fn validation(&mut self, tree: &Tree, keywords: &Keywords) -> Result<Vec<Item>> {
         let own_file = part(&tree.role.path, "meta", Some("argument_specs")).ok().flatten();
-        let meta =
-            own_file.map(|file| read_vars(&file)).transpose()?.unwrap_or_else(|| tree.meta.clone());
+        let meta = own_file
+            .map(|file| read_vars(&file, &self.setup.vault))
+            .transpose()?
+            .unwrap_or_else(|| tree.meta.clone());
         let entry_point = tree.args.str("tasks_from").unwrap_or("main");
         let spec = meta.get("argument_specs").and_then(|specs| specs.get(entry_point));
         let wanted = tree.args.bool("rolespec_validate") != Some(false);

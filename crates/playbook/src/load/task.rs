@@ -52,7 +52,7 @@ impl Loader<'_> {
         outer: &Keywords,
         purpose: Purpose,
     ) -> Vec<Item> {
-        let entries = match self.found.keep(read_yaml(path)) {
+        let entries = match self.found.keep(read_yaml(path, &self.setup.vault)) {
             Some(Value::List(entries)) => entries,
             None | Some(Value::None) => return Vec::new(),
             Some(other) => {

@@ -1,24 +1,18 @@
 //! Lookups that find or read files on the controller.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::Diagnostic;
 use stead_template::{Dict, Value};
 
 use super::{Found, Query, mistake};
 use crate::search::{not_found, tidy};
 use crate::vars::items_of;
 
-pub(super) fn read(path: &Path) -> Result<Arc<Source>> {
-    let source = Source::read(path)?;
-    stead_inventory::refuse_vault(&source)?;
-    Ok(source)
-}
-
 pub(super) fn file(query: &Query<'_>) -> Found {
     let content = |name: String| {
-        let source = read(&query.library.search.find("files", &name, &query.library.setup.env)?)?;
+        let setup = query.library.setup;
+        let source = setup.vault.read(&query.library.search.find("files", &name, &setup.env)?)?;
         let text = source.text();
         let text = if query.flag("lstrip") == Some(true) { text.trim_start() } else { text };
         Ok(if query.flag("rstrip") == Some(false) { text } else { text.trim_end() }.into())

@@ -94,7 +94,7 @@ impl Lookups for Library<'_> {
         let candidates = self.search.candidates("templates", name, &self.setup.env);
         let found =
             candidates.into_iter().chain([from.with_file_name(name)]).find(|path| path.is_file());
-        found.map(|path| files::read(&path)).transpose()
+        found.map(|path| self.setup.vault.read(&path)).transpose()
     }
 }
 

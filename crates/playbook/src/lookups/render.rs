@@ -5,7 +5,7 @@ use std::path::Path;
 use stead_module::render_options;
 use stead_template::{Dict, Error, Templar, Value, Vars, dict};
 
-use super::{Found, Library, Query, files};
+use super::{Found, Library, Query};
 
 pub(super) const OPTIONS: [&str; 10] = [
     "template_vars",
@@ -47,7 +47,9 @@ pub(crate) fn render_file(
     }
     own.extend(options.get("template_vars").and_then(Value::as_dict).into_iter().flatten());
     let vars = Overlay { own, vars };
-    Templar::new(&vars).with_lookups(library).render(&files::read(path)?, &render_options(options))
+    Templar::new(&vars)
+        .with_lookups(library)
+        .render(&library.setup.vault.read(path)?, &render_options(options))
 }
 
 struct Overlay<'a> {

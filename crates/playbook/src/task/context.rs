@@ -94,6 +94,10 @@ impl Context for TaskContext<'_> {
         self.job.task.search.find(folder, name, self.controller_env())
     }
 
+    fn vault(&self) -> &stead_vault::Keyring {
+        &self.job.services.setup.vault
+    }
+
     fn render_file(&self, path: &Path, options: &Dict) -> Result<String> {
         Ok(render_file(path, options, self.scope, &self.job.resolver(self.scope).library)?)
     }

@@ -7,6 +7,7 @@ use clap::ArgAction;
 use stead_core::Diagnostic;
 use stead_playbook::{Config, Options, Setup};
 
+use super::passwords::VaultFlags;
 use super::{exit, reported, wiring};
 use crate::context::Context;
 
@@ -27,10 +28,8 @@ pub(crate) struct HostFlags {
     /// No cache is kept, so there is none to flush
     #[arg(long, hide = true)]
     pub(crate) flush_cache: bool,
-    #[arg(long, hide = true, aliases = ["vault-password-file", "vault-pass-file"])]
-    pub(crate) vault_id: Vec<String>,
-    #[arg(short = 'J', long, hide = true, alias = "ask-vault-pass")]
-    pub(crate) ask_vault_password: bool,
+    #[command(flatten)]
+    pub(crate) vault: VaultFlags,
 }
 
 /// Run playbooks, as ansible-playbook does
@@ -140,7 +139,6 @@ pub(crate) struct LoginFlags {
 impl HostFlags {
     /// Reads the `ansible.cfg` of `folder`, and puts these flags over it.
     pub(super) fn setup(&self, folder: &Path, context: &Context) -> Result<Setup, ExitCode> {
-        refuse(!self.vault_id.is_empty() || self.ask_vault_password, "Ansible Vault", context)?;
         let mut config = reported(Config::load(folder, &context.env), exit::BAD_OPTIONS, context)?;
         if let Some(color) = config.color {
             context.ui.set_color(color);
@@ -149,13 +147,18 @@ impl HostFlags {
             config.inventory.clone_from(&self.inventory);
         }
         config.verbosity = config.verbosity.max(self.verbose);
+        let vault =
+            self.vault.keyring(&config.vault, context).map_err(|error| context.ui.fail(error))?;
         let mut options = Options { limit: self.limit.clone(), ..Options::default() };
         for vars in &self.extra_vars {
-            options.add_extra_vars(vars, &context.env).map_err(|error| context.ui.fail(error))?;
+            options
+                .add_extra_vars(vars, &context.env, &vault)
+                .map_err(|error| context.ui.fail(error))?;
         }
         Ok(Setup {
             config,
             options,
+            vault,
             registry: wiring::registry(context),
             connector: context.connector.clone(),
             env: context.env.clone(),

@@ -46,8 +46,12 @@ struct Flags {
     output: Option<PathBuf>,
 }
 
-pub(super) fn command(args: Vec<OsString>, context: &Context) -> Result<ExitCode, ExitCode> {
-    let flags: Flags = context.ui.parse("stead inventory", args)?;
+pub(super) fn command(
+    usage: &str,
+    args: Vec<OsString>,
+    context: &Context,
+) -> Result<ExitCode, ExitCode> {
+    let flags: Flags = context.ui.parse(usage, args)?;
     for (is_given, name) in [
         (flags.yaml, "`--yaml`"),
         (flags.toml, "`--toml`"),
@@ -70,7 +74,7 @@ pub(super) fn command(args: Vec<OsString>, context: &Context) -> Result<ExitCode
 
 fn describe(mut inventory: Inventory, flags: &Flags, setup: &Setup) -> Result<String> {
     let folder = flags.playbook_dir.as_deref().unwrap_or(Path::new("."));
-    inventory.set_playbook_folder(VarsFolder::read(folder)?)?;
+    inventory.set_playbook_folder(VarsFolder::read(folder, &setup.vault)?)?;
     let shown = inventory.select(setup.limit()?.as_deref().unwrap_or("all"))?.hosts;
     let extra_vars = &setup.options.extra_vars;
     let described = match &flags.host {

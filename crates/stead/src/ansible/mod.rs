@@ -5,13 +5,17 @@ mod inventory;
 mod operator;
 mod outline;
 mod output;
+mod passwords;
 mod playbook;
+mod vault;
 mod wiring;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::Diagnostics;
+use stead_core::{Diagnostic, Diagnostics};
+use stead_playbook::Config;
 
 pub(crate) use self::flags::{HostFlags, LoginFlags, PlaybookFlags};
 pub(crate) use self::playbook::Loaded;
@@ -24,6 +28,22 @@ pub(crate) enum Tool {
     /// The binary under the name `ansible-playbook`, whose callers expect no question.
     AnsiblePlaybook,
     Inventory,
+    Vault,
+}
+
+/// Each tool's command, and its name in ansible-core.
+const TOOLS: &[(Tool, &str, &str)] = &[
+    (Tool::Playbook, "playbook", "ansible-playbook"),
+    (Tool::Inventory, "inventory", "ansible-inventory"),
+    (Tool::Vault, "vault", "ansible-vault"),
+];
+
+pub(crate) fn commands() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|(_, command, _)| *command)
+}
+
+pub(crate) fn programs() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|(.., program)| *program)
 }
 
 /// Ansible's exit codes, beside 0 and 1.
@@ -35,13 +55,54 @@ mod exit {
     pub(super) const INTERRUPTED: u8 = 99;
 }
 
-/// `args` are what follows the command's name.
-pub(crate) fn run(tool: Tool, args: Vec<OsString>, context: &Context) -> ExitCode {
+/// `name` is one of [`commands`] or [`programs`], and `args` are what follows it.
+pub(crate) fn run(name: &str, args: Vec<OsString>, context: &Context) -> ExitCode {
+    let is_named =
+        |(_, command, program): &&(Tool, &str, &str)| [command, program].contains(&&name);
+    let Some(&(tool, command, program)) = TOOLS.iter().find(is_named) else {
+        return ExitCode::FAILURE;
+    };
+    if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--version") {
+        return version(program, context).unwrap_or_else(|code| code);
+    }
+    let usage = if name == command { format!("stead {command}") } else { program.to_owned() };
     let ended = match tool {
-        Tool::Playbook | Tool::AnsiblePlaybook => playbook::command(tool, args, context),
-        Tool::Inventory => inventory::command(args, context),
+        Tool::Playbook if name == command => {
+            playbook::command(tool, args, context.cancel_on_signals())
+        }
+        Tool::Playbook | Tool::AnsiblePlaybook => {
+            playbook::command(Tool::AnsiblePlaybook, args, context.cancel_on_signals())
+        }
+        Tool::Inventory => inventory::command(&usage, args, context.cancel_on_signals()),
+        Tool::Vault => vault::command(&usage, args, context),
     };
     ended.unwrap_or_else(|code| code)
+}
+
+/// Scripts read the first line, so it has ansible-core's form.
+fn version(program: &str, context: &Context) -> Result<ExitCode, ExitCode> {
+    let [major, minor, revision] = stead_playbook::ANSIBLE_VERSION;
+    let file = settings(context)?.file.map_or("None".into(), |path| path.display().to_string());
+    let own = env!("CARGO_PKG_VERSION");
+    let location = std::env::current_exe().unwrap_or_default();
+    context.ui.out(&format!(
+        "{program} [core {major}.{minor}.{revision}]\n  implemented by = stead {own}\n  \
+         config file = {file}\n  executable location = {}\n",
+        location.display()
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The settings, for a command that runs no task.
+fn settings(context: &Context) -> Result<Config, ExitCode> {
+    let config = Config::load_for_tool(Path::new("."), &context.env);
+    reported(config.map(|config| (config, Diagnostics::default())), exit::BAD_OPTIONS, context)
+}
+
+/// Reports flags that do not go together.
+fn misuse(error: &Diagnostic, context: &Context) -> ExitCode {
+    context.ui.report([error]);
+    exit::BAD_OPTIONS.into()
 }
 
 /// Prints the warnings of a step that succeeded, or the errors of one that did not.

@@ -1,11 +1,10 @@
 //! `stead playbook`, in the two steps that `stead up` takes apart: loading and running.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::{Diagnostic, Result};
 use stead_inventory::Inventory;
 use stead_playbook::{Playbook, Setup, Verdict};
 use stead_template::Value;
@@ -13,7 +12,7 @@ use stead_template::Value;
 use super::flags::PlaybookFlags;
 use super::operator::Terminal;
 use super::output::Output;
-use super::{Tool, exit, outline, reported};
+use super::{Tool, exit, outline, passwords, reported};
 use crate::context::Context;
 
 pub(super) fn command(
@@ -90,7 +89,8 @@ impl Loaded {
         if let Err(error) = self.ask_passwords(context) {
             return context.ui.fail(error);
         }
-        let output = Output::new(&context.ui, &self.setup.config);
+        let ui = context.ui.masking(self.setup.vault.secrets());
+        let output = Output::new(&ui, &self.setup.config);
         let operator = Terminal::new(&context.ui, &output, self.allow_destroy);
         match stead_playbook::run(&self.playbooks, inventory, &self.setup, &output, &operator) {
             Verdict::Succeeded => ExitCode::SUCCESS,
@@ -106,10 +106,10 @@ impl Loaded {
         let get = |ask: bool, question: &str, file: Option<&Path>| match file {
             _ if ask => context
                 .ui
-                .ask_secret(question)
+                .ask_password(question)
                 .map(Some)
                 .ok_or_else(|| Diagnostic::error("no password was given")),
-            Some(file) => read_password(file).map(Some),
+            Some(file) => passwords::read_login(file, context).map(Some),
             None => Ok(None),
         };
         options.connection_password =
@@ -124,16 +124,4 @@ impl Loaded {
             if is_the_same { options.connection_password.clone() } else { password };
         Ok(())
     }
-}
-
-fn read_password(file: &Path) -> Result<String> {
-    let source = Source::read(if file == "-" { Path::new("/dev/stdin") } else { file })?;
-    let executable = file.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0);
-    if executable && source.text().starts_with("#!") {
-        return Err(Diagnostic::error(format!(
-            "{} is a script; password scripts are not supported yet",
-            file.display()
-        )));
-    }
-    Ok(source.text().trim().to_owned())
 }

@@ -8,17 +8,36 @@ use std::process::ExitCode;
 
 use anstream::ColorChoice;
 use stead_core::{Cancel, Diagnostic, Diagnostics};
+use stead_vault::Secrets;
 
 /// Text may hold `anstyle` colours: they are dropped for pipes and under `NO_COLOR`.
 #[derive(Clone)]
 pub(crate) struct Ui {
     cancel: Cancel,
+    secrets: Secrets,
 }
 
 #[expect(clippy::unused_self, reason = "holding a `Ui` is what entitles code to print")]
 impl Ui {
     pub(crate) fn new(cancel: Cancel) -> Self {
-        Self { cancel }
+        Self { cancel, secrets: Secrets::default() }
+    }
+
+    /// One that hides `secrets` in all that it prints, but for [`Ui::data`].
+    pub(crate) fn masking(&self, secrets: &Secrets) -> Self {
+        Self { secrets: secrets.clone(), ..self.clone() }
+    }
+
+    /// A short secret such as `1` must not break the codes for colours.
+    fn masked(&self, text: &str) -> String {
+        let mask = |text| self.secrets.mask(text, Secrets::PLACEHOLDER);
+        let mut parts = text.split("\x1b[");
+        let mut masked = mask(parts.next().unwrap_or_default()).into_owned();
+        for part in parts {
+            let (code, rest) = part.split_at(part.find('m').map_or(0, |end| end + 1));
+            masked.extend(["\x1b[", code, &mask(rest)]);
+        }
+        masked
     }
 
     pub(crate) fn set_color(&self, on: bool) {
@@ -27,7 +46,7 @@ impl Ui {
 
     /// Writes `text` to stdout in one piece.
     pub(crate) fn out(&self, text: &str) {
-        write_whole(anstream::stdout().lock(), text);
+        write_whole(anstream::stdout().lock(), self.masked(text));
     }
 
     /// Writes to stdout byte for byte, for values and JSON that a script will read.
@@ -35,9 +54,15 @@ impl Ui {
         write_whole(std::io::stdout().lock(), text);
     }
 
+    /// Like [`Ui::data`], for what need not be text. Its reader must get all of it.
+    pub(crate) fn bytes(&self, bytes: &[u8]) -> std::io::Result<()> {
+        let mut stdout = std::io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
+    }
+
     /// Writes `text` to stderr in one piece.
     pub(crate) fn err(&self, text: &str) {
-        write_whole(anstream::stderr().lock(), text);
+        write_whole(anstream::stderr().lock(), self.masked(text));
     }
 
     pub(crate) fn report<'a>(&self, found: impl IntoIterator<Item = &'a Diagnostic>) {
@@ -60,13 +85,27 @@ impl Ui {
     /// Reads a line from stdin. `None` at the end of input or after Ctrl-C.
     pub(crate) fn ask(&self, question: &str) -> Option<String> {
         self.err(question);
-        prompt::read_line(&self.cancel)
+        prompt::read_line(std::io::stdin(), &self.cancel)
     }
 
     /// Like [`Ui::ask`], but what is typed is not shown.
     pub(crate) fn ask_secret(&self, question: &str) -> Option<String> {
-        let answer = prompt::without_echo(|| self.ask(question));
+        let answer = prompt::without_echo(std::io::stdin(), || self.ask(question));
         self.err("\n");
+        answer
+    }
+
+    /// Like [`Ui::ask_secret`], but on the terminal if stdin is something else, as `sudo` does.
+    pub(crate) fn ask_password(&self, question: &str) -> Option<String> {
+        let terminal = std::fs::File::options().read(true).write(true).open("/dev/tty");
+        let Some(terminal) = terminal.ok().filter(|_| !self.is_interactive()) else {
+            return self.ask_secret(question);
+        };
+        let answer = prompt::without_echo(&terminal, || {
+            write_whole(&terminal, question);
+            prompt::read_line(&terminal, &self.cancel)
+        });
+        write_whole(&terminal, "\n");
         answer
     }
 
@@ -91,6 +130,6 @@ impl Ui {
 }
 
 /// A closed pipe must not stop an apply halfway, so failures to write are dropped.
-fn write_whole(mut stream: impl Write, text: &str) {
-    let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+fn write_whole(mut stream: impl Write, text: impl AsRef<[u8]>) {
+    let _ = stream.write_all(text.as_ref()).and_then(|()| stream.flush());
 }

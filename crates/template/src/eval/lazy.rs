@@ -56,7 +56,10 @@ impl Templar<'_> {
                 Err(error) if !error.is_exhausted() => Ok(Value::deferred(error)),
                 result => result,
             },
-            _ => map_children(value, |child| self.expand(child).map(Some)),
+            _ => match value.as_object() {
+                Some(Kind::Sealed(sealed)) => Ok(sealed.open().map_or(value.clone(), Value::Str)),
+                _ => map_children(value, |child| self.expand(child).map(Some)),
+            },
         }
     }
 
@@ -84,11 +87,11 @@ impl Templar<'_> {
 
     /// One step down, resolving nothing beside the path.
     pub(super) fn step(&self, mut from: Reached, key: &Value) -> Result<Reached> {
-        if let Value::Str(_) = from.value {
+        if from.value.as_str().is_some() || from.value.ciphertext().is_some() {
             from = Reached::resolved(self.settle(from)?);
         }
         let found = match from.value.as_object() {
-            Some(Kind::Deferred(_)) => return Ok(from),
+            Some(Kind::Deferred(_) | Kind::Sealed(_)) => return Ok(from),
             Some(Kind::Lazy { vars, is_scope }) => {
                 match from.home {
                     _ if *is_scope => from.home = Home::Scope(Arc::clone(vars)),
@@ -128,6 +131,7 @@ impl Templar<'_> {
         match value.defined()?.as_object() {
             Some(Kind::Lazy { .. }) => self.finish(&self.open(value.clone())?, form),
             Some(Kind::Blank) => Ok("".into()),
+            Some(Kind::Sealed(sealed)) => sealed.open().map(Value::Str),
             Some(Kind::Moment(moment)) if form == Form::Result => Ok(moment.iso().into()),
             Some(Kind::Interval(_)) if form == Form::Result => Ok(value.to_string().into()),
             Some(Kind::Omit | Kind::Moment(_) | Kind::Interval(_)) => Ok(value.clone()),

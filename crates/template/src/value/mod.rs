@@ -7,6 +7,7 @@ mod display;
 mod identity;
 mod list;
 mod object;
+mod sealed;
 mod serde;
 mod string;
 
@@ -29,7 +30,7 @@ pub enum Value {
     Str(Str),
     List(List),
     Dict(Dict),
-    /// Lives only while a template is evaluated: no loaded or resolved value holds one.
+    /// No resolved value holds one, and a loaded value only for `!vault`.
     Object(Object),
 }
 

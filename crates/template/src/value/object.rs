@@ -3,6 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use super::sealed::Sealed;
 use super::{List, Value};
 use crate::eval::{Closure, Loop};
 use crate::library::time::{Interval, Moment};
@@ -18,6 +19,8 @@ pub(crate) enum Kind {
     /// The result of an `if` with no `else`: undefined, but printed as nothing.
     Blank,
     Omit,
+    /// One that is left after resolving could not be decrypted.
+    Sealed(Sealed),
     Lazy {
         vars: Arc<dyn Vars + Send + Sync>,
         is_scope: bool,
@@ -47,6 +50,7 @@ impl Kind {
         match self {
             Self::Deferred(_) | Self::Blank => "undefined",
             Self::Omit => "omit",
+            Self::Sealed(_) => "encrypted",
             Self::Lazy { .. } => "dict",
             Self::Macro(_) => "macro",
             Self::Loop(_) => "loop",
@@ -131,6 +135,7 @@ impl Value {
     pub(crate) fn defined(&self) -> Result<&Self, Error> {
         match self.as_object() {
             Some(Kind::Deferred(error)) => Err(error.clone()),
+            Some(Kind::Sealed(sealed)) => sealed.open().map(|_| self),
             _ => Ok(self),
         }
     }

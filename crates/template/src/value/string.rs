@@ -12,9 +12,10 @@ pub struct Str {
 }
 
 struct Origin {
-    span: Span,
+    span: Option<Span>,
     trusted: bool,
     template: bool,
+    ciphertext: Option<Arc<str>>,
 }
 
 impl Str {
@@ -23,20 +24,32 @@ impl Str {
     pub fn trusted(text: impl Into<Arc<str>>, span: Span) -> Self {
         let text = text.into();
         let template = ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker));
-        Self { text, origin: Some(Arc::new(Origin { span, trusted: true, template })) }
+        let origin = Origin { span: Some(span), trusted: true, template, ciphertext: None };
+        Self { text, origin: Some(Arc::new(origin)) }
     }
 
     /// Plain data whose place is known, such as an `!unsafe` string.
     pub fn located(text: impl Into<Arc<str>>, span: Span) -> Self {
-        let origin = Origin { span, trusted: false, template: false };
+        let origin = Origin { span: Some(span), trusted: false, template: false, ciphertext: None };
         Self { text: text.into(), origin: Some(Arc::new(origin)) }
+    }
+
+    /// Plain data that remembers its encrypted form.
+    pub(crate) fn decrypted(text: String, ciphertext: Arc<str>, span: Option<Span>) -> Self {
+        let origin = Origin { span, trusted: false, template: false, ciphertext: Some(ciphertext) };
+        Self { text: text.into(), origin: Some(Arc::new(origin)) }
+    }
+
+    pub(super) fn ciphertext(&self) -> Option<&str> {
+        self.origin.as_ref()?.ciphertext.as_deref()
     }
 
     /// `text`, cut from this string, with the same place and trust: the `v` of `k=v`.
     pub fn part(&self, text: &str) -> Self {
-        match self.origin.as_deref() {
-            Some(Origin { span, trusted: true, .. }) => Self::trusted(text, span.clone()),
-            _ => Self { text: text.into(), origin: self.origin.clone() },
+        match self.span() {
+            Some(span) if self.is_trusted() => Self::trusted(text, span.clone()),
+            Some(span) => Self::located(text, span.clone()),
+            None => text.into(),
         }
     }
 
@@ -45,7 +58,7 @@ impl Str {
     }
 
     pub fn span(&self) -> Option<&Span> {
-        self.origin.as_ref().map(|origin| &origin.span)
+        self.origin.as_ref()?.span.as_ref()
     }
 
     pub fn is_trusted(&self) -> bool {

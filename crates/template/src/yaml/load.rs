@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use stead_core::{Diagnostic, Result, Source, Span};
+use stead_vault::Keyring;
 
 use super::scalar;
-use crate::{Dict, List, Str, Value};
+use crate::{Dict, List, Str, Value, json};
 
 /// How many nodes aliases may add to a file. Ten nested aliases can stand for billions.
 const ALIAS_BUDGET: usize = 5_000_000;
@@ -17,13 +18,29 @@ const DEPTH_LIMIT: usize = 100;
 /// Gives the value of an unquoted scalar, unless it is a string.
 pub(super) type Plain = fn(&str) -> Option<Value>;
 
-pub(super) fn documents(source: &Arc<Source>, trusted: bool, plain: Plain) -> Result<Vec<Value>> {
+/// `keyring` is given for the user's own files, and for no others.
+pub(super) fn documents(
+    source: &Arc<Source>,
+    keyring: Option<&Keyring>,
+    plain: Plain,
+) -> Result<Vec<Value>> {
+    let trusted = keyring.is_some();
+    let is_json = trusted && is_json(source.text());
+    let plain = if is_json { scalar::json } else { plain };
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
     options.set_emit_comments(false);
     let parser = Parser::new_from_str_with_options(source.text(), options);
-    let mut loader =
-        Loader { source, parser, plain, anchors: HashMap::new(), aliased: 0, depth: 0 };
+    let mut loader = Loader {
+        source,
+        parser,
+        plain,
+        keyring,
+        is_json,
+        anchors: HashMap::new(),
+        aliased: 0,
+        depth: 0,
+    };
     let mut documents = Vec::new();
     loop {
         match loader.next()? {
@@ -34,6 +51,12 @@ pub(super) fn documents(source: &Arc<Source>, trusted: bool, plain: Plain) -> Re
             _ => {}
         }
     }
+}
+
+/// Ansible reads a file as JSON if it can, whatever its name.
+fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
 #[derive(Clone)]
@@ -60,6 +83,8 @@ struct Loader<'a> {
     source: &'a Arc<Source>,
     parser: Parser<'a, StrInput<'a>>,
     plain: Plain,
+    keyring: Option<&'a Keyring>,
+    is_json: bool,
     anchors: HashMap<usize, Node>,
     aliased: usize,
     depth: usize,
@@ -100,6 +125,10 @@ impl<'a> Loader<'a> {
         self.depth += 1;
         self.check_depth(0, &span)?;
         let node = match event {
+            Event::Scalar { value, .. } if tag == Some(Meaning::Vault) => {
+                Node::leaf(self.sealed(&value, span)?)
+            }
+            _ if tag == Some(Meaning::Vault) => return Err(not_encrypted(&span)),
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, &span, trusted)?,
             Event::Scalar { value, style, .. } => {
                 let plain = matches!(style, ScalarStyle::Plain { .. }).then_some(self.plain);
@@ -114,6 +143,27 @@ impl<'a> Loader<'a> {
             self.anchors.insert(anchor, node.clone());
         }
         Ok(node)
+    }
+
+    fn sealed(&self, ciphertext: &str, span: Span) -> Result<Value> {
+        let keyring = self.keyring.ok_or_else(|| {
+            Diagnostic::error("`!vault` works only in playbooks, inventories and variables")
+                .at(&span)
+        })?;
+        Ok(Value::sealed(ciphertext, span, keyring))
+    }
+
+    /// JSON has no tags, so Ansible writes a mapping of one key for each.
+    fn untag(&self, dict: Dict) -> Result<Value> {
+        let text = |key| match dict.get(key).filter(|_| self.is_json) {
+            Some(Value::Str(text)) => text.span().map(|span| (text.as_str(), span.clone())),
+            _ => None,
+        };
+        match (text(json::VAULT_KEY), text(json::UNSAFE_KEY)) {
+            (Some((ciphertext, span)), _) => self.sealed(ciphertext, span),
+            (_, Some((text, span))) => Ok(Str::located(text, span).into()),
+            _ => Ok(dict.into()),
+        }
     }
 
     fn check_depth(&self, more: usize, span: &Span) -> Result<()> {
@@ -166,7 +216,7 @@ impl<'a> Loader<'a> {
                     merged.extend(own);
                     merged
                 };
-                return Ok(Node { value: dict.at(extent(start, &key_span)).into(), ..node });
+                return Ok(Node { value: self.untag(dict.at(extent(start, &key_span)))?, ..node });
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = node.adopt(self.node(event, key_span.clone(), trusted)?);
@@ -183,6 +233,10 @@ impl<'a> Loader<'a> {
             }
         }
     }
+}
+
+fn not_encrypted(span: &Span) -> Diagnostic {
+    Diagnostic::error("`!vault` must be followed by encrypted text").at(span)
 }
 
 const QUOTE_TEMPLATE: &str = "put quotes around a value that starts with `{{`";
@@ -219,6 +273,7 @@ fn distrust(value: Value) -> Value {
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
     Unsafe,
+    Vault,
     Text,
     Float,
     /// The scalar is read as if it had no quotes, and must come out as this Python type.
@@ -237,12 +292,7 @@ impl Meaning {
             "!!bool" => Ok(Self::Typed("bool")),
             "!!null" => Ok(Self::Typed("NoneType")),
             "!!map" | "!!seq" => Ok(Self::Collection),
-            "!vault" | "!vault-encrypted" => {
-                Err(Diagnostic::error("`!vault` values are not supported yet")
-                    .hint("pass the secret in the environment and read it with `lookup('env', …)`")
-                    .at(span)
-                    .without_quote())
-            }
+            "!vault" | "!vault-encrypted" => Ok(Self::Vault),
             _ => Err(Diagnostic::error(format!("the YAML tag `{name}` is not supported"))
                 .hint("put quotes around a value that starts with `!`")
                 .at(span)),
@@ -267,7 +317,7 @@ fn scalar(
         Some(Meaning::Typed(name)) => {
             scalar::implicit(text).filter(|value| value.type_name() == name).map(Some).ok_or(())
         }
-        Some(Meaning::Collection) => Err(()),
+        Some(Meaning::Collection | Meaning::Vault) => Err(()),
     };
     match typed {
         Ok(Some(value)) => Ok(value),

@@ -1,4 +1,4 @@
-//! YAML as Ansible reads and writes it: version 1.1, with merges and `!unsafe`.
+//! YAML as Ansible reads and writes it: version 1.1, with merges, `!unsafe` and `!vault`.
 
 mod emit;
 mod load;
@@ -7,6 +7,7 @@ mod scalar;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Result, Source};
+use stead_vault::Keyring;
 
 pub(crate) use emit::Style;
 
@@ -14,16 +15,28 @@ use crate::Value;
 
 /// Reads one of the user's own files, whose strings may be templates. An empty file is none.
 pub fn load(source: &Arc<Source>) -> Result<Value> {
-    only_document(source, load_all(source)?)
+    load_with(source, &Keyring::default())
 }
 
-/// Like [`load`], for any number of documents. An empty document is none.
-pub fn load_all(source: &Arc<Source>) -> Result<Vec<Value>> {
-    if source.text().starts_with("$ANSIBLE_VAULT;") {
-        let error = Diagnostic::error("files encrypted with Ansible Vault are not supported yet");
-        return Err(error.at(&source.span(0..14)));
+/// Like [`load`], with the passwords for its `!vault` values. If `source` is the text of an
+/// encrypted file, all its values become secrets.
+pub fn load_with(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
+    let value = only_document(source, load::documents(source, Some(keyring), scalar::implicit)?)?;
+    if source.is_secret() {
+        add_secrets(&value, keyring);
     }
-    load::documents(source, true, scalar::implicit)
+    Ok(value)
+}
+
+fn add_secrets(value: &Value, keyring: &Keyring) {
+    match value {
+        Value::List(items) => items.iter().for_each(|item| add_secrets(item, keyring)),
+        Value::Dict(entries) => entries.values().for_each(|item| add_secrets(item, keyring)),
+        Value::Str(_) | Value::Int(_) | Value::Float(_) => {
+            keyring.secrets().add(&value.to_string());
+        }
+        _ => {}
+    }
 }
 
 /// Like [`load`], for text whose strings must never be run as templates.
@@ -40,7 +53,7 @@ pub fn load_all_data_with(
     source: &Arc<Source>,
     plain: fn(&str) -> Option<Value>,
 ) -> Result<Vec<Value>> {
-    load::documents(source, false, plain)
+    load::documents(source, None, plain)
 }
 
 /// Block style, indented by two, with keys in their own order and no line folded.
@@ -82,8 +95,7 @@ mod tests {
     fn mistakes_are_named_with_their_line() {
         for (text, expected) in [
             ("a: 1\nb: {{ x }}\n", "a.yml:2:5: a mapping cannot be a key\nhint: put quotes"),
-            ("a: 1\nb: !vault |\n  x\n", "`!vault` values are not supported yet"),
-            ("$ANSIBLE_VAULT;1.1;AES256\n00\n", "a.yml:1:1: files encrypted with Ansible Vault"),
+            ("a: 1\nb: !vault [x]\n", "a.yml:2:11: `!vault` must be followed by encrypted text"),
             ("a:\n\tb: 1\n", "indent with spaces"),
             ("a: &x [*x]\n", "a.yml:1:8: this alias is inside"),
             (&"- ".repeat(200), "nested more than 100 levels"),

@@ -13,6 +13,12 @@ pub(super) fn implicit(text: &str) -> Option<Value> {
     }
 }
 
+/// Like [`implicit`], in a file that is JSON, where `1e3` is a number.
+pub(super) fn json(text: &str) -> Option<Value> {
+    implicit(text)
+        .or_else(|| text.parse().ok().filter(|_| text.contains(['e', 'E'])).map(Value::Float))
+}
+
 /// Whether other readers would take the string `text` for something else, were it not quoted.
 pub(super) fn is_ambiguous(text: &str) -> bool {
     let huge_number = || is_digits(split_sign(text).1, 10) && !text.starts_with(['0', '_']);

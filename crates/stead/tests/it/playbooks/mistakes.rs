@@ -36,7 +36,6 @@ const REFUSED_TASKS: &[(&str, &str, &str)] = &[
     ("- include_role: {name: web}", "main.yml:1:3", "`no_such_module` is unknown"),
     ("- include_tasks: circle.yml\n  become: true", "site.yml:6:5", "put it under `apply`"),
     ("- template: src=bad.j2 dest=x", "bad.j2:2:", "did you mean `upper`?"),
-    ("- debug:\n  vars: {x: !vault abc}", "site.yml:6:", "not supported yet"),
 ];
 
 fn project_with_files() -> Project {
@@ -128,7 +127,7 @@ fn a_bad_inventory_stops_the_run() {
         ("hosts.yml", "all:\n  hosts: {a", "hosts.yml:"),
         ("hosts.yml", "plugin: amazon.aws.aws_ec2", "`amazon.aws.aws_ec2` is not supported yet"),
         ("hosts", "[a:children]\nb\n[b:children]\na", "contain each other"),
-        ("hosts", "$ANSIBLE_VAULT;1.1;AES256\n30", "Ansible Vault are not supported yet"),
+        ("hosts", "$ANSIBLE_VAULT;1.1;AES256\n30", "the encrypted text is damaged"),
     ] {
         let project = Project::new();
         project.write(name, text);
@@ -141,7 +140,7 @@ fn a_bad_inventory_stops_the_run() {
 fn an_encrypted_variable_file_stops_only_the_runs_that_have_its_group() {
     let project = Project::new();
     project.write("group_vars/db.yml", "$ANSIBLE_VAULT;1.1;AES256\n30").write("hosts", "[db]\na");
-    play(&project, "", &["-i", "hosts"]).exits(1).says("db.yml:1:1");
+    play(&project, "", &["-i", "hosts"]).exits(1).says("group_vars/db.yml: the encrypted");
     assert!(!project.path("made").exists());
     play(&project, "", &[]).exits(0);
 }

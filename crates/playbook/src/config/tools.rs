@@ -1,0 +1,80 @@
+//! The settings of Ansible's other tools, and of vaults.
+
+use std::path::{Path, PathBuf};
+
+use super::reader::Reader;
+
+#[derive(Clone, Debug)]
+pub struct VaultSettings {
+    pub ask: bool,
+    pub password_file: Option<PathBuf>,
+    /// Each is `label@source` or a source alone.
+    pub identities: Vec<String>,
+    /// The label of a password that is given without one.
+    pub default_id: String,
+    pub only_matching_ids: bool,
+    pub encrypt_id: Option<String>,
+    pub salt: Option<String>,
+    pub editor: String,
+    pub pager: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct AdhocSettings {
+    pub module: String,
+    pub args: Option<String>,
+    /// Stands for the playbook's folder where there is no playbook.
+    pub playbook_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GalaxySettings {
+    pub server: String,
+    pub ignore_certs: bool,
+    pub timeout: u64,
+    pub role_skeleton: Option<PathBuf>,
+}
+
+impl VaultSettings {
+    #[rustfmt::skip]
+    pub(super) fn read(r: &mut Reader<'_>) -> Self {
+        Self {
+            ask: r.flag(&["defaults.ask_vault_pass", "ANSIBLE_ASK_VAULT_PASS"]).unwrap_or(false),
+            password_file: r.path(&["defaults.vault_password_file", "ANSIBLE_VAULT_PASSWORD_FILE"]),
+            identities: r.list(&["defaults.vault_identity_list", "ANSIBLE_VAULT_IDENTITY_LIST"]),
+            default_id: r.text(&["defaults.vault_identity", "ANSIBLE_VAULT_IDENTITY"]).unwrap_or(stead_vault::DEFAULT_ID.into()),
+            only_matching_ids: r.flag(&["defaults.vault_id_match", "ANSIBLE_VAULT_ID_MATCH"]).unwrap_or(false),
+            encrypt_id: r.text(&["defaults.vault_encrypt_identity", "ANSIBLE_VAULT_ENCRYPT_IDENTITY"]),
+            salt: r.text(&["defaults.vault_encrypt_salt", "ANSIBLE_VAULT_ENCRYPT_SALT"]),
+            editor: r.text(&["defaults.editor", "ANSIBLE_EDITOR", "EDITOR"]).unwrap_or("vi".into()),
+            pager: r.text(&["defaults.pager", "ANSIBLE_PAGER", "PAGER"]).unwrap_or("less".into()),
+        }
+    }
+}
+
+impl AdhocSettings {
+    pub(super) fn read(r: &mut Reader<'_>) -> Self {
+        Self {
+            module: r.text(&["defaults.module_name"]).unwrap_or("command".into()),
+            args: r.text(&["defaults.module_args", "ANSIBLE_MODULE_ARGS"]),
+            playbook_dir: r.path(&["defaults.playbook_dir", "ANSIBLE_PLAYBOOK_DIR"]),
+        }
+    }
+
+    /// The folder that `--playbook-dir` or the setting names, or else the current one.
+    pub fn folder<'a>(&'a self, flag: Option<&'a Path>) -> &'a Path {
+        flag.or(self.playbook_dir.as_deref()).unwrap_or(Path::new("."))
+    }
+}
+
+impl GalaxySettings {
+    #[rustfmt::skip]
+    pub(super) fn read(r: &mut Reader<'_>) -> Self {
+        Self {
+            server: r.text(&["galaxy.server", "ANSIBLE_GALAXY_SERVER"]).unwrap_or("https://galaxy.ansible.com".into()),
+            ignore_certs: r.flag(&["galaxy.ignore_certs", "ANSIBLE_GALAXY_IGNORE"]).unwrap_or(false),
+            timeout: r.number(&["galaxy.server_timeout", "ANSIBLE_GALAXY_SERVER_TIMEOUT"]).unwrap_or(60),
+            role_skeleton: r.path(&["galaxy.role_skeleton", "ANSIBLE_GALAXY_ROLE_SKELETON"]),
+        }
+    }
+}
