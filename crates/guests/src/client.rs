@@ -39,6 +39,11 @@ impl Client {
         self.ask(&Request::Halt { id: id.to_owned() })
     }
 
+    /// Whether no process has run in the guest yet, so that it has only the files that it came with.
+    pub fn is_untouched(&self, id: &str) -> Result<bool> {
+        self.ask(&Request::IsUntouched { id: id.to_owned() })
+    }
+
     /// Replaces the data named `to` with a copy of that named `from`.
     pub fn copy(&self, from: &str, to: &str) -> Result<()> {
         self.ask(&Request::Copy { from: from.to_owned(), to: to.to_owned() })

@@ -15,6 +15,8 @@ pub struct Guest {
     pub user: String,
     pub password: Option<String>,
     pub ssh_keys: Vec<String>,
+    /// Folders that it has from the start.
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

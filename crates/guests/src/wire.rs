@@ -15,6 +15,9 @@ pub(crate) enum Request {
     Halt {
         id: String,
     },
+    IsUntouched {
+        id: String,
+    },
     Copy {
         from: String,
         to: String,

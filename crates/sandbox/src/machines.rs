@@ -60,10 +60,14 @@ pub trait Machines: Send + Sync {
     /// Discards data that has been booted or copied to.
     fn erase(&self, data: DataId);
 
-    /// The names and sizes of the files in a node's `/var/lib/vz/snippets`, which get there over SSH.
-    fn snippets(&self, _node: &str) -> Vec<(String, u64)> {
+    /// The names and sizes of the files in a node's folder of snippets, which get there over SSH.
+    /// The folder is below a storage's path, so it is the API caller's text.
+    fn snippets(&self, _node: &str, _folder: &str) -> Vec<(String, u64)> {
         Vec::new()
     }
+
+    /// Deletes a file that `snippets` has listed.
+    fn remove_snippet(&self, _node: &str, _folder: &str, _name: &str) {}
 
     /// Runs a command as root in a booted guest, for the agent. `None` makes that call a 501.
     fn exec(

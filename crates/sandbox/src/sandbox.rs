@@ -115,6 +115,14 @@ impl Sandbox {
         self.cx().place_file(node, path, size).map_err(|failure| failure.text())
     }
 
+    /// Says which `ostype` a container template holds. Otherwise its name decides.
+    pub fn describe_template(&self, node: &str, volid: &str, ostype: &str) -> Result<(), String> {
+        let mut cx = self.cx();
+        let template = cx.volume_mut(node, volid).map_err(|failure| failure.text())?;
+        template.details.insert("ostype".into(), ostype.into());
+        Ok(())
+    }
+
     /// Waits until every task has ended or is stalled by [`Fault::SlowTask`].
     pub fn settle(&self) {
         self.cx().settle();

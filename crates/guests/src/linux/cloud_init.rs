@@ -25,6 +25,7 @@ pub(super) fn apply(guest: &Guest, short_name: &str, has_services: bool) -> Resu
     write("/etc/hosts", &hosts, 0o644)?;
     write("/etc/machine-id", &format!("{:032x}\n", fastrand::u128(..)), 0o444)?;
     set_up_user(guest)?;
+    guest.folders.iter().try_for_each(|folder| mounts::make_dir(folder))?;
     if has_services && Path::new(init::SSHD).exists() {
         set_up_sshd(guest)?;
     }

@@ -116,6 +116,12 @@ impl Guests {
         machine.inspect(|machine| machine.halt());
     }
 
+    pub(super) fn is_untouched(&self, id: &str) -> bool {
+        lock(&self.machines)
+            .get(id)
+            .is_none_or(|machine| !self.data_dir(&machine.guest.data).exists())
+    }
+
     pub(super) fn running(&self, id: &str) -> Result<Arc<Running>> {
         let machine = lock(&self.machines).get(id).cloned();
         machine.ok_or_else(|| Diagnostic::error("the guest is gone"))?.running(|guest| {

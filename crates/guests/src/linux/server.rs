@@ -38,6 +38,7 @@ fn answer(client: &UnixStream, guests: &Guests) -> io::Result<()> {
             guests.halt(&id);
             reply(client, Ok(()))
         }
+        Request::IsUntouched { id } => reply(client, Ok(guests.is_untouched(&id))),
         Request::Copy { from, to } => reply(client, guests.copy(&from, &to)),
         Request::Erase { data } => reply(client, guests.erase(&data)),
         Request::Route { host } => reply(client, guests.route(&host)),

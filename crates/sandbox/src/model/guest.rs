@@ -299,3 +299,8 @@ impl World {
         unique.into_iter().collect::<Vec<_>>().join(";")
     }
 }
+
+/// `scsi` of `scsi0`.
+pub(crate) fn family(option: &str) -> &str {
+    option.trim_end_matches(|c: char| c.is_ascii_digit())
+}

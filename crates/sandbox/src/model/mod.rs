@@ -83,7 +83,8 @@ impl World {
 
     /// How long `seconds` of the server's time take.
     pub(crate) fn scaled(&self, seconds: f64) -> Duration {
-        Duration::from_secs_f64((seconds * self.time_scale).clamp(0.0, 1e8))
+        let scale = if seconds.is_finite() { self.time_scale } else { 1.0 };
+        Duration::from_secs_f64((seconds * scale).clamp(0.0, 1e8))
     }
 
     pub(crate) fn is_pve8(&self) -> bool {

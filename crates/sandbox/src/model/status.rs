@@ -45,7 +45,10 @@ impl Summary {
             ),
             GuestKind::Lxc => (
                 guest.get("hostname").map_or_else(|| format!("CT{}", guest.vmid), str::to_owned),
-                number("cores").unwrap_or(node_cpus.into()),
+                number("cores")
+                    .or(number("cpulimit"))
+                    .filter(|count| *count > 0)
+                    .unwrap_or(node_cpus.into()),
                 guest.get("rootfs"),
             ),
         };
@@ -60,7 +63,8 @@ impl Summary {
                 .and_then(|drive| {
                     drive.split(',').find_map(|part| parse_size(part.strip_prefix("size=")?))
                 })
-                .unwrap_or(0),
+                .filter(|size| *size > 0)
+                .unwrap_or(if guest.kind == GuestKind::Lxc { 4 << 30 } else { 0 }),
         }
     }
 

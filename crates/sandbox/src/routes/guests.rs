@@ -1,5 +1,8 @@
 //! What the routes of VMs and containers have in common.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::prelude::*;
 
 pub(super) fn acl_path(vmid: u32) -> String {
@@ -33,6 +36,14 @@ impl Scope<'_> {
     pub(super) fn require_allocation(self, cx: &Cx) -> Result<()> {
         self.require(cx, "VM.Allocate").map_err(|_| Failure::forbidden())
     }
+
+    /// Restoring over a guest that exists takes only the right to back it up.
+    pub(super) fn require_restoring(self, cx: &Cx, overwrites: bool) -> Result<()> {
+        if overwrites && cx.may(&acl_path(self.vmid), "VM.Backup") {
+            return Ok(());
+        }
+        self.require_allocation(cx)
+    }
 }
 
 pub(super) fn require_space(cx: &Cx, storage: &str) -> Result<()> {
@@ -57,10 +68,10 @@ pub(super) fn require_volume_access(cx: &Cx, vmid: Option<u32>, volid: &str) -> 
         ("iso" | "vztmpl" | "import", _) => {
             cx.require_any(&path, &["Datastore.AllocateSpace", "Datastore.Audit"])
         }
-        (_, Some(_)) if owner == vmid => Ok(()),
         ("backup", Some(owner)) => {
             require_space(cx, &storage.id).and(cx.require(&acl_path(owner), "VM.Backup"))
         }
+        (_, Some(_)) if owner == vmid => Ok(()),
         (_, Some(owner)) => {
             cx.require(&path, "Datastore.Audit").and(cx.require(&acl_path(owner), "VM.Config.Disk"))
         }
@@ -165,4 +176,151 @@ pub(super) fn overrule(cx: &mut Cx, kind: &str, vmid: u32) -> Result<()> {
         cx.log(format!("overruled {kind} tasks: {}", upids.join(", ")));
     }
     Ok(())
+}
+
+pub(super) fn check_hookscript(cx: &Cx, volid: &str) -> Result<()> {
+    let refuse = |text: String| Err(Failure::param("hookscript", text + "\n"));
+    match cx.parse_volid(volid) {
+        Err(failure) => refuse(failure.text()),
+        Ok((_, name)) if name.content != "snippets" => {
+            refuse(format!("'{volid}' is not in the snippets directory"))
+        }
+        Ok(_) if cx.volume(&cx.node, volid).is_err() => {
+            refuse(format!("script '{volid}' does not exist"))
+        }
+        Ok(_) => Ok(()),
+    }
+}
+
+/// Each line must hold a key type followed by a blob that names the same type.
+pub(super) fn check_keys(text: &str) -> Result<()> {
+    let is_key = |pair: &[&str]| {
+        let blob = STANDARD.decode(pair[1]).unwrap_or_default();
+        blob.get(4..)
+            .and_then(|rest| rest.strip_prefix(pair[0].as_bytes()))
+            .is_some_and(|key| key.len() >= 36)
+    };
+    if text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .all(|line| line.split_whitespace().collect::<Vec<_>>().windows(2).any(is_key))
+    {
+        return Ok(());
+    }
+    fail!("SSH public key validation error")
+}
+
+/// The right to use a volume that must be of one content type.
+pub(super) fn require_volume_of(
+    cx: &Cx,
+    vmid: Option<u32>,
+    volid: &str,
+    content: &str,
+) -> Result<()> {
+    if formats::volume_id(volid).is_ok() && cx.parse_volid(volid)?.1.content != content {
+        fail!("unable to use volume {volid} - content type needs to be '{content}'");
+    }
+    require_volume_access(cx, vmid, volid)
+}
+
+/// The right to change a guest's tags, which the datacenter's options can narrow.
+pub(super) fn require_tags(cx: &Cx, vmid: u32, old: &str, new: &str) -> Result<()> {
+    cx.require(&acl_path(vmid), "VM.Config.Options")?;
+    if cx.may("/", "Sys.Modify") {
+        return Ok(());
+    }
+    let has = |list: &str, tag: &str| formats::split_list(list).any(|listed| listed == tag);
+    let option = |name| cx.datacenter.get(name).map_or("", String::as_str);
+    let setting =
+        |key| option("user-tag-access").split(',').find_map(|part| part.strip_prefix(key));
+    let is_allowed = |tag: &str| {
+        let listed = has(setting("user-allow-list=").unwrap_or_default(), tag);
+        let shows_it = |guest: &Guest| {
+            has(guest.get("tags").unwrap_or_default(), tag)
+                && cx.may(&acl_path(guest.vmid), "VM.Audit")
+        };
+        !has(option("registered-tags"), tag)
+            && match setting("user-allow=") {
+                Some("none") => false,
+                Some("list") => listed,
+                Some("existing") => listed || cx.guests.iter().any(shows_it),
+                _ => true,
+            }
+    };
+    let mut tags = formats::split_list(old).chain(formats::split_list(new));
+    match tags.find(|tag| has(old, tag) != has(new, tag) && !is_allowed(tag)) {
+        Some(tag) => Err(Failure::denied(format!("/, Sys.Modify for modifying tag '{tag}'"))),
+        None => Ok(()),
+    }
+}
+
+/// The configuration that a `GET` asks for: a snapshot's, the one in effect, or the one to come.
+pub(super) fn requested_config(cx: &Cx, kind: GuestKind, args: &Args) -> Result<Fields> {
+    if args.flag("current") && args.get("snapshot").is_some() {
+        let text = "cannot use 'snapshot' parameter with 'current'";
+        return Err(Failure::params(fields([("snapshot", text), ("current", text)])));
+    }
+    let guest = cx.guests.on(&cx.node, kind, args.vmid())?;
+    let mut config = match args.get("snapshot") {
+        Some(name) => super::snapshots::find(guest, name)?.clone(),
+        None if args.flag("current") => guest.config.clone(),
+        None => guest.upcoming(),
+    };
+    config.insert("digest".into(), guest.digest());
+    Ok(config)
+}
+
+/// Locks a VMID for a creation or restore, with an empty guest unless one `may_exist` and does.
+pub(super) fn claim(cx: &mut Cx, kind: GuestKind, vmid: u32, may_exist: bool) -> Result<()> {
+    cx.locked(Lock::guest(kind, vmid).waiting(5.0), |cx| {
+        let node = cx.node.clone();
+        if !may_exist || cx.guests.on(&node, kind, vmid).is_err() {
+            cx.require_unused_vmid(vmid)?;
+            cx.guests.insert(Guest::new(kind, vmid, &node, Fields::new()));
+        }
+        set_lock(cx, kind, vmid, "create")
+    })
+}
+
+/// Sets the `lock` option, which tells others to keep off.
+pub(super) fn set_lock(cx: &mut Cx, kind: GuestKind, vmid: u32, lock: &str) -> Result<()> {
+    let node = cx.node.clone();
+    cx.locked(Lock::guest(kind, vmid), |cx| {
+        cx.guests.on(&node, kind, vmid)?.require_unlocked()?;
+        cx.edit_guest(&node, kind, vmid).map(|guest| guest.set("lock", lock))
+    })
+}
+
+pub(super) fn remove_lock(cx: &mut Cx, vmid: u32) {
+    if let Some(guest) = cx.guests.get_mut(vmid) {
+        guest.config.remove("lock");
+    }
+}
+
+/// The gate of a clone, which is checked before its parameters.
+pub(super) fn may_clone(cx: &Cx, args: &Args) -> Result<()> {
+    cx.require(&acl_path(args.vmid()), "VM.Clone")?;
+    Scope { vmid: args.parsed("newid").unwrap_or_default(), pool: args.get("pool") }
+        .require_allocation(cx)
+}
+
+/// The node that a clone is to end up on, unless it is this one.
+pub(super) fn other_node<'a>(cx: &Cx, args: &'a Args) -> Option<&'a str> {
+    args.get("target").filter(|target| *target != cx.node && *target != "localhost")
+}
+
+/// Checks the pool, node and storage that a clone asks for.
+pub(super) fn check_clone_target(cx: &Cx, args: &Args) -> Result<()> {
+    let target = other_node(cx, args);
+    args.get("pool").map_or(Ok(()), |pool| cx.access.require_pool(pool))?;
+    target.map_or(Ok(()), |node| cx.require_node(node))?;
+    if let Some(id) = args.get("storage") {
+        cx.active_storage(&cx.node, id)?;
+        if let Some(node) = target
+            && !cx.active_storage(node, id)?.is_shared()
+        {
+            fail!("can't clone to non-shared storage '{id}'");
+        }
+    }
+    cx.require_quorum()
 }

@@ -5,9 +5,11 @@
 
 mod access;
 mod answer;
+mod archive;
 mod cluster;
 mod guests;
 mod lxc;
+mod migration;
 mod network;
 mod nodes;
 mod pools;
@@ -15,6 +17,8 @@ mod qemu;
 mod snapshots;
 mod storage;
 mod tasks;
+mod volumes;
+mod vzdump;
 
 use crate::api::Route;
 
@@ -42,6 +46,7 @@ pub(crate) fn all() -> Vec<Route> {
         qemu::routes(),
         storage::routes(),
         tasks::routes(),
+        vzdump::routes(),
     ]
     .into_iter()
     .flatten()

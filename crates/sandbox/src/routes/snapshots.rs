@@ -1,5 +1,6 @@
 //! Snapshots of a guest's configuration and disks, for either kind of guest.
 
+use super::guests;
 use super::prelude::*;
 
 /// Options that belong to the guest as it is now, and are neither saved nor rolled back.
@@ -47,7 +48,8 @@ pub(super) fn is_supported(cx: &Cx, config: &Fields) -> bool {
         let format = &cx.volume(&cx.node, volid).ok()?.format;
         Some(cx.parse_volid(volid).ok()?.0.can_snapshot(format))
     };
-    disks(config).all(|(_, volid)| supported(volid) == Some(true))
+    let binds = config.iter().any(|(slot, value)| slot.starts_with("mp") && value.starts_with('/'));
+    !binds && disks(config).all(|(_, volid)| supported(volid) == Some(true))
 }
 
 /// Does `work` while the guest's `lock` option tells others to keep off.
@@ -58,15 +60,9 @@ fn marked(
     lock: &str,
     work: impl FnOnce(&mut Cx) -> Result<()>,
 ) -> Result<()> {
-    let node = cx.node.clone();
-    cx.locked(Lock::guest(kind, vmid), |cx| {
-        cx.guests.on(&node, kind, vmid)?.require_unlocked()?;
-        cx.edit_guest(&node, kind, vmid).map(|guest| guest.set("lock", lock))
-    })?;
+    guests::set_lock(cx, kind, vmid, lock)?;
     let result = work(cx);
-    if let Some(guest) = cx.guests.get_mut(vmid) {
-        guest.config.remove("lock");
-    }
+    guests::remove_lock(cx, vmid);
     result
 }
 

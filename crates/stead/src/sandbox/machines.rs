@@ -11,7 +11,8 @@ use stead_sandbox::{Boot, DataId, Machines, Output, Sandbox};
 
 /// The user of Debian's cloud images, which the template stands for.
 const DEFAULT_USER: &str = "debian";
-const SNIPPETS: &str = "/var/lib/vz/snippets";
+const SNIPPETS: &str = "/var/lib/vz/snippets/";
+const STORAGE_ROOTS: [&str; 6] = ["/var/lib/", "/mnt/", "/srv/", "/media/", "/data", "/tank"];
 /// The guest agent cuts a command's output off here too.
 const OUTPUT_LIMIT: u64 = 16 << 20;
 
@@ -34,9 +35,17 @@ impl Namespaces {
             user: "root".to_owned(),
             password: Some(Sandbox::PASSWORD.to_owned()),
             ssh_keys: Vec::new(),
-        })?;
-        let make_storage = ["mkdir", "-p", SNIPPETS].map(str::to_owned);
-        self.capture(&node_id(name), &make_storage, &[]).map(drop)
+            folders: vec![SNIPPETS.into()],
+        })
+    }
+
+    /// Runs a script on a node, with a storage's folder as `$1`. A guest's system folders can be
+    /// this machine's, so only the usual places of storages are looked at.
+    fn in_folder(&self, node: &str, folder: &str, script: &str, name: &str) -> Option<Output> {
+        let is_own =
+            STORAGE_ROOTS.iter().any(|root| folder.starts_with(root)) && !folder.contains("..");
+        let command = ["sh", "-c", script, "sh", folder, name].map(str::to_owned);
+        is_own.then(|| self.capture(&node_id(node), &command, &[]).ok())?
     }
 
     fn capture(&self, id: &str, command: &[String], input: &[u8]) -> Result<Output> {
@@ -71,6 +80,7 @@ impl Machines for Namespaces {
             user: boot.user.clone().unwrap_or_else(|| DEFAULT_USER.to_owned()),
             password: boot.password.clone(),
             ssh_keys: boot.keys.clone(),
+            folders: Vec::new(),
         }))
     }
 
@@ -91,11 +101,17 @@ impl Machines for Namespaces {
         Some(in_words(self.capture(&guest_id(vmid), command, input)))
     }
 
-    /// Without an image a node is no machine, and nobody can have copied anything to it.
-    fn snippets(&self, node: &str) -> Vec<(String, u64)> {
-        let list = ["find", SNIPPETS, "-maxdepth", "1", "-type", "f", "-printf", "%s %f\\0"];
-        let listed =
-            self.capture(&node_id(node), &list.map(str::to_owned), &[]).unwrap_or_default();
+    fn remove_snippet(&self, node: &str, folder: &str, name: &str) {
+        self.in_folder(node, folder, r#"rm -f "$1$2""#, name);
+    }
+
+    fn snippets(&self, node: &str, folder: &str) -> Vec<(String, u64)> {
+        // Looking would start a process for a node that nobody has copied anything to.
+        if folder == SNIPPETS && self.client.is_untouched(&node_id(node)).unwrap_or(true) {
+            return Vec::new();
+        }
+        let list = r#"mkdir -p "$1" && find "$1" -maxdepth 1 -type f -printf '%s %f\0'"#;
+        let listed = self.in_folder(node, folder, list, "").unwrap_or_default();
         let file = |entry: &str| {
             let (size, name) = entry.split_once(' ')?;
             Some((name.to_owned(), size.parse().ok()?))

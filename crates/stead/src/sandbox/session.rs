@@ -45,9 +45,7 @@ impl Session {
         let mut api = options.for_api(default_time_scale, &context.env);
         if let Some(keeper) = &keeper {
             let machines = Namespaces::new(keeper.client().clone());
-            if options.image.is_some() {
-                boot_nodes(&machines, &api)?;
-            }
+            boot_nodes(&machines, &api)?;
             api.machines = Arc::new(machines);
         }
         let api = Sandbox::start(api)

@@ -47,6 +47,9 @@ pub(super) const CUES: &[(&str, &[usize], Cue)] = &[
     ("errors", &[13], Exclude("there was no DNS, so the message ends differently")),
     ("errors", &[29], Differs("the sandbox words JSON syntax errors as its own parser does")),
     ("ha", &[22, 35], Exclude(NO_HA_MANAGER)),
+    ("lxc", &[3], Before(|sandbox| {
+        sandbox.describe_template("pve1", "local:vztmpl/tiny.tar.gz", "alpine").expect("it was uploaded");
+    })),
     ("resources-tasks", &[23], Ignore("/total", LEFTOVER_TASKS)),
     ("vm-clone", &[33], HoldAt(Stage::Claimed)),
     ("vm-clone", &[64, 65, 66], HoldAt(Stage::Queued)),

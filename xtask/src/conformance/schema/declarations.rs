@@ -12,6 +12,9 @@ const FACTS: &str = "type optional minimum maximum minLength maxLength enum requ
 const RECORDED: &[&str] =
     &["PUT /access/users/{userid}/token/{tokenid}: regenerate is not in the schema"];
 
+/// pve-container 6.1.10, which was recorded, has it.
+const NEWER_MOUNT_KEY: &str = "key idmap is not in the schema";
+
 pub(super) fn check(context: &Context) -> Result<()> {
     let (schema, routes) = (Schema::read(context)?, stead_sandbox::describe_routes());
     let (mut faults, mut count) = (Vec::new(), 0);
@@ -24,7 +27,7 @@ pub(super) fn check(context: &Context) -> Result<()> {
         count += 1;
     }
     println!("{count} of the schema's {} routes are modelled", schema.0.len());
-    faults.retain(|fault| !RECORDED.contains(&fault.as_str()));
+    faults.retain(|fault| !RECORDED.contains(&fault.as_str()) && !fault.ends_with(NEWER_MOUNT_KEY));
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(())
 }

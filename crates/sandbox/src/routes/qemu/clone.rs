@@ -5,7 +5,7 @@ use super::drive::{Drive, drives};
 use super::volumes::{self, Made, Wanted};
 use super::{VM, edit_vm, family, is_running, permissions, vm};
 use crate::faults::Stage;
-use crate::routes::guests::{self, Scope};
+use crate::routes::guests::{self, may_clone, other_node};
 use crate::routes::prelude::*;
 use crate::routes::snapshots;
 
@@ -27,12 +27,6 @@ pub(super) fn routes() -> Vec<Route> {
             .needs(VM, &["VM.Audit"])
             .params([one_of("feature", "snapshot clone copy").required(), snapshots::name_param()]),
     ]
-}
-
-fn may_clone(cx: &Cx, args: &Args) -> Result<()> {
-    cx.require(&guests::acl_path(args.vmid()), "VM.Clone")?;
-    Scope { vmid: args.parsed("newid").unwrap_or_default(), pool: args.get("pool") }
-        .require_allocation(cx)
 }
 
 /// What a clone is made from.
@@ -66,24 +60,13 @@ fn clone(cx: &mut Cx, args: &Args) -> Result<Value> {
     })
 }
 
-fn other_node<'a>(cx: &Cx, args: &'a Args) -> Option<&'a str> {
-    args.get("target").filter(|target| *target != cx.node && *target != "localhost")
-}
-
 /// Runs before the task, and again inside it, which is where the losers of a race for a VMID fail.
 fn check(cx: &Cx, args: &Args, newid: u32) -> Result<Source> {
     let (target, snapshot) = (other_node(cx, args), args.get("snapname"));
-    args.get("pool").map_or(Ok(()), |pool| cx.access.require_pool(pool))?;
-    target.map_or(Ok(()), |node| cx.require_node(node))?;
     if let Some(id) = args.get("storage") {
         volumes::require_images(cx.active_storage(&cx.node, id)?)?;
-        if let Some(node) = target
-            && !cx.active_storage(node, id)?.is_shared()
-        {
-            fail!("can't clone to non-shared storage '{id}'");
-        }
     }
-    cx.require_quorum()?;
+    guests::check_clone_target(cx, args)?;
     let guest = vm(cx, args.vmid())?;
     guest.require_unlocked()?;
     let config = snapshot.map_or(Ok(&guest.config), |name| snapshots::find(guest, name))?;

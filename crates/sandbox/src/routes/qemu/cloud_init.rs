@@ -1,7 +1,5 @@
 //! What a VM's cloud-init options come to: the image's files, and what the guest boots with.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use ipnet::Ipv4Net;
 use percent_encoding::percent_decode_str;
 
@@ -33,21 +31,8 @@ fn key_lines(encoded: &str) -> Vec<String> {
     text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
 }
 
-/// Each line must hold a key type followed by a blob that names the same type.
 pub(super) fn check_keys(encoded: &str) -> Result<()> {
-    let is_key = |pair: &[&str]| {
-        let blob = STANDARD.decode(pair[1]).unwrap_or_default();
-        blob.get(4..)
-            .and_then(|rest| rest.strip_prefix(pair[0].as_bytes()))
-            .is_some_and(|key| key.len() >= 36)
-    };
-    if key_lines(encoded)
-        .iter()
-        .all(|line| line.split_whitespace().collect::<Vec<_>>().windows(2).any(is_key))
-    {
-        return Ok(());
-    }
-    fail!("SSH public key validation error")
+    crate::routes::guests::check_keys(&percent_decode_str(encoded).decode_utf8_lossy())
 }
 
 /// SHA-256 crypt with a new salt, unless it is a hash already.

@@ -2,8 +2,8 @@
 
 use super::update::Update;
 use super::{VM, options, vm};
+use crate::routes::guests;
 use crate::routes::prelude::*;
-use crate::routes::{guests, snapshots};
 
 const ANY_CONFIG_RIGHT: &[&str] = &[
     "VM.Config.Disk",
@@ -44,20 +44,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
-    if args.flag("current") && args.get("snapshot").is_some() {
-        let texts = [
-            ("snapshot", "cannot use 'snapshot' parameter with 'current'"),
-            ("current", "cannot use 'snapshot' parameter with 'current'"),
-        ];
-        return Err(Failure::params(fields(texts)));
-    }
-    let guest = vm(cx, args.vmid())?;
-    let config = match args.get("snapshot") {
-        Some(name) => options::render_all(snapshots::find(guest, name)?),
-        None if args.flag("current") => options::render_all(&guest.config),
-        None => options::render_all(&guest.upcoming()),
-    };
-    Ok(merged(config, json!({ "digest": guest.digest() })))
+    Ok(options::render_all(&guests::requested_config(cx, GuestKind::Qemu, args)?))
 }
 
 fn pending(cx: &mut Cx, args: &Args) -> Result<Value> {

@@ -222,10 +222,8 @@ fn hand_over(cx: &mut Cx, args: &Args, target: u32) -> Result<()> {
         (args.vmid(), args.text("disk"), cx.node.clone(), check_handover(cx, args, target)?);
     let target_slot = args.get("target-disk").unwrap_or(slot);
     cx.log(format!("reassign disk '{slot}' from VM '{vmid}' as '{target_slot}' to VM '{target}'"));
-    let (old_place, mut volume) =
-        (cx.place(&node, drive.file())?, cx.volume(&node, drive.file())?.clone());
-    let place = cx.free_disk_place(cx.storage(&old_place.storage)?, &node, target, &volume.format);
-    let (volid, size) = (place.volid(&volume), volume.size);
+    let size = cx.volume(&node, drive.file())?.size;
+    let volid = crate::routes::volumes::reassign(cx, drive.file(), target)?;
 
     let source = edit_vm(cx, vmid)?;
     source.config.remove(slot);
@@ -234,9 +232,6 @@ fn hand_over(cx: &mut Cx, args: &Args, target: u32) -> Result<()> {
         order.remove(at);
         source.set("boot", devices::print_boot_order(&order));
     }
-    volume.owner = Some(target);
-    cx.volumes.remove(&old_place);
-    cx.volumes.insert(place, volume);
     let value = if family(target_slot) == "unused" {
         volid
     } else {

@@ -16,7 +16,7 @@ pub(super) fn routes() -> Vec<Route> {
             int("bwlimit").min(0),
             text("storage").format(formats::storage_id),
             text("import-working-storage").format(formats::storage_id),
-            text("archive").max_len(255).unmodelled(),
+            text("archive").max_len(255),
             flag("force").requires("archive"),
             flag("unique").requires("archive"),
             flag("live-restore").unmodelled(),
@@ -40,7 +40,8 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
     scope.pool.map_or(Ok(()), |pool| cx.access.require_pool(pool))?;
     args.get("storage")
         .map_or(Ok(()), |storage| crate::routes::guests::require_space(cx, storage))?;
-    scope.require_allocation(cx)?;
+    let overwrites = args.flag("force") && vm(cx, vmid).is_ok();
+    scope.require_restoring(cx, overwrites)?;
     if start {
         scope.require(cx, "VM.PowerMgmt")?;
     }
@@ -49,6 +50,9 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
     config
         .iter()
         .try_for_each(|(name, value)| permissions::require_device(cx, scope, name, value, "set"))?;
+    if args.get("archive").is_some() {
+        return super::restore::restore(cx, args, config);
+    }
 
     let refusal = format!("unable to create VM {vmid} - ");
     cx.require_unused_vmid(vmid).map_err(|failure| failure.prefixed(&refusal))?;
@@ -77,8 +81,8 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
 fn furnish(cx: &mut Cx, vmid: u32, mut config: Fields) -> Result<Fields> {
     cx.work(0.2)?;
     // The server checks tags only here, and without the pool's rights.
-    if config.contains_key("tags") {
-        Scope::of(vmid).require(cx, "VM.Config.Options")?;
+    if let Some(tags) = config.get("tags") {
+        crate::routes::guests::require_tags(cx, vmid, "", tags)?;
     }
     Made::or_undo(cx, |cx, made| {
         let wanted = drives(&config);
@@ -203,12 +207,7 @@ pub(super) fn free_volumes(cx: &mut Cx, vmid: u32, unreferenced: bool) -> Result
     }
     let mut doomed = referenced_volumes(guest);
     if unreferenced {
-        let storages =
-            cx.storages.values().filter(|storage| cx.active_storage(&cx.node, &storage.id).is_ok());
-        let images = storages.flat_map(|storage| cx.volumes_on(storage, &cx.node, ""));
-        let own =
-            images.filter(|(_, volume)| volume.owner == Some(vmid) && volume.content == "images");
-        doomed.extend(own.map(|(place, volume)| place.volid(volume)));
+        doomed.extend(crate::routes::volumes::owned_by(cx, vmid));
     }
     doomed.retain(|volid| volumes::is_owned(cx, vmid, volid));
     cx.work(0.2)?;

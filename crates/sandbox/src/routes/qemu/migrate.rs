@@ -3,6 +3,7 @@
 use super::drive::{Drive, drives};
 use super::{VM, edit_vm, family, lifecycle, vm};
 use crate::routes::guests;
+use crate::routes::migration::{self, note, target_storage};
 use crate::routes::prelude::*;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -17,9 +18,7 @@ pub(super) fn routes() -> Vec<Route> {
             text("migration_network").format(formats::cidr),
             one_of("migration_type", "secure insecure"),
             flag("online"),
-            text("targetstorage").list(|pair| {
-                pair.split(':').filter(|id| *id != "1").try_for_each(formats::storage_id)
-            }),
+            migration::storage_map("targetstorage"),
             flag("with-conntrack-state").since_9(),
             flag("with-local-disks"),
         ]),
@@ -94,22 +93,9 @@ fn preconditions(cx: &mut Cx, args: &Args) -> Result<Value> {
     })))
 }
 
-/// Where `targetstorage` sends a storage's volumes: `from:to` pairs, and one default.
-fn target_storage<'a>(args: &'a Args, source: &'a str) -> &'a str {
-    let paired =
-        args.list("targetstorage").find_map(|pair| pair.strip_prefix(source)?.strip_prefix(':'));
-    paired
-        .or_else(|| args.list("targetstorage").find(|id| !id.contains(':') && *id != "1"))
-        .unwrap_or(source)
-}
-
 fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, target) = (args.vmid(), args.text("target"));
-    if target == cx.node {
-        return Err(Failure::param("target", "target is local node."));
-    }
-    cx.require_quorum()?;
-    cx.require_node(target)?;
+    migration::check_target(cx, target)?;
     for name in ["force", "migration_type", "migration_network"] {
         cx.root_only(name, args.get(name).is_some_and(|value| value != "0"))?;
     }
@@ -140,32 +126,15 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
             vm(cx, vmid)?.require_unlocked()?;
             edit_vm(cx, vmid)?.set("lock", "migrate");
             let result = transfer(cx, &args);
-            if let Some(guest) = cx.guests.get_mut(vmid) {
-                guest.config.remove("lock");
-            }
-            // Only the log has the cause.
-            result.map_err(|failure| {
-                note(cx, &format!("ERROR: {}", failure.text()));
-                note(cx, "aborting phase 1 - cleanup resources");
-                note(
-                    cx,
-                    &format!("ERROR: migration aborted (duration 00:00:01): {}", failure.text()),
-                );
-                Failure::new("migration aborted")
-            })
+            guests::remove_lock(cx, vmid);
+            result.map_err(|failure| migration::aborted(cx, &failure))
         })
     })
 }
 
-fn note(cx: &mut Cx, text: &str) {
-    cx.log(format!("{} {text}", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S")));
-}
-
 fn transfer(cx: &mut Cx, args: &Args) -> Result<()> {
     let (guest, target) = (vm(cx, args.vmid())?.clone(), args.text("target"));
-    if cx.faults.is_dead(target) {
-        fail!("Can't connect to destination address using public key");
-    }
+    migration::require_reachable(cx, target)?;
     let devices = local_devices(&guest);
     if !devices.is_empty() && (guest.run.is_some() || !args.flag("force")) {
         fail!("can't migrate VM which uses local devices: {}", devices.join(", "));
@@ -183,27 +152,7 @@ fn transfer(cx: &mut Cx, args: &Args) -> Result<()> {
     if !volumes.is_empty() {
         note(cx, "copying local disk images");
     }
-    cx.work(2.0)?;
-    let mut moved = edit_vm(cx, guest.vmid)?.clone();
-    for Local { volid, .. } in volumes {
-        let new = move_volume(cx, args, &volid)?;
-        note(cx, &format!("volume '{volid}' is '{new}' on the target"));
-        let saved = moved
-            .snapshots
-            .values_mut()
-            .chain([&mut moved.config])
-            .flat_map(|config| config.values_mut());
-        for value in saved
-            .chain(moved.pending.values_mut().flatten())
-            .filter(|value| value.split(',').next() == Some(&volid))
-        {
-            value.replace_range(..volid.len(), &new);
-        }
-    }
-    target.clone_into(&mut moved.node);
-    cx.guests.insert(moved);
-    note(cx, "migration finished successfully (duration 00:00:02)");
-    Ok(())
+    migration::carry(cx, args, volumes.into_iter().map(|local| local.volid))
 }
 
 /// Finds what keeps the local volumes from moving.
@@ -244,25 +193,4 @@ fn scan(cx: &mut Cx, args: &Args, guest: &Guest, volumes: &[Local]) -> Result<()
         note(cx, &format!("can't migrate local disk '{volid}': {obstacle}"));
     }
     if obstacles.is_empty() { Ok(()) } else { fail!("can't migrate VM - check log") }
-}
-
-/// Takes a volume to the target node, under the same name where that is free, and returns its id there.
-fn move_volume(cx: &mut Cx, args: &Args, volid: &str) -> Result<String> {
-    let (target, old) = (args.text("target"), cx.place(&cx.node, volid)?);
-    let mut volume = cx.volume(&cx.node, volid)?.clone();
-    let storage = cx.storage(target_storage(args, &old.storage))?;
-    if !storage.formats().contains(&volume.format.as_str()) {
-        storage.formats()[0].clone_into(&mut volume.format);
-    }
-    let stem =
-        old.name.rsplit('/').next().and_then(|file| file.split('.').next()).unwrap_or_default();
-    let mut place =
-        Place::new(storage, target, &storage.image_name(args.vmid(), stem, &volume.format));
-    if cx.volumes.contains_key(&place) && !stem.ends_with("cloudinit") {
-        place = cx.free_disk_place(storage, target, args.vmid(), &volume.format);
-    }
-    let new = place.volid(&volume);
-    cx.volumes.remove(&old);
-    cx.volumes.insert(place, volume);
-    Ok(new)
 }

@@ -13,11 +13,16 @@ mod options;
 mod pending;
 mod permissions;
 mod power;
+mod restore;
 mod snapshot;
 mod start;
 mod status;
 mod update;
 mod volumes;
+
+pub(super) use power::halt;
+pub(super) use restore::backup_plan;
+pub(super) use start::start;
 
 use super::prelude::*;
 
@@ -58,9 +63,4 @@ fn is_running(cx: &Cx, vmid: u32) -> Result<bool> {
         Ok(guest) => Ok(guest.run.is_some()),
         Err(_) => fail!("unable to find configuration file for VM {vmid} on node '{}'", cx.node),
     }
-}
-
-/// `scsi` of `scsi0`.
-fn family(option: &str) -> &str {
-    option.trim_end_matches(|c: char| c.is_ascii_digit())
 }

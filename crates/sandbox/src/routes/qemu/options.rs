@@ -234,7 +234,9 @@ fn normalise(cx: &Cx, name: &str, value: &str) -> Result<String> {
         }
         ("machine", _) => check_machine(value).map(|()| value.to_owned())?,
         ("vga", _) => check_display(value).map(|()| value.to_owned())?,
-        ("hookscript", _) => check_hookscript(cx, value).map(|()| value.to_owned())?,
+        ("hookscript", _) => {
+            crate::routes::guests::check_hookscript(cx, value).map(|()| value.to_owned())?
+        }
         (_, "net") => {
             let mut nic = NET.read(value);
             nic.entry("macaddr".into()).or_insert_with(|| cx.new_mac());
@@ -246,18 +248,4 @@ fn normalise(cx: &Cx, name: &str, value: &str) -> Result<String> {
     };
     // The file has `key: ` then, which the server reads back as a space.
     Ok(if stored.is_empty() { " ".to_owned() } else { stored })
-}
-
-fn check_hookscript(cx: &Cx, volid: &str) -> Result<()> {
-    let refuse = |text: String| Err(Failure::param("hookscript", text + "\n"));
-    match cx.parse_volid(volid) {
-        Err(failure) => refuse(failure.text()),
-        Ok((_, name)) if name.content != "snippets" => {
-            refuse(format!("'{volid}' is not in the snippets directory"))
-        }
-        Ok(_) if cx.volume(&cx.node, volid).is_err() => {
-            refuse(format!("script '{volid}' does not exist"))
-        }
-        Ok(_) => Ok(()),
-    }
 }

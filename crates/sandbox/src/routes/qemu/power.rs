@@ -72,7 +72,7 @@ fn if_running(
     })
 }
 
-pub(super) fn halt(cx: &mut Cx, vmid: u32) {
+pub(in crate::routes) fn halt(cx: &mut Cx, vmid: u32) {
     cx.power_off(vmid);
     pending::apply_all(cx, vmid);
 }

@@ -6,7 +6,7 @@ use super::{cloud_init, edit_vm, family, pending, vm, volumes};
 use crate::faults::Fault;
 use crate::routes::prelude::*;
 
-pub(super) fn start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<()> {
+pub(in crate::routes) fn start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<()> {
     cx.locked(Lock::vm(vmid), |cx| {
         let guest = vm(cx, vmid)?;
         if guest.is_template() {

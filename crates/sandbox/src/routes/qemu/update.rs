@@ -105,6 +105,10 @@ impl Update {
         cx.locked(Lock::vm(self.vmid), |cx| {
             let guest = vm(cx, self.vmid)?;
             self.check_against(guest)?;
+            if self.set.contains_key("tags") || self.delete.iter().any(|name| name == "tags") {
+                let new = self.set.get("tags").map_or("", String::as_str);
+                guests::require_tags(cx, self.vmid, guest.get("tags").unwrap_or_default(), new)?;
+            }
             let before = guest.pending.clone();
             cx.log(format!("update VM {}: {}", self.vmid, self.summary));
             self.revert.iter().try_for_each(|name| self.unstage(cx, name))?;

@@ -4,8 +4,9 @@ use super::drive::{Drive, drives};
 use super::edit_vm;
 use crate::routes::guests;
 use crate::routes::prelude::*;
+pub(super) use crate::routes::volumes::{Made, Wanted, allocate, discard, is_owned};
 
-const CLOUD_INIT_SIZE: u64 = 4 << 20;
+pub(super) const CLOUD_INIT_SIZE: u64 = 4 << 20;
 
 pub(super) fn require_images(storage: &Storage) -> Result<()> {
     if storage.holds("images") {
@@ -14,89 +15,7 @@ pub(super) fn require_images(storage: &Storage) -> Result<()> {
     Err(Failure::param("storage", format!("storage '{}' does not support vm images", storage.id)))
 }
 
-/// A volume that a VM is to get.
-pub(super) struct Wanted<'a> {
-    pub(super) vmid: u32,
-    pub(super) storage: &'a str,
-    pub(super) format: Option<&'a str>,
-    /// What follows `vm-N-` in its name; the next free `disk-M` if `None`.
-    pub(super) role: Option<&'a str>,
-}
-
-/// Puts an empty volume on this node's storage, and returns its id.
-pub(super) fn allocate(cx: &mut Cx, wanted: &Wanted, size: u64) -> Result<String> {
-    let (node, vmid) = (cx.node.clone(), wanted.vmid);
-    let storage = cx.active_storage(&node, wanted.storage)?.clone();
-    let format = wanted.format.unwrap_or(storage.formats()[0]);
-    let block = match storage.family() {
-        Family::Other => {
-            return Err(Failure::unmodelled(format!("a disk on {} storage", storage.kind())));
-        }
-        Family::Lvm | Family::LvmThin => 4 << 20,
-        Family::Zfs => 1 << 20,
-        Family::Files | Family::Rbd => 1,
-    };
-    if !storage.formats().contains(&format) {
-        fail!("unsupported format '{format}'");
-    }
-    let place = match wanted.role {
-        Some(role) => Place::new(
-            &storage,
-            &node,
-            &storage.image_name(vmid, &format!("vm-{vmid}-{role}"), format),
-        ),
-        None => cx.free_disk_place(&storage, &node, vmid, format),
-    };
-    if cx.volumes.contains_key(&place) {
-        return Err(Failure::new(already_exists(&storage, &place.name)));
-    }
-    let volume =
-        cx.new_volume("images", format, size.div_ceil(block).saturating_mul(block), Some(vmid));
-    let volid = place.volid(&volume);
-    cx.volumes.insert(place, volume);
-    Ok(volid)
-}
-
-fn already_exists(storage: &Storage, name: &str) -> String {
-    let (group, pool) =
-        (storage.get("vgname").unwrap_or_default(), storage.get("pool").unwrap_or_default());
-    match storage.family() {
-        Family::Lvm | Family::LvmThin => {
-            format!(
-                "lvcreate '{group}/{name}' error:   Logical Volume \"{name}\" already exists in volume group \"{group}\""
-            )
-        }
-        Family::Zfs => format!("zfs error: cannot create '{pool}/{name}': dataset already exists"),
-        Family::Rbd => format!("rbd create '{name}' error: rbd: create error: (17) File exists"),
-        Family::Files | Family::Other => {
-            format!("disk image '{}' already exists", storage.path_of(name))
-        }
-    }
-}
-
-/// The volumes that one operation has made, so that a failure can take them back.
-#[derive(Default)]
-pub(super) struct Made(Vec<String>);
-
 impl Made {
-    pub(super) fn or_undo<T>(
-        cx: &mut Cx,
-        work: impl FnOnce(&mut Cx, &mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let mut made = Self::default();
-        let result = work(cx, &mut made);
-        if result.is_err() {
-            for volid in &made.0 {
-                discard(cx, volid);
-            }
-        }
-        result
-    }
-
-    fn allocate(&mut self, cx: &mut Cx, wanted: &Wanted, size: u64) -> Result<String> {
-        allocate(cx, wanted, size).inspect(|volid| self.0.push(volid.clone()))
-    }
-
     /// Turns a requested drive into one on a volume that exists. `siblings` are the VM's other options.
     pub(super) fn provide(
         &mut self,
@@ -225,34 +144,6 @@ impl Made {
         let size = cx.volume(&node, &copy)?.size;
         Ok((copy, size))
     }
-
-    /// A copy that shares its blocks with the source.
-    pub(super) fn link(
-        &mut self,
-        cx: &mut Cx,
-        volid: &str,
-        snapshot: Option<&str>,
-        vmid: u32,
-    ) -> Result<String> {
-        let node = cx.node.clone();
-        let (base, source) = (cx.place(&node, volid)?, cx.volume(&node, volid)?.clone());
-        let family = cx.storage(&base.storage)?.family();
-        let format = (family == Family::Files).then_some("qcow2");
-        let copy = self.allocate(
-            cx,
-            &Wanted { vmid, storage: &base.storage, format, role: None },
-            source.size,
-        )?;
-        cx.work(0.2)?;
-        let data = cx.copy_data(
-            snapshot.and_then(|name| source.snapshots.get(name).copied()).unwrap_or(source.data),
-        )?;
-        let place = cx.place(&node, &copy)?;
-        let volume = cx.volume_mut(&node, &copy)?;
-        volume.data = data;
-        volume.base = (base.is_base() && family != Family::LvmThin).then_some(base.name);
-        Ok(place.volid(volume))
-    }
 }
 
 fn convert_command(cx: &Cx, from: &str, to: &str) -> Result<String> {
@@ -287,18 +178,6 @@ fn existing(cx: &Cx, mut drive: Drive) -> Result<Drive> {
     }
     drive.fields.insert("size".into(), formats::print_size(volume.size));
     Ok(drive)
-}
-
-pub(super) fn is_owned(cx: &Cx, vmid: u32, volid: &str) -> bool {
-    cx.parse_volid(volid).is_ok_and(|(_, name)| name.owner == Some(vmid))
-}
-
-/// Frees a volume; a failure is only logged.
-pub(super) fn discard(cx: &mut Cx, volid: &str) {
-    let node = cx.node.clone();
-    if let Err(failure) = cx.free_volume(&node, volid) {
-        cx.log(format!("Could not remove disk '{volid}', check manually: {}", failure.text()));
-    }
 }
 
 /// Deals with a drive that leaves its slot: a disk is kept as unused, a cloud-init image goes.
