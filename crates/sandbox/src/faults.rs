@@ -68,6 +68,16 @@ pub enum Fault {
     FrozenStatus,
     /// Nodes lack hardware virtualisation: only VMs with `kvm=0` start.
     NoKvm,
+    /// HA resources can be configured, but nothing acts on them.
+    NoHaManager,
+    /// What the URLs that match seem to serve. Others serve 64 MiB that fit any checksum.
+    Url {
+        url: String,
+        /// An error, such as 404.
+        status: Option<u16>,
+        size: Option<u64>,
+        checksum: Option<String>,
+    },
 }
 
 /// A point in a task's life at which it can be stalled.

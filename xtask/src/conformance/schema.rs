@@ -34,8 +34,12 @@ impl Schema {
         let fit = |name: &str| {
             let pattern: Vec<_> =
                 name.strip_prefix(method)?.strip_prefix(" /")?.split('/').collect();
-            // Only a volume's id has slashes of its own.
-            let count = if name.ends_with("{volume}") { pattern.len() } else { usize::MAX };
+            // Only these have slashes of their own.
+            let count = if name.ends_with("{volume}") || name.ends_with("{cidr}") {
+                pattern.len()
+            } else {
+                usize::MAX
+            };
             let given: Vec<_> = path.trim_matches('/').splitn(count, '/').collect();
             let pairs = pattern.iter().zip(&given).filter(|(own, given)| own != given);
             let captured = pairs.map(|(own, given)| {

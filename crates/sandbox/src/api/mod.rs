@@ -66,6 +66,15 @@ pub(crate) fn dispatch(cx: &mut Cx, call: &Call, target: Option<&Target>) -> Res
     result
 }
 
+/// Runs the handler of a `POST` with no checks, as the server's own daemons do.
+pub(crate) fn post_unchecked(cx: &mut Cx, path: &str, mut args: Args) -> Result<Value> {
+    let target = resolve("POST", path, cx.version).ok_or_else(|| Failure::unmodelled(path))?;
+    for (name, value) in target.captured {
+        args.append(name.to_owned(), value);
+    }
+    (target.route.handler)(cx, &args)
+}
+
 fn admit_and_handle(cx: &mut Cx, call: &Call, target: Option<&Target>) -> Result<Value> {
     if !target.is_some_and(|target| matches!(target.route.gate, route::Gate::World)) {
         cx.user =
@@ -97,6 +106,7 @@ fn admit_and_handle(cx: &mut Cx, call: &Call, target: Option<&Target>) -> Result
     if route.path.starts_with("/nodes/{node}") {
         proxy(cx, args.text("node"))?;
     }
+    (route.screen)(&args)?;
     args.validate(&route.params, cx.version)?;
     (route.handler)(cx, &args)
 }

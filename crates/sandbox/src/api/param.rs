@@ -10,8 +10,8 @@ use super::props::Props;
 /// Checks a value, and says what is wrong with it in the server's words.
 pub(crate) type Verify = fn(&str) -> Result<(), String>;
 
-pub(super) const MISSING: &str = "property is missing and it is not optional";
-pub(super) const UNKNOWN: &str =
+pub(crate) const MISSING: &str = "property is missing and it is not optional";
+pub(crate) const UNKNOWN: &str =
     "property is not defined in schema and the schema does not allow additional properties";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +110,10 @@ pub(crate) fn vmid(name: &'static str) -> Param {
 impl Param {
     pub(crate) fn required(self) -> Self {
         Self { required: true, ..self }
+    }
+
+    pub(crate) fn optional(self) -> Self {
+        Self { required: false, ..self }
     }
 
     /// Stands for `name0` up to, but not including, `name{count}`.

@@ -11,6 +11,8 @@ use crate::options::Version;
 
 pub(crate) type Handler = fn(&mut Cx, &Args) -> Result<Value>;
 
+type BoxedHandler = Box<dyn Fn(&mut Cx, &Args) -> Result<Value> + Send + Sync>;
+
 /// Who may call a route. Paths may name parameters, as in `/vms/{vmid}`.
 #[derive(Clone, Copy)]
 pub(super) enum Gate {
@@ -30,9 +32,10 @@ pub(crate) struct Route {
     pub(super) segments: Vec<&'static str>,
     pub(super) params: Vec<Param>,
     pub(super) gate: Gate,
+    pub(super) screen: fn(&Args) -> Result<()>,
     pub(super) takes_tokens: bool,
     pub(super) only_in: Option<Version>,
-    pub(super) handler: Handler,
+    pub(super) handler: BoxedHandler,
 }
 
 pub(crate) fn get(path: &'static str, handler: Handler) -> Route {
@@ -53,7 +56,11 @@ pub(crate) fn delete(path: &'static str, handler: Handler) -> Route {
 
 impl Route {
     /// `{node}` and `{vmid}` declare themselves; other parameters of the path need `params`.
-    fn new(method: &'static str, path: &'static str, handler: Handler) -> Self {
+    pub(crate) fn new(
+        method: &'static str,
+        path: &'static str,
+        handler: impl Fn(&mut Cx, &Args) -> Result<Value> + Send + Sync + 'static,
+    ) -> Self {
         let node = path.contains("{node}").then(|| text("node").format(formats::node).required());
         let vmid = path.contains("{vmid}").then(|| vmid("vmid").required());
         Self {
@@ -62,9 +69,10 @@ impl Route {
             segments: path.split('/').skip(1).collect(),
             params: node.into_iter().chain(vmid).collect(),
             gate: Gate::Root,
+            screen: |_| Ok(()),
             takes_tokens: true,
             only_in: None,
-            handler,
+            handler: Box::new(handler),
         }
     }
 
@@ -94,6 +102,11 @@ impl Route {
     /// A check of its own. Like all of them it runs before the parameters are validated, and not for root.
     pub(crate) fn guarded(self, check: fn(&Cx, &Args) -> Result<()>) -> Self {
         Self { gate: Gate::Custom(check), ..self }
+    }
+
+    /// A check of the parameters that comes before the declared ones.
+    pub(crate) fn screened(self, screen: fn(&Args) -> Result<()>) -> Self {
+        Self { screen, ..self }
     }
 
     pub(crate) fn no_tokens(self) -> Self {

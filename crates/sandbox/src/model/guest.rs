@@ -271,6 +271,7 @@ impl World {
     /// Removes the guest with its ACLs and pool membership. Its volumes are the caller's to free.
     pub(crate) fn remove_guest(&mut self, vmid: u32) {
         self.guests.remove(vmid);
+        self.firewalls.remove(&super::Level::Guest(vmid));
         let own_path = format!("/vms/{vmid}");
         self.access.revoke(|path, _| path == own_path);
         for pool in self.access.pools.values_mut() {

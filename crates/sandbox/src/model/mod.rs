@@ -2,6 +2,7 @@
 
 mod access;
 mod data;
+mod firewall;
 mod guest;
 mod node;
 mod privileges;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 pub(crate) use access::*;
+pub(crate) use firewall::*;
 pub(crate) use guest::*;
 pub(crate) use node::*;
 pub(crate) use privileges::*;
@@ -32,6 +34,9 @@ use crate::faults::{Fault, Faults};
 use crate::options::{Options, Version};
 
 pub(crate) const CLUSTER_NAME: &str = "lab";
+
+/// The entries of a configuration file, by id.
+pub(crate) type Sections = BTreeMap<String, Fields>;
 
 pub(crate) struct World {
     pub(crate) version: Version,
@@ -52,6 +57,9 @@ pub(crate) struct World {
     pub(crate) storages: BTreeMap<String, Storage>,
     pub(crate) volumes: Volumes,
     pub(crate) data: data::Data,
+    /// The plain configuration files, by name.
+    pub(crate) files: BTreeMap<String, Sections>,
+    pub(crate) firewalls: BTreeMap<Level, Firewall>,
 }
 
 impl World {
@@ -75,6 +83,8 @@ impl World {
             storages: BTreeMap::new(),
             volumes: Volumes::default(),
             data: data::Data::default(),
+            files: BTreeMap::new(),
+            firewalls: BTreeMap::new(),
         };
         world.seed(options);
         world.refresh_status();
@@ -85,6 +95,15 @@ impl World {
     pub(crate) fn scaled(&self, seconds: f64) -> Duration {
         let scale = if seconds.is_finite() { self.time_scale } else { 1.0 };
         Duration::from_secs_f64((seconds * scale).clamp(0.0, 1e8))
+    }
+
+    pub(crate) fn file(&self, name: &str) -> &Sections {
+        static EMPTY: Sections = Sections::new();
+        self.files.get(name).unwrap_or(&EMPTY)
+    }
+
+    pub(crate) fn file_mut(&mut self, name: &str) -> &mut Sections {
+        self.files.entry(name.to_owned()).or_default()
     }
 
     pub(crate) fn is_pve8(&self) -> bool {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use serde_json::{Value, json};
-
-use super::fields;
+use super::{Sections, fields};
 use crate::api::Fields;
 use crate::options::Options;
 
@@ -19,8 +17,12 @@ pub(crate) fn node_name(index: usize) -> String {
 pub(crate) struct Node {
     pub(crate) address: Ipv4Addr,
     pub(crate) cpus: u32,
-    /// The interfaces in effect, by name, as the API lists them.
-    pub(crate) interfaces: BTreeMap<String, Value>,
+    /// The interfaces in effect, by name.
+    pub(crate) interfaces: Sections,
+    /// What they will be after the next reload, if that differs.
+    pub(crate) staged: Option<Sections>,
+    /// The SDN networks in effect here, with their zones.
+    pub(crate) vnets: Fields,
     pub(crate) dns: Fields,
     /// The sizes of files that lie outside any storage, by path.
     pub(crate) files: BTreeMap<String, u64>,
@@ -31,17 +33,20 @@ impl Node {
         let offset = u32::try_from(index).unwrap_or_default();
         let address = Ipv4Addr::from(options.node_address.addr().to_bits().wrapping_add(offset));
         let prefix = options.node_address.prefix_len();
-        let bridge = json!({
-            "iface": "vmbr0", "type": "bridge", "active": 1, "autostart": 1, "priority": 3,
-            "families": ["inet"], "method": "static", "method6": "manual",
-            "address": address.to_string(), "netmask": prefix.to_string(), "cidr": format!("{address}/{prefix}"),
-            "bridge_ports": "", "bridge_stp": "off", "bridge_fd": "0",
-        });
+        let bridge = fields([
+            ("type", "bridge"),
+            ("autostart", "1"),
+            ("priority", "3"),
+            ("address", &address.to_string()),
+            ("netmask", &prefix.to_string()),
+        ]);
         Self {
             address,
             cpus: options.node_cpus,
             files: BTreeMap::new(),
             interfaces: BTreeMap::from([("vmbr0".to_owned(), bridge)]),
+            staged: None,
+            vnets: Fields::new(),
             dns: fields([
                 ("search", "example.test"),
                 ("dns1", &crate::machines::GATEWAY.to_string()),
@@ -50,8 +55,8 @@ impl Node {
     }
 
     pub(crate) fn has_bridge(&self, name: &str) -> bool {
-        self.interfaces.get(name).is_some_and(|interface| {
-            matches!(interface["type"].as_str(), Some("bridge" | "OVSBridge"))
-        })
+        let kind = self.interfaces.get(name).and_then(|interface| interface.get("type"));
+        self.vnets.contains_key(name)
+            || kind.is_some_and(|kind| kind == "bridge" || kind == "OVSBridge")
     }
 }

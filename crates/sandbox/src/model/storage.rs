@@ -50,7 +50,18 @@ impl Storage {
 
     pub(crate) fn is_shared(&self) -> bool {
         self.get("shared") == Some("1")
-            || matches!(self.kind(), "nfs" | "cifs" | "cephfs" | "glusterfs" | "rbd" | "pbs")
+            || matches!(
+                self.kind(),
+                "nfs"
+                    | "cifs"
+                    | "cephfs"
+                    | "glusterfs"
+                    | "rbd"
+                    | "pbs"
+                    | "iscsi"
+                    | "iscsidirect"
+                    | "zfs"
+            )
     }
 
     pub(crate) fn is_disabled(&self) -> bool {

@@ -88,10 +88,10 @@ fn resources(cx: &mut Cx, args: &Args) -> Result<Value> {
             usable.filter(|storage| cx.may(&format!("/storage/{}", storage.id), "Datastore.Audit"));
         list.extend(visible.map(|storage| storage::cluster_entry(cx, storage, node)));
         // PVE 9 lists zones as networks, which no filter selects.
-        if wants(if cx.is_pve8() { "sdn" } else { "network" })
-            && cx.may("/sdn/zones/localnetwork", "SDN.Audit")
-        {
-            list.push(zone_resource(cx, node, "localnetwork"));
+        if wants(if cx.is_pve8() { "sdn" } else { "network" }) {
+            let zones = super::sdn::zones_on(cx, node);
+            let visible = zones.filter(|zone| cx.may(&format!("/sdn/zones/{zone}"), "SDN.Audit"));
+            list.extend(visible.map(|zone| zone_resource(cx, node, zone)));
         }
     }
     Ok(list.into())
@@ -103,7 +103,7 @@ fn guest_resource(cx: &Cx, guest: &Guest) -> Value {
     let tags = guest.get("tags").filter(|tags| !tags.trim().is_empty());
     merged(
         guests::cluster_entry(cx, guest),
-        json!({ "pool": pool, "tags": tags, "lock": guest.get("lock") }),
+        json!({ "pool": pool, "tags": tags, "lock": guest.get("lock"), "hastate": super::ha::state(cx, guest) }),
     )
 }
 

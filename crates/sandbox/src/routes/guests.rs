@@ -82,7 +82,7 @@ pub(super) fn require_volume_access(cx: &Cx, vmid: Option<u32>, volid: &str) -> 
 /// The right to plug in a network device with these `bridge`, `tag` and `trunks`.
 pub(super) fn require_bridge(cx: &Cx, nic: &Fields) -> Result<()> {
     let Some(bridge) = nic.get("bridge") else { return Ok(()) };
-    let path = format!("/sdn/zones/localnetwork/{bridge}");
+    let path = format!("/sdn/zones/{}/{bridge}", super::sdn::zone_of(cx, bridge));
     let mut vlans = nic
         .get("tag")
         .into_iter()
@@ -136,11 +136,6 @@ pub(super) fn cluster_entry(cx: &Cx, guest: &Guest) -> Value {
         "memhost": (!cx.is_pve8()).then_some(0),
     });
     merged(merged(entry, summary.to_json()), more)
-}
-
-/// The `ha` member of a guest's status.
-pub(super) fn ha_status(_cx: &Cx, _guest: &Guest) -> Value {
-    json!({ "managed": 0 })
 }
 
 /// Each option with its value, and its pending value or deletion. `render` types a value.

@@ -7,13 +7,17 @@ mod access;
 mod answer;
 mod archive;
 mod cluster;
+mod collection;
+mod firewall;
 mod guests;
+mod ha;
 mod lxc;
 mod migration;
 mod network;
 mod nodes;
 mod pools;
 mod qemu;
+mod sdn;
 mod snapshots;
 mod storage;
 mod tasks;
@@ -39,11 +43,14 @@ pub(crate) fn all() -> Vec<Route> {
     [
         access::routes(),
         cluster::routes(),
+        firewall::routes(),
+        ha::routes(),
         lxc::routes(),
         network::routes(),
         nodes::routes(),
         pools::routes(),
         qemu::routes(),
+        sdn::routes(),
         storage::routes(),
         tasks::routes(),
         vzdump::routes(),

@@ -46,11 +46,16 @@ pub(super) const CUES: &[(&str, &[usize], Cue)] = &[
     ("cluster", &[54], Before(|sandbox| sandbox.inject(Fault::DeadNode { node: "pve2".into() }))),
     ("errors", &[13], Exclude("there was no DNS, so the message ends differently")),
     ("errors", &[29], Differs("the sandbox words JSON syntax errors as its own parser does")),
+    ("firewall-sdn", &[44], Ignore("/changes", "a diff of a file whose comments and times the sandbox does not have")),
+    ("ha", &[2], Before(|sandbox| sandbox.inject(Fault::NoHaManager))),
     ("ha", &[22, 35], Exclude(NO_HA_MANAGER)),
     ("lxc", &[3], Before(|sandbox| {
         sandbox.describe_template("pve1", "local:vztmpl/tiny.tar.gz", "alpine").expect("it was uploaded");
     })),
     ("resources-tasks", &[23], Ignore("/total", LEFTOVER_TASKS)),
+    ("storage", &[2], Before(|sandbox| {
+        sandbox.inject(Fault::Url { url: "*/no.qcow2".into(), status: Some(404), size: None, checksum: None });
+    })),
     ("vm-clone", &[33], HoldAt(Stage::Claimed)),
     ("vm-clone", &[64, 65, 66], HoldAt(Stage::Queued)),
     ("vm-clone-concurrent", &[13], Exclude(LEFTOVER_NAME)),

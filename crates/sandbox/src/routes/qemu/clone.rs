@@ -167,6 +167,7 @@ fn build(cx: &mut Cx, made: &mut Made, args: &Args, newid: u32, source: Source) 
     let guest = edit_vm(cx, newid)?;
     (guest.config, guest.node) = (config, node);
     cx.access.add_to_pool(args.get("pool"), newid);
+    cx.copy_firewall(args.vmid(), newid);
     Ok(())
 }
 

@@ -172,6 +172,9 @@ fn destroy(cx: &mut Cx, args: &Args) -> Result<Value> {
     let check = move |cx: &Cx| {
         let guest = vm(cx, vmid)?;
         guest.require_unprotected(&format!("can't remove VM {vmid}"))?;
+        if !purge && crate::routes::ha::is_configured(cx, guest) {
+            fail!("unable to remove VM {vmid} - used in HA resources and purge parameter not set.");
+        }
         if guest.run.is_some() {
             fail!("VM {vmid} is running - destroy failed");
         }
@@ -189,6 +192,9 @@ fn destroy(cx: &mut Cx, args: &Args) -> Result<Value> {
             cx.remove_guest(vmid);
             if purge {
                 cx.log(format!("purging VM {vmid} from related configurations.."));
+                if crate::routes::ha::purge(cx, vmid) {
+                    cx.log(format!("NOTE: removed VM {vmid} from HA resource configuration."));
+                }
             }
             Ok(())
         })

@@ -104,6 +104,10 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
     if guest.run.is_some() && !args.flag("online") {
         fail!("can't migrate running VM without --online");
     }
+    if let Some(task) = crate::routes::ha::divert(cx, args, crate::routes::ha::Wish::Migrate) {
+        return task;
+    }
+    let guest = vm(cx, vmid)?;
     if args.get("targetstorage").is_some_and(|map| map != "1") {
         cx.require(&guests::acl_path(vmid), "VM.Config.Disk")?;
     }

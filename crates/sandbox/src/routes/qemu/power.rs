@@ -2,8 +2,8 @@
 
 use super::start::start;
 use super::{VM, agent, devices, edit_vm, is_running, pending, vm, volumes};
-use crate::routes::guests;
 use crate::routes::prelude::*;
+use crate::routes::{guests, ha};
 
 const SHUTDOWN_TIMEOUT: f64 = 60.0;
 
@@ -79,7 +79,7 @@ pub(in crate::routes) fn halt(cx: &mut Cx, vmid: u32) {
 
 fn request_start(cx: &mut Cx, args: &Args) -> Result<Value> {
     let skip_lock = skips_lock(cx, args)?;
-    fork_start(cx, args.vmid(), skip_lock)
+    ha::divert(cx, args, ha::Wish::Start).unwrap_or_else(|| fork_start(cx, args.vmid(), skip_lock))
 }
 
 pub(super) fn fork_start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<Value> {
@@ -90,6 +90,9 @@ pub(super) fn fork_start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<Valu
 fn stop(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, skip_lock, overrule) =
         (args.vmid(), skips_lock(cx, args)?, args.flag("overrule-shutdown"));
+    if let Some(task) = ha::divert(cx, args, ha::Wish::Stop) {
+        return task;
+    }
     cx.fork("qmstop", vmid, move |cx| {
         if overrule {
             guests::overrule(cx, "qmshutdown", vmid)?;
@@ -103,6 +106,9 @@ fn shutdown(cx: &mut Cx, args: &Args) -> Result<Value> {
         (args.vmid(), skips_lock(cx, args)?, args.flag("forceStop"), args.parsed("timeout"));
     if is_paused(cx, vmid) && !force {
         fail!("VM is paused - cannot shutdown");
+    }
+    if let Some(task) = ha::divert(cx, args, ha::Wish::Stop) {
+        return task;
     }
     cx.fork("qmshutdown", vmid, move |cx| {
         if_running(cx, vmid, skip_lock, |cx| wind_down(cx, vmid, timeout, force))

@@ -65,6 +65,6 @@ fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
 fn current(cx: &mut Cx, args: &Args) -> Result<Value> {
     let guest = vm(cx, args.vmid())?;
     let spice = guest.get("vga").is_some_and(|vga| vga.contains("qxl") || vga.contains("virtio"));
-    let more = json!({ "ha": guests::ha_status(cx, guest), "agent": devices::has_agent(guest).then_some(1), "spice": spice.then_some(1) });
+    let more = json!({ "ha": crate::routes::ha::status(cx, guest), "agent": devices::has_agent(guest).then_some(1), "spice": spice.then_some(1) });
     Ok(merged(entry(cx, guest, true), more))
 }

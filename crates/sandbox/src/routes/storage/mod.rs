@@ -1,53 +1,35 @@
 //! Storages as a node sees them.
 
+mod content;
+mod definitions;
+mod transfer;
+
 use super::prelude::*;
 
+const STORAGE: &str = "/storage/{storage}";
 const MAY_SEE: &[&str] = &["Datastore.Audit", "Datastore.AllocateSpace"];
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![
-        post("/storage", |cx, args| {
-            let options = args
-                .iter()
-                .filter(|(name, _)| *name != "storage")
-                .map(|(name, value)| (name.to_owned(), value.to_owned()));
-            let id = args.text("storage").to_owned();
-            cx.storages.insert(id.clone(), Storage { id, options: options.collect() });
-            Ok(json!({ "storage": args.text("storage"), "type": args.text("type") }))
-        })
-        .needs("/storage", &["Datastore.Allocate"])
-        .params([
-            text("storage").format(formats::storage_id).required(),
-            one_of("type", "dir").required(),
-            text("path").required(),
-        ])
-        .params([
-            text("content").list(content_type),
-            text("nodes").list(formats::node),
-            flag("shared"),
-        ]),
-        delete("/storage/{storage}", |cx, args| {
-            cx.storage(args.text("storage"))
-                .map_err(|failure| failure.prefixed("delete storage failed: "))?;
-            cx.storages.remove(args.text("storage"));
-            Ok(Value::Null)
-        })
-        .needs("/storage", &["Datastore.Allocate"])
-        .params([text("storage").format(formats::storage_id).required()]),
+    let own = vec![
         get("/nodes/{node}/storage/{storage}/status", status)
-            .needs_any("/storage/{storage}", MAY_SEE)
-            .params([text("storage").format(formats::storage_id).required()]),
-        get("/nodes/{node}/storage/{storage}/content/{volume*}", volume)
-            .logged_in()
-            .params([text("storage").format(formats::storage_id), text("volume").required()]),
+            .needs_any(STORAGE, MAY_SEE)
+            .params([id_param().required()]),
         get("/nodes/{node}/storage", list).logged_in().params([
             text("content").list(content_type),
             flag("enabled"),
             flag("format").unmodelled(),
-            text("storage").format(formats::storage_id),
-            text("target").format(formats::node).unmodelled(),
+            id_param(),
+            text("target").format(formats::node),
         ]),
-    ]
+    ];
+    [own, content::routes(), definitions::routes(), transfer::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn id_param() -> crate::api::Param {
+    text("storage").format(formats::storage_id)
 }
 
 fn content_type(value: &str) -> formats::Verdict {
@@ -61,6 +43,10 @@ fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
         args.get("storage").is_none_or(|id| id == storage.id)
             && (args.text("content").is_empty()
                 || args.list("content").any(|content| storage.holds(content)))
+            && args
+                .get("target")
+                .filter(|target| *target != cx.node)
+                .is_none_or(|target| storage.is_shared() && storage.is_on(target))
             && (usable(storage) || !args.flag("enabled"))
             && cx.may_any(&format!("/storage/{}", storage.id), MAY_SEE)
     };
@@ -88,20 +74,6 @@ fn status(cx: &mut Cx, args: &Args) -> Result<Value> {
         "type": storage.kind(), "content": storage.content(), "shared": u8::from(storage.is_shared()),
         "enabled": 1, "active": 1, "total": STORAGE_SIZE, "used": used, "avail": STORAGE_SIZE - used,
     }))
-}
-
-fn volume(cx: &mut Cx, args: &Args) -> Result<Value> {
-    let name = args.text("volume");
-    let volid = if formats::volume_id(name).is_ok() {
-        name.to_owned()
-    } else {
-        format!("{}:{name}", args.text("storage"))
-    };
-    super::guests::require_volume_access(cx, None, &volid)?;
-    let ((storage, parsed), volume) = (cx.parse_volid(&volid)?, cx.volume(&cx.node, &volid)?);
-    Ok(
-        json!({ "path": storage.path_of(parsed.name), "size": volume.size, "used": volume.size / 100, "format": volume.format }),
-    )
 }
 
 /// Volumes are thin: each is taken to be a hundredth full.
