@@ -8,7 +8,6 @@
 //! It must never be kinder than the real server: what is not modelled answers 501. It never reads,
 //! writes or fetches what a request names, and it shares no code with our client, or their bugs
 //! would cancel out.
-#![allow(dead_code, unused_imports)]
 
 mod api;
 mod cx;

@@ -12,6 +12,8 @@ pub(crate) enum Level {
     Node(String),
     Guest(u32),
     Vnet(String),
+    /// The guest's, as the backup with this data has it.
+    Backup(crate::machines::DataId),
 }
 
 #[derive(Clone, Default)]

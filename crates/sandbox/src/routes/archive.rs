@@ -50,7 +50,19 @@ impl Archive {
             archive.details.insert(format!("size:{slot}"), disk.size.to_string());
             archive.details.insert(format!("format:{slot}"), disk.format);
         }
+        if let Some(firewall) = cx.firewalls.get(&Level::Guest(guest.vmid)).cloned() {
+            cx.firewalls.insert(Level::Backup(archive.data), firewall);
+        }
         Ok(archive)
+    }
+
+    /// Not for a caller who may only back the guest up.
+    pub(super) fn unpack_firewall(&self, cx: &mut Cx, args: &Args) {
+        let scope = super::guests::Scope { vmid: args.vmid(), pool: args.get("pool") };
+        let saved = cx.firewalls.get(&Level::Backup(self.volume.data)).cloned();
+        if let Some(firewall) = saved.filter(|_| scope.require_allocation(cx).is_ok()) {
+            cx.firewalls.insert(Level::Guest(scope.vmid), firewall);
+        }
     }
 
     /// Opens the backup with this volume id, or at this path of a storage.

@@ -42,8 +42,12 @@ impl Machines for Spy {
         Ok(())
     }
 
-    fn snippets(&self, _node: &str) -> Vec<(String, u64)> {
+    fn snippets(&self, _node: &str, _folder: &str) -> Vec<(String, u64)> {
         vec![("copied.yaml".into(), 10)]
+    }
+
+    fn remove_snippet(&self, node: &str, folder: &str, name: &str) {
+        self.note(format!("remove {node} {folder}{name}"));
     }
 
     fn erase(&self, data: DataId) {
@@ -124,4 +128,40 @@ fn a_snippet_copied_to_the_node_is_found() {
     let (lab, _) = watched();
     lab.ok("PUT ~/qemu/100/config", "cicustom=vendor=local:snippets/copied.yaml");
     assert_eq!(lab.task("POST ~/qemu/100/status/start", ""), "OK");
+}
+
+#[test]
+fn a_container_boots_with_its_name_keys_and_address_and_so_does_its_clone() {
+    let (lab, spy) = watched();
+    lab.container(200, &format!("hostname=db&ssh-public-keys={KEY}&net0=name=eth0,bridge=vmbr0,ip=192.0.2.7/24"));
+    lab.ok("POST ~/lxc/200/clone", "newid=201&hostname=copy");
+    for (vmid, name) in [(200, "db"), (201, "copy")] {
+        lab.ok(&format!("POST ~/lxc/{vmid}/status/start"), "");
+        let boot = spy.last_boot();
+        assert_eq!((boot.hostname.as_str(), boot.user.as_deref(), &boot.keys[..]), (name, Some("root"), &[KEY.to_owned()][..]));
+        assert_eq!(boot.address.unwrap().to_string(), "192.0.2.7/24");
+    }
+    lab.ok("PUT ~/lxc/201/config", "net0=name=eth0,bridge=vmbr0,ip=192.0.2.8/24");
+    assert_eq!(spy.last_boot().address.unwrap().to_string(), "192.0.2.8/24");
+    assert_eq!(lab.ok("GET ~/lxc/201/interfaces", "")[1]["inet"], "192.0.2.8/24");
+}
+
+#[test]
+fn a_restored_guest_boots_from_a_copy_of_what_was_backed_up() {
+    let (lab, spy) = watched();
+    lab.ok("POST ~/qemu/100/status/start", "");
+    let original = spy.last_boot().data;
+    lab.ok("POST ~/vzdump", "vmid=100&storage=local");
+    let saved = spy.take().pop().unwrap().strip_prefix(&format!("copy {original} ")).unwrap().to_owned();
+    lab.ok("POST ~/qemu", &format!("vmid=101&archive={}&start=1", lab.volumes("local")[0]));
+    assert_eq!(spy.take(), [format!("copy {saved} {}", spy.last_boot().data)]);
+    lab.ok(&format!("DELETE ~/storage/local/content/{}", lab.volumes("local")[0]), "");
+    assert_eq!(spy.take(), [format!("erase {saved}")]);
+}
+
+#[test]
+fn deleting_a_snippet_deletes_its_file_on_the_node() {
+    let (lab, spy) = watched();
+    lab.ok("DELETE ~/storage/local/content/local:snippets/copied.yaml", "");
+    assert_eq!(spy.take(), ["remove pve1 /var/lib/vz/snippets/copied.yaml"]);
 }

@@ -1,7 +1,9 @@
 //! The sandbox's rules, through HTTP. Expected texts come from a real server's answers or its source.
 #![allow(clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
+mod backups;
 mod clones;
+mod containers;
 mod faults;
 mod hostile;
 mod machines;

@@ -102,6 +102,29 @@ impl Lab {
         self.ok("POST ~/qemu/9000/clone", &format!("newid={vmid}&name=vm{vmid}"));
     }
 
+    /// A container from a Debian template, with a root of 4 GiB unless `params` say otherwise.
+    #[track_caller]
+    pub(crate) fn container(&self, vmid: u32, params: &str) {
+        self.place_file("pve1", "/var/lib/vz/template/cache/debian-13.tar.zst", 1).unwrap();
+        let source = "ostemplate=local:vztmpl/debian-13.tar.zst&storage=local-lvm";
+        self.ok("POST ~/lxc", &format!("vmid={vmid}&{source}&{params}"));
+    }
+
+    #[track_caller]
+    pub(crate) fn container_config(&self, vmid: u32) -> Value {
+        self.ok(&format!("GET ~/lxc/{vmid}/config"), "current=1")
+    }
+
+    /// The ids of the volumes on a storage of `pve1`, but for the template's, in order.
+    #[track_caller]
+    pub(crate) fn volumes(&self, storage: &str) -> Vec<String> {
+        let list = self.ok(&format!("GET ~/storage/{storage}/content"), "");
+        let own = list.as_array().unwrap().iter().filter(|entry| entry["vmid"].as_u64().is_some_and(|id| id != 9000));
+        let mut volids: Vec<_> = own.map(|entry| entry["volid"].as_str().unwrap().to_owned()).collect();
+        volids.sort();
+        volids
+    }
+
     #[track_caller]
     pub(crate) fn config(&self, vmid: u32) -> Value {
         self.ok(&format!("GET ~/qemu/{vmid}/config"), "current=1")

@@ -175,6 +175,19 @@ pub(super) fn is_configured(world: &World, guest: &Guest) -> bool {
     world.file(RESOURCES_FILE).contains_key(&sid_of(guest))
 }
 
+/// The right to the parameter `ha-managed` of a new guest.
+pub(super) fn require_enlisting(cx: &Cx, args: &Args) -> Result<()> {
+    if args.flag("ha-managed") { cx.require("/", "Sys.Console") } else { Ok(()) }
+}
+
+/// Makes a new or restored guest a resource, if its request asks for that.
+pub(super) fn enlist(world: &mut World, args: &Args) {
+    let Some(sid) = world.guests.get(args.vmid()).filter(|_| args.flag("ha-managed")).map(sid_of) else { return };
+    let state = if args.flag("start") { "started" } else { "stopped" };
+    let entry = fields([("type", &sid[..2]), ("state", state)]);
+    world.file_mut(RESOURCES_FILE).entry(sid).or_default().extend(entry);
+}
+
 /// Takes a guest out of the resources and rules, and says whether it was there.
 pub(super) fn purge(world: &mut World, vmid: u32) -> bool {
     let mut found = false;

@@ -51,6 +51,7 @@ fn clone(cx: &mut Cx, args: &Args) -> Result<Value> {
             mounts.into_iter().try_for_each(|mount| copy(cx, made, &args, newid, mount, full))
         });
         copied.map_err(|failure| failure.prefixed("clone failed: "))?;
+        cx.copy_firewall(vmid, newid);
         cx.access.add_to_pool(args.get("pool"), newid);
         let node = guests::other_node(cx, &args).unwrap_or(&cx.node).to_owned();
         edit_ct(cx, newid)?.node = node;

@@ -109,7 +109,7 @@ fn stage_deletion(guest: &mut Guest, name: &str) -> Result<()> {
         "memory" | "rootfs" | "ostype" => fail!("unable to delete required option '{name}'"),
         "unprivileged" => fail!("unable to delete read-only option: '{name}'"),
         "mp" | "unused" => {
-            guest.require_unprotected(&format!("can't remove CT {} drive '{name}'", guest.vmid))?
+            guest.require_unprotected(&format!("can't remove CT {} drive '{name}'", guest.vmid))?;
         }
         _ => {}
     }

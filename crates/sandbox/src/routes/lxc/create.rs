@@ -13,7 +13,7 @@ pub(super) fn routes() -> Vec<Route> {
         text("ostemplate").max_len(255).required(),
         number("bwlimit").min(0),
         flag("force"),
-        flag("ha-managed").since_9().unmodelled(),
+        flag("ha-managed").since_9(),
         flag("ignore-unpack-errors"),
         text("password").min_len(5),
         text("pool").format(formats::pool_id),
@@ -67,6 +67,7 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
         });
         built.map_err(|failure| failure.prefixed(&refusal))?;
         cx.access.add_to_pool(args.get("pool"), vmid);
+        crate::routes::ha::enlist(cx, &args);
         if args.flag("start") { power::fork_start(cx, vmid, false).map(drop) } else { Ok(()) }
     };
     cx.fork_with_clean_up(if restores { "vzrestore" } else { "vzcreate" }, vmid, work, move |cx| {
@@ -83,6 +84,7 @@ fn check_request(cx: &Cx, args: &Args, overwrites: bool, unprivileged: bool) -> 
     if !unprivileged && !args.flag("restore") && !cx.is_pve8() {
         cx.require("/", "Sys.Modify")?;
     }
+    crate::routes::ha::require_enlisting(cx, args)?;
     if !overwrites {
         cx.require_unused_vmid(vmid)?;
     } else if is_running(cx, vmid) {
@@ -151,7 +153,10 @@ fn build(
     lifecycle::free_volumes(cx, vmid, &reused)?;
     *edit_ct(cx, vmid)? = Guest::new(KIND, vmid, &draft.node, fields([("lock", "create")]));
     match &archive {
-        Some(archive) => unpack_backup(cx, archive, source, &draft)?,
+        Some(archive) => {
+unpack_backup(cx, archive, source, &draft)?;
+archive.unpack_firewall(cx, args);
+}
         None => unpack_template(cx, args, &mut draft)?,
     }
     let hostname = format!("CT{vmid}");

@@ -3,7 +3,7 @@
 use super::mount::{self, mounts};
 use super::{CT, ct, edit_ct, is_running, lock};
 use crate::routes::prelude::*;
-use crate::routes::volumes;
+use crate::routes::{ha, volumes};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -62,6 +62,9 @@ fn destroy(cx: &mut Cx, args: &Args) -> Result<Value> {
         let guest = ct(cx, vmid)?;
         guest.require_unprotected(&format!("can't remove CT {vmid}"))?;
         guest.require_unlocked()?;
+        if !purge && ha::is_configured(cx, guest) {
+            fail!("unable to remove CT {vmid} - used in HA resources and purge parameter not set.");
+        }
         if guest.run.is_some() && !force {
             fail!("unable to destroy CT {vmid} - container is running");
         }
@@ -86,6 +89,9 @@ fn destroy(cx: &mut Cx, args: &Args) -> Result<Value> {
             cx.remove_guest(vmid);
             if purge {
                 cx.log(format!("purging CT {vmid} from related configurations.."));
+                if ha::purge(cx, vmid) {
+                    cx.log(format!("NOTE: removed CT {vmid} from HA resource configuration."));
+                }
             }
             Ok(())
         })

@@ -5,7 +5,7 @@ use super::{CT, KIND, ct, lock, power};
 use crate::options::Version;
 use crate::routes::migration::{self, note};
 use crate::routes::prelude::*;
-use crate::routes::{guests, volumes};
+use crate::routes::{guests, ha, volumes};
 
 pub(super) fn routes() -> Vec<Route> {
     const PATH: &str = "/nodes/{node}/lxc/{vmid}/migrate";
@@ -53,6 +53,9 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
         if !storage.holds("rootdir") {
             fail!("storage '{id}' does not support CT rootdirs");
         }
+    }
+    if let Some(task) = ha::divert(cx, args, ha::Wish::Migrate) {
+        return task;
     }
     let args = args.clone();
     cx.fork("vzmigrate", vmid, move |cx| {

@@ -187,8 +187,8 @@ fn check_nic(cx: &Cx, slot: &str, nic: &Fields) -> Result<()> {
         if !node.has_bridge(bridge) {
             fail!("bridge '{bridge}' does not exist");
         }
-        let own = node.interfaces.get(bridge).map(|bridge| bridge["mtu"].to_string());
-        let limit = own.and_then(|mtu| mtu.trim_matches('"').parse().ok()).unwrap_or(1500);
+        let own = node.interfaces.get(bridge).and_then(|bridge| bridge.get("mtu"));
+let limit = own.and_then(|mtu| mtu.parse().ok()).unwrap_or(1500);
         if mtu > limit {
             fail!("{slot}: MTU size '{mtu}' is bigger than bridge MTU '{limit}'");
         }

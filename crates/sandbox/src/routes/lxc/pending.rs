@@ -41,18 +41,12 @@ pub(super) fn apply(cx: &mut Cx, guest: &mut Guest, chosen: impl Fn(&str) -> boo
             Some(value) => set(cx, guest, &name, value),
             None => delete(cx, guest, &name),
         };
-        match result.map_err(|failure| failure.text()) {
-            Ok(()) => drop(guest.pending.remove(&name)),
-            Err(text) if running => {
-                drop(errors.insert(name.clone(), format!("unable to hotplug {name}: {text}\n")))
-            }
-            Err(text) => {
-                drop(errors.insert(
-                    name.clone(),
-                    format!("unable to apply pending change {name} : {text}\n"),
-                ))
-            }
-        }
+        let Err(failure) = result else {
+guest.pending.remove(&name);
+continue;
+};
+let context = if running { format!("unable to hotplug {name}") } else { format!("unable to apply pending change {name} ") };
+errors.insert(name, format!("{context}: {}\n", failure.text()));
     }
     let held: Vec<_> = disks(&guest.config).map(|(_, volid)| volid.to_owned()).collect();
     guest.config.retain(|slot, volid| family(slot) != "unused" || !held.contains(volid));
@@ -73,7 +67,7 @@ fn set(cx: &mut Cx, guest: &mut Guest, name: &str, value: String) -> Result<()> 
             let mut mount = mount.provided(cx, &mut Made::default(), guest.vmid)?;
             match cx.volume(&cx.node, mount.volume()) {
                 Ok(volume) => {
-                    drop(mount.fields.insert("size".into(), formats::print_size(volume.size)))
+                    mount.fields.insert("size".into(), formats::print_size(volume.size));
                 }
                 Err(failure) if guest.run.is_some() && mount.is_volume() => return Err(failure),
                 Err(_) => {}

@@ -3,7 +3,7 @@
 use super::mount::{Mount, mounts};
 use super::{CT, ct, edit_ct, is_running, lock, options, pending};
 use crate::machines::{Boot, GATEWAY};
-use crate::routes::guests;
+use crate::routes::{guests, ha};
 use crate::routes::prelude::*;
 
 const SHUTDOWN_TIMEOUT: f64 = 60.0;
@@ -24,6 +24,11 @@ pub(super) fn routes() -> Vec<Route> {
 
 fn request_start(cx: &mut Cx, args: &Args) -> Result<Value> {
     let skip_lock = cx.root_only("skiplock", args.flag("skiplock"))?;
+    if !is_running(cx, args.vmid())
+        && let Some(task) = ha::divert(cx, args, ha::Wish::Start)
+    {
+        return task;
+    }
     fork_start(cx, args.vmid(), skip_lock)
 }
 
@@ -158,6 +163,9 @@ fn stop(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, overrule) = (args.vmid(), args.flag("overrule-shutdown"));
     let skip_lock = cx.root_only("skiplock", args.flag("skiplock"))?;
     require_running(cx, vmid)?;
+    if let Some(task) = ha::divert(cx, args, ha::Wish::Stop) {
+        return task;
+    }
     cx.fork("vzstop", vmid, move |cx| {
         if overrule {
             guests::overrule(cx, "vzshutdown", vmid)?;
@@ -172,6 +180,9 @@ fn stop(cx: &mut Cx, args: &Args) -> Result<Value> {
 fn shutdown(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, timeout, force) = (args.vmid(), args.parsed("timeout"), args.flag("forceStop"));
     require_running(cx, vmid)?;
+    if let Some(task) = ha::divert(cx, args, ha::Wish::Stop) {
+        return task;
+    }
     cx.fork("vzshutdown", vmid, move |cx| {
         cx.locked(lock(vmid), |cx| {
             ct(cx, vmid)?.require_unlocked()?;

@@ -37,7 +37,7 @@ fn entry(cx: &Cx, guest: &Guest) -> Value {
 
 fn current(cx: &mut Cx, args: &Args) -> Result<Value> {
     let guest = ct(cx, args.vmid())?;
-    Ok(merged(entry(cx, guest), json!({ "ha": guests::ha_status(cx, guest) })))
+    Ok(merged(entry(cx, guest), json!({ "ha": crate::routes::ha::status(cx, guest) })))
 }
 
 /// Nothing for a container that is stopped, or does not exist.

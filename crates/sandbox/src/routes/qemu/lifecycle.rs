@@ -20,7 +20,7 @@ pub(super) fn routes() -> Vec<Route> {
             flag("force").requires("archive"),
             flag("unique").requires("archive"),
             flag("live-restore").unmodelled(),
-            flag("ha-managed").since_9().unmodelled(),
+            flag("ha-managed").since_9(),
         ]),
         post("/nodes/{node}/qemu/{vmid}/template", make_template)
             .needs(VM, &["VM.Allocate"])
@@ -40,6 +40,7 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
     scope.pool.map_or(Ok(()), |pool| cx.access.require_pool(pool))?;
     args.get("storage")
         .map_or(Ok(()), |storage| crate::routes::guests::require_space(cx, storage))?;
+    crate::routes::ha::require_enlisting(cx, args)?;
     let overwrites = args.flag("force") && vm(cx, vmid).is_ok();
     scope.require_restoring(cx, overwrites)?;
     if start {
@@ -56,14 +57,15 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
 
     let refusal = format!("unable to create VM {vmid} - ");
     cx.require_unused_vmid(vmid).map_err(|failure| failure.prefixed(&refusal))?;
-    let pool = scope.pool.map(str::to_owned);
+    let args = args.clone();
     let upid = cx.fork_with_clean_up(
         "qmcreate",
         vmid,
         move |cx| {
             let config = cx.locked(Lock::vm(vmid), |cx| furnish(cx, vmid, config));
             edit_vm(cx, vmid)?.config = config.map_err(|failure| failure.prefixed(&refusal))?;
-            cx.access.add_to_pool(pool.as_deref(), vmid);
+            cx.access.add_to_pool(args.get("pool"), vmid);
+            crate::routes::ha::enlist(cx, &args);
             if start {
                 cx.log("Execute autostart");
                 super::power::fork_start(cx, vmid, false)?;

@@ -51,6 +51,7 @@ pub(super) fn restore(cx: &mut Cx, args: &Args, given: Fields) -> Result<Value> 
         }
         cx.locked(Lock::vm(vmid).waiting(1.0), |cx| rebuild(cx, &args, given))?;
         cx.access.add_to_pool(args.get("pool"), vmid);
+        crate::routes::ha::enlist(cx, &args);
         if args.flag("start") {
             cx.log("Execute autostart");
             power::fork_start(cx, vmid, false)?;
@@ -106,6 +107,7 @@ fn rebuild(cx: &mut Cx, args: &Args, given: Fields) -> Result<()> {
     {
         guest.keep_unused(volid);
     }
+    archive.unpack_firewall(cx, args);
     let is_template = guest.is_template();
     *edit_vm(cx, vmid)? = guest;
     if is_template { lifecycle::convert_disks(cx, vmid, None) } else { Ok(()) }

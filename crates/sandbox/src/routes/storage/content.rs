@@ -85,7 +85,7 @@ fn volid(args: &Args) -> Result<String> {
 fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
     let volid = volid(args)?;
     guests::require_volume_access(cx, None, &volid)?;
-    if volid.starts_with("local:snippets/") {
+    if volid.contains(":snippets/") {
         cx.notice_snippets()?;
     }
     let (storage, parsed) = cx.parse_volid(&volid)?;
@@ -187,6 +187,9 @@ fn remove(cx: &mut Cx, args: &Args) -> Result<Value> {
 }
 
 fn free(cx: &mut Cx, volid: &str) -> Result<()> {
+    if volid.contains(":snippets/") {
+        cx.notice_snippets()?;
+    }
     let node = cx.node.clone();
     let place = cx.place(&node, volid)?;
     let storage = cx.storage(&place.storage)?;
@@ -201,6 +204,7 @@ fn free(cx: &mut Cx, volid: &str) -> Result<()> {
         None => fail!("no such volume '{volid}'"),
         Some(_) => {}
     }
+    cx.remove_snippet(&place)?;
     cx.free_volume(&node, volid)?;
     cx.log(format!("Removed volume '{volid}'"));
     Ok(())
