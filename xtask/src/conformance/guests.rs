@@ -14,6 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("guests/example-stops-without-namespaces", example_stops_without_namespaces),
     Check::new("guests/rehearsal-is-closed", rehearsal_is_closed),
     Check::new("guests/keep-data-and-leave-nothing", keep_data_and_leave_nothing),
+    Check::new("guests/come-back-from-backups", come_back_from_backups),
     Check::new("guests/up-over-real-ssh", up_over_real_ssh),
 ];
 
@@ -103,6 +104,16 @@ fn keep_data_and_leave_nothing(context: &Context) -> Result<()> {
     lab.command("sh").args(["-c", gone, "sh", cgroup.trim()]).ok()?;
     ensure!(marked_processes()? == 0, "a guest's process outlived the sandbox");
     Ok(())
+}
+
+fn come_back_from_backups(context: &Context) -> Result<()> {
+    context.rigs().debian_packages(&[("curl", "curl")])?;
+    let lab = open_lab(context)?;
+    lab.write("steps.sh", include_str!("../../cases/guests/backups.sh"))?;
+    lab.command("./stead")
+        .args(["sandbox", "run", "--time-scale=0", "sh", "-e", "steps.sh"])
+        .ok()
+        .map(drop)
 }
 
 /// How many of the processes that `steps.sh` leaves in guests are running.

@@ -192,14 +192,6 @@ impl Param {
         }
     }
 
-    /// The keys of its value, if that is a property string.
-    pub(crate) fn properties(&self) -> Option<&'static Props> {
-        match self.format {
-            Format::Props(props) => Some(props),
-            _ => None,
-        }
-    }
-
     pub(super) fn type_name(&self) -> &'static str {
         match self.kind {
             Kind::Text => "string",

@@ -8,7 +8,10 @@ fn a_disk_that_is_excluded_does_not_come_back() {
     lab.ok("POST ~/vzdump", "vmid=100&storage=local&compress=zstd");
     let archive = &lab.volumes("local")[0];
     let text = lab.ok("GET ~/vzdump/extractconfig", &format!("volume={archive}"));
-    assert!(text.as_str().unwrap().ends_with("\n#qmdump#map:scsi0:drive-scsi0:local-lvm:raw:\n"), "{text}");
+    assert!(
+        text.as_str().unwrap().ends_with("\n#qmdump#map:scsi0:drive-scsi0:local-lvm:raw:\n"),
+        "{text}"
+    );
 
     lab.ok("POST ~/qemu", &format!("vmid=101&archive={archive}&unique=1"));
     let (old, new) = (lab.config(100), lab.config(101));
@@ -19,7 +22,10 @@ fn a_disk_that_is_excluded_does_not_come_back() {
     assert_eq!(again.line(), "500 unable to restore VM 100 - VM 100 already exists on node 'pve1'");
     lab.ok("POST ~/qemu", &format!("vmid=100&archive={archive}&force=1"));
     let restored = lab.config(100);
-    assert_eq!((&restored["net0"], &restored["unused0"]), (&old["net0"], &"local-lvm:vm-100-disk-1".into()));
+    assert_eq!(
+        (&restored["net0"], &restored["unused0"]),
+        (&old["net0"], &"local-lvm:vm-100-disk-1".into())
+    );
 }
 
 #[test]
@@ -27,7 +33,10 @@ fn restoring_over_a_container_destroys_all_of_its_volumes() {
     let lab = Lab::new();
     lab.container(200, "rootfs=local-lvm:2&mp0=local-lvm:1,mp=/data&hostname=db");
     lab.ok("POST ~/vzdump", "vmid=200");
-    let restore = format!("vmid=200&restore=1&force=1&storage=local-lvm&ostemplate={}", lab.volumes("local")[0]);
+    let restore = format!(
+        "vmid=200&restore=1&force=1&storage=local-lvm&ostemplate={}",
+        lab.volumes("local")[0]
+    );
     lab.ok("POST ~/lxc", &restore);
     assert_eq!(lab.volumes("local-lvm"), ["local-lvm:vm-200-disk-2", "local-lvm:vm-200-disk-3"]);
     assert_eq!(lab.container_config(200)["hostname"], "db");
@@ -44,7 +53,10 @@ fn retention_spares_protected_backups() {
     }
     let kept = lab.volumes("local");
     assert_eq!((kept.len(), &kept[0]), (3, &protected));
-    assert_eq!(lab.task("POST ~/vzdump", "vmid=100&prune-backups=keep-last=2&remove=0"), "job errors");
+    assert_eq!(
+        lab.task("POST ~/vzdump", "vmid=100&prune-backups=keep-last=2&remove=0"),
+        "job errors"
+    );
 }
 
 #[test]

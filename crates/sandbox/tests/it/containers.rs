@@ -30,7 +30,10 @@ fn a_running_container_takes_some_changes_at_once_and_others_when_it_stops() {
     assert_eq!(config["memory"], 1024);
     assert!(config["tty"].is_null() && config["mp0"].is_string() && config["mp1"].is_string());
     let refused = lab.call("PUT ~/lxc/200/config", "memory=64&net0=name=eth0,bridge=vmbr7");
-    assert_eq!(refused.body["errors"]["net0"], "unable to hotplug net0: bridge 'vmbr7' does not exist\n");
+    assert_eq!(
+        refused.body["errors"]["net0"],
+        "unable to hotplug net0: bridge 'vmbr7' does not exist\n"
+    );
     lab.ok("POST ~/lxc/200/status/shutdown", "");
     let config = lab.container_config(200);
     assert_eq!((&config["memory"], &config["tty"]), (&1024.into(), &4.into()));
@@ -45,12 +48,24 @@ fn refusals_come_at_once_where_a_vm_has_them_in_the_task() {
         ("POST ~/lxc/200/status/start", "", "CT 200 already running"),
         ("PUT ~/lxc/200/resize", "disk=rootfs&size=1G", "unable to shrink disk size"),
         ("PUT ~/lxc/200/resize", "disk=rootfs&size=2G", "disk is already at specified size"),
-        ("POST ~/lxc/200/move_volume", "volume=mp0&storage=local", "cannot move volumes of a running container"),
-        ("POST ~/lxc/200/clone", "newid=201", "Full clone of a running container is only possible from a snapshot"),
+        (
+            "POST ~/lxc/200/move_volume",
+            "volume=mp0&storage=local",
+            "cannot move volumes of a running container",
+        ),
+        (
+            "POST ~/lxc/200/clone",
+            "newid=201",
+            "Full clone of a running container is only possible from a snapshot",
+        ),
         ("POST ~/lxc/200/template", "", "you can't convert a CT to template if the CT is running"),
         ("DELETE ~/lxc/200", "", "unable to destroy CT 200 - container is running"),
         ("PUT ~/lxc/200/config", "delete=rootfs", "unable to delete required option 'rootfs'"),
-        ("PUT ~/lxc/200/config", "net0=name=e,bridge=vmbr0,mtu=9000", "net0: MTU size '9000' is bigger than bridge MTU '1500'"),
+        (
+            "PUT ~/lxc/200/config",
+            "net0=name=e,bridge=vmbr0,mtu=9000",
+            "net0: MTU size '9000' is bigger than bridge MTU '1500'",
+        ),
     ] {
         assert_eq!(lab.call(line, params).line(), format!("500 {reason}"));
     }
@@ -74,7 +89,10 @@ fn a_template_is_locked_while_it_is_cloned() {
     assert_eq!(lab.container_config(201)["lock"], "create");
     lab.clear_faults();
     assert_eq!(lab.outcome(&first), "OK");
-    assert_eq!(lab.call("POST ~/lxc/200/clone", "newid=201").line(), "500 CT 201 already exists on node 'pve1'");
+    assert_eq!(
+        lab.call("POST ~/lxc/200/clone", "newid=201").line(),
+        "500 CT 201 already exists on node 'pve1'"
+    );
     assert!(lab.container_config(200)["lock"].is_null());
 }
 
@@ -101,7 +119,10 @@ fn volumes_move_to_other_storages_and_containers() {
     assert_eq!(lab.container_config(200)["unused0"], "local-lvm:vm-200-disk-1");
     lab.ok("POST ~/lxc/200/move_volume", "volume=mp0&target-vmid=201&target-volume=mp3");
     assert_eq!(lab.container_config(201)["mp3"], "files:201/vm-201-disk-0.raw,mp=/data,size=1G");
-    assert_eq!(lab.task("POST ~/lxc/201/snapshot", "snapname=no"), "snapshot feature is not available");
+    assert_eq!(
+        lab.task("POST ~/lxc/201/snapshot", "snapname=no"),
+        "snapshot feature is not available"
+    );
 }
 
 #[test]
@@ -111,7 +132,10 @@ fn a_privileged_container_takes_more_rights() {
     let user = lab.user("dev", "/vms=PVEVMAdmin /storage=PVEDatastoreUser");
     let create = "vmid=201&ostemplate=local:vztmpl/debian-13.tar.zst&storage=local-lvm";
     let refusal = |line, params: &str| lab.call_as(&user, line, params).reason;
-    assert_eq!(refusal("POST ~/lxc", &format!("{create}&unprivileged=0")), "Permission check failed (/, Sys.Modify)");
+    assert_eq!(
+        refusal("POST ~/lxc", &format!("{create}&unprivileged=0")),
+        "Permission check failed (/, Sys.Modify)"
+    );
     assert_eq!(
         refusal("PUT ~/lxc/200/config", "features=nesting=1"),
         "Permission check failed (changing feature flags for privileged container is only allowed for root@pam)"

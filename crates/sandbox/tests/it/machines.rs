@@ -133,12 +133,18 @@ fn a_snippet_copied_to_the_node_is_found() {
 #[test]
 fn a_container_boots_with_its_name_keys_and_address_and_so_does_its_clone() {
     let (lab, spy) = watched();
-    lab.container(200, &format!("hostname=db&ssh-public-keys={KEY}&net0=name=eth0,bridge=vmbr0,ip=192.0.2.7/24"));
+    lab.container(
+        200,
+        &format!("hostname=db&ssh-public-keys={KEY}&net0=name=eth0,bridge=vmbr0,ip=192.0.2.7/24"),
+    );
     lab.ok("POST ~/lxc/200/clone", "newid=201&hostname=copy");
     for (vmid, name) in [(200, "db"), (201, "copy")] {
         lab.ok(&format!("POST ~/lxc/{vmid}/status/start"), "");
         let boot = spy.last_boot();
-        assert_eq!((boot.hostname.as_str(), boot.user.as_deref(), &boot.keys[..]), (name, Some("root"), &[KEY.to_owned()][..]));
+        assert_eq!(
+            (boot.hostname.as_str(), boot.user.as_deref(), &boot.keys[..]),
+            (name, Some("root"), &[KEY.to_owned()][..])
+        );
         assert_eq!(boot.address.unwrap().to_string(), "192.0.2.7/24");
     }
     lab.ok("PUT ~/lxc/201/config", "net0=name=eth0,bridge=vmbr0,ip=192.0.2.8/24");
@@ -152,7 +158,8 @@ fn a_restored_guest_boots_from_a_copy_of_what_was_backed_up() {
     lab.ok("POST ~/qemu/100/status/start", "");
     let original = spy.last_boot().data;
     lab.ok("POST ~/vzdump", "vmid=100&storage=local");
-    let saved = spy.take().pop().unwrap().strip_prefix(&format!("copy {original} ")).unwrap().to_owned();
+    let saved =
+        spy.take().pop().unwrap().strip_prefix(&format!("copy {original} ")).unwrap().to_owned();
     lab.ok("POST ~/qemu", &format!("vmid=101&archive={}&start=1", lab.volumes("local")[0]));
     assert_eq!(spy.take(), [format!("copy {saved} {}", spy.last_boot().data)]);
     lab.ok(&format!("DELETE ~/storage/local/content/{}", lab.volumes("local")[0]), "");

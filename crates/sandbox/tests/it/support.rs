@@ -119,8 +119,13 @@ impl Lab {
     #[track_caller]
     pub(crate) fn volumes(&self, storage: &str) -> Vec<String> {
         let list = self.ok(&format!("GET ~/storage/{storage}/content"), "");
-        let own = list.as_array().unwrap().iter().filter(|entry| entry["vmid"].as_u64().is_some_and(|id| id != 9000));
-        let mut volids: Vec<_> = own.map(|entry| entry["volid"].as_str().unwrap().to_owned()).collect();
+        let own = list
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["vmid"].as_u64().is_some_and(|id| id != 9000));
+        let mut volids: Vec<_> =
+            own.map(|entry| entry["volid"].as_str().unwrap().to_owned()).collect();
         volids.sort();
         volids
     }

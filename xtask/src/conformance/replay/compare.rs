@@ -22,7 +22,7 @@ fn compile<const N: usize>(rules: [(&str, &'static str); N]) -> [(Regex, &'stati
     rules.map(|(pattern, mask)| (Regex::new(pattern).expect("a valid pattern"), mask))
 }
 
-static RANDOM: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
+static RANDOM: LazyLock<[(Regex, &str); 13]> = LazyLock::new(|| {
     compile([
         (r"(UPID:\w+):[0-9A-F]{8}:[0-9A-F]{8}:[0-9A-F]{8}:", "$1:"),
         (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|<secret>", "<uuid>"),
@@ -31,6 +31,9 @@ static RANDOM: LazyLock<[(Regex, &str); 11]> = LazyLock::new(|| {
         (r"ctime=\d+", "ctime=<time>"),
         (r"\d{4}[-_]\d\d[-_]\d\d[ -]\d\d[:_]\d\d[:_]\d\d", "<time>"),
         (r"duration [\d:]+", "duration <time>"),
+        (r"\(\d\d:\d\d:\d\d\)", "(<time>)"),
+        // They come in the order of a Perl hash.
+        (r"(starting new backup job: vzdump \d+) --.*", "$1 <options>"),
         (r"\.tmp\.\d+", ".tmp.<pid>"),
         (r"pveupload-[0-9a-f]+", "pveupload-<id>"),
         (r"fe80::[0-9a-f:]+", "<address from MAC>"),
@@ -53,6 +56,10 @@ static FOREIGN_LOG_LINE: LazyLock<Regex> = LazyLock::new(|| {
         "successfully imported",
         "checking/canceling old backup",
         "conntrack state",
+        // tar, rsync and wget.
+        "(INFO: )?Total (bytes|file|transferred)",
+        "$|Number of |Literal data|Matched data|File list |sent [\\d,]+ bytes|total size is",
+        "--<time>--|Connecting to |HTTP request sent|Length: |Saving to|\\s+\\d+K |ERROR \\d+:|\\(\\d+ .B/s",
     ];
     Regex::new(&format!("^(<time> )?({})", starts.join("|"))).expect("a valid pattern")
 });

@@ -20,7 +20,7 @@ struct Player {
     client: Client,
     /// The parameters of all its requests.
     sent: String,
-    /// The sandbox's task ids and digests, by the recorded ones.
+    /// The sandbox's task ids, digests and names of backups, by the recorded ones.
     renamed: HashMap<String, String>,
     /// By recorded task id.
     stalls: HashMap<String, Fault>,
@@ -144,10 +144,10 @@ impl Player {
             .fold(line.to_string(), |line, (recorded, own)| line.replace(recorded, own));
         let reply = self.client.send(&serde_json::from_str(&request)?)?;
         let own = &reply.body["data"];
-        let first = |data: &Value| data[0]["digest"].clone();
-        for (recorded, own) in
-            [(data, own), (&data["digest"], &own["digest"]), (&first(data), &first(own))]
-        {
+        let backup = (data[0]["content"] == "backup").then_some("/0/volid");
+        for pointer in ["", "/digest", "/0/digest"].into_iter().chain(backup) {
+            let [recorded, own] =
+                [data, own].map(|data| data.pointer(pointer).unwrap_or(&Value::Null));
             if let Some((recorded, own)) = recorded
                 .as_str()
                 .zip(own.as_str())

@@ -29,8 +29,14 @@ const ROUND: Cue = Before(Sandbox::refresh_status);
 /// VM 100 has no operating system.
 const NO_SYSTEM: Cue = Before(|sandbox| sandbox.inject(Fault::HungGuest { vmid: Some(100) }));
 
+/// The template that has been uploaded looks like Alpine.
+const ALPINE: Cue = Before(|sandbox| {
+    sandbox.describe_template("pve1", "local:vztmpl/tiny.tar.gz", "alpine").expect("it is there");
+});
+
 #[rustfmt::skip]
 pub(super) const CUES: &[(&str, &[usize], Cue)] = &[
+    ("ansible-inventory", &[12], ALPINE),
     ("ansible-inventory", &[22], Ignore(ADDRESS, GUEST_ADDRESS)),
     ("ansible-modules", &[2], NO_SYSTEM),
     ("ansible-modules", &[20, 22, 23, 30], Exclude(LEFTOVER_NAME)),
@@ -41,6 +47,7 @@ pub(super) const CUES: &[(&str, &[usize], Cue)] = &[
         place(sandbox, "/var/tmp/d.qcow2", 8 << 20);
     })),
     ("cluster", &[30], ROUND),
+    ("cluster", &[43], Before(|sandbox| sandbox.inject(Fault::NoHaManager))),
     ("cluster", &[45], Exclude(NO_HA_MANAGER)),
     ("cluster", &[50], Before(|sandbox| sandbox.inject(Fault::DeadProxy { node: "pve2".into() }))),
     ("cluster", &[54], Before(|sandbox| sandbox.inject(Fault::DeadNode { node: "pve2".into() }))),
@@ -49,9 +56,8 @@ pub(super) const CUES: &[(&str, &[usize], Cue)] = &[
     ("firewall-sdn", &[44], Ignore("/changes", "a diff of a file whose comments and times the sandbox does not have")),
     ("ha", &[2], Before(|sandbox| sandbox.inject(Fault::NoHaManager))),
     ("ha", &[22, 35], Exclude(NO_HA_MANAGER)),
-    ("lxc", &[3], Before(|sandbox| {
-        sandbox.describe_template("pve1", "local:vztmpl/tiny.tar.gz", "alpine").expect("it was uploaded");
-    })),
+    ("lxc", &[3], ALPINE),
+    ("lxc", &[27], Ignore("/data/0/size", "the size of a compressed archive")),
     ("resources-tasks", &[23], Ignore("/total", LEFTOVER_TASKS)),
     ("storage", &[2], Before(|sandbox| {
         sandbox.inject(Fault::Url { url: "*/no.qcow2".into(), status: Some(404), size: None, checksum: None });

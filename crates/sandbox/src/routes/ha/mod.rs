@@ -153,6 +153,9 @@ fn is_managed(world: &World, guest: &Guest) -> bool {
 
 /// What the manager says of a guest.
 pub(super) fn state(world: &World, guest: &Guest) -> Option<&'static str> {
+    if is_configured(world, guest) && !is_managed(world, guest) {
+        return Some("ignored");
+    }
     let known = is_managed(world, guest) && !world.faults.has(&Fault::NoHaManager);
     known.then(|| if guest.run.is_some() { "started" } else { "stopped" })
 }
@@ -182,7 +185,10 @@ pub(super) fn require_enlisting(cx: &Cx, args: &Args) -> Result<()> {
 
 /// Makes a new or restored guest a resource, if its request asks for that.
 pub(super) fn enlist(world: &mut World, args: &Args) {
-    let Some(sid) = world.guests.get(args.vmid()).filter(|_| args.flag("ha-managed")).map(sid_of) else { return };
+    let Some(sid) = world.guests.get(args.vmid()).filter(|_| args.flag("ha-managed")).map(sid_of)
+    else {
+        return;
+    };
     let state = if args.flag("start") { "started" } else { "stopped" };
     let entry = fields([("type", &sid[..2]), ("state", state)]);
     world.file_mut(RESOURCES_FILE).entry(sid).or_default().extend(entry);

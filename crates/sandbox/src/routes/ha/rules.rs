@@ -105,7 +105,9 @@ fn conflict(cx: &Cx, edit: &Edit) -> Option<String> {
     let mut opposed = peers.filter(|rule| has(rule, "affinity", opposite));
     if own.len() < 2 {
         Some("rule is ineffective as there are less than two resources".into())
-    } else if affinity == "negative" && own.len() > cx.nodes.len() {
+    } else if affinity == "negative"
+        && (own.len() > cx.nodes.len() || cx.faults.has(&crate::faults::Fault::NoHaManager))
+    {
         Some("rule defines more resources than available nodes".into())
     } else {
         let text =

@@ -154,9 +154,9 @@ fn build(
     *edit_ct(cx, vmid)? = Guest::new(KIND, vmid, &draft.node, fields([("lock", "create")]));
     match &archive {
         Some(archive) => {
-unpack_backup(cx, archive, source, &draft)?;
-archive.unpack_firewall(cx, args);
-}
+            unpack_backup(cx, archive, source, &draft)?;
+            archive.unpack_firewall(cx, args);
+        }
         None => unpack_template(cx, args, &mut draft)?,
     }
     let hostname = format!("CT{vmid}");

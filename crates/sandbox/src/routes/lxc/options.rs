@@ -188,7 +188,7 @@ fn check_nic(cx: &Cx, slot: &str, nic: &Fields) -> Result<()> {
             fail!("bridge '{bridge}' does not exist");
         }
         let own = node.interfaces.get(bridge).and_then(|bridge| bridge.get("mtu"));
-let limit = own.and_then(|mtu| mtu.parse().ok()).unwrap_or(1500);
+        let limit = own.and_then(|mtu| mtu.parse().ok()).unwrap_or(1500);
         if mtu > limit {
             fail!("{slot}: MTU size '{mtu}' is bigger than bridge MTU '{limit}'");
         }

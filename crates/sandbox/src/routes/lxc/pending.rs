@@ -42,11 +42,15 @@ pub(super) fn apply(cx: &mut Cx, guest: &mut Guest, chosen: impl Fn(&str) -> boo
             None => delete(cx, guest, &name),
         };
         let Err(failure) = result else {
-guest.pending.remove(&name);
-continue;
-};
-let context = if running { format!("unable to hotplug {name}") } else { format!("unable to apply pending change {name} ") };
-errors.insert(name, format!("{context}: {}\n", failure.text()));
+            guest.pending.remove(&name);
+            continue;
+        };
+        let context = if running {
+            format!("unable to hotplug {name}")
+        } else {
+            format!("unable to apply pending change {name} ")
+        };
+        errors.insert(name, format!("{context}: {}\n", failure.text()));
     }
     let held: Vec<_> = disks(&guest.config).map(|(_, volid)| volid.to_owned()).collect();
     guest.config.retain(|slot, volid| family(slot) != "unused" || !held.contains(volid));

@@ -3,8 +3,8 @@
 use super::mount::{Mount, mounts};
 use super::{CT, ct, edit_ct, is_running, lock, options, pending};
 use crate::machines::{Boot, GATEWAY};
-use crate::routes::{guests, ha};
 use crate::routes::prelude::*;
+use crate::routes::{guests, ha};
 
 const SHUTDOWN_TIMEOUT: f64 = 60.0;
 

@@ -42,7 +42,9 @@ fn notes(cx: &Cx, guest: &Guest, template: &str) -> String {
 pub(super) fn back_up(cx: &mut Cx, args: &Args, storage: &Storage, vmid: u32) -> Result<()> {
     let Some(guest) = cx.guests.get(vmid).cloned() else { fail!("unable to find VM '{vmid}'") };
     if args.get("mode") == Some("stop") && crate::routes::ha::state(cx, &guest) == Some("started") {
-        fail!("Cannot execute a backup with stop mode on a HA managed and enabled Service. Use snapshot mode or disable the Service.");
+        fail!(
+            "Cannot execute a backup with stop mode on a HA managed and enabled Service. Use snapshot mode or disable the Service."
+        );
     }
     let keep = match (args.get("prune-backups"), args.get("maxfiles")) {
         (None, Some(count)) => fields([("keep-last", count)]),
