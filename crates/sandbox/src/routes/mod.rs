@@ -11,6 +11,7 @@ mod collection;
 mod firewall;
 mod guests;
 mod ha;
+mod jobs;
 mod lxc;
 mod migration;
 mod network;
@@ -45,6 +46,7 @@ pub(crate) fn all() -> Vec<Route> {
         cluster::routes(),
         firewall::routes(),
         ha::routes(),
+        jobs::routes(),
         lxc::routes(),
         network::routes(),
         nodes::routes(),

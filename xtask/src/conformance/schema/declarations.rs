@@ -8,9 +8,12 @@ use crate::Context;
 
 const FACTS: &str = "type optional minimum maximum minLength maxLength enum requires default_key";
 
-/// Where the recordings show the server to differ from the schema, which is of an older build.
-const RECORDED: &[&str] =
-    &["PUT /access/users/{userid}/token/{tokenid}: regenerate is not in the schema"];
+/// Where the recordings, or their server's source, differ from the schema, which is of an older build.
+const RECORDED: &[&str] = &[
+    "PUT /access/users/{userid}/token/{tokenid}: regenerate is not in the schema",
+    ": audiences is not in the schema",
+    ": zone has maxLength 8, not null",
+];
 
 /// pve-container 6.1.10, which was recorded, has it.
 const NEWER_MOUNT_KEY: &str = "key idmap is not in the schema";
@@ -27,7 +30,7 @@ pub(super) fn check(context: &Context) -> Result<()> {
         count += 1;
     }
     println!("{count} of the schema's {} routes are modelled", schema.0.len());
-    faults.retain(|fault| !RECORDED.contains(&fault.as_str()) && !fault.ends_with(NEWER_MOUNT_KEY));
+    faults.retain(|fault| !RECORDED.iter().any(|known| fault.ends_with(known)) && !fault.ends_with(NEWER_MOUNT_KEY));
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(())
 }

@@ -194,8 +194,9 @@ pub(super) fn enlist(world: &mut World, args: &Args) {
     world.file_mut(RESOURCES_FILE).entry(sid).or_default().extend(entry);
 }
 
-/// Takes a guest out of the resources and rules, and says whether it was there.
+/// Takes a guest out of the resources, rules and jobs, and says whether it was a resource.
 pub(super) fn purge(world: &mut World, vmid: u32) -> bool {
+    super::jobs::purge(world, vmid);
     let mut found = false;
     for sid in [format!("vm:{vmid}"), format!("ct:{vmid}")] {
         found |= world.file_mut(RESOURCES_FILE).remove(&sid).is_some();

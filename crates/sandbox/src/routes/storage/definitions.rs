@@ -6,6 +6,7 @@ use super::{MAY_SEE, STORAGE, content_type, id_param};
 use crate::api::Param;
 use crate::routes::collection::{Collection, Edit, Store, list_of};
 use crate::routes::prelude::*;
+use crate::routes::vzdump::retention::PRUNE;
 
 macro_rules! kind {
     (files: $own:literal) => {
@@ -61,11 +62,6 @@ pub(in crate::routes) static BANDWIDTH: LazyLock<Props> = LazyLock::new(|| {
     Props::new(["clone", "default", "migration", "move", "restore"].map(|name| number(name).min(0)))
 });
 
-pub(in crate::routes) static RETENTION: LazyLock<Props> = LazyLock::new(|| {
-    let counts = "keep-last keep-hourly keep-daily keep-weekly keep-monthly keep-yearly";
-    Props::new(counts.split(' ').map(|name| int(name).min(0)).chain([flag("keep-all")]))
-});
-
 static STORAGES: LazyLock<Collection> = LazyLock::new(|| Collection {
     options: options(),
     kinds: KINDS,
@@ -117,7 +113,7 @@ fn options() -> Vec<Param> {
         int("port").range(1, 65535),
         text("portal").format(portal),
         one_of("preallocation", "off metadata falloc full"),
-        text("prune-backups").format(|value| RETENTION.parse_at("", value).map(drop)),
+        text("prune-backups").format(|value| PRUNE.parse_at("", value).map(drop)),
         int("saferemove-stepsize").choices("1 2 4 8 16 32"),
         text("server").format(formats::address),
         one_of("smbversion", "default 2.0 2.1 3 3.0 3.11"),
