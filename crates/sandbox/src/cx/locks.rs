@@ -137,7 +137,11 @@ impl Cx<'_> {
             Err(Failure::new(format!("cfs-lock 'file-{file}' error: no quorum!")))
         };
         result.map_err(|failure| {
-            if failure.status == 500 && !context.is_empty() { failure.prefixed(&format!("{context}: ")) } else { failure }
+            if failure.status == 500 && !context.is_empty() {
+                failure.prefixed(&format!("{context}: "))
+            } else {
+                failure
+            }
         })
     }
 }

@@ -37,7 +37,11 @@ static BACKUPS: LazyLock<Collection> = LazyLock::new(|| Collection {
     }),
     check: check_backup,
     show: show_backup,
-    ..Collection::new("/cluster/backup", text("id").max_len(50).pattern(r"\S+"), Store::File(BACKUPS_FILE))
+    ..Collection::new(
+        "/cluster/backup",
+        text("id").max_len(50).pattern(r"\S+"),
+        Store::File(BACKUPS_FILE),
+    )
 });
 
 static REPLICATIONS: LazyLock<Collection> = LazyLock::new(|| Collection {
@@ -104,13 +108,18 @@ fn check_backup(_: &Cx, edit: &mut Edit) -> Result<()> {
         return Err(Failure::param("schedule", "neither 'starttime' nor 'schedule' were set"));
     }
     // One way of choosing guests drops the others.
-    let chosen = ["vmid", "all", "pool"].into_iter().find(|name| edit.args.get(name).is_some_and(|it| it != "0"));
+    let chosen = ["vmid", "all", "pool"]
+        .into_iter()
+        .find(|name| edit.args.get(name).is_some_and(|it| it != "0"));
     if let Some(chosen) = chosen.filter(|_| edit.old.is_some()) {
-        edit.new.retain(|name, _| name == chosen || !["vmid", "all", "pool"].contains(&name.as_str()));
+        edit.new
+            .retain(|name, _| name == chosen || !["vmid", "all", "pool"].contains(&name.as_str()));
     }
     let others = has(&edit.new, "all", "1").then_some("all").or(edit.get("pool").map(|_| "pool"));
     match (edit.get("vmid"), others) {
-        (Some(_), Some(name)) => return Err(Failure::param(name, "option conflicts with option 'vmid'")),
+        (Some(_), Some(name)) => {
+            return Err(Failure::param(name, "option conflicts with option 'vmid'"));
+        }
         (None, None) if edit.get("exclude").is_none() => {
             return Err(Failure::param("vmid", "property is missing"));
         }
@@ -151,7 +160,9 @@ fn check_replication(cx: &Cx, edit: &mut Edit) -> Result<()> {
         fail!("Source and target must not be identical");
     }
     let volids = guest.config.values().filter_map(|value| value.split(',').next());
-    for (volid, (storage, name)) in volids.filter_map(|volid| Some((volid, cx.parse_volid(volid).ok()?))) {
+    for (volid, (storage, name)) in
+        volids.filter_map(|volid| Some((volid, cx.parse_volid(volid).ok()?)))
+    {
         if name.owner.is_some() && !storage.is_shared() && storage.family() != Family::Zfs {
             fail!("missing replicate feature on volume '{volid}'");
         }

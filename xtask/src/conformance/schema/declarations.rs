@@ -30,7 +30,9 @@ pub(super) fn check(context: &Context) -> Result<()> {
         count += 1;
     }
     println!("{count} of the schema's {} routes are modelled", schema.0.len());
-    faults.retain(|fault| !RECORDED.iter().any(|known| fault.ends_with(known)) && !fault.ends_with(NEWER_MOUNT_KEY));
+    faults.retain(|fault| {
+        !RECORDED.iter().any(|known| fault.ends_with(known)) && !fault.ends_with(NEWER_MOUNT_KEY)
+    });
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(())
 }

@@ -50,7 +50,7 @@ pub(super) fn enforce(cx: &mut Cx, sid: &str) {
     match (entry.get("state").map_or("started", String::as_str), guest.run.is_some()) {
         ("started" | "enabled", false) => command(cx, sid, "status/start", &[]),
         ("stopped" | "disabled", true) => {
-            command(cx, sid, "status/shutdown", &[("forceStop", "1")])
+            command(cx, sid, "status/shutdown", &[("forceStop", "1")]);
         }
         _ => {}
     }

@@ -183,7 +183,7 @@ fn check(_: &Cx, edit: &mut Edit) -> Result<()> {
         }
         ("nfs" | "cifs" | "cephfs", None, _) => edit.set("path", format!("/mnt/pve/{}", edit.id)),
         ("zfspool", _, None) => {
-            edit.set("mountpoint", format!("/{}", edit.get("pool").unwrap_or_default()))
+            edit.set("mountpoint", format!("/{}", edit.get("pool").unwrap_or_default()));
         }
         ("pbs", ..) => keep_fingerprints_only(edit)?,
         _ => {}
