@@ -77,7 +77,7 @@ impl ModuleAddr {
     }
 
     /// The `module` blocks that lead here, with no keys.
-    pub(crate) fn unkeyed(&self) -> Self {
+    pub fn unkeyed(&self) -> Self {
         if self.0.iter().all(|(_, key)| *key == Key::None) {
             return self.clone();
         }
@@ -133,7 +133,7 @@ impl ResourceAddr {
     }
 
     /// The block in the files, whichever instance of its module this is.
-    pub(crate) fn block(&self) -> Self {
+    pub fn block(&self) -> Self {
         self.in_module(self.module.unkeyed())
     }
 }
@@ -380,8 +380,13 @@ pub struct ProviderAddr {
 impl ProviderAddr {
     /// Whether both name one block, whichever public registry each names.
     pub(crate) fn same_block(&self, other: &Self) -> bool {
-        (&self.module, self.source.short(), &self.alias)
-            == (&other.module, other.source.short(), &other.alias)
+        std::ptr::eq(self, other)
+            || (&self.module, self.source.short(), &self.alias)
+                == (&other.module, other.source.short(), &other.alias)
+    }
+
+    pub(crate) fn same_instance(&self, other: &Self) -> bool {
+        self.key == other.key && self.same_block(other)
     }
 }
 

@@ -3,8 +3,8 @@
 use stead_hcl::{Type, Value};
 use stead_provider::schema::{Block, of_type, string};
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Mode, Object, PlanRequest, Planned, Problems, Provider,
-    ProviderSchema, Schema, plan_by_schema,
+    ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Object, PlanRequest, Planned, Problems,
+    Provider, ProviderSchema, Schema, plan_by_schema,
 };
 
 pub(crate) const SOURCE: &str = "terraform.io/builtin/terraform";
@@ -70,6 +70,21 @@ impl Provider for Builtin {
 
     fn destroy(&self, _: &str, _prior: &Object, _call: Call<'_>) -> Result<(), ApplyFailure> {
         Ok(())
+    }
+
+    fn move_state(&self, request: &MoveRequest<'_>, _call: Call<'_>) -> Result<Object, Problems> {
+        if request.source_type != "null_resource" {
+            let error = format!("only a `null_resource` can become a `{DATA}`");
+            return Err(stead_core::Diagnostic::error(error).into());
+        }
+        let old = Value::from_plain_json(request.json).map_err(stead_core::Diagnostic::from)?;
+        let mut value = self.0.require(Mode::Managed, DATA)?.block.empty();
+        for (from, to) in [("id", "id"), ("triggers", "triggers_replace")] {
+            if let Some(kept) = old.get(from).filter(|it| !it.is_null()) {
+                value = value.with(to, kept.clone());
+            }
+        }
+        Ok(Object { value, private: request.private.to_vec() })
     }
 
     fn import(&self, _: &str, id: &str, _call: Call<'_>) -> Result<Object, Problems> {

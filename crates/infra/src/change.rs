@@ -83,6 +83,8 @@ pub enum Reason {
     ConfigUnknown,
     #[serde(rename = "read_because_dependency_pending")]
     DependencyPending,
+    #[serde(rename = "read_because_check_nested")]
+    InCheck,
 }
 
 /// An object before or after a change.

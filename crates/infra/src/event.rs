@@ -40,6 +40,10 @@ pub enum Operation {
     Create,
     Update,
     Destroy,
+    /// These three are of an ephemeral resource.
+    Open,
+    Renew,
+    Close,
 }
 
 impl Engine {

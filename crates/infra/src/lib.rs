@@ -13,6 +13,7 @@ mod apply;
 mod builtin;
 mod change;
 mod config;
+mod describe;
 mod eval;
 mod event;
 mod graph;
@@ -31,6 +32,7 @@ pub use address::{
 };
 pub use change::{Action, Change, Reason, Side};
 pub use config::{Ask, Assignment, Config, Early, Inputs, Question, has_files};
+pub use eval::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub use event::{Event, Operation};
 pub use inspect::Stored;
 pub use plan::{Goal, Options, OutputChange, Plan, Tally};

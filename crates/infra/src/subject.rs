@@ -6,7 +6,7 @@ use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_hcl::{Path, Step, Value};
 use stead_provider::schema::Field;
 use stead_provider::{
-    Mode, Object, PlanRequest, Planned, Provider, Schema, contract, proposed_new,
+    Mode, MoveRequest, Object, PlanRequest, Planned, Provider, Schema, contract, proposed_new,
 };
 
 use crate::change::sensitive_paths;
@@ -14,13 +14,14 @@ use crate::config::IgnoreChanges;
 use crate::eval::{Evaluation, Place, Reporter};
 use crate::graph::Block;
 use crate::state::Json;
-use crate::{Engine, ObjectAddr, Operation, Record, Side};
+use crate::{Engine, Key, ObjectAddr, Operation, ProviderAddr, Record, Side};
 
 pub(crate) struct Subject<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) block: &'a Block<'a>,
     pub(crate) addr: &'a ObjectAddr,
     pub(crate) provider: &'a dyn Provider,
+    pub(crate) provider_addr: &'a Arc<ProviderAddr>,
     pub(crate) reporter: Reporter<'a>,
 }
 
@@ -59,13 +60,16 @@ impl<'a> Subject<'a> {
         evaluation: &'a Evaluation<'a>,
         block: &'a Block<'a>,
         addr: &'a ObjectAddr,
+        provider_key: &Key,
     ) -> Result<Self> {
-        let (engine, provider) = (evaluation.engine, evaluation.provider(block.provider)?);
+        let engine = evaluation.engine;
+        let configured = evaluation.provider(block.provider, provider_key)?;
         Ok(Self {
             engine,
             block,
             addr,
-            provider,
+            provider: &*configured.provider,
+            provider_addr: &configured.addr,
             reporter: Reporter::of(engine, block, Some(addr)),
         })
     }
@@ -94,12 +98,13 @@ impl<'a> Subject<'a> {
 
     /// What the state stores for `side`. Fields that this code does not know come from `earlier`.
     pub(crate) fn record(&self, side: &Side, earlier: Option<&Record>) -> Result<Record> {
-        let Block { provider_addr, schema, dependencies, create_before_destroy, .. } = self.block;
+        let Block { schema, dependencies, create_before_destroy, .. } = self.block;
         let json = side.object.value.unknown_as_null().to_json(schema.block.ty())?;
         // Terraform and OpenTofu name different registries, and each expects its own.
-        let provider = earlier.map(|it| &it.provider).filter(|it| it.same_block(provider_addr));
+        let provider =
+            earlier.map(|it| &it.provider).filter(|it| it.same_instance(self.provider_addr));
         Ok(Record {
-            provider: Arc::clone(provider.unwrap_or(provider_addr)),
+            provider: Arc::clone(provider.unwrap_or(self.provider_addr)),
             schema_version: schema.version,
             attributes: Json::parse(json)?,
             sensitive: side.sensitive(),
@@ -135,6 +140,37 @@ impl<'a> Subject<'a> {
         let found = found.map(|stub| self.refresh(&stub)).transpose()?.flatten();
         Ok(found
             .ok_or_else(|| Diagnostic::error(format!("there is no object with the id `{id}`")))?)
+    }
+
+    /// A stored object of the type `from`, as one of this block's type.
+    pub(crate) fn convert(&self, from: &str, record: &Record) -> Result<Side, Diagnostics> {
+        let request = MoveRequest {
+            source_provider: &record.provider.source.to_string(),
+            source_type: from,
+            source_version: record.schema_version,
+            json: record.attributes.0.get(),
+            private: &record.private,
+            type_name: self.type_name(),
+        };
+        self.reporter.run(|call| {
+            let object = self.provider.move_state(&request, call)?;
+            contract::check_known(self.schema(), &object.value)?;
+            // Which attribute has become which is not known, so the marks are put where they fit.
+            Ok(self.side(object, &record.sensitive))
+        })
+    }
+
+    /// What is known of a data source or ephemeral resource from its arguments alone.
+    pub(crate) fn not_yet_read(&self, arguments: &Arguments) -> Side {
+        let block = &self.schema().block;
+        let value = block.rewrite(&block.with_defaults(&arguments.value), &|field, value| {
+            if field.computed && field.is_absent(&value) {
+                Value::unknown(field.ty.clone())
+            } else {
+                value
+            }
+        });
+        self.side(value.into(), &arguments.sensitive)
     }
 
     pub(crate) fn read_data(&self, arguments: &Arguments) -> Result<Side, Diagnostics> {

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use stead_core::{Diagnostic, Diagnostics};
-use stead_hcl::{Step, Value};
+use stead_hcl::{Marks, Step, Value};
+use stead_provider::Mode;
 
 use crate::config::{IgnoreChanges, Repeat, Resource};
 use crate::eval::{Each, Evaluation, Instance, Pass, Place, Reporter, address_steps};
@@ -59,23 +60,28 @@ impl Validator<'_> {
         module: usize,
         resource: &Resource,
     ) -> Result<(), Diagnostics> {
-        let (evaluation, lifecycle) = (&self.0, &resource.lifecycle);
+        let evaluation = &self.0;
         let Some(frame) = evaluation.frames(module).first() else { return Ok(()) };
         let place = Place::new(evaluation, frame);
         let each = Each::any(&resource.repeat, &place)?;
-        let (place, value) =
-            (place.with_each(&each), Value::unknown(block.schema.block.ty().clone()));
+        let is_ephemeral = block.addr.mode == Mode::Ephemeral;
+        let value = Value::unknown(block.schema.block.ty().clone());
+        let value = if is_ephemeral { value.marked(Marks::EPHEMERAL) } else { value };
+        let place = place.with_each(&each);
         let config = block.evaluate(&place)?;
         let (provider, addr) = (&evaluation.graph.providers[block.provider].offline, &block.addr);
         Reporter::of(evaluation.engine, block, None).run(|call| {
             provider.validate(addr.mode, &addr.type_name, &config.deep_unmarked(), call)
         })?;
-        place.check(&lifecycle.preconditions, "a precondition failed")?;
-        place.with_own(&value).check(&lifecycle.postconditions, "a postcondition failed")?;
+        place.provider_key(block)?;
+        place.verify_before(block, resource)?;
+        place.verify_after(block, resource, &value)?;
         check_lifecycle(block, resource)?;
         // With no value, a repeated block is unknown.
         if matches!(resource.repeat, Repeat::Once) {
             evaluation.publish(block, [Instance { frame: 0, key: each.key(), value }]);
+        } else if is_ephemeral {
+            evaluation.leave_closed(block);
         }
         Ok(())
     }

@@ -52,13 +52,16 @@ impl Engine {
             undeleted: Mutex::default(),
             errors: Mutex::default(),
         };
-        let walked = walk(&order.dag, self.parallelism, &self.cancel, &applier);
+        let walked =
+            evaluation.keeping_open(|| walk(&order.dag, self.parallelism, &self.cancel, &applier));
         let mut found = std::mem::take(&mut *lock(&applier.errors));
         found.keep(walked);
         let outputs = root_outputs(&evaluation, &selection, &plan.prior);
         let all_destroyed =
             plan.options.goal == Goal::Destroy && selection.is_whole() && found.is_empty();
+        let checks = evaluation.check_results(&plan.checks);
         found.keep(recorder.finish(|state| {
+            state.set_checks(&checks);
             for (name, output) in outputs {
                 match output {
                     Some(output) if !output.value.is_wholly_known() => None,
@@ -113,8 +116,14 @@ impl<'a> Applier<'a, '_> {
     }
 
     fn start_provider(&self, node: usize, provider: usize) -> Result<(), Diagnostics> {
-        let mut blocks = self.evaluation.graph.blocks();
-        if blocks.any(|block| block.provider == provider && self.order.is_busy(block.node)) {
+        let graph = self.evaluation.graph;
+        let is_busy = |block: &Block<'_>| match block.addr.mode {
+            Mode::Ephemeral => self.selection.acts_on(block.node),
+            _ => self.order.is_busy(block.node),
+        };
+        if graph.providers[provider].gives_functions
+            || graph.blocks().any(|block| block.provider == provider && is_busy(block))
+        {
             self.evaluation.visit(node)?;
             review(self.evaluation, provider, Stage::Apply, &self.plan.changes)?;
         }
@@ -131,6 +140,9 @@ impl<'a> Applier<'a, '_> {
                 Some(Job::Instance { addr: addr.clone(), frame, each: None })
             }));
             return Ok(jobs);
+        }
+        if self.selection.acts_on(block.node) {
+            evaluation.expect_checks(block.node);
         }
         let mut pending: HashSet<&ObjectAddr> = (self.order.changes[block.node].iter())
             .filter_map(|change| change.after.as_ref().map(|_| &change.addr))
@@ -164,19 +176,23 @@ impl<'a> Applier<'a, '_> {
             return stored();
         };
         let place = Place::new(evaluation, &evaluation.frames(module)[frame]).with_each(each);
-        place.check(&resource.lifecycle.preconditions, "a precondition failed")?;
+        place.verify_before(block, resource)?;
         let changes = &self.order.changes[block.node];
         let value = match changes.binary_search_by(|it| it.addr.cmp(addr)).map(|at| changes[at]) {
             Ok(Change { action: Action::Keep, after: Some(after), .. }) => after.value.clone(),
-            Ok(change @ Change { after: Some(_), .. }) => self.write(block, change, &place)?,
+            Ok(change @ Change { after: Some(_), .. }) => match self.write(block, change, &place) {
+                Err(found) if block.check().is_some() => {
+                    evaluation.fail_check(block, frame, block.blame(addr, found));
+                    Value::UNKNOWN
+                }
+                result => result?,
+            },
             _ if block.addr.mode == Mode::Data && self.plan.prior.objects.contains_key(addr) => {
                 stored()?
             }
             _ => return Err(object::not_as_planned().into()),
         };
-        place
-            .with_own(&value)
-            .check(&resource.lifecycle.postconditions, "a postcondition failed")?;
+        place.verify_after(block, resource, &value)?;
         Ok(value)
     }
 }
@@ -197,6 +213,12 @@ impl<'a> Visitor for Applier<'a, '_> {
         }
         match (graph.nodes.get(node), graph.block(node)) {
             _ if !self.selection.needs(node) => {}
+            (_, Some(block)) if block.addr.mode == Mode::Ephemeral => {
+                if self.selection.acts_on(node) {
+                    self.evaluation.open(block, false)?;
+                }
+                self.evaluation.leave_closed(block);
+            }
             (_, Some(block)) => return self.instances(block),
             (Some(Node::Provider(provider)), _) => self.start_provider(node, *provider)?,
             _ => self.evaluation.visit(node)?,

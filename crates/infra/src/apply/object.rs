@@ -112,8 +112,10 @@ impl<'store> Applier<'_, 'store> {
             let key = lock(&self.deposed).get(&addr.instance).cloned();
             addr.deposed = Some(key.ok_or_else(not_as_planned)?);
         }
-        let (subject, sensitive) =
-            (Subject::new(self.evaluation, block, &addr)?, before.sensitive());
+        let (subject, sensitive) = (
+            Subject::new(self.evaluation, block, &addr, &change.provider.key)?,
+            before.sensitive(),
+        );
         let keeper = self.keeper(&subject, change, &sensitive);
         let checkpoint = |object: Option<&Object>| keeper.checkpoint(object);
         let reporter = subject.reporter.with_checkpoint(&checkpoint);
@@ -133,7 +135,7 @@ impl<'store> Applier<'_, 'store> {
         change: &Change,
         place: &Place<'_>,
     ) -> Result<Value, Diagnostics> {
-        let subject = Subject::new(self.evaluation, block, &change.addr)?;
+        let subject = Subject::new(self.evaluation, block, &change.addr, &change.provider.key)?;
         let arguments = subject.arguments(place)?;
         let mut keeper = self.keeper(&subject, change, &arguments.sensitive);
         if !arguments.value.is_wholly_known() {

@@ -69,7 +69,22 @@ impl<'a> Order<'a> {
             }
         }
         order.dag.add_edges_unless_cyclic(&wishes.0.concat());
+        order.check_last(graph);
         order
+    }
+
+    /// The data source of a `check` block is read once all changes are made.
+    fn check_last(&mut self, graph: &Graph<'_>) {
+        let (checks, others): (Vec<_>, Vec<_>) =
+            graph.blocks().partition(|it| it.check().is_some());
+        if checks.is_empty() {
+            return;
+        }
+        let changed = self.dag.add_node();
+        let work = others.iter().map(|it| it.node).chain(self.deletions.iter().map(|it| it.gate));
+        let edges =
+            work.map(|node| (changed, node)).chain(checks.iter().map(|it| (it.node, changed)));
+        self.dag.add_edges_unless_cyclic(&edges.collect::<Vec<_>>());
     }
 
     fn add_deletions(

@@ -1,20 +1,22 @@
 //! From the top-level blocks of a folder to a [`Module`].
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use stead_core::{Diagnostic, Diagnostics, Result, Span};
+use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
 use stead_hcl::{Block, Expr, Name, Type};
 use stead_provider::Mode;
 
-use super::reader::{Reader, duplicate, labels, pairs, unsupported};
-use super::{Call, Module, Output, ProviderName, Repeat, Variable};
+use super::reader::{Reader, duplicate, labels, pairs};
+use super::{Call, Check, Config, Module, Output, ProviderChoice, ProviderName, Repeat, Variable};
 use super::{providers, refactoring, resource};
 
-const BLOCK_KINDS: [&str; 12] = [
+const BLOCK_KINDS: [&str; 13] = [
     "check",
     "data",
+    "ephemeral",
     "import",
     "locals",
     "module",
@@ -55,24 +57,45 @@ pub(super) fn add_block(module: &mut Module, block: &Block, found: &mut Diagnost
             let what = format!("the output `{}`", output.name);
             declare(&mut module.outputs, output.name.clone(), output, &what, |it| &it.span)
         }),
-        kind @ ("resource" | "data") => {
-            let mode = if kind == "data" { Mode::Data } else { Mode::Managed };
-            let resource = resource::decode(&module.addr, mode, block, found)?;
-            let key = (mode, resource.addr.type_name.clone(), resource.addr.name.clone());
-            let what = format!("`{}`", resource.addr);
-            declare(&mut module.resources, key, resource, &what, |it| &it.span)
-        }
+        "resource" => add_resource(module, Mode::Managed, block, found).map(drop),
+        "data" => add_resource(module, Mode::Data, block, found).map(drop),
+        "ephemeral" => add_resource(module, Mode::Ephemeral, block, found).map(drop),
         "module" => call(block, found)?.map_or(Ok(()), |call| {
             let what = format!("the module `{}`", call.name);
             declare(&mut module.calls, call.name.clone(), call, &what, |it| &it.span)
         }),
         "check" => check(module, block, found),
         "moved" | "removed" | "import" => refactoring::add_block(module, block, found),
-        "ephemeral" => Err(unsupported("`ephemeral`")),
         other => {
             Err(Diagnostic::error(format!("unknown block `{other}`")).suggest(other, BLOCK_KINDS))
         }
     }
+}
+
+impl Config {
+    /// Adds the blocks of a file, which must call no module, to the root module.
+    pub(crate) fn add_file(&mut self, name: &str, source: Arc<Source>) -> Result<(), Diagnostics> {
+        let mut found = Diagnostics::default();
+        for block in stead_hcl::parse_file(&source)?.blocks {
+            add_block(&mut self.modules[super::ROOT], &block, &mut found)?;
+        }
+        self.files.insert(name.to_owned(), source);
+        found.into_result().map(drop)
+    }
+}
+
+/// Gives its position among the module's resources.
+fn add_resource(
+    module: &mut Module,
+    mode: Mode,
+    block: &Block,
+    found: &mut Diagnostics,
+) -> Result<usize> {
+    let resource = resource::decode(&module.addr, mode, block, found)?;
+    let key = (mode, resource.addr.type_name.clone(), resource.addr.name.clone());
+    let what = format!("`{}`", resource.addr);
+    declare(&mut module.resources, key, resource, &what, |it| &it.span)?;
+    Ok(module.resources.len() - 1)
 }
 
 pub(super) fn declare<K: Eq + Hash, V>(
@@ -134,8 +157,7 @@ fn variable(block: &Block, found: &mut Diagnostics) -> Result<Variable> {
 fn output(block: &Block, found: &mut Diagnostics) -> Result<Option<Output>> {
     let [name] = labels(block, ["NAME"])?;
     let mut reader = Reader::new(block, found);
-    reader.text("description");
-    let deprecated = reader.text("deprecated");
+    let (description, deprecated) = (reader.text("description"), reader.text("deprecated"));
     let marks = reader.marks();
     let (depends_on, preconditions) = (reader.depends_on(), reader.conditions("precondition"));
     let (value, span) = (reader.required("value"), block.header.clone());
@@ -145,6 +167,7 @@ fn output(block: &Block, found: &mut Diagnostics) -> Result<Option<Output>> {
         span,
         value,
         deprecated,
+        description,
         marks,
         depends_on,
         preconditions,
@@ -163,8 +186,7 @@ fn call(block: &Block, found: &mut Diagnostics) -> Result<Option<Call>> {
     });
     let repeat = repeat(&mut reader, enabled)?;
     let pass = |(inner, outer): &(Expr, Expr)| {
-        let passed = (ProviderName::from_expr(outer)?, outer.span().clone());
-        Ok((ProviderName::from_expr(inner)?, passed))
+        Ok((ProviderName::from_expr(inner)?, ProviderChoice::from_expr(outer)?))
     };
     let providers = reader.with("providers", |expr| pairs(expr)?.iter().map(pass).collect());
     let depends_on = reader.depends_on();
@@ -197,11 +219,25 @@ fn check(module: &mut Module, block: &Block, found: &mut Diagnostics) -> Result<
     let [name]: [Name; 1] = labels(block, ["NAME"])?;
     let mut reader = Reader::new(block, found);
     let assertions = reader.conditions("assert");
-    reader.refuse(&["data"]);
+    let sources = reader.blocks("data");
     reader.finish();
     if assertions.is_empty() {
         return Err(Diagnostic::error("a `check` block needs an `assert` block"));
     }
+    if let [_, second, ..] = &sources[..] {
+        return Err(
+            Diagnostic::error("a `check` block can hold one `data` block").at(&second.header)
+        );
+    }
+    let data = sources.first().map(|it| add_resource(module, Mode::Data, it, found)).transpose()?;
+    if let Some(source) = data.map(|index| &mut module.resources[index]) {
+        source.check = Some(module.checks.len());
+        if !matches!(source.repeat, Repeat::Once | Repeat::Enabled(_)) {
+            let error = "a data source in a `check` block cannot have `count` or `for_each`";
+            found.push(Diagnostic::error(error).at(&source.span));
+        }
+    }
     let what = format!("the check `{name}`");
-    declare(&mut module.checks, name, assertions, &what, |it| it[0].test.span())
+    let check = Check { name: name.clone(), span: block.header.clone(), assertions, data };
+    declare(&mut module.checks, name, check, &what, |it| &it.span)
 }

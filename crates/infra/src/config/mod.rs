@@ -17,7 +17,7 @@ pub use early::Early;
 use indexmap::IndexMap;
 pub(crate) use load::backend_path;
 pub use load::has_files;
-pub(crate) use providers::{ProviderBlock, ProviderName, Requirement};
+pub(crate) use providers::{ProviderBlock, ProviderChoice, ProviderKey, ProviderName, Requirement};
 pub(crate) use refactoring::{Import, Moved, Removed};
 pub(crate) use resource::{IgnoreChanges, Resource};
 use stead_core::{Source, Span};
@@ -51,8 +51,7 @@ pub(crate) struct Module {
     pub(crate) outputs: IndexMap<Name, Output>,
     pub(crate) resources: IndexMap<(Mode, Name, Name), Resource>,
     pub(crate) calls: IndexMap<Name, Call>,
-    /// The assertions of each `check` block.
-    pub(crate) checks: IndexMap<Name, Vec<Condition>>,
+    pub(crate) checks: IndexMap<Name, Check>,
     pub(crate) moved: Vec<Moved>,
     pub(crate) removed: Vec<Removed>,
     pub(crate) imports: Vec<Import>,
@@ -77,10 +76,19 @@ pub(crate) struct Output {
     pub(crate) span: Span,
     pub(crate) value: Expr,
     pub(crate) deprecated: Option<String>,
+    pub(crate) description: Option<String>,
     /// Whether it is sensitive or ephemeral.
     pub(crate) marks: Marks,
     pub(crate) depends_on: Vec<Traversal>,
     pub(crate) preconditions: Vec<Condition>,
+}
+
+pub(crate) struct Check {
+    pub(crate) name: Name,
+    pub(crate) span: Span,
+    pub(crate) assertions: Vec<Condition>,
+    /// The position of its own data source among the module's resources.
+    pub(crate) data: Option<usize>,
 }
 
 /// A `module` block.
@@ -96,7 +104,7 @@ pub(crate) struct Call {
     pub(crate) repeat: Repeat,
     pub(crate) depends_on: Vec<Traversal>,
     /// The caller's provider for each name in the called module.
-    pub(crate) providers: IndexMap<ProviderName, (ProviderName, Span)>,
+    pub(crate) providers: IndexMap<ProviderName, ProviderChoice>,
     pub(crate) arguments: IndexMap<Name, Attribute>,
 }
 

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_hcl::{Attribute, Block, Body, Expr, Name, Step, is_identifier};
+use stead_hcl::{Attribute, Block, Body, Expr, Name, Step, Value, is_identifier};
 use stead_provider::Constraints;
 
 use super::decode::declare;
 use super::reader::{Reader, invalid_name, labels, list, pairs, text, traversal, unsupported};
-use super::{Config, Module, ROOT};
+use super::{Config, Module, ROOT, Repeat};
 use crate::LANGUAGE_VERSION;
 use crate::address::{Key, ProviderAddr, ProviderSource};
 
@@ -19,8 +19,24 @@ pub(crate) struct ProviderName {
     pub(crate) alias: Option<Name>,
 }
 
+/// The value of `provider`, or of an entry of `providers`: `proxmox.site[each.key]`.
+pub(crate) struct ProviderChoice {
+    pub(crate) name: ProviderName,
+    pub(crate) key: Option<Expr>,
+    pub(crate) span: Span,
+}
+
+/// What picks the instance of a provider block with `for_each`.
+#[derive(Clone, Copy)]
+pub(crate) struct ProviderKey<'a> {
+    pub(crate) expr: &'a Expr,
+    /// The module in whose `module` block it is written, if not in the resource's own block.
+    pub(crate) passed_to: Option<usize>,
+}
+
 pub(crate) struct ProviderBlock {
     pub(crate) span: Span,
+    pub(crate) repeat: Repeat,
     pub(crate) body: Body,
     constraints: Constraints,
 }
@@ -28,11 +44,38 @@ pub(crate) struct ProviderBlock {
 /// An entry of `required_providers`.
 pub(crate) struct Requirement {
     pub(crate) span: Span,
+    pub(crate) aliases: Vec<ProviderName>,
     source: ProviderSource,
-    constraints: Constraints,
+    pub(crate) constraints: Constraints,
+}
+
+impl ProviderChoice {
+    pub(super) fn from_expr(expr: &Expr) -> Result<Self> {
+        let span = expr.span().clone();
+        let literal = |key: Value| Expr::literal(key, span.clone());
+        let keyed = expr.as_indexed_traversal().and_then(|(start, rest)| {
+            let key = match (&start.to_path().0[..], &rest[..]) {
+                ([_, _], [Err(key)]) => key.clone(),
+                ([_, _, Step::Key(key)], []) => literal(key.clone().into()),
+                ([_, _, Step::Index(key)], []) => literal((*key).into()),
+                _ => return None,
+            };
+            let alias = Some(start.attr(0)?.clone());
+            Some((ProviderName { local: start.root, alias }, key))
+        });
+        Ok(match keyed {
+            Some((name, key)) => Self { name, key: Some(key), span },
+            None => Self { name: ProviderName::from_expr(expr)?, key: None, span },
+        })
+    }
 }
 
 impl ProviderName {
+    /// That of a resource of this type whose block names none.
+    pub(crate) fn implied_by(type_name: &str) -> Self {
+        Self { local: type_name.split('_').next().unwrap_or_default().into(), alias: None }
+    }
+
     pub(super) fn from_expr(expr: &Expr) -> Result<Self> {
         let reference = traversal(expr)?;
         let alias = match reference.steps.iter().map(|it| &it.step).collect::<Vec<_>>()[..] {
@@ -60,13 +103,18 @@ pub(super) fn block(
 ) -> Result<(ProviderName, ProviderBlock)> {
     let [local] = labels(block, ["NAME"])?;
     let mut reader = Reader::new(block, found);
-    reader.refuse(&["for_each"]);
+    let repeat = reader.expr("for_each").map_or(Repeat::Once, Repeat::ForEach);
     let alias = reader.with("alias", |expr| match text(expr)? {
         alias if is_identifier(&alias) => Ok(alias.into()),
         alias => Err(invalid_name(&alias)),
     });
     let constraints = reader.with("version", |expr| text(expr)?.parse()).unwrap_or_default();
-    let provider = ProviderBlock { span: block.header.clone(), body: reader.rest(), constraints };
+    if let (Some(each), None) = (repeat.expr(), &alias) {
+        let error = Diagnostic::error("a provider block with `for_each` needs an `alias`");
+        return Err(error.at(each.span()));
+    }
+    let span = block.header.clone();
+    let provider = ProviderBlock { span, repeat, body: reader.rest(), constraints };
     Ok((ProviderName { local, alias }, provider))
 }
 
@@ -118,6 +166,7 @@ pub(super) fn local_backend(block: &Block, found: &mut Diagnostics) -> Result<Op
 fn requirement(entry: &Attribute) -> Result<Requirement> {
     let mut requirement = Requirement {
         span: entry.name_span.clone(),
+        aliases: Vec::new(),
         source: ProviderSource::implied_by(&entry.name),
         constraints: Constraints::default(),
     };
@@ -133,7 +182,8 @@ fn requirement(entry: &Attribute) -> Result<Requirement> {
             "version" => requirement.constraints = text(&value)?.parse().map_err(placed)?,
             // An alias that the caller does not pass is reported where it is used.
             "configuration_aliases" => {
-                list(&value)?.iter().try_for_each(|it| ProviderName::from_expr(it).map(drop))?;
+                requirement.aliases =
+                    list(&value)?.iter().map(ProviderName::from_expr).collect::<Result<_>>()?;
             }
             _ => {
                 return Err(Diagnostic::error(format!("unknown argument `{name}`"))
@@ -192,16 +242,50 @@ impl Config {
                 .hint("add one with that `alias`, or pass it in the module's `providers`")
         };
         let Some((caller, call)) = self.call_of(module) else {
-            return if own.is_some() || name.alias.is_none() { Ok(wanted) } else { Err(missing()) };
+            let exists = own.is_some() || name.alias.is_none() || self.expects(&wanted);
+            return if exists { Ok(wanted) } else { Err(missing()) };
         };
         match (own, call.providers.iter().find(|(name, _)| is_wanted(name))) {
             (Some((_, block)), _) if !block.is_placeholder() => Ok(wanted),
-            (_, Some((_, (outer, span)))) => {
-                self.find_provider(caller, outer).map_err(|error| error.at(span))
+            (_, Some((_, outer))) => {
+                self.find_provider(caller, &outer.name).map_err(|error| error.at(&outer.span))
             }
             _ if name.alias.is_some() => Err(missing()),
             _ => self.inherited_provider(caller, wanted.source),
         }
+    }
+
+    /// Whether the root module leaves that alias to a caller, as one that is only validated may.
+    pub(crate) fn expects(&self, addr: &ProviderAddr) -> bool {
+        let mut aliases = self.root().requirements.values().flat_map(|it| &it.aliases);
+        aliases.any(|alias| self.provider_addr(ROOT, alias).same_block(addr))
+    }
+
+    /// The keys written on the way from a resource in `module` to its provider block.
+    pub(crate) fn provider_keys<'a>(
+        &'a self,
+        module: usize,
+        resource: &'a super::Resource,
+    ) -> Vec<ProviderKey<'a>> {
+        let own = resource.provider_key.iter().map(|expr| ProviderKey { expr, passed_to: None });
+        let (mut keys, mut wanted): (Vec<_>, _) =
+            (own.collect(), self.provider_addr(module, &resource.provider));
+        for id in self.lineage(module) {
+            let is_wanted = |name: &ProviderName| {
+                name.alias == wanted.alias
+                    && self.provider_source(id, &name.local).short() == wanted.source.short()
+            };
+            let mut blocks = self.modules[id].providers.iter();
+            let Some((caller, call)) = self.call_of(id) else { break };
+            if blocks.any(|(name, block)| is_wanted(name) && !block.is_placeholder()) {
+                break;
+            }
+            if let Some((_, outer)) = call.providers.iter().find(|(name, _)| is_wanted(name)) {
+                keys.extend(outer.key.iter().map(|expr| ProviderKey { expr, passed_to: Some(id) }));
+                wanted = self.provider_addr(caller, &outer.name);
+            }
+        }
+        keys
     }
 
     fn inherited_provider(&self, module: usize, source: ProviderSource) -> Result<ProviderAddr> {
@@ -222,6 +306,8 @@ impl Config {
 impl ProviderBlock {
     /// In a called module, an empty block only says that the caller provides one.
     pub(crate) fn is_placeholder(&self) -> bool {
-        self.body.attributes.is_empty() && self.body.blocks.is_empty()
+        self.body.attributes.is_empty()
+            && self.body.blocks.is_empty()
+            && matches!(self.repeat, Repeat::Once)
     }
 }

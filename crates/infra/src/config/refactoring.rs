@@ -28,6 +28,7 @@ pub(crate) struct Import {
     pub(crate) block: ResourceAddr,
     pub(crate) to: Expr,
     pub(crate) id: Expr,
+    pub(crate) provider: Option<super::ProviderChoice>,
     pub(crate) for_each: Option<Expr>,
 }
 
@@ -62,10 +63,8 @@ fn moved(reader: &mut Reader<'_>, span: Span) -> Result<Option<Moved>> {
         {
             Err(Diagnostic::error("a resource cannot become a data source, nor the reverse"))
         }
-        (Target::Resource(from), Target::Resource(to))
-            if from.resource.type_name != to.resource.type_name =>
-        {
-            Err(super::reader::unsupported("moving to another resource type"))
+        (Target::Resource(from), _) if from.resource.mode == Mode::Ephemeral => {
+            Err(Diagnostic::error("an ephemeral resource is not stored, so it cannot be moved"))
         }
         (Target::Module(_), Target::Resource(_)) | (Target::Resource(_), Target::Module(_)) => {
             Err(Diagnostic::error("`from` and `to` must both be modules or both be resources"))
@@ -98,8 +97,7 @@ fn removed(module: &Module, reader: &mut Reader<'_>, span: Span) -> Result<Optio
 }
 
 fn import(reader: &mut Reader<'_>, span: Span) -> Result<Option<Import>> {
-    // The resource's own block says which provider it uses.
-    reader.with("provider", super::ProviderName::from_expr);
+    let provider = reader.with("provider", super::ProviderChoice::from_expr);
     let for_each = reader.expr("for_each");
     let (Some(to), Some(id)) = (reader.required("to"), reader.required("id")) else {
         return Ok(None);
@@ -107,7 +105,7 @@ fn import(reader: &mut Reader<'_>, span: Span) -> Result<Option<Import>> {
     let steps = crate::eval::address_steps(&to, &mut |_| Ok(Step::Index(0)))?;
     match Target::from_steps(&steps) {
         Some(Target::Resource(it)) if it.resource.mode == Mode::Managed => {
-            Ok(Some(Import { span, block: it.resource.block(), to, id, for_each }))
+            Ok(Some(Import { span, block: it.resource.block(), to, id, provider, for_each }))
         }
         _ => Err(Diagnostic::error("`to` must be the address of a resource").at(to.span())),
     }

@@ -1,4 +1,4 @@
-//! `resource` and `data` blocks.
+//! `resource`, `data` and `ephemeral` blocks.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use stead_hcl::{Block, Body, Expr, Path, Traversal};
 use stead_provider::Mode;
 
 use super::reader::{Reader, labels, list, traversal};
-use super::{Condition, ProviderName, Repeat, decode};
+use super::{Condition, ProviderChoice, ProviderName, Repeat, decode};
 use crate::address::{ModuleAddr, ResourceAddr};
 
 pub(crate) struct Resource {
@@ -15,6 +15,10 @@ pub(crate) struct Resource {
     pub(crate) addr: Arc<ResourceAddr>,
     pub(crate) span: Span,
     pub(crate) provider: ProviderName,
+    /// Picks the instance of a provider block with `for_each`.
+    pub(crate) provider_key: Option<Expr>,
+    /// The position of the `check` block that it is in.
+    pub(crate) check: Option<usize>,
     pub(crate) repeat: Repeat,
     pub(crate) depends_on: Vec<Traversal>,
     pub(crate) lifecycle: Lifecycle,
@@ -52,15 +56,18 @@ pub(super) fn decode(
     let [type_name, name] = labels(block, ["TYPE", "NAME"])?;
     let mut reader = Reader::new(block, found);
     reader.refuse(&["provisioner", "connection"]);
-    let provider = reader.with("provider", ProviderName::from_expr).unwrap_or_else(|| {
-        ProviderName { local: type_name.split('_').next().unwrap_or_default().into(), alias: None }
-    });
+    let (provider, provider_key) = match reader.with("provider", ProviderChoice::from_expr) {
+        Some(choice) => (choice.name, choice.key),
+        None => (ProviderName::implied_by(&type_name), None),
+    };
     let written = reader.block("lifecycle").map(|block| lifecycle(mode, &block, reader.found));
     let (lifecycle, enabled) = written.unwrap_or_default();
     Ok(Resource {
         addr: Arc::new(ResourceAddr { module: module.clone(), mode, type_name, name }),
         span: block.header.clone(),
         provider,
+        provider_key,
+        check: None,
         repeat: decode::repeat(&mut reader, enabled)?,
         depends_on: reader.depends_on(),
         lifecycle,

@@ -66,8 +66,8 @@ impl Inputs {
         found.into_result().map(|_| inputs)
     }
 
-    /// Adds the ephemeral variables, which a saved plan leaves out. Any other must be given the
-    /// value that it had then, or none.
+    /// Adds the ephemeral variables, which a saved plan leaves out. An option that sets any other
+    /// must give it the value that it had then.
     pub(crate) fn complete(
         &mut self,
         engine: &Engine,
@@ -76,10 +76,11 @@ impl Inputs {
         ask: &Ask<'_>,
     ) -> Result<(), Diagnostics> {
         let given = Given::collect(engine, assignments)?;
-        let mut found = given.check_names(engine, config)?;
+        let explicit = Given(Vec::new()).with(engine, assignments)?;
+        let mut found = explicit.check_names(engine, config)?;
         for (name, variable) in &config.root().variables {
             let saved = self.0.get(name).cloned();
-            if saved.is_some() && given.last(name).is_none() {
+            if saved.is_some() && explicit.last(name).is_none() {
                 continue;
             }
             match (found.keep(given.value_of(variable, Some(ask))), saved) {
@@ -112,14 +113,19 @@ impl Given {
         let from_env = engine.env.iter().filter_map(|(key, text)| {
             Some((key.strip_prefix("TF_VAR_")?.into(), Setting::Text(text.into(), key.into())))
         });
-        let (mut given, mut found) = (Self(from_env.collect()), Diagnostics::default());
-        for assignment in automatic_files(&engine.dir)?.iter().chain(assignments) {
+        Self(from_env.collect())
+            .with(engine, &[&automatic_files(&engine.dir)?, assignments].concat())
+    }
+
+    fn with(mut self, engine: &Engine, assignments: &[Assignment]) -> Result<Self, Diagnostics> {
+        let mut found = Diagnostics::default();
+        for assignment in assignments {
             found.keep(match assignment {
-                Assignment::Text(text) => given.add_text(text),
-                Assignment::File(path) => given.add_file(&crate::under(&engine.dir, path)),
+                Assignment::Text(text) => self.add_text(text),
+                Assignment::File(path) => self.add_file(&crate::under(&engine.dir, path)),
             });
         }
-        found.into_result().map(|_| given)
+        found.into_result().map(|_| self)
     }
 
     fn add_text(&mut self, text: &str) -> Result<()> {

@@ -13,7 +13,8 @@ pub(crate) enum Lifetime {
     Ephemeral,
 }
 
-/// `header` is where a missing argument is reported. The value keeps its marks.
+/// `header` is where a missing argument is reported. The value keeps its marks, and may be
+/// ephemeral.
 pub(crate) fn decode(
     schema: &schema::Block,
     body: &Body,

@@ -1,9 +1,9 @@
-//! Modules, variables, local values, outputs, checks and provider blocks.
+//! Modules, variables, local values, outputs and checks.
 
 use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_hcl::{Type, Value};
 
-use super::{Each, Evaluation, Frame, Pass, Place, Reporter, decode, instances};
+use super::{Each, Evaluation, Frame, Pass, Place, instances};
 use crate::ModuleAddr;
 use crate::config::{Output, ROOT, Repeat, Variable};
 use crate::graph::{Item, Node};
@@ -21,7 +21,8 @@ impl Evaluation<'_> {
             Node::Item(id, item) => (id, item),
             Node::Orphan => return Ok(()),
         };
-        self.frames(id).iter().try_for_each(|frame| match self.evaluate(frame, item) {
+        self.expect_checks(node);
+        self.frames(id).iter().try_for_each(|frame| match self.evaluate(node, frame, item) {
             Err(_) if self.forgives(node) => Ok(()),
             Err(found) if frame.addr.unkeyed() != frame.addr => {
                 Err(found.into_iter().map(|error| error.context(&frame.addr)).collect())
@@ -30,19 +31,25 @@ impl Evaluation<'_> {
         })
     }
 
-    fn evaluate(&self, frame: &Frame, item: Item) -> Result<(), Diagnostics> {
+    fn evaluate(&self, node: usize, frame: &Frame, item: Item) -> Result<(), Diagnostics> {
         let (module, place) = (self.module(frame), Place::new(self, frame));
         let value = match item {
             Item::Variable(index) => self.variable(frame, &module.variables[index])?,
             Item::Local(index) => module.locals[index].expr.evaluate(&place)?,
-            Item::Output(index) => output(&place, &module.outputs[index])?,
+            Item::Output(index) => {
+                let block = &module.outputs[index];
+                place.verify(node, &block.preconditions, "a precondition failed")?;
+                output(&place, block)?
+            }
             Item::Validation(index) => {
                 let Variable { name, validations, .. } = &module.variables[index];
-                return place
-                    .check(validations, &format!("invalid value for the variable `{name}`"));
+                let what = format!("invalid value for the variable `{name}`");
+                return place.verify(node, validations, &what);
             }
             Item::Check(index) => {
-                let failures = place.check(&module.checks[index], "a check failed").err();
+                let check = &module.checks[index];
+                let what = format!("the check `{}{}` failed", frame.addr.prefix(), check.name);
+                let failures = place.verify(node, &check.assertions, &what).err();
                 for failure in failures.into_iter().flatten() {
                     self.engine.warn(failure);
                 }
@@ -114,33 +121,9 @@ impl Evaluation<'_> {
         };
         Ok(value.marked(variable.marks))
     }
-
-    fn configure(&self, index: usize) -> Result<(), Diagnostics> {
-        let node = &self.graph.providers[index];
-        let schema = &node.offline.schema().provider;
-        let body = node.block.map(|(_, block)| &block.span).zip(node.body.as_ref());
-        let reporter = Reporter::new(self.engine, None, body);
-        let frame = node.block.and_then(|(module, _)| self.frames(module).first());
-        let config = match (body, frame) {
-            (Some((header, body)), Some(frame)) => {
-                decode(schema, body, header, &Place::new(self, frame))?.deep_unmarked()
-            }
-            // The provider may find all that it needs in the environment.
-            _ if self.pass == Pass::Validate => return Ok(()),
-            _ => schema.empty(),
-        };
-        reporter.run(|call| node.offline.validate_provider(&config, call))?;
-        if self.pass != Pass::Validate {
-            let mut provider = self.graph.make_provider(self.engine, &node.addr.source)?;
-            reporter.run(|call| provider.configure(&config, call))?;
-            self.providers[index].get_or_init(|| provider);
-        }
-        Ok(())
-    }
 }
 
 fn output(place: &Place<'_>, output: &Output) -> Result<Value, Diagnostics> {
-    place.check(&output.preconditions, "a precondition failed")?;
     let value = output.value.evaluate(place)?;
     let (is_root, unexpected) =
         (place.frame.addr.is_root(), value.deep_marks().without(output.marks));

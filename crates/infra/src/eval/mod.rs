@@ -1,22 +1,25 @@
 //! The values of one walk over the graph, and the nodes that need no provider operation.
 
+mod checks;
 mod decode;
+mod ephemeral;
 mod items;
+mod providers;
 mod repeat;
 mod report;
 mod scope;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::SystemTime;
 
+pub use checks::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub(crate) use decode::{Lifetime, block_kind, decode, decode_for};
 pub(crate) use repeat::{Each, instances};
 pub(crate) use report::Reporter;
 pub(crate) use scope::{Place, address_steps};
-use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_core::Diagnostics;
 use stead_hcl::{Context, Memo, Value};
-use stead_provider::Provider;
 
 use crate::config::{Module, ROOT};
 use crate::graph::{Block, Graph, Item};
@@ -41,7 +44,10 @@ pub(crate) struct Evaluation<'a> {
     context: Context,
     /// The instances of each module.
     frames: Vec<OnceLock<Vec<Frame>>>,
-    providers: Vec<OnceLock<Box<dyn Provider>>>,
+    /// The instances of each provider block.
+    providers: Vec<OnceLock<Vec<providers::Configured>>>,
+    ledger: Mutex<checks::Ledger>,
+    open: Mutex<Vec<ephemeral::Open>>,
 }
 
 /// The values of one instance of a module.
@@ -103,6 +109,8 @@ impl<'a> Evaluation<'a> {
             },
             frames: graph.config.modules.iter().map(|_| OnceLock::new()).collect(),
             providers: graph.providers.iter().map(|_| OnceLock::new()).collect(),
+            ledger: Mutex::default(),
+            open: Mutex::default(),
         }
     }
 
@@ -136,14 +144,21 @@ impl<'a> Evaluation<'a> {
     /// Makes the instances of a block visible to expressions.
     pub(crate) fn publish(&self, block: &Block<'_>, instances: impl IntoIterator<Item = Instance>) {
         let Some((module, resource)) = block.declared else { return };
-        let frames = self.frames(module);
-        let mut by_frame: Vec<Vec<(Key, Value)>> = frames.iter().map(|_| Vec::new()).collect();
+        let mut by_frame: Vec<Vec<(Key, Value)>> = vec![Vec::new(); self.frames(module).len()];
         for Instance { frame, key, value } in instances {
             by_frame[frame].push((key, value));
         }
+        self.publish_each(block, |frame| {
+            repeat::assemble(&resource.repeat, std::mem::take(&mut by_frame[frame]))
+        });
+    }
+
+    /// `value` gives that of the whole block, by the position of the frame.
+    fn publish_each(&self, block: &Block<'_>, mut value: impl FnMut(usize) -> Value) {
+        let Some((module, _)) = block.declared else { return };
         let slot = block.node - self.graph.node(module, Item::Expand);
-        for (frame, instances) in frames.iter().zip(by_frame) {
-            frame.slots[slot].get_or_init(|| repeat::assemble(&resource.repeat, instances));
+        for (position, frame) in self.frames(module).iter().enumerate() {
+            frame.slots[slot].get_or_init(|| value(position));
         }
     }
 
@@ -154,17 +169,11 @@ impl<'a> Evaluation<'a> {
         addr: &ObjectAddr,
         state: &State,
     ) -> Result<Value, Diagnostics> {
-        let provider = &*self.graph.providers[block.provider].offline;
+        let provider = self.any_provider(block.provider);
         match state.objects.get(addr) {
             Some(record) => Ok(record.decode(addr, provider)?.value),
             None => Ok(Value::unknown(block.schema.block.ty().clone())),
         }
-    }
-
-    /// The configured provider, once the walk has passed its node.
-    pub(crate) fn provider(&self, index: usize) -> Result<&dyn Provider> {
-        let provider = self.providers[index].get().map(AsRef::as_ref);
-        provider.ok_or_else(|| Diagnostic::error("the provider is not configured"))
     }
 
     /// See [`Pass::FromState`].

@@ -17,6 +17,8 @@ pub(crate) struct Reporter<'a> {
     /// The header and body of the block.
     block: Option<(&'a Span, &'a Body)>,
     checkpoint: Option<&'a Checkpoint<'a>>,
+    /// See [`Call::follows_foreign_changes`].
+    pub(crate) follows_foreign_changes: bool,
 }
 
 impl<'a> Reporter<'a> {
@@ -25,7 +27,7 @@ impl<'a> Reporter<'a> {
         addr: Option<&'a ObjectAddr>,
         block: Option<(&'a Span, &'a Body)>,
     ) -> Self {
-        Self { engine, addr, block, checkpoint: None }
+        Self { engine, addr, block, checkpoint: None, follows_foreign_changes: false }
     }
 
     pub(crate) fn of(
@@ -101,6 +103,10 @@ impl Observer for Reporter<'_> {
 
     fn warn(&self, warning: Problem) {
         self.engine.warn(self.addr.into_iter().fold(self.place(warning), Diagnostic::context));
+    }
+
+    fn follows_foreign_changes(&self) -> bool {
+        self.follows_foreign_changes
     }
 
     fn checkpoint(&self, object: Option<&Object>) -> Result<()> {

@@ -1,18 +1,17 @@
 //! Where an expression is evaluated, and what it can see there.
 
-use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_core::{Diagnostic, Result};
 use stead_hcl::{Context, Expr, Marks, Memo, Scope, Step, Traversal, Type, Value};
 
 use super::{Each, Evaluation, Frame, Pass, repeat};
 use crate::Key;
-use crate::config::Condition;
 use crate::graph::{Item, Referent, resolve};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
-    evaluation: &'a Evaluation<'a>,
+    pub(super) evaluation: &'a Evaluation<'a>,
     pub(crate) frame: &'a Frame,
-    each: &'a Each,
+    pub(super) each: &'a Each,
     /// What `self` means.
     own: Option<&'a Value>,
 }
@@ -30,30 +29,7 @@ impl<'a> Place<'a> {
         Self { own: Some(own), ..self }
     }
 
-    /// Fails with the message of each condition that is false. One that is unknown passes.
-    pub(crate) fn check(&self, conditions: &[Condition], what: &str) -> Result<(), Diagnostics> {
-        let failures = conditions.iter().filter_map(|it| self.check_one(it, what).err());
-        failures.collect::<Diagnostics>().into_result().map(drop)
-    }
-
-    fn check_one(&self, Condition { test, message }: &Condition, what: &str) -> Result<()> {
-        let holds = test.evaluate(self)?.convert(&Type::Bool).ok().filter(|it| !it.is_null());
-        let invalid = || Diagnostic::error("a condition must be true or false").at(test.span());
-        if holds.ok_or_else(invalid)?.as_bool() != Some(false) {
-            return Ok(());
-        }
-        let message = message.evaluate(self)?.convert(&Type::String).unwrap_or(Value::NULL);
-        let text = match message.as_str() {
-            _ if !message.marks().is_empty() => {
-                "Its message is hidden: it holds a sensitive or ephemeral value."
-            }
-            Some(text) => text.trim(),
-            None => "Its message is not known yet.",
-        };
-        Err(Diagnostic::error(what).at(test.span()).detail(text))
-    }
-
-    fn call(&self, call: usize, output: Option<usize>, reference: &Traversal) -> (Value, usize) {
+    fn called(&self, call: usize, output: Option<usize>, reference: &Traversal) -> (Value, usize) {
         let evaluation = self.evaluation;
         if let Some(whole) = self.frame.calls[call].value.get() {
             return (whole.clone(), 1);
@@ -98,7 +74,7 @@ impl Scope for Place<'_> {
         let (referent, taken) = resolve(evaluation.graph.config, module, reference)?;
         let value = match (referent, self.each) {
             (Referent::Item(item), _) => evaluation.get(self.frame, item),
-            (Referent::Call { call, output }, _) => return Ok(self.call(call, output, reference)),
+            (Referent::Call { call, output }, _) => return Ok(self.called(call, output, reference)),
             (Referent::CountIndex, Each::Index(value))
             | (Referent::EachKey, Each::Entry(value, _))
             | (Referent::EachValue, Each::Entry(_, value)) => value.clone(),
@@ -110,6 +86,7 @@ impl Scope for Place<'_> {
                 self.own.cloned().ok_or_else(|| only_with("in a postcondition"))?
             }
             (Referent::PathModule, _) => module.dir.as_str().into(),
+            (Referent::Function, _) => Value::UNKNOWN,
             (Referent::PathRoot, _) => ".".into(),
             (Referent::PathCwd, _) => (*engine.cwd.to_string_lossy()).into(),
             (Referent::Applying, _) => {
@@ -123,6 +100,10 @@ impl Scope for Place<'_> {
 
     fn context(&self) -> &Context {
         &self.evaluation.context
+    }
+
+    fn call(&self, name: &str, arguments: &[Value]) -> Option<Result<Value>> {
+        self.call_provider(name, arguments)
     }
 
     fn memo(&self) -> Option<&Memo> {

@@ -5,9 +5,9 @@ use stead_hcl::{Expr, Traversal};
 use stead_provider::Mode;
 
 use super::reference::{in_all, in_body};
-use super::{Block, Graph, Item, Node, Referent, resolve};
+use super::{Block, Graph, Item, Node, Referent, provider_function, resolve};
 use crate::Engine;
-use crate::config::{Condition, ROOT};
+use crate::config::{Condition, Import, ROOT};
 
 fn in_conditions(conditions: &[Condition]) -> Vec<Traversal> {
     in_all(conditions.iter().flat_map(|condition| [&condition.test, &condition.message]))
@@ -16,15 +16,23 @@ fn in_conditions(conditions: &[Condition]) -> Vec<Traversal> {
 impl Graph<'_> {
     pub(super) fn add_references(&mut self, engine: &Engine) -> Result<(), Diagnostics> {
         let mut found = Diagnostics::default();
-        for node in 0..self.nodes.len() {
+        // The call of a function can add the node of its provider.
+        for node in 0.. {
+            if node == self.nodes.len() {
+                break;
+            }
             let mut earlier = self.structural(node);
             for (module, reference) in self.references(node) {
-                let targets = self.targets(module, &reference);
-                let targets = found.keep(targets).unwrap_or_default();
-                for target in &targets {
-                    self.warn_if_deprecated(engine, *target, &reference);
+                let target = match provider_function(&reference.root) {
+                    Some(function) => self.add_function(engine, module, function),
+                    None => self.target(module, &reference),
+                };
+                let target = target.and_then(|it| it.map(|it| self.visible(it, node)).transpose());
+                if let Some(Some(target)) = found.keep(target.map_err(|it| it.at(&reference.span)))
+                {
+                    self.warn_if_deprecated(engine, target, &reference);
+                    earlier.push(target);
                 }
-                earlier.extend(targets);
             }
             found.extend(self.check_depends_on(node));
             earlier.sort_unstable();
@@ -33,12 +41,34 @@ impl Graph<'_> {
             }
         }
         for import in &self.config.root().imports {
-            if self.block_of(&import.block).is_none_or(|block| block.declared.is_none()) {
-                let error = Diagnostic::error(format!("`{}` is not declared", import.block));
-                found.push(error.at(import.to.span()).hint("write its `resource` block first"));
-            }
+            found.keep(self.check_import(import));
         }
         found.into_result().map(drop)
+    }
+
+    fn check_import(&self, import: &Import) -> Result<()> {
+        let Some(block) = self.block_of(&import.block).filter(|it| it.declared.is_some()) else {
+            return Err(Diagnostic::error(format!("`{}` is not declared", import.block))
+                .at(import.to.span())
+                .hint("write its `resource` block, or have `stead plan -generate-config-out=FILE` do it"));
+        };
+        let Some(choice) = &import.provider else { return Ok(()) };
+        let chosen =
+            self.config.find_provider(ROOT, &choice.name).map_err(|it| it.at(&choice.span))?;
+        if chosen.same_block(&self.providers[block.provider].addr) {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("`{}` uses another provider", import.block)).at(&choice.span))
+    }
+
+    /// Gives `target` back, unless it is the data source of a check that `node` is no part of.
+    fn visible(&self, target: usize, node: usize) -> Result<usize> {
+        match self.block(target).and_then(Block::check) {
+            Some((id, check)) if node != self.node(id, Item::Check(check)) => {
+                Err(Diagnostic::error("only its `check` block can use this data source"))
+            }
+            _ => Ok(target),
+        }
     }
 
     /// What a node waits for whatever its expressions say.
@@ -58,19 +88,25 @@ impl Graph<'_> {
                 .collect(),
             Node::Item(id, Item::Close) => {
                 let module = &self.config.modules[id];
-                let items =
-                    Item::all(module).filter(|it| !matches!(it, Item::Close | Item::Check(_)));
+                let items = Item::all(module).filter(|item| match item {
+                    Item::Resource(index) => module.resources[*index].check.is_none(),
+                    _ => !matches!(item, Item::Close | Item::Check(_)),
+                });
                 let calls = module.calls.values().map(|call| self.node(call.module, Item::Close));
                 items.map(|item| self.node(id, item)).chain(calls).collect()
             }
             Node::Item(id, Item::Validation(index)) => vec![self.node(id, Item::Variable(index))],
+            Node::Item(id, Item::Check(index)) => {
+                let data = self.config.modules[id].checks[index].data;
+                vec![self.node(id, data.map_or(Item::Expand, Item::Resource))]
+            }
             Node::Item(id, _) => vec![self.node(id, Item::Expand)],
         };
         own.into_iter().chain(provider).collect()
     }
 
     /// Each with the module in which it is written.
-    fn references(&self, node: usize) -> Vec<(usize, Traversal)> {
+    pub(super) fn references(&self, node: usize) -> Vec<(usize, Traversal)> {
         let within = |module: usize, found: Vec<Traversal>| -> Vec<_> {
             found.into_iter().map(|reference| (module, reference)).collect()
         };
@@ -79,14 +115,19 @@ impl Graph<'_> {
             Node::Provider(index) => {
                 let provider = &self.providers[index];
                 let block = provider.block.zip(provider.body.as_ref());
-                return block.map(|((id, _), body)| within(id, in_body(body))).unwrap_or_default();
+                let Some(((id, block), body)) = block else { return Vec::new() };
+                return within(id, [in_body(body), in_all(block.repeat.expr())].concat());
             }
             Node::Orphan => return Vec::new(),
         };
         let module = &self.config.modules[id];
         match (item, self.config.call_of(id)) {
             (Item::Expand, Some((caller, call))) => {
-                within(caller, [in_all(call.repeat.expr()), call.depends_on.clone()].concat())
+                let keys = call.providers.values().filter_map(|choice| choice.key.as_ref());
+                within(
+                    caller,
+                    [in_all(keys.chain(call.repeat.expr())), call.depends_on.clone()].concat(),
+                )
             }
             (Item::Variable(index), Some((caller, call))) => {
                 let argument = call.arguments.get(&module.variables[index].name);
@@ -96,14 +137,14 @@ impl Graph<'_> {
             (Item::Validation(index), _) => {
                 within(id, in_conditions(&module.variables[index].validations))
             }
-            (Item::Local(index), _) => within(id, module.locals[index].expr.references()),
-            (Item::Check(index), _) => within(id, in_conditions(&module.checks[index])),
+            (Item::Local(index), _) => within(id, in_all([&module.locals[index].expr])),
+            (Item::Check(index), _) => within(id, in_conditions(&module.checks[index].assertions)),
             (Item::Output(index), _) => {
                 let output = &module.outputs[index];
                 let conditions = in_conditions(&output.preconditions);
                 within(
                     id,
-                    [output.value.references(), conditions, output.depends_on.clone()].concat(),
+                    [in_all([&output.value]), conditions, output.depends_on.clone()].concat(),
                 )
             }
             (Item::Resource(index), _) => {
@@ -117,6 +158,7 @@ impl Graph<'_> {
                     in_all(
                         resource.repeat.expr().into_iter().chain(&lifecycle.replace_triggered_by),
                     ),
+                    in_all(&resource.provider_key),
                     in_conditions(&lifecycle.preconditions),
                     in_conditions(&lifecycle.postconditions),
                     resource.depends_on.clone(),
@@ -133,15 +175,15 @@ impl Graph<'_> {
         }
     }
 
-    /// The nodes that give `reference` its value.
-    fn targets(&self, id: usize, reference: &Traversal) -> Result<Vec<usize>> {
+    /// The node that gives `reference` its value.
+    fn target(&self, id: usize, reference: &Traversal) -> Result<Option<usize>> {
         let module = &self.config.modules[id];
         Ok(match resolve(self.config, module, reference)?.0 {
-            Referent::Item(item) => vec![self.node(id, item)],
+            Referent::Item(item) => Some(self.node(id, item)),
             Referent::Call { call, output } => {
-                vec![self.node(module.calls[call].module, output.map_or(Item::Close, Item::Output))]
+                Some(self.node(module.calls[call].module, output.map_or(Item::Close, Item::Output)))
             }
-            _ => Vec::new(),
+            _ => None,
         })
     }
 
@@ -182,19 +224,26 @@ impl Graph<'_> {
 
     /// The resources whose pending changes put off the reading of a data source until the apply.
     pub(crate) fn awaited_by_data(&self, block: &Block<'_>) -> Vec<usize> {
-        let Some((id, resource)) = block.declared else { return Vec::new() };
+        let Some((_, resource)) = block.declared else { return Vec::new() };
         let lifecycle = &resource.lifecycle;
         let mut nodes = self.dag.waits_for(block.node).to_vec();
         if !lifecycle.preconditions.is_empty() || !lifecycle.postconditions.is_empty() {
             nodes.extend(self.upstream[block.node].iter());
         }
+        nodes.retain(|node| self.block(*node).is_some_and(|it| it.addr.mode == Mode::Managed));
+        nodes.extend(self.named_in_depends_on(block));
+        nodes
+    }
+
+    /// The resources that the `depends_on` of a block, or of a module around it, stands for.
+    pub(crate) fn named_in_depends_on(&self, block: &Block<'_>) -> Vec<usize> {
+        let (Some((id, _)), mut nodes) = (block.declared, Vec::new()) else { return Vec::new() };
         let enclosing = self.config.lineage(id).map(|module| self.node(module, Item::Expand));
         for (module, entries) in enclosing.chain([block.node]).filter_map(|it| self.depends_on(it))
         {
-            for target in entries.iter().flat_map(|it| self.targets(module, it).unwrap_or_default())
-            {
+            for target in entries.iter().filter_map(|it| self.target(module, it).ok()?) {
                 nodes.push(target);
-                if self.block(target).is_none_or(|it| it.addr.mode == Mode::Data) {
+                if self.block(target).is_none_or(|it| it.addr.mode != Mode::Managed) {
                     nodes.extend(self.upstream[target].iter());
                 }
             }

@@ -5,6 +5,7 @@ mod dag;
 mod edges;
 mod providers;
 mod reference;
+mod relevant;
 mod walk;
 
 use std::collections::HashMap;
@@ -12,15 +13,15 @@ use std::sync::Arc;
 
 pub(crate) use dag::Dag;
 pub(crate) use providers::ProviderNode;
-pub(crate) use reference::{Referent, iterator_name, position, resolve};
+pub(crate) use reference::{Referent, iterator_name, position, provider_function, resolve};
 use stead_core::{Diagnostic, Diagnostics, Span};
 use stead_hcl::{Body, Name, Value};
 use stead_provider::{Mode, Schema};
 pub(crate) use walk::{Visitor, walk};
 
-use crate::config::{Config, Module, Resource};
+use crate::config::{Config, Module, ProviderKey, Resource};
 use crate::eval::{Lifetime, Place, decode_for};
-use crate::{Engine, ObjectAddr, ProviderAddr, ResourceAddr, State};
+use crate::{Engine, ObjectAddr, ResourceAddr, State};
 
 /// Something in a module, by its position among those of its kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +86,7 @@ pub(crate) struct Block<'a> {
     /// Of the block in the files, with its nested blocks told from its arguments.
     pub(crate) body: Option<Body>,
     pub(crate) provider: usize,
-    pub(crate) provider_addr: Arc<ProviderAddr>,
+    pub(crate) provider_key: Option<ProviderKey<'a>>,
     pub(crate) schema: Arc<Schema>,
     /// Its own setting, or that of a block that depends on it.
     pub(crate) create_before_destroy: bool,
@@ -94,6 +95,11 @@ pub(crate) struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// The module and the position of the `check` block that it is in.
+    pub(crate) fn check(&self) -> Option<(usize, usize)> {
+        self.declared.and_then(|(module, resource)| Some((module, resource.check?)))
+    }
+
     /// The header and the body of the block in the files.
     pub(crate) fn text(&self) -> Option<(&Span, &Body)> {
         self.declared.map(|(_, resource)| &resource.span).zip(self.body.as_ref())

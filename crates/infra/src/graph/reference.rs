@@ -5,7 +5,7 @@ use stead_hcl::{Body, Expr, Name, Step, Traversal};
 use stead_provider::Mode;
 
 use super::Item;
-use crate::config::{Config, Module};
+use crate::config::{Config, Module, ProviderName};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Referent {
@@ -24,6 +24,8 @@ pub(crate) enum Referent {
     PathCwd,
     Workspace,
     Applying,
+    /// Not a value: [`in_all`] lists the call of a provider's function as a reference.
+    Function,
 }
 
 /// The referent, and how many steps of `reference` name it.
@@ -39,6 +41,9 @@ fn find(config: &Config, module: &Module, reference: &Traversal) -> Result<(Refe
     let root = &reference.root;
     if &**root == "self" {
         return Ok((Referent::Own, 0));
+    }
+    if root.contains("::") {
+        return Ok((Referent::Function, 0));
     }
     let attr = |index| reference.attr(index).ok_or_else(|| incomplete(reference));
     let name = attr(0)?;
@@ -56,6 +61,7 @@ fn find(config: &Config, module: &Module, reference: &Traversal) -> Result<(Refe
             Referent::Call { call, output }
         }
         ("data", _) => return Ok((resource(module, Mode::Data, name, attr(1)?)?, 2)),
+        ("ephemeral", _) => return Ok((resource(module, Mode::Ephemeral, name, attr(1)?)?, 2)),
         ("resource", _) => return Ok((resource(module, Mode::Managed, name, attr(1)?)?, 2)),
         ("count", "index") => Referent::CountIndex,
         ("each", "key") => Referent::EachKey,
@@ -96,13 +102,14 @@ fn resource(module: &Module, mode: Mode, type_name: &Name, name: &Name) -> Resul
     if let Some(index) = module.resources.get_index_of(&(mode, type_name.clone(), name.clone())) {
         return Ok(Referent::Item(Item::Resource(index)));
     }
-    let spell = |mode: Mode, type_name: &str, name: &str| {
-        format!("{}{type_name}.{name}", if mode == Mode::Data { "data." } else { "" })
-    };
+    let spell =
+        |mode: Mode, type_name: &str, name: &str| format!("{}{type_name}.{name}", mode.prefix());
     let wanted = spell(mode, type_name, name);
     let error = Diagnostic::error(format!("`{wanted}` is not declared"));
-    if module.resources.contains_key(&(Mode::Data, type_name.clone(), name.clone())) {
-        return Err(error.hint(format!("did you mean `data.{wanted}`?")));
+    let has =
+        |mode: &Mode| module.resources.contains_key(&(*mode, type_name.clone(), name.clone()));
+    if let Some(other) = [Mode::Data, Mode::Ephemeral, Mode::Managed].into_iter().find(has) {
+        return Err(error.hint(format!("did you mean `{}`?", spell(other, type_name, name))));
     }
     let resources = module.resources.keys().map(|(mode, ty, name)| spell(*mode, ty, name));
     let variables = module.variables.keys().map(|name| format!("var.{name}"));
@@ -134,5 +141,25 @@ pub(super) fn in_body(body: &Body) -> Vec<Traversal> {
 }
 
 pub(super) fn in_all<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Traversal> {
-    exprs.into_iter().flat_map(Expr::references).collect()
+    let mut found = Vec::new();
+    for expr in exprs {
+        found.extend(expr.references());
+        let calls = expr.calls().into_iter().filter(|(name, _)| provider_function(name).is_some());
+        found.extend(calls.map(|(root, call)| Traversal {
+            root,
+            steps: Vec::new(),
+            span: call.span().clone(),
+        }));
+    }
+    found
+}
+
+/// The parts of `provider::NAME::function` or `provider::NAME::ALIAS::function`.
+pub(crate) fn provider_function(name: &str) -> Option<(ProviderName, &str)> {
+    let (provider, function) = name.strip_prefix("provider::")?.rsplit_once("::")?;
+    let (local, alias) =
+        provider.split_once("::").map_or((provider, None), |it| (it.0, Some(it.1)));
+    // The evaluator has the functions of that one.
+    (local != "terraform")
+        .then(|| (ProviderName { local: local.into(), alias: alias.map(Name::from) }, function))
 }

@@ -14,7 +14,7 @@ use stead_provider::{Impact, Note, Object};
 use super::{Goal, Options, OutputChange, Plan};
 use crate::inspect::Catalog;
 use crate::state::{decode_path, encode_path};
-use crate::{Action, Change, Config, Engine, Inputs, ObjectAddr, Reason, Side, State};
+use crate::{Action, Change, CheckResult, Config, Engine, Inputs, ObjectAddr, Reason, Side, State};
 
 const FORMAT: u64 = 1;
 
@@ -40,6 +40,8 @@ struct SavedPlan {
     changes: Vec<SavedChange>,
     drift: Vec<SavedChange>,
     outputs: BTreeMap<Name, (Packed, Packed, bool)>,
+    checks: Vec<CheckResult>,
+    relevant: Vec<(String, serde_json::Value)>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -187,6 +189,12 @@ impl Plan {
             prior: self.prior.to_json()?,
             changes: changes(&self.changes)?,
             drift: changes(&self.drift)?,
+            checks: self.checks.clone(),
+            relevant: self
+                .relevant
+                .iter()
+                .map(|it| (it.0.to_string(), encode_path(&it.1)))
+                .collect(),
             outputs: map_values(&self.outputs, |it| {
                 Ok((pack(&it.before)?, pack(&it.after)?, it.removed))
             })?,
@@ -231,6 +239,7 @@ impl SavedPlan {
         let output = |(before, after, removed): &(Packed, Packed, bool)| {
             Ok(OutputChange { before: unpack(before)?, after: unpack(after)?, removed: *removed })
         };
+        let relevant = self.relevant.iter().map(|it| Ok((it.0.parse()?, decode_path(&it.1))));
         let inputs = Inputs(map_values(&self.inputs, unpack)?);
         let files = self.files.into_iter().map(source).collect();
         Ok(Plan {
@@ -242,6 +251,8 @@ impl SavedPlan {
             },
             changes: changes(self.changes)?,
             drift: changes(self.drift)?,
+            checks: self.checks,
+            relevant: relevant.collect::<Result<_>>()?,
             outputs: map_values(&self.outputs, output)?,
             prior: State::from_json(&self.prior)?,
             config: Arc::new(Config::from_files(engine, &inputs, files)?),

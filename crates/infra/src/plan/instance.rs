@@ -31,22 +31,27 @@ impl Planner<'_> {
             let value = evaluation.stored_value(block, &job.addr, self.stored)?;
             return Ok((is_visible.then_some(value), None));
         }
-        let subject = Subject::new(evaluation, block, &job.addr)?;
         let (Some((module, resource)), Some(frame), Some(each)) =
             (block.declared, job.frame, &job.each)
         else {
-            return self.plan_undeclared(&subject, job);
+            if block.addr.mode == Mode::Data {
+                self.store(&job.addr, None);
+                return Ok((None, None));
+            }
+            let key = self.stored.objects.get(&job.addr).map_or(&Key::None, |it| &it.provider.key);
+            return self.plan_undeclared(&Subject::new(evaluation, block, &job.addr, key)?, job);
         };
         let place = Place::new(evaluation, &evaluation.frames(module)[frame]).with_each(each);
-        let planned = place
-            .check(&resource.lifecycle.preconditions, "a precondition failed")
-            .and_then(|()| {
-                let arguments = subject.arguments(&place)?;
-                match block.addr.mode {
-                    Mode::Data | Mode::Ephemeral => self.plan_data(&subject, job, &arguments),
-                    Mode::Managed => self.plan_managed(&subject, job, resource, &place, &arguments),
-                }
-            });
+        let planned = place.verify_before(block, resource).and_then(|()| {
+            let mut subject =
+                Subject::new(evaluation, block, &job.addr, &place.provider_key(block)?)?;
+            let arguments = subject.arguments(&place)?;
+            if block.addr.mode == Mode::Managed {
+                subject.reporter.follows_foreign_changes = job.waits;
+                return self.plan_managed(&subject, job, resource, &place, &arguments);
+            }
+            self.plan_data(&subject, job, &arguments)
+        });
         let change = match planned {
             Err(_) if self.options.goal == Goal::Destroy && evaluation.forgives(block.node) => {
                 return Ok((Some(evaluation.stored_value(block, &job.addr, self.stored)?), None));
@@ -54,9 +59,7 @@ impl Planner<'_> {
             result => result?,
         };
         let value = change.after.as_ref().map_or(Value::UNKNOWN, |after| after.value.clone());
-        place
-            .with_own(&value)
-            .check(&resource.lifecycle.postconditions, "a postcondition failed")?;
+        place.verify_after(block, resource, &value)?;
         let is_planned = change.action == Action::Read && self.options.goal == Goal::Converge;
         Ok((Some(value), (block.addr.mode == Mode::Managed || is_planned).then_some(change)))
     }
@@ -64,7 +67,7 @@ impl Planner<'_> {
     fn change(&self, subject: &Subject<'_>, action: Action, before: Option<Side>) -> Change {
         Change {
             addr: subject.addr.clone(),
-            provider: Arc::clone(&subject.block.provider_addr),
+            provider: Arc::clone(subject.provider_addr),
             schema: Arc::clone(&subject.block.schema),
             action,
             reason: None,
@@ -81,11 +84,17 @@ impl Planner<'_> {
     /// Reads the stored object, if there is one, and brings the prior state up to date.
     fn refresh(&self, subject: &Subject<'_>) -> Result<Option<Prior>, Diagnostics> {
         let Some(stored) = self.stored.objects.get(subject.addr) else { return Ok(None) };
-        let old = stored.decode(subject.addr, subject.provider)?;
+        let origin = self.moves.origin(&subject.addr.instance);
+        let origin = origin.filter(|it| *it.resource.type_name != *subject.type_name());
+        let old = match &origin {
+            Some(origin) => subject.convert(&origin.resource.type_name, stored)?,
+            None => stored.decode(subject.addr, subject.provider)?,
+        };
         let now =
             if self.options.skip_refresh { Some(old.clone()) } else { subject.refresh(&old)? };
-        let unchanged =
-            now.as_ref() == Some(&old) && stored.schema_version == subject.schema().version;
+        let unchanged = origin.is_none()
+            && now.as_ref() == Some(&old)
+            && stored.schema_version == subject.schema().version;
         if now.as_ref().map(|now| &now.object.value) != Some(&old.object.value) {
             let action = if now.is_some() { Action::Update } else { Action::Delete };
             self.note_drift(Change {
@@ -103,7 +112,7 @@ impl Planner<'_> {
                 dependencies: Arc::clone(&stored.dependencies),
                 create_before_destroy: stored.create_before_destroy,
                 tainted: stored.tainted,
-                ..subject.record(&side, Some(stored))?
+                ..subject.record(&side, origin.is_none().then_some(stored))?
             });
             self.store(subject.addr, Some(Arc::clone(&record)));
         }
@@ -118,29 +127,36 @@ impl Planner<'_> {
     ) -> Result<Change, Diagnostics> {
         let known = arguments.value.is_wholly_known();
         if known && !job.waits {
-            let after = subject.read_data(arguments)?;
+            let after = match (subject.read_data(arguments), job.frame) {
+                (Err(found), Some(frame)) if subject.block.check().is_some() => {
+                    let found = subject.block.blame(&job.addr, found);
+                    self.evaluation.fail_check(subject.block, frame, found);
+                    return Ok(self.put_off(subject, arguments, Reason::InCheck));
+                }
+                (result, _) => result?,
+            };
             let record =
                 subject.record(&after, self.stored.objects.get(&job.addr).map(AsRef::as_ref))?;
             self.store(
                 &job.addr,
                 Some(Arc::new(Record { dependencies: Arc::default(), ..record })),
             );
-            return Ok(Change { after: Some(after), ..self.change(subject, Action::Keep, None) });
+            // A check is about what the apply leaves, so its data source is read again then.
+            let reason = subject.block.check().map(|_| Reason::InCheck);
+            let action = if reason.is_some() { Action::Read } else { Action::Keep };
+            return Ok(Change { after: Some(after), reason, ..self.change(subject, action, None) });
         }
-        let block = &subject.schema().block;
-        let value = block.rewrite(&block.with_defaults(&arguments.value), &|field, value| {
-            if field.computed && field.is_absent(&value) {
-                Value::unknown(field.ty.clone())
-            } else {
-                value
-            }
-        });
-        self.store(&job.addr, None);
-        Ok(Change {
-            reason: Some(if known { Reason::DependencyPending } else { Reason::ConfigUnknown }),
-            after: Some(subject.side(value.into(), &arguments.sensitive)),
+        let reason = if known { Reason::DependencyPending } else { Reason::ConfigUnknown };
+        Ok(self.put_off(subject, arguments, reason))
+    }
+
+    fn put_off(&self, subject: &Subject<'_>, arguments: &Arguments, reason: Reason) -> Change {
+        self.store(subject.addr, None);
+        Change {
+            reason: Some(reason),
+            after: Some(subject.not_yet_read(arguments)),
             ..self.change(subject, Action::Read, None)
-        })
+        }
     }
 
     fn plan_managed(
@@ -191,7 +207,7 @@ impl Planner<'_> {
         let block = subject.block;
         let stays = change.action == Action::Keep && change.reason.is_none();
         let dependencies = if stays { &block.dependencies } else { &record.dependencies };
-        let same_provider = record.provider.same_block(&block.provider_addr);
+        let same_provider = record.provider.same_instance(subject.provider_addr);
         if change.import_id.is_some()
             || !same_provider
             || *dependencies != record.dependencies
@@ -201,7 +217,7 @@ impl Planner<'_> {
                 provider: Arc::clone(if same_provider {
                     &record.provider
                 } else {
-                    &block.provider_addr
+                    subject.provider_addr
                 }),
                 dependencies: Arc::clone(dependencies),
                 create_before_destroy: block.create_before_destroy,
@@ -255,10 +271,6 @@ impl Planner<'_> {
     /// An object in the state that the files do not ask for, or any object when they do not count.
     fn plan_undeclared(&self, subject: &Subject<'_>, job: &Job) -> Outcome {
         let (block, goal) = (subject.block, self.options.goal);
-        if block.addr.mode == Mode::Data {
-            self.store(&job.addr, None);
-            return Ok((None, None));
-        }
         let Some(Prior { side, .. }) = self.refresh(subject)? else { return Ok((None, None)) };
         let value = (goal != Goal::Converge).then(|| side.value.clone());
         let mut change = self.change(subject, Action::Keep, Some(side.clone()));

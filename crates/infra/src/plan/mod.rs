@@ -1,6 +1,7 @@
 //! Works out what an apply would change. Nothing here changes anything.
 
 mod file;
+mod generate;
 mod imports;
 mod instance;
 mod moves;
@@ -16,15 +17,17 @@ pub(crate) use moves::rename;
 pub(crate) use planner::review;
 pub(crate) use select::Selection;
 use stead_core::{Diagnostic, Diagnostics};
-use stead_hcl::{Marks, Name, Value};
+use stead_hcl::{Marks, Name, Path, Value};
 use stead_provider::{Mode, Stage};
 
 use self::moves::Moves;
 use self::planner::Planner;
+use crate::config::ROOT;
 use crate::eval::{Evaluation, Pass};
-use crate::graph::{Graph, walk};
+use crate::graph::{Graph, Item, walk};
 use crate::{
-    Action, Ask, Assignment, Change, Config, Engine, Inputs, InstanceAddr, Output, State, Target,
+    Action, Ask, Assignment, Change, CheckResult, Config, Engine, Inputs, InstanceAddr, Output,
+    State, Target,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
@@ -61,9 +64,12 @@ pub struct Plan {
     /// What the refresh found changed or gone.
     pub drift: Vec<Change>,
     pub outputs: BTreeMap<Name, OutputChange>,
+    pub checks: Vec<CheckResult>,
+    /// The attributes that flow into what changes. The modules in the addresses have no keys.
+    pub relevant: Vec<(InstanceAddr, Path)>,
     /// The state after moves and the refresh.
     pub prior: State,
-    pub(crate) config: Arc<Config>,
+    pub config: Arc<Config>,
     pub(crate) inputs: Inputs,
     /// The lineage and serial of the state that was planned from.
     pub(crate) base: (String, u64),
@@ -154,12 +160,16 @@ impl Engine {
         let evaluation =
             Evaluation::new(self, &graph, &inputs, options.goal.pass(), true, Some(time));
         let planner = Planner::new(&evaluation, &options, &selection, &moves, &renamed)?;
-        walk(&graph.dag, self.parallelism, &self.cancel, &planner)?;
-        let (prior, changes, drift) = planner.into_results();
+        let (prior, changes, drift) = evaluation.keeping_open(|| {
+            walk(&graph.dag, self.parallelism, &self.cancel, &planner)?;
+            let (prior, changes, drift) = planner.into_results();
+            let review = |provider| review(&evaluation, provider, Stage::Plan, &changes).err();
+            let refusals: Diagnostics =
+                (0..graph.providers.len()).filter_map(review).flatten().collect();
+            refusals.into_result().map(|_| (prior, changes, drift))
+        })?;
         self.warn_of_idle_options(&options, &changes);
-        let reviews =
-            (0..graph.providers.len()).map(|it| review(&evaluation, it, Stage::Plan, &changes));
-        reviews.filter_map(Result::err).flatten().collect::<Diagnostics>().into_result()?;
+        let checks = evaluation.check_results(&[]);
         let change = |(name, after): (Name, Option<Output>)| {
             let before = state.outputs.get(&name).map_or(Value::NULL, Output::marked);
             let removed =
@@ -175,6 +185,7 @@ impl Engine {
         };
         let outputs =
             root_outputs(&evaluation, &selection, state).into_iter().map(change).collect();
+        let relevant = relevant(&graph, &changes, &outputs);
         drop(evaluation);
         drop(selection);
         drop(graph);
@@ -184,6 +195,8 @@ impl Engine {
             changes,
             drift,
             outputs,
+            checks,
+            relevant,
             prior,
             config,
             inputs,
@@ -205,6 +218,19 @@ impl Engine {
             }
         }
     }
+}
+
+fn relevant(
+    graph: &Graph<'_>,
+    changes: &[Change],
+    outputs: &BTreeMap<Name, OutputChange>,
+) -> Vec<(InstanceAddr, Path)> {
+    let blocks = changes.chunk_by(|a, b| a.addr.resource() == b.addr.resource());
+    let blocks = blocks.filter(|all| all.iter().any(|it| it.action != Action::Keep));
+    let blocks = blocks.filter_map(|all| Some(graph.block_of(all[0].addr.resource())?.node));
+    let outputs = outputs.iter().filter(|(_, output)| output.changes());
+    let outputs = outputs.filter_map(|(name, _)| graph.config.root().outputs.get_index_of(name));
+    graph.sources(blocks.chain(outputs.map(|it| graph.node(ROOT, Item::Output(it)))))
 }
 
 /// The outputs that this run decides. `None` removes one.

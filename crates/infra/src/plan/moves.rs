@@ -30,6 +30,10 @@ impl<'a> Moves<'a> {
             let stated = moves.follow(&addr.instance)?;
             let declared = resources.get(&stated.resource.block());
             let target = declared.and_then(|it| moves.implied(it, &stated)).unwrap_or(stated);
+            if declared.is_none() && target.resource.type_name != addr.resource().type_name {
+                let error = format!("{addr} moves to another type, but {target} is not declared");
+                return Err(Diagnostic::error(error));
+            }
             if target != addr.instance {
                 pending.push((addr.clone(), ObjectAddr { instance: target, ..addr.clone() }));
             }

@@ -10,8 +10,8 @@ use super::moves::Moves;
 use super::planner::Planner;
 use super::{Goal, Options, Selection};
 use crate::config::{ROOT, Repeat};
-use crate::eval::{Evaluation, Pass, Place};
-use crate::graph::{Graph, walk};
+use crate::eval::{Evaluation, Pass, Place, instances};
+use crate::graph::{Block, Graph, Item, walk};
 use crate::subject::Subject;
 use crate::{Config, Engine, Inputs, InstanceAddr, Key, State, Store};
 
@@ -31,24 +31,16 @@ impl Engine {
             return Err(error.hint("`stead state rm` forgets it").into());
         }
         let graph = Graph::build(self, config, &state)?;
-        let block = graph.block_of(&addr.resource).filter(|block| {
-            let fits = block.declared.is_some_and(|(_, resource)| {
-                matches!(
-                    (&resource.repeat, &addr.key),
-                    (Repeat::Once | Repeat::Enabled(_), Key::None)
-                        | (Repeat::Count(_), Key::Index(_))
-                        | (Repeat::ForEach(_), Key::Name(_))
-                )
-            });
-            fits && block.addr.mode == Mode::Managed
-        });
-        let block = block.ok_or_else(|| {
+        let block = graph.block_of(&addr.resource).filter(|it| it.addr.mode == Mode::Managed);
+        let undeclared = || {
             Diagnostic::error(format!("the files declare no resource {addr}"))
                 .hint("write its block first; one with `count` or `for_each` needs a key")
-        })?;
-        let provider = graph.providers[block.provider].node;
-        let record = self.on_state(&graph, inputs, &state, Some(provider), |evaluation| {
-            let subject = Subject::new(evaluation, block, &object)?;
+        };
+        let block = block.filter(|it| it.declared.is_some()).ok_or_else(undeclared)?;
+        let wanted = graph.dag.waits_for(block.node);
+        let record = self.on_state(&graph, inputs, &state, wanted, |evaluation| {
+            let key = provider_key(evaluation, block, addr)?.ok_or_else(undeclared)?;
+            let subject = Subject::new(evaluation, block, &object, &key)?;
             let side = subject.import(id).map_err(|found| block.blame(&object, found))?;
             Ok(subject.record(&side, None)?)
         })?;
@@ -64,26 +56,61 @@ impl Engine {
         state: &State,
         work: impl FnOnce(&dyn Scope) -> T,
     ) -> Result<T, Diagnostics> {
-        let graph = Graph::build(self, config, state)?;
-        self.on_state(&graph, inputs, state, None, |evaluation| {
+        let mut graph = Graph::build(self, config, state)?;
+        graph.add_required_providers(self);
+        self.on_state(&graph, inputs, state, &[], |evaluation| {
             Ok(work(&Place::new(evaluation, &evaluation.frames(ROOT)[0])))
         })
     }
 
-    /// Evaluates what the node of `provider` needs or, with none, all values.
-    fn on_state<T>(
+    /// Evaluates what the `wanted` nodes need or, with none, all values.
+    pub(super) fn on_state<T>(
         &self,
         graph: &Graph<'_>,
         inputs: &Inputs,
         state: &State,
-        provider: Option<usize>,
+        wanted: &[usize],
         work: impl FnOnce(&Evaluation<'_>) -> Result<T, Diagnostics>,
     ) -> Result<T, Diagnostics> {
         let options = Options { goal: Goal::RefreshOnly, ..Options::default() };
-        let (selection, moves) = (Selection::passive(graph, &options, provider), Moves::default());
+        let (selection, moves) = (Selection::passive(graph, &options, wanted), Moves::default());
         let evaluation = Evaluation::new(self, graph, inputs, Pass::FromState, false, None);
         let planner = Planner::new(&evaluation, &options, &selection, &moves, state)?;
-        walk(&graph.dag, self.parallelism, &self.cancel, &planner)?;
-        work(&evaluation)
+        evaluation.keeping_open(|| {
+            walk(&graph.dag, self.parallelism, &self.cancel, &planner)?;
+            work(&evaluation)
+        })
+    }
+}
+
+/// The instance of its provider that `addr` uses. `None` if the files have no such instance, since
+/// the next apply would destroy what was imported there.
+fn provider_key(
+    evaluation: &Evaluation<'_>,
+    block: &Block<'_>,
+    addr: &InstanceAddr,
+) -> Result<Option<Key>> {
+    let Some((module, resource)) = block.declared else { return Ok(None) };
+    let frame = evaluation.find_frame(module, &addr.resource.module);
+    let place = frame.map(|frame| Place::new(evaluation, &evaluation.frames(module)[frame]));
+    let fits = matches!(
+        (&resource.repeat, &addr.key),
+        (Repeat::Once | Repeat::Enabled(_), Key::None)
+            | (Repeat::Count(_), Key::Index(_))
+            | (Repeat::ForEach(_), Key::Name(_))
+    );
+    // Instances that depend on what does not exist yet cannot be told.
+    let unsure = (fits && block.provider_key.is_none()).then_some(Key::None);
+    let Some(place) = place else {
+        let expansion = evaluation.graph.node(module, Item::Expand);
+        return Ok(unsure.filter(|_| evaluation.forgives(expansion)));
+    };
+    match instances(&resource.repeat, &place) {
+        Ok(all) => {
+            let each = all.iter().find(|each| each.key() == addr.key);
+            each.map(|each| place.with_each(each).provider_key(block)).transpose()
+        }
+        Err(_) if evaluation.forgives(block.node) => Ok(unsure),
+        Err(error) => Err(error),
     }
 }

@@ -35,7 +35,7 @@ pub(super) struct Job {
     /// `None` for an object that is only in the state.
     pub(super) each: Option<Each>,
     pub(super) import_id: Option<String>,
-    /// For a data source: something that it depends on is about to change.
+    /// See [`Planner::waits`].
     pub(super) waits: bool,
 }
 
@@ -90,6 +90,22 @@ impl<'a> Planner<'a> {
         lock(&self.drift).push(drift);
     }
 
+    /// Whether something that the block depends on is about to change. For a `resource` block only
+    /// other providers' resources in `depends_on` count.
+    fn waits(&self, block: &Block<'_>) -> bool {
+        let graph = self.evaluation.graph;
+        let awaited = if block.addr.mode == Mode::Managed {
+            let source = |block: &Block<'_>| &graph.providers[block.provider].addr.source;
+            let mut named = graph.named_in_depends_on(block);
+            named.retain(|node| graph.block(*node).is_some_and(|it| source(it) != source(block)));
+            named
+        } else {
+            graph.awaited_by_data(block)
+        };
+        let is_changing = |node| self.changes(node).iter().any(|it| it.action != Action::Keep);
+        self.options.goal == Goal::Converge && awaited.into_iter().any(is_changing)
+    }
+
     /// A job for each instance that the files ask for.
     fn declared_jobs(
         &self,
@@ -99,10 +115,8 @@ impl<'a> Planner<'a> {
     ) -> Result<Vec<Job>> {
         let evaluation = self.evaluation;
         let mut ids = imports::evaluate(evaluation, block)?;
-        let is_changing = |node| self.changes(node).iter().any(|it| it.action != Action::Keep);
-        let waits = block.addr.mode == Mode::Data
-            && self.options.goal == Goal::Converge
-            && evaluation.graph.awaited_by_data(block).into_iter().any(is_changing);
+        let waits = self.waits(block);
+        evaluation.expect_checks(block.node);
         let mut jobs = Vec::new();
         for (position, frame) in evaluation.frames(module).iter().enumerate() {
             let addr = Arc::new(block.addr.in_module(frame.addr.clone()));
@@ -150,6 +164,13 @@ impl Visitor for Planner<'_> {
     fn start(&self, node: usize) -> Result<Vec<Job>, Diagnostics> {
         match self.evaluation.graph.block(node) {
             _ if !self.selection.needs(node) => Ok(Vec::new()),
+            Some(block) if block.addr.mode == Mode::Ephemeral => {
+                if self.selection.acts_on(node) {
+                    self.evaluation.open(block, self.waits(block))?;
+                }
+                self.evaluation.leave_closed(block);
+                Ok(Vec::new())
+            }
             Some(block) => Ok(self.jobs(block)?),
             None => self.evaluation.visit(node).map(|()| Vec::new()),
         }
@@ -196,16 +217,26 @@ fn check_removed(graph: &Graph<'_>) -> Result<()> {
     })
 }
 
-/// Shows one provider all that is planned for it.
+/// Shows each instance of one provider block all that is planned for it.
 pub(crate) fn review(
     evaluation: &Evaluation<'_>,
     provider: usize,
     stage: Stage,
     changes: &[Change],
 ) -> Result<(), Diagnostics> {
-    let node = &evaluation.graph.providers[provider];
+    let reporter = Reporter::new(evaluation.engine, None, None);
+    evaluation.configured(provider).iter().try_for_each(|instance| {
+        let own = changes.iter().filter(|it| it.provider.same_instance(&instance.addr));
+        match &operations(own.filter(|it| !it.schema.state_only))[..] {
+            [] => Ok(()),
+            planned => reporter.run(|call| instance.provider.review(stage, planned, call)),
+        }
+    })
+}
+
+fn operations<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<PlannedChange<'a>> {
     let mut planned = Vec::new();
-    for change in changes.iter().filter(|change| change.provider.same_block(&node.addr)) {
+    for change in changes {
         let (before, after) = (change.before.as_ref(), change.after.as_ref());
         let (before, after) = (before.map(|it| &it.object), after.map(|it| &it.object));
         let halves = [
@@ -218,9 +249,5 @@ pub(crate) fn review(
             PlannedChange { address, type_name, before, after }
         }));
     }
-    if planned.is_empty() {
-        return Ok(());
-    }
-    let provider = evaluation.provider(provider)?;
-    Reporter::new(evaluation.engine, None, None).run(|call| provider.review(stage, &planned, call))
+    planned
 }

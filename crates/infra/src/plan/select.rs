@@ -42,7 +42,7 @@ impl<'a> Selection<'a> {
         if options.goal == Goal::Destroy {
             // A data source that only resources use must not be able to stop their destruction.
             let for_providers = graph.dag.reach(graph.providers.iter().map(|it| it.node));
-            for block in graph.blocks().filter(|block| block.addr.mode == Mode::Data) {
+            for block in graph.blocks().filter(|block| block.addr.mode != Mode::Managed) {
                 acts[block.node] = for_providers[block.node];
             }
         }
@@ -65,22 +65,19 @@ impl<'a> Selection<'a> {
         Self { options, acts, needed, named }
     }
 
-    /// Changes nothing, and reads only the data sources that the node of `provider` needs. With no
-    /// provider, it needs all values and reads nothing.
-    pub(super) fn passive(
-        graph: &Graph<'_>,
-        options: &'a Options,
-        provider: Option<usize>,
-    ) -> Self {
+    /// Changes nothing, and reads only what the `wanted` nodes need. With none, it needs all values
+    /// and reads nothing.
+    pub(super) fn passive(graph: &Graph<'_>, options: &'a Options, wanted: &[usize]) -> Self {
         let is_value =
             |node: &Node| matches!(node, Node::Item(_, item) if !matches!(item, Item::Check(_)));
         let none = vec![false; graph.nodes.len()];
-        let Some(provider) = provider else {
+        if wanted.is_empty() {
             let needed = graph.nodes.iter().map(is_value).collect();
             return Self { options, acts: none.clone(), needed, named: none };
-        };
-        let needed = graph.dag.reach([provider]);
-        let is_data = |node: usize| graph.block(node).is_some_and(|it| it.addr.mode == Mode::Data);
+        }
+        let needed = graph.dag.reach(wanted.iter().copied());
+        let is_data =
+            |node: usize| graph.block(node).is_some_and(|it| it.addr.mode != Mode::Managed);
         let acts = (0..needed.len()).map(|node| needed[node] && is_data(node)).collect();
         Self { options, acts, needed, named: none }
     }

@@ -37,6 +37,9 @@ fn words(operation: Operation) -> (&'static str, Option<&'static str>) {
         Operation::Create => ("Creating", Some("Creation")),
         Operation::Update => ("Modifying", Some("Modifications")),
         Operation::Destroy => ("Destroying", Some("Destruction")),
+        Operation::Open => ("Opening", Some("Open")),
+        Operation::Renew => ("Renewing", Some("Renew")),
+        Operation::Close => ("Closing", Some("Close")),
     }
 }
 

@@ -163,6 +163,7 @@ fn explain(change: &Change) -> Option<String> {
         Reason::Disabled => "because enabled is false".to_owned(),
         Reason::ConfigUnknown => "its arguments are not known yet".to_owned(),
         Reason::DependencyPending => "it depends on something that is about to change".to_owned(),
+        Reason::InCheck => "to verify a check block".to_owned(),
         Reason::CannotUpdate => {
             let paths: Vec<String> = change.replace_paths.iter().map(ToString::to_string).collect();
             format!("because {} cannot be changed in place", paths.join(", "))

@@ -1,0 +1,161 @@
+//! `-generate-config-out`: writes the blocks of the resources that are imported but not declared.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use stead_core::{Diagnostic, Diagnostics, Result, Source};
+use stead_hcl::{Kind, Step, Value, is_identifier};
+use stead_provider::schema::{Block, Field, Syntax};
+
+use super::imports;
+use crate::config::{Import, ROOT};
+use crate::graph::Graph;
+use crate::subject::Subject;
+use crate::{Config, Engine, Inputs, Key, ResourceAddr, State, quote};
+
+const PREAMBLE: &str =
+    "# Generated from the objects as they are. Review these blocks before you keep them.\n";
+
+impl Engine {
+    /// Adds the missing blocks to `config` as the file `name`, and gives its text. That is empty
+    /// if no block is missing.
+    pub fn generate(
+        &self,
+        config: &mut Config,
+        inputs: &Inputs,
+        state: &State,
+        name: &str,
+    ) -> Result<String, Diagnostics> {
+        let missing = missing(config)?;
+        if missing.is_empty() {
+            return Ok(String::new());
+        }
+        // Empty blocks are enough to configure the providers and work out the ids.
+        let declared = config.root().resources.len();
+        let empty: String = missing.iter().flat_map(|(_, start)| [start, "}\n"]).collect();
+        config.add_file(name, Source::new(name, empty))?;
+        let graph = Graph::build(self, config, state)?;
+        let blocks = || missing.iter().filter_map(|it| Some((graph.block_of(&it.0)?, &it.1)));
+        let wanted: Vec<usize> =
+            blocks().flat_map(|(block, _)| graph.dag.waits_for(block.node)).copied().collect();
+        let text = self.on_state(&graph, inputs, state, &wanted, |evaluation| {
+            let mut text = PREAMBLE.to_owned();
+            for (block, start) in blocks() {
+                for (addr, (id, span)) in imports::evaluate(evaluation, block)? {
+                    if addr.key != Key::None {
+                        return Err(cannot_generate(&block.addr).at(span).into());
+                    }
+                    let addr = addr.current();
+                    let found = Subject::new(evaluation, block, &addr, &Key::None)?.import(&id);
+                    let value = found.map_err(|found| block.blame(&addr, found))?.value;
+                    let _ = write!(text, "\n# From {}\n{start}", quote(&id));
+                    // SDKv2 makes `id` an argument of every resource, but none takes one.
+                    write_body(&block.schema.block, &value.with("id", Value::NULL), &mut text);
+                    text += "}\n";
+                }
+            }
+            Ok(stead_hcl::format(&Source::new(name, text))?)
+        })?;
+        drop(graph);
+        config.modules[ROOT].resources.truncate(declared);
+        config.add_file(name, Source::new(name, text.as_str()))?;
+        Ok(text)
+    }
+}
+
+fn cannot_generate(addr: &ResourceAddr) -> Diagnostic {
+    Diagnostic::error(format!("the block of `{addr}` cannot be generated"))
+        .detail("That works only in the root module, and not with `count` or `for_each`.")
+}
+
+/// Each block, and the text that it starts with.
+fn missing(config: &Config) -> Result<Vec<(ResourceAddr, String)>> {
+    let declared = config.modules.iter().flat_map(|module| module.resources.values());
+    let declared: Vec<&Arc<ResourceAddr>> = declared.map(|resource| &resource.addr).collect();
+    let mut missing: Vec<(ResourceAddr, String)> = Vec::new();
+    for Import { span, block, provider, for_each, .. } in &config.root().imports {
+        if declared.iter().any(|it| ***it == *block) || missing.iter().any(|it| it.0 == *block) {
+            continue;
+        }
+        if for_each.is_some() || !block.module.is_root() {
+            return Err(cannot_generate(block).at(span));
+        }
+        let provider = provider.as_ref().map(|it| format!("provider = {}\n", it.name));
+        let header = format!("resource {} {}", quote(&block.type_name), quote(&block.name));
+        missing.push((block.clone(), format!("{header} {{\n{}", provider.unwrap_or_default())));
+    }
+    Ok(missing)
+}
+
+/// Whether leaving the argument out gives the same object.
+fn is_needless(field: &Field, value: &Value) -> bool {
+    let is_blank = value.as_str() == Some("") || value.count() == Some(0);
+    let is_implied = field.default.as_ref().map_or(is_blank && field.computed, |it| it == value);
+    !field.required
+        && (field.read_only || field.deprecated.is_some() || value.is_null() || is_implied)
+}
+
+fn write_body(block: &Block, value: &Value, text: &mut String) {
+    let fields = block.fields().filter_map(|(name, field)| Some((name, field, value.get(name)?)));
+    let is_block = |field: &Field| field.nested.iter().any(|it| it.syntax != Syntax::Attribute);
+    let (blocks, arguments): (Vec<_>, Vec<_>) =
+        fields.filter(|it| !is_needless(it.1, it.2)).partition(|it| is_block(it.1));
+    for (name, field, value) in arguments {
+        let remark = if value.deep_marks().is_empty() { "" } else { " # sensitive" };
+        let _ = writeln!(text, "{name} = {}{remark}", argument(field, value));
+    }
+    for (name, field, value) in blocks {
+        let Some(nested) = field.nested.as_ref().filter(|_| !value.is_sensitive()) else {
+            let _ = writeln!(text, "# The `{name}` blocks are sensitive.");
+            continue;
+        };
+        for (step, item) in nested.items(value) {
+            let label = if let Some(Step::Key(key)) = step { quote(&key) } else { String::new() };
+            let _ = writeln!(text, "\n{name} {label} {{");
+            write_body(&nested.block, item, text);
+            *text += "}\n";
+        }
+    }
+}
+
+/// Of a nested attribute, only the parts that users may set.
+fn argument(field: &Field, value: &Value) -> String {
+    let Some(nested) = field.nested.as_ref().filter(|_| !value.is_sensitive()) else {
+        return literal(value, &|it| argument(&stead_provider::schema::string(), it));
+    };
+    let object = |item: &Value| {
+        let mut text = "{\n".to_owned();
+        write_body(&nested.block, item, &mut text);
+        text + "}"
+    };
+    match &nested.items(value)[..] {
+        [(None, item)] => object(item),
+        _ => literal(value, &object),
+    }
+}
+
+/// A sensitive value is written as null.
+fn literal(value: &Value, inner: &dyn Fn(&Value) -> String) -> String {
+    match value.kind() {
+        _ if value.is_sensitive() => "null".to_owned(),
+        Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
+        Kind::Bool(flag) => flag.to_string(),
+        Kind::Number(number) => number.to_string(),
+        Kind::String(text) => quote(text),
+        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
+            format!("[{}]", items.iter().map(inner).collect::<Vec<_>>().join(", "))
+        }
+        Kind::Map([]) | Kind::Object([]) => "{}".to_owned(),
+        Kind::Map(entries) | Kind::Object(entries) => {
+            let lines = entries.iter().map(|(key, value)| {
+                let is_bare = is_identifier(key) && &**key != "for";
+                format!(
+                    "{} = {}\n",
+                    if is_bare { key.to_string() } else { quote(key) },
+                    inner(value)
+                )
+            });
+            format!("{{\n{}}}", lines.collect::<Vec<_>>().concat())
+        }
+    }
+}
