@@ -18,7 +18,7 @@ key='ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
 : >debian.tar.gz
 node POST storage/local/upload -F content=vztmpl -F filename=@debian.tar.gz
 node POST lxc -d vmid=200 -d ostemplate=local:vztmpl/debian.tar.gz -d storage=local-lvm -d start=1 \
-    -d hostname=db -d net0=name=eth0,bridge=vmbr0,ip=192.0.2.7/24 --data-urlencode "ssh-public-keys=$key"
+    -d hostname=db --data-urlencode net0=name=eth0,bridge=vmbr0,ip=192.0.2.7/24 --data-urlencode "ssh-public-keys=$key"
 test "$(run 192.0.2.7 'hostname; cat /root/.ssh/authorized_keys' | xargs)" = "db $key"
 node POST qemu/9000/clone -d newid=100 -d name=web
 node POST qemu/100/status/start -d ''
