@@ -23,11 +23,13 @@ mod value;
 
 pub use convert::ValueError;
 pub use eval::{Context, Memo, Scope};
+pub use functions::gzip::compress as gzip;
+pub use functions::time::duration as parse_duration;
 pub use number::Number;
 pub use path::{Path, Step};
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 pub use syntax::{
-    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values,
+    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values, parse_template,
     syntax_errors,
 };
 pub use types::{AttributeType, ObjectType, Type};

@@ -314,8 +314,7 @@ impl FromStr for ModuleAddr {
     }
 }
 
-const DEFAULT_REGISTRY: &str = "registry.opentofu.org";
-const PUBLIC_REGISTRIES: [&str; 2] = [DEFAULT_REGISTRY, "registry.terraform.io"];
+const DEFAULT_REGISTRY: &str = stead_provider::PUBLIC_REGISTRIES[0];
 
 /// Where a provider comes from: `host/namespace/type`, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -332,10 +331,7 @@ impl ProviderSource {
 
     /// Without the host if that is a public registry: both serve the same providers.
     pub fn short(&self) -> &str {
-        match self.0.split_once('/') {
-            Some((host, rest)) if PUBLIC_REGISTRIES.contains(&host) => rest,
-            _ => &self.0,
-        }
+        stead_provider::short_source(&self.0)
     }
 
     pub(crate) fn type_name(&self) -> &str {

@@ -25,7 +25,7 @@ pub use provider::{
     ApplyFailure, ApplyRequest, Impact, Lease, Mode, MoveRequest, Note, Object, Opened,
     PlanRequest, Planned, PlannedChange, Provider, Stage,
 };
-pub use registry::{Registry, Setup};
+pub use registry::{PUBLIC_REGISTRIES, Registry, Setup, short_source};
 pub use schema::{ProviderSchema, Schema};
 pub use version::{Constraints, Version};
 

@@ -30,6 +30,10 @@ impl Version {
         }
         Some((Self { numbers, prerelease }, written))
     }
+
+    pub fn is_prerelease(&self) -> bool {
+        self.prerelease.is_some()
+    }
 }
 
 impl Ord for Version {
@@ -107,6 +111,38 @@ impl Constraints {
 
     pub fn allows(&self, version: &Version) -> bool {
         self.0.iter().all(|constraint| constraint.allows(version))
+    }
+
+    /// The newest that is allowed. A prerelease is chosen only if it is asked for by name.
+    pub fn newest<'a>(&self, offered: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
+        let is_named = |version: &Version| {
+            self.0.iter().any(|it| matches!(it.operator, "" | "=") && it.version == *version)
+        };
+        offered.into_iter().filter(|it| self.allows(it) && (!it.is_prerelease() || is_named(it))).max()
+    }
+
+    /// In the spelling and the order of a lock file.
+    pub fn canonical(&self) -> String {
+        let rank = |one: &Constraint| match one.operator {
+            ">" => 0,
+            ">=" => 1,
+            "" | "=" => 2,
+            "~>" if one.written == 3 => 3,
+            "~>" => 4,
+            "<=" => 5,
+            "<" => 6,
+            _ => 7,
+        };
+        let mut sorted: Vec<&Constraint> = self.0.iter().collect();
+        sorted.sort_by_key(|one| (&one.version, rank(one)));
+        let spell = |Constraint { operator, version, written, .. }: &Constraint| match *operator {
+            "" | "=" => version.to_string(),
+            "~>" if *written < 3 => format!("~> {}.{}", version.numbers[0], version.numbers[1]),
+            _ => format!("{operator} {version}"),
+        };
+        let mut texts: Vec<String> = sorted.into_iter().map(spell).collect();
+        texts.dedup();
+        texts.join(", ")
     }
 
     /// Whether `oldest`, or any version after it, is allowed.

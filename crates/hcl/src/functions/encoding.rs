@@ -51,7 +51,7 @@ pub(super) fn utf8(bytes: Vec<u8>) -> Outcome {
 }
 
 fn gzip(args: &Arguments<'_>) -> Outcome {
-    Ok(BASE64_STANDARD.encode(super::gzip::compress(args.text(0).as_bytes())).into())
+    Ok(BASE64_STANDARD.encode(super::gzip::compress(args.text(0).as_bytes(), true)).into())
 }
 
 fn gunzip(args: &Arguments<'_>) -> Outcome {

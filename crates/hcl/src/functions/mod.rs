@@ -10,7 +10,7 @@ mod encoding;
 mod fallback;
 mod files;
 mod format;
-mod gzip;
+pub(crate) mod gzip;
 mod network;
 mod numbers;
 mod patterns;
@@ -20,7 +20,7 @@ mod sets;
 mod signature;
 mod strings;
 mod tfvars;
-mod time;
+pub(crate) mod time;
 mod yaml_decode;
 mod yaml_encode;
 

@@ -134,7 +134,7 @@ fn format_date(args: &Arguments<'_>) -> Outcome {
 }
 
 /// Reads `-1h30.5m` and the like.
-fn duration(text: &str) -> Option<SignedDuration> {
+pub fn duration(text: &str) -> Option<SignedDuration> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
         return Some(SignedDuration::ZERO);

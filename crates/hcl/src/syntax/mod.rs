@@ -36,6 +36,6 @@ pub fn parse_expression(source: &Arc<Source>) -> Result<Expr> {
 }
 
 /// Parses the text that `templatefile` reads.
-pub(crate) fn parse_template(source: &Arc<Source>) -> Result<Expr> {
+pub fn parse_template(source: &Arc<Source>) -> Result<Expr> {
     Parser::template(Input::whole(source))?.lone_template()
 }

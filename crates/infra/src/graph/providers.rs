@@ -35,7 +35,7 @@ impl Engine {
         if source.short() == builtin::SOURCE {
             return Ok(Box::new(Builtin::new()));
         }
-        self.providers.make(source.short(), &Setup { env: &self.env, dir: &self.dir, constraints })
+        self.providers.make(&source.to_string(), &Setup { env: &self.env, dir: &self.dir, constraints })
     }
 }
 

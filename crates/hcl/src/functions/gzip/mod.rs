@@ -22,10 +22,13 @@ const NEAR: usize = 4096;
 const BLOCK_TOKENS: usize = 1 << 14;
 const HASH_BITS: u32 = 17;
 
-pub(super) fn compress(data: &[u8]) -> Vec<u8> {
+/// `flushed` is for a writer that was flushed before it was closed, as that of `base64gzip` is.
+pub fn compress(data: &[u8], flushed: bool) -> Vec<u8> {
     let mut bits = Bits::after(HEADER.to_vec());
     Matcher::new(data).encode(&mut bits);
-    bits.stored(&[], false);
+    if flushed {
+        bits.stored(&[], false);
+    }
     bits.stored(&[], true);
     let mut checksum = flate2::Crc::new();
     checksum.update(data);
