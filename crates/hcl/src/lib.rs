@@ -29,8 +29,8 @@ pub use number::Number;
 pub use path::{Path, Step};
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 pub use syntax::{
-    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values, parse_template,
-    syntax_errors,
+    format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values,
+    parse_template, syntax_errors,
 };
 pub use types::{AttributeType, ObjectType, Type};
 pub use unify::unify;

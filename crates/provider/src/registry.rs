@@ -90,9 +90,13 @@ impl Registry {
         let source = short_source(address);
         match (self.factory(address, setup.constraints), &self.fallback) {
             (Some(make), _) => make(setup),
-            (None, Some(make)) => make(address, setup).map_err(|it| it.suggest(source, self.built_in())),
-            (None, None) => Err(Diagnostic::error(format!("the provider `{source}` is not built in"))
-                .suggest(source, self.built_in())),
+            (None, Some(make)) => {
+                make(address, setup).map_err(|it| it.suggest(source, self.built_in()))
+            }
+            (None, None) => {
+                Err(Diagnostic::error(format!("the provider `{source}` is not built in"))
+                    .suggest(source, self.built_in()))
+            }
         }
     }
 }

@@ -114,11 +114,17 @@ impl Constraints {
     }
 
     /// The newest that is allowed. A prerelease is chosen only if it is asked for by name.
-    pub fn newest<'a>(&self, offered: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
+    pub fn newest<'a>(
+        &self,
+        offered: impl IntoIterator<Item = &'a Version>,
+    ) -> Option<&'a Version> {
         let is_named = |version: &Version| {
             self.0.iter().any(|it| matches!(it.operator, "" | "=") && it.version == *version)
         };
-        offered.into_iter().filter(|it| self.allows(it) && (!it.is_prerelease() || is_named(it))).max()
+        offered
+            .into_iter()
+            .filter(|it| self.allows(it) && (!it.is_prerelease() || is_named(it)))
+            .max()
     }
 
     /// In the spelling and the order of a lock file.

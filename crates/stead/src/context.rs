@@ -7,6 +7,7 @@ use signal_hook::iterator::Signals;
 use stead_core::{Cancel, Diagnostic, Env};
 use stead_host::{Connector, SystemConnector};
 use stead_pve_api::Clusters;
+use stead_utility::Reach;
 
 use crate::ui::Ui;
 
@@ -19,6 +20,8 @@ pub(crate) struct Context {
     pub(crate) connector: Arc<dyn Connector>,
     /// The only way to a cluster. A rehearsal puts its own here.
     pub(crate) clusters: Clusters,
+    /// What providers may touch. A rehearsal narrows it.
+    pub(crate) reach: Reach,
 }
 
 impl Context {
@@ -29,6 +32,7 @@ impl Context {
             ui: Ui::new(cancel.clone()),
             connector: Arc::new(SystemConnector::new(env.clone(), cancel.clone())),
             clusters: Clusters::new(env.clone(), cancel.clone()),
+            reach: Reach::Everything,
             env,
             cancel,
         }

@@ -35,7 +35,8 @@ impl Engine {
         if source.short() == builtin::SOURCE {
             return Ok(Box::new(Builtin::new()));
         }
-        self.providers.make(&source.to_string(), &Setup { env: &self.env, dir: &self.dir, constraints })
+        self.providers
+            .make(&source.to_string(), &Setup { env: &self.env, dir: &self.dir, constraints })
     }
 }
 

@@ -66,7 +66,7 @@ fn a_refusal_by_one_provider_comes_before_any_change() {
 fn an_unknown_provider_is_named_with_its_place() {
     let error = Rig::new("\nresource \"helm_release\" \"a\" {}").error();
     assert!(
-        error.starts_with("main.tf:2:1: the provider `hashicorp/helm` is not supported yet"),
+        error.starts_with("main.tf:2:1: the provider `hashicorp/helm` is not built in"),
         "{error}"
     );
 }

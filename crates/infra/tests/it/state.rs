@@ -71,9 +71,7 @@ fn another_providers_resource_is_kept_digit_for_digit() {
     let text = format!(r#"{{"version":4,"lineage":"l","serial":1,"resources":[{resource}]}}"#);
     let rig = Rig::new("");
     assert!(
-        rig.write(STATE, &text)
-            .error()
-            .contains("the provider `h.example/n/x` is not supported yet")
+        rig.write(STATE, &text).error().contains("the provider `h.example/n/x` is not built in")
     );
     assert_eq!(rig.read(STATE), text);
     let written = rig.state().to_json().unwrap();

@@ -8,6 +8,7 @@ use stead_guests::{Ids, Keeper};
 use stead_host::{Connector, Host, SystemConnector, Target};
 use stead_pve_api::{Clusters, Credentials, Endpoint, Settings};
 use stead_sandbox::Sandbox;
+use stead_utility::Reach;
 use tempfile::TempDir;
 
 use super::Options;
@@ -55,6 +56,10 @@ impl Rehearsal {
         };
         let state_dir = TempDir::with_prefix("stead-")
             .map_err(|error| Diagnostic::io("make a folder in", &std::env::temp_dir(), &error))?;
+        context.reach = match guests {
+            Ok(_) => Reach::Enclosure,
+            Err(_) => Reach::Folder(state_dir.path().join("files")),
+        };
         Ok(Self { context, guests, state_dir, _session: session })
     }
 

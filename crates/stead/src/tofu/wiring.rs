@@ -10,7 +10,7 @@ pub(super) fn providers(context: &Context) -> Registry {
         connector: context.connector.clone(),
     };
     let telmate = bpg.clone();
-    Registry::default()
+    stead_utility::register(Registry::default(), &context.reach)
         .with("bpg/proxmox", move |setup| stead_pve_tf::bpg(&bpg, setup))
         .with("telmate/proxmox", move |setup| stead_pve_tf::telmate(&telmate, setup))
 }

@@ -1,0 +1,1 @@
+//! Provider plugins, and the installation of providers and modules.

@@ -1,0 +1,53 @@
+//! The set-up that every HTTP client shares: TLS, and the proxies that the environment names.
+
+use std::error::Error;
+
+use reqwest::blocking::{Client, ClientBuilder};
+use reqwest::{NoProxy, Proxy};
+use stead_core::{Diagnostic, Env, Result};
+
+/// Go programs send these past every proxy, and users' settings count on that.
+const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
+
+/// A client with no proxy and no time limit.
+pub fn direct() -> ClientBuilder {
+    // This fails only when a provider is already installed.
+    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+    drop(rustls::crypto::ring::default_provider().install_default());
+    Client::builder()
+        .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
+        .http1_only()
+        .no_proxy()
+        .timeout(None)
+}
+
+/// Like [`direct`], but with `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`.
+pub fn client(env: &Env) -> Result<ClientBuilder> {
+    let variable = |name: &str| env.non_empty(name).or_else(|| env.non_empty(&name.to_lowercase()));
+    let exceptions = format!("{NEVER_PROXIED},{}", variable("NO_PROXY").unwrap_or_default());
+    let mut builder = direct();
+    for (name, is_tls) in [("HTTP_PROXY", false), ("HTTPS_PROXY", true)] {
+        let Some(url) = variable(name) else { continue };
+        let proxy = if is_tls { Proxy::https(url) } else { Proxy::http(url) };
+        let proxy = proxy
+            .map_err(|_| Diagnostic::error(format!("the variable {name} does not hold a URL")))?;
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&exceptions)));
+    }
+    Ok(builder)
+}
+
+pub fn build(builder: ClientBuilder) -> Result<Client> {
+    builder.build().map_err(|error| {
+        Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
+            .hint("install the system's CA certificates")
+    })
+}
+
+/// Why a request failed, without its URL, which may hold a secret.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let root =
+        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+    let text = root.to_string();
+    let text = text.split(" (os error").next().unwrap_or_default();
+    text.split(" for url (").next().unwrap_or_default().to_owned()
+}
