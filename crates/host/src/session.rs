@@ -4,7 +4,7 @@
 //! always at the start of a line:
 //!
 //! ```text
-//! noise MARKER stdout MARKER stderr MARKER status MARKER
+//! noise MARKER stdout MARKER stderr MARKER status MARKER.
 //! ```
 //!
 //! Output goes through pipes and never through a file, so scripts run on a full or read-only
@@ -26,7 +26,8 @@ const INLINE_LIMIT: usize = 4096;
 ///
 /// `_fenced` passes both outputs through a `sed` that quits at the marker, so that a child left
 /// behind can neither hold up this answer nor write into a later one. A spare line follows the
-/// marker because BusyBox reads one ahead.
+/// marker because BusyBox reads one ahead. Bash writes that line apart, perhaps after `sed` has
+/// gone, so SIGPIPE is ignored by then.
 ///
 /// `_feed` gives a script the next `$1` bytes of the connection. It drains what the script leaves,
 /// and ends the session if it cannot, so that data is never read as commands.
@@ -40,6 +41,7 @@ _fence() { LC_ALL=C sed "/^$1/q"; }
 _fenced() {
 { _err=$({ { {
 (exec 2>&1 >&4 3>&- 4>&- 5>&-; eval "set --; $2"); _status=$?
+trap '' PIPE
 printf '\n%s\n\n' "$1" >&4; printf '\n%s %s\n\n' "$1" $_status
 } | _fence "$1" >&5; } 4>&1 | _fence "$1" >&3; } 5>&1); } 3>&1
 printf %s "$_err"
@@ -77,10 +79,16 @@ impl Session {
                 (format!("_feed {length} {call}"), Box::new(Exactly(reader.take(length))))
             }
         };
-        let request = format!("_mark {marker}; {call}; _mark {marker}\n");
+        let request = format!("_mark {marker}; {call}; _mark {marker}.\n");
         let (line, before_status) = (format!("\n{marker}\n"), format!("\n{marker} "));
-        let mut until = |marker: &str, input: &mut dyn Read, sink: &mut dyn Write| {
-            self.pipes.exchange(input, &[marker], sink, patience)
+        // The last marker comes out of turn if a part of the frame was killed.
+        let last = format!("\n{marker}.\n");
+        let mut until = |marker: &str, input: &mut dyn Read, sink: &mut dyn Write| match self
+            .pipes
+            .exchange(input, &[marker, &last], sink, patience)?
+        {
+            0 => Ok(()),
+            _ => Err(Stop::Closed),
         };
 
         // Shells and `head` read ahead, so the payload waits for the first marker, and the next
@@ -89,7 +97,7 @@ impl Session {
         until(&line, &mut request.as_bytes(), &mut io::sink())?;
         until(&line, &mut payload, stdout)?;
         until(&before_status, &mut payload, &mut stderr)?;
-        until(&line, &mut payload, &mut status)?;
+        until(&last, &mut payload, &mut status)?;
         // The far side lost its input. The rest of the payload must not open the next request.
         if self.pipes.has_unsent() || !matches!(payload.read(&mut [0]), Ok(0)) {
             return Err(Stop::Closed);
