@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
+use stead_core::parallel_map;
 
 use crate::Context;
 
@@ -51,26 +52,41 @@ pub fn select<'a>(topics: &[&'a [Check]], filters: &[String]) -> Result<Vec<&'a 
     Ok(all.into_iter().filter(|check| filters.is_empty() || wanted(check)).collect())
 }
 
-pub fn run(checks: &[&Check], context: &Context) -> ExitCode {
-    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    for check in checks {
-        let started = Instant::now();
-        let outcome = catch_unwind(AssertUnwindSafe(|| (check.run)(context)))
-            .unwrap_or_else(|_| Err(anyhow!("the check panicked")));
-        let (count, verdict) = match &outcome {
-            Ok(()) => (&mut passed, "ok"),
-            Err(error) if error.is::<Skipped>() => (&mut skipped, "SKIPPED"),
-            Err(_) => (&mut failed, "FAILED"),
-        };
-        *count += 1;
-        println!("{verdict:<7} {} ({:.1} s)", check.name, started.elapsed().as_secs_f64());
-        if let Err(error) = outcome {
-            format!("{error:#}").lines().for_each(|line| println!("        {line}"));
-        }
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+/// Runs `jobs` checks at a time, and reports each as it ends.
+pub fn run(checks: &[&Check], context: &Context, jobs: usize) -> ExitCode {
+    let verdicts = parallel_map(checks, jobs, |check| run_one(check, context));
+    let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
+    let (passed, failed) = (count(Verdict::Passed), count(Verdict::Failed));
+    match count(Verdict::Skipped) {
+        0 => println!("{passed} passed, {failed} failed"),
+        skipped => println!("{passed} passed, {failed} failed, {skipped} skipped"),
     }
-    let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-    println!("{passed} passed, {failed} failed{skipped}");
     if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run_one(check: &Check, context: &Context) -> Verdict {
+    let started = Instant::now();
+    let outcome = catch_unwind(AssertUnwindSafe(|| (check.run)(context)))
+        .unwrap_or_else(|_| Err(anyhow!("the check panicked")));
+    let (verdict, word) = match &outcome {
+        Ok(()) => (Verdict::Passed, "ok"),
+        Err(error) if error.is::<Skipped>() => (Verdict::Skipped, "SKIPPED"),
+        Err(_) => (Verdict::Failed, "FAILED"),
+    };
+    // Keeps other checks' lines out of this report.
+    let _turn = std::io::stdout().lock();
+    println!("{word:<7} {} ({:.1} s)", check.name, started.elapsed().as_secs_f64());
+    if let Err(error) = outcome {
+        format!("{error:#}").lines().for_each(|line| println!("        {line}"));
+    }
+    verdict
 }
 
 #[cfg(test)]

@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -14,6 +15,9 @@ enum Task {
         /// Rewrite the expected-result files from the real tools
         #[arg(long)]
         record: bool,
+        /// How many checks run at a time [default: one more than there are cores]
+        #[arg(long)]
+        jobs: Option<NonZeroUsize>,
     },
     /// Time a release build beside its peers
     Bench {
@@ -23,12 +27,16 @@ enum Task {
 }
 
 fn main() -> anyhow::Result<ExitCode> {
-    let (topics, filters, profile, record) = match Task::parse() {
-        Task::Conformance { filters, record } => {
-            (conformance::TOPICS, filters, Profile::Debug, record)
+    Ok(match Task::parse() {
+        Task::Conformance { filters, record, jobs } => {
+            let checks = harness::select(conformance::TOPICS, &filters)?;
+            let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+            let jobs = jobs.map_or(cores + 1, NonZeroUsize::get);
+            harness::run(&checks, &Context::new(Profile::Debug, record)?, jobs)
         }
-        Task::Bench { filters } => (bench::TOPICS, filters, Profile::Release, false),
-    };
-    let checks = harness::select(topics, &filters)?;
-    Ok(harness::run(&checks, &Context::new(profile, record)?))
+        Task::Bench { filters } => {
+            let checks = harness::select(bench::TOPICS, &filters)?;
+            harness::run(&checks, &Context::new(Profile::Release, false)?, 1)
+        }
+    })
 }
