@@ -12,6 +12,9 @@ use stead_core::parallel_map;
 use crate::{Check, Context, ensure_same};
 
 pub(super) const CHECKS: &[Check] = &[
+    Check::new("terraform/recorded-checks", |context| recorded(context, "checks")),
+    Check::new("terraform/recorded-ephemeral", |context| recorded(context, "ephemeral")),
+    Check::new("terraform/recorded-json", |context| recorded(context, "json")),
     Check::new("terraform/recorded-commands", |context| recorded(context, "commands")),
     Check::new("terraform/recorded-files", |context| recorded(context, "files")),
     Check::new("terraform/recorded-lifecycle", |context| recorded(context, "lifecycle")),

@@ -30,6 +30,8 @@ impl Engine {
         if missing.is_empty() {
             return Ok(String::new());
         }
+        let is_free = |name: &String| !config.files.contains_key(name);
+        let name = &(0..).map(|n| "_".repeat(n) + name).take(64).find(is_free).unwrap_or_default();
         // Empty blocks are enough to configure the providers and work out the ids.
         let declared = config.root().resources.len();
         let empty: String = missing.iter().flat_map(|(_, start)| [start, "}\n"]).collect();

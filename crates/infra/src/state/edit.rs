@@ -15,6 +15,20 @@ fn nothing_at(target: &impl std::fmt::Display) -> Diagnostic {
 }
 
 impl State {
+    /// Gives the resources that now belong to `to`.
+    pub fn replace_provider(
+        &mut self,
+        from: &crate::ProviderSource,
+        to: &crate::ProviderSource,
+    ) -> std::collections::BTreeSet<crate::ResourceAddr> {
+        let chosen = self.objects.iter_mut().filter(|(_, record)| record.provider.source == *from);
+        let replace = |(addr, record): (&crate::ObjectAddr, &mut Arc<super::Record>)| {
+            Arc::make_mut(&mut Arc::make_mut(record).provider).source = to.clone();
+            addr.resource().clone()
+        };
+        chosen.map(replace).collect()
+    }
+
     /// The instances that `target` covers. It is an error if there is none.
     pub fn find(&self, target: &Target) -> Result<Vec<InstanceAddr>> {
         let all = self.objects.keys().map(|addr| &addr.instance);

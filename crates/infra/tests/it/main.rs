@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "tests fail by panicking")]
 
 mod blocks;
+mod ephemeral;
 mod failures;
+mod features;
 mod mock;
 mod providers;
 mod rig;

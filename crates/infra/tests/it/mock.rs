@@ -7,7 +7,7 @@ use stead_core::{Diagnostic, lock};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{Block, blocks, map, number, string};
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlannedChange, Problem, Problems,
+    ApplyFailure, ApplyRequest, Call, Function, FunctionError, Impact, Lease, MoveRequest, Note, Object, Opened, Parameter, PlannedChange, Problem, Problems,
     Provider, ProviderSchema, Schema, Stage,
 };
 
@@ -72,14 +72,21 @@ impl Mock {
             ("name", string().required().replaces()),
             ("note", string()),
             ("password", string().sensitive()),
+            ("token", string().write_only()),
             ("labels", map(Type::String)),
             ("cpu", blocks([("cores", number().default(1))]).max(1)),
             ("disk", blocks([("slot", string().required()), ("size", size)]).keyed_by("slot")),
         ]);
         let lookup = Schema::new([("name", string().required()), ("id", string().read_only())]);
+        let ticket = Schema::new([("name", string().required()), ("code", string().read_only())]);
+        let parameters = vec![Parameter { name: "text".into(), ty: Type::String, ..Parameter::default() }];
+        let shout = Function { parameters, returns: Type::String, ..Function::default() };
         let schema = ProviderSchema::new(Block::new([("region", string())]))
             .resource("mock_thing", thing)
-            .data_source("mock_thing", lookup);
+            .resource("mock_old", Schema::new([("id", string().read_only()), ("title", string())]))
+            .data_source("mock_thing", lookup)
+            .ephemeral("mock_ticket", ticket)
+            .function("shout", shout);
         Self { cloud, schema, region: Value::null(Type::String) }
     }
 }
@@ -126,6 +133,9 @@ impl Provider for Mock {
             call.withdraw_checkpoint()?;
             return Err(Problem::at(Path::root().attr("name"), refusal).into());
         }
+        if let Some(token) = request.config.get("token").and_then(Value::as_str) {
+            self.cloud.pass(&format!("token {token} for {name}"), call)?;
+        }
         if text(&value, "note") == "misreport" {
             value = value.with("note", "other".into());
         }
@@ -140,6 +150,9 @@ impl Provider for Mock {
     fn destroy(&self, _: &str, prior: &Object, call: Call<'_>) -> Result<(), ApplyFailure> {
         let name = text(&prior.value, "name");
         self.cloud.pass(&format!("destroy {name}"), call)?;
+        if let Some(region) = self.region.as_str() {
+            self.cloud.pass(&format!("leave {name} in {region}"), call)?;
+        }
         lock(&self.cloud.objects).remove(&text(&prior.value, "id"));
         Ok(self.cloud.pass(&format!("destroyed {name}"), call)?)
     }
@@ -153,6 +166,43 @@ impl Provider for Mock {
             .find(|(_, it)| text(it, "name") == name)
             .ok_or_else(|| Diagnostic::error("not found"))?;
         Ok(config.with("id", id.as_str().into()))
+    }
+
+    fn move_state(&self, request: &MoveRequest<'_>, _: Call<'_>) -> Result<Object, Problems> {
+        let old = Value::from_plain_json(request.json).unwrap();
+        let value = self.schema.resources["mock_thing"].block.empty();
+        Ok(value.with("id", text(&old, "id").into()).with("name", text(&old, "title").into()).into())
+    }
+
+    fn open_ephemeral(&self, _: &str, config: &Value, call: Call<'_>) -> Result<Opened, Problems> {
+        let name = text(config, "name");
+        self.cloud.pass(&format!("ticket open {name}"), call)?;
+        let renew_at = (name == "brief").then(std::time::SystemTime::now);
+        let value = config.with("code", format!("hush-{name}").into());
+        Ok(Opened { value, lease: Lease { private: name.into_bytes(), renew_at } })
+    }
+
+    fn renew_ephemeral(&self, _: &str, _: &[u8], call: Call<'_>) -> Result<Lease, Problems> {
+        self.cloud.pass("ticket renew", call)?;
+        Ok(Lease { private: b"renewed".to_vec(), renew_at: None })
+    }
+
+    fn close_ephemeral(&self, _: &str, private: &[u8], call: Call<'_>) -> Result<(), Problems> {
+        Ok(self.cloud.pass(&format!("ticket close {}", String::from_utf8_lossy(private)), call)?)
+    }
+
+    /// `region` exists only once the provider is configured.
+    fn function(&self, name: &str) -> Option<Arc<Function>> {
+        let late = (name == "region" && !self.region.is_null()).then(Arc::default);
+        self.schema.functions.get(name).cloned().or(late)
+    }
+
+    fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {
+        match arguments.first().and_then(Value::as_str) {
+            _ if name == "region" => Ok(self.region.clone()),
+            Some(text) if !text.starts_with('!') => Ok(text.to_uppercase().into()),
+            text => Err(format!("{text:?} is loud already").into()),
+        }
     }
 
     fn import(&self, _: &str, id: &str, _call: Call<'_>) -> Result<Object, Problems> {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use stead_core::{Diagnostic, Diagnostics, Span, lock};
+use stead_core::{Diagnostics, lock};
 use stead_infra::{Engine, Event};
 
 use super::flags::{Flag, INPUT, LOCK, VARIABLES};
@@ -39,7 +39,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "validate",
         operands: &[],
         about: "Check the files without contacting anything",
-        flags: &[&[("json", "Print the findings as JSON")], VARIABLES],
+        flags: &[&[("json", "Print the findings as JSON"), ("no-tests", "Accepted: test files are never read")], VARIABLES],
         run: validate,
     },
 ];
@@ -83,29 +83,8 @@ fn validate(session: &Session<'_>) -> Outcome {
         "valid": errors == 0,
         "error_count": errors,
         "warning_count": found.iter().count() - errors,
-        "diagnostics": found.iter().map(diagnostic_json).collect::<Vec<_>>(),
+        "diagnostics": found.iter().map(super::stream::diagnostic).collect::<Vec<_>>(),
     });
     session.ui.data(&format!("{report:#}\n"));
     Ok(ExitCode::from(u8::from(errors > 0)))
-}
-
-fn diagnostic_json(found: &Diagnostic) -> serde_json::Value {
-    let hints = found.hints().iter().map(String::as_str);
-    let mut json = json!({
-        "severity": if found.is_error() { "error" } else { "warning" },
-        "summary": found.summary(),
-        "detail": found.detail_text().into_iter().chain(hints).collect::<Vec<_>>().join("\n"),
-    });
-    if let Some(span) = found.span() {
-        let position = |byte: usize| {
-            let at: Span = span.source().span(byte..byte);
-            json!({"line": at.line(), "column": at.column(), "byte": byte})
-        };
-        json["range"] = json!({
-            "filename": span.source().path().to_string_lossy(),
-            "start": position(span.range().start),
-            "end": position(span.range().end),
-        });
-    }
-    json
 }

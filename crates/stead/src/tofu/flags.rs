@@ -13,7 +13,13 @@ use super::Command;
 /// The name, with `=VALUE` if it needs one or `=false` if it is on by default; and the help.
 pub(super) type Flag = (&'static str, &'static str);
 
-const NO_COLOR: Flag = ("no-color", "Print no colours");
+/// Every command takes these.
+const COMMON: &[Flag] = &[
+    ("no-color", "Print no colours"),
+    ("compact-warnings", "Accepted: warnings are always short"),
+    ("consolidate-warnings", "Accepted: a warning is never repeated"),
+    ("consolidate-errors", "Accepted: an error is never repeated"),
+];
 
 pub(super) const STATE: &[Flag] = &[("state=PATH", "Use this state file")];
 
@@ -27,6 +33,8 @@ pub(super) const BACKUP: &[Flag] = &[("backup=PATH", "Copy the old state here; `
 pub(super) const VARIABLES: &[Flag] =
     &[("var=NAME=VALUE", "Set a variable"), ("var-file=PATH", "Set variables from a file")];
 
+pub(super) const STREAM: &[Flag] = &[("json", "Print a JSON message for each step; never ask")];
+
 pub(super) const INPUT: &[Flag] = &[("input=false", "Never ask for a missing variable")];
 
 fn name(flag: &Flag) -> &'static str {
@@ -38,7 +46,7 @@ fn takes_value(flag: &Flag) -> bool {
 }
 
 fn flags(command: &Command) -> impl Iterator<Item = &'static Flag> {
-    command.flags.iter().copied().flatten().chain([&NO_COLOR])
+    command.flags.iter().copied().flatten().chain(COMMON)
 }
 
 fn usage(command: &Command) -> String {
@@ -58,6 +66,8 @@ pub(super) struct Args {
     /// In the order given. A switch has the value `true` or `false`.
     pub(super) options: Vec<(&'static str, String)>,
     pub(super) operands: Vec<String>,
+    /// Whether [`STREAM`] is on.
+    pub(super) streams: bool,
 }
 
 impl Args {
@@ -82,6 +92,7 @@ impl Args {
                 Some(option) => args.options.push(read_option(command, option, &mut words)?),
             }
         }
+        args.streams = command.flags.contains(&STREAM) && args.is_on("json");
         let required = command.operands.iter().filter(|it| !it.starts_with('[')).count();
         let repeats = command.operands.iter().any(|it| it.contains("..."));
         let count = args.operands.len();

@@ -1,12 +1,13 @@
 //! States and plans in the JSON form of `tofu show -json`, sensitive values included.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use stead_core::{Diagnostics, Result};
-use stead_hcl::{Kind, Name, Step, Type, Value};
+use stead_hcl::{Kind, Name, Path, Step, Type, Value};
 use stead_infra::{
-    Action, Change, Engine, Key, LANGUAGE_VERSION, ModuleAddr, ObjectAddr, OutputChange, Plan,
-    ProviderAddr, Side, State,
+    Action, Change, CheckKind, CheckResult, CheckedInstance, Engine, InstanceAddr, Key, LANGUAGE_VERSION, ModuleAddr, ObjectAddr, OutputChange, Plan,
+    ProviderAddr, ResourceAddr, Side, State,
 };
 use stead_provider::Mode;
 
@@ -44,7 +45,8 @@ pub(super) fn state(engine: &Engine, state: &State) -> Result<Value, Diagnostics
         resources.push((&stored.addr.resource().module, Value::object(fields.concat())));
     }
     let outputs = state.outputs().iter().map(|(name, output)| (name, output.marked()));
-    Ok(Value::object([header("1.0"), vec![("values", values(outputs, resources)?)]].concat()))
+    let values = vec![("values", values(outputs, resources)?)];
+    Ok(Value::object([header("1.0"), values, checks(&state.checks())].concat()))
 }
 
 pub(super) fn plan(engine: &Engine, plan: &Plan) -> Result<Value, Diagnostics> {
@@ -68,9 +70,94 @@ pub(super) fn plan(engine: &Engine, plan: &Plan) -> Result<Value, Diagnostics> {
         filled("resource_changes", Value::tuple(plan.changes.iter().map(change))),
         filled("output_changes", Value::object(output_changes)),
         optional("prior_state", prior),
+        vec![("configuration", engine.describe(&plan.config)?)],
+        filled("relevant_attributes", relevant_attributes(plan)),
+        checks(&plan.checks),
         vec![("timestamp", format!("{time:.0}").into()), ("errored", false.into())],
     ];
     Ok(Value::object(fields.concat()))
+}
+
+fn relevant_attributes(plan: &Plan) -> Value {
+    let stored = plan.prior.objects().map(|(addr, _)| addr);
+    let all = plan.changes.iter().map(|change| &change.addr).chain(stored);
+    let mut modules: BTreeMap<ModuleAddr, BTreeSet<&ModuleAddr>> = BTreeMap::new();
+    for module in all.map(|addr| &addr.resource().module) {
+        modules.entry(module.unkeyed()).or_default().insert(module);
+    }
+    Value::tuple(plan.relevant.iter().flat_map(|(addr, path)| {
+        modules.get(&addr.resource.module).into_iter().flatten().map(|&module| {
+            let resource = ResourceAddr { module: module.clone(), ..(*addr.resource).clone() };
+            let addr = InstanceAddr { resource: Arc::new(resource), key: addr.key.clone() };
+            Value::object([("resource", addr.to_string().into()), ("attribute", steps(path))])
+        })
+    }))
+}
+
+fn steps(path: &Path) -> Value {
+    Value::tuple(path.steps().iter().map(|step| match step {
+        Step::Attr(name) | Step::Key(name) => Value::from(name.clone()),
+        Step::Index(index) => Value::from(*index),
+    }))
+}
+
+fn key(key: &Key) -> Option<Value> {
+    match key {
+        Key::None => None,
+        Key::Index(index) => Some(Value::from(*index)),
+        Key::Name(name) => Some(name.clone().into()),
+    }
+}
+
+fn mode(mode: Mode) -> Value {
+    if mode == Mode::Managed { "managed" } else { mode.keyword() }.into()
+}
+
+/// The name that serde gives a variant.
+fn word(variant: impl serde::Serialize) -> Option<Value> {
+    serde_json::to_value(variant).ok()?.as_str().map(Value::from)
+}
+
+fn checks(results: &[CheckResult]) -> Fields {
+    // `var.name`, `output.name` and `check.name` have the form of a resource's address.
+    let address = |text: &str, more: &dyn Fn(&InstanceAddr) -> Fields| {
+        let parts = text.parse::<InstanceAddr>().map(|addr| {
+            let module = &addr.resource.module;
+            [optional("module", (!module.is_root()).then(|| module.to_string())), more(&addr)].concat()
+        });
+        let fields = [vec![("to_display", text.into())], parts.unwrap_or_default()];
+        vec![("address", Value::object(fields.concat()))]
+    };
+    let instance = |it: &CheckedInstance| {
+        let problems = it.messages.iter().map(|it| Value::object([("message", it.as_str().into())]));
+        let fields = [
+            address(&it.address, &|addr| optional("instance_key", key(&addr.key))),
+            optional("status", word(it.status)),
+            filled("problems", Value::tuple(problems)),
+        ];
+        Value::object(fields.concat())
+    };
+    let result = |result: &CheckResult| {
+        let about = |InstanceAddr { resource, .. }: &InstanceAddr| {
+            let own = match result.kind {
+                CheckKind::Resource => vec![
+                    ("kind", "resource".into()),
+                    ("mode", mode(resource.mode)),
+                    ("type", resource.type_name.clone().into()),
+                ],
+                CheckKind::Output => vec![("kind", "output_value".into())],
+                other => optional("kind", word(other)),
+            };
+            [own, vec![("name", resource.name.clone().into())]].concat()
+        };
+        let fields = [
+            address(&result.address, &about),
+            optional("status", word(result.status)),
+            filled("instances", Value::tuple(result.instances.iter().flatten().map(instance))),
+        ];
+        Value::object(fields.concat())
+    };
+    filled("checks", Value::tuple(results.iter().map(result)))
 }
 
 fn values<'a>(
@@ -114,19 +201,14 @@ fn module_tree(resources: Vec<(&ModuleAddr, Value)>) -> Value {
 
 fn identity(addr: &ObjectAddr, provider: &ProviderAddr) -> Fields {
     let resource = addr.resource();
-    let index = match &addr.instance.key {
-        Key::None => None,
-        Key::Index(index) => Some(Value::from(*index)),
-        Key::Name(name) => Some(name.clone().into()),
-    };
     let own = vec![
         ("address", addr.instance.to_string().into()),
-        ("mode", if resource.mode == Mode::Data { "data" } else { "managed" }.into()),
+        ("mode", mode(resource.mode)),
         ("type", resource.type_name.clone().into()),
         ("name", resource.name.clone().into()),
         ("provider_name", provider.source.to_string().into()),
     ];
-    [own, optional("index", index)].concat()
+    [own, optional("index", key(&addr.instance.key))].concat()
 }
 
 fn resource(addr: &ObjectAddr, provider: &ProviderAddr, version: u64, side: &Side) -> Fields {
@@ -151,11 +233,7 @@ fn change(change: &Change) -> Value {
     };
     let [before, after] = [&change.before, &change.after]
         .map(|it| it.as_ref().map_or(Value::NULL, |it| it.value.clone()));
-    let step = |step: &Step| match step {
-        Step::Attr(name) | Step::Key(name) => Value::from(name.clone()),
-        Step::Index(index) => Value::from(*index),
-    };
-    let paths = change.replace_paths.iter().map(|path| Value::tuple(path.steps().iter().map(step)));
+    let paths = change.replace_paths.iter().map(steps);
     let unknown = if after.is_null() || change.action == Action::Keep {
         Value::empty_object()
     } else {
@@ -170,25 +248,28 @@ fn change(change: &Change) -> Value {
         ),
     ];
     let module = &change.addr.resource().module;
-    let reason = change.reason.and_then(|reason| serde_json::to_value(reason).ok());
     let fields = [
         identity(&change.addr, &change.provider),
         vec![("change", Value::object(difference.concat()))],
         optional("module_address", (!module.is_root()).then(|| module.to_string())),
         optional("previous_address", change.moved_from.as_ref().map(ToString::to_string)),
         optional("deposed", change.addr.deposed.clone()),
-        optional("action_reason", reason.as_ref().and_then(serde_json::Value::as_str)),
+        optional("action_reason", change.reason.and_then(word)),
     ];
     Value::object(fields.concat())
 }
 
-fn output_change(output: &OutputChange) -> Value {
-    let action = match (output.before.is_null(), output.removed) {
+pub(super) fn output_action(output: &OutputChange) -> &'static str {
+    match (output.before.is_null(), output.removed) {
         _ if !output.changes() => "no-op",
         (true, _) => "create",
         (_, true) => "delete",
         _ => "update",
-    };
+    }
+}
+
+fn output_change(output: &OutputChange) -> Value {
+    let action = output_action(output);
     let unknown = if output.after.is_wholly_known() {
         false.into()
     } else {

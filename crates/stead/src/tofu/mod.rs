@@ -8,10 +8,12 @@ mod json;
 mod output;
 mod progress;
 mod render;
+mod replace_provider;
 mod run;
 pub(crate) mod session;
 mod show;
 mod state;
+mod stream;
 mod wiring;
 mod workspace;
 
@@ -52,6 +54,7 @@ const TABLES: &[&[Command]] = &[
     show::COMMANDS,
     output::COMMANDS,
     state::COMMANDS,
+    replace_provider::COMMANDS,
     workspace::COMMANDS,
     console::COMMANDS,
     fmt::COMMANDS,
@@ -97,7 +100,14 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> Outcome {
     if args.flag("no-color") == Some(true) {
         context.ui.set_color(false);
     }
-    (command.run)(&Session::new(context, &dir, args)?)
+    let session = Session::new(context, &dir, args)?;
+    match ((command.run)(&session), &session.progress.stream) {
+        (Err(found), Some(stream)) => {
+            found.iter().for_each(|it| stream.diagnostic(it));
+            Ok(ExitCode::FAILURE)
+        }
+        (outcome, _) => outcome,
+    }
 }
 
 fn is_help(word: &str) -> bool {

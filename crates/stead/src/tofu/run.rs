@@ -1,20 +1,26 @@
 //! `plan`, `apply`, `destroy`, `refresh` and `import`.
 
+use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_infra::{Change, Goal, Options, Plan, State, Store};
+use stead_core::{Diagnostic, Diagnostics, Result, Source};
+use stead_infra::{Change, Config, Goal, Inputs, Options, Plan, State, Store, Target};
 
-use super::flags::{BACKUP, Flag, INPUT, LOCK, STATE, VARIABLES};
+use super::flags::{BACKUP, Flag, INPUT, LOCK, STATE, STREAM, VARIABLES};
 use super::render::{self, BOLD};
 use super::{Command, Outcome, Session};
+
+const PARALLELISM: Flag = ("parallelism=N", "Run at most N operations at once (10)");
 
 const WALK: &[Flag] = &[
     ("target=ADDRESS", "Only this resource or module, and what it depends on"),
     ("exclude=ADDRESS", "All but this resource or module, and what depends on it"),
-    ("parallelism=N", "Run at most N operations at once (10)"),
+    ("target-file=PATH", "A -target on each line of this file"),
+    ("exclude-file=PATH", "An -exclude on each line of this file"),
+    PARALLELISM,
     ("concise", "Print no progress lines"),
-    ("compact-warnings", "Accepted: warnings are always short"),
+    ("show-sensitive", "Show sensitive values"),
 ];
 
 const REFRESH: &[Flag] = &[("refresh=false", "Trust the state; read no object first")];
@@ -28,23 +34,24 @@ const GOAL: &[Flag] = &[
 const PLAN: &[Flag] = &[
     ("detailed-exitcode", "Exit with 2 if there are changes"),
     ("out=FILE", "Save the plan, for `stead apply FILE`"),
+    ("generate-config-out=FILE", "Write the blocks that `import` blocks lack to this new file"),
 ];
 
-const APPROVE: &[Flag] = &[("auto-approve", "Do not ask before making the changes")];
+pub(super) const APPROVE: &[Flag] = &[("auto-approve", "Do not ask before making the changes")];
 
 pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "plan",
         operands: &[],
         about: "Show what `apply` would change",
-        flags: &[PLAN, GOAL, REFRESH, VARIABLES, INPUT, WALK, STATE, LOCK],
+        flags: &[PLAN, GOAL, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, LOCK],
         run: plan,
     },
     Command {
         name: "apply",
         operands: &["[PLAN]"],
         about: "Create, update and replace resources",
-        flags: &[APPROVE, GOAL, REFRESH, VARIABLES, INPUT, WALK, STATE, BACKUP, LOCK],
+        flags: &[APPROVE, GOAL, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
         run: |session| match session.args.operands.first() {
             Some(file) => apply_saved(session, file),
             None => plan_and_apply(session, options(session, None)?).map(|_| ExitCode::SUCCESS),
@@ -54,7 +61,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "destroy",
         operands: &[],
         about: "Destroy all resources in the state",
-        flags: &[APPROVE, REFRESH, VARIABLES, INPUT, WALK, STATE, BACKUP, LOCK],
+        flags: &[APPROVE, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
         run: |session| {
             plan_and_apply(session, options(session, Some(Goal::Destroy))?)
                 .map(|_| ExitCode::SUCCESS)
@@ -64,14 +71,14 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "refresh",
         operands: &[],
         about: "Bring the state up to date with what exists",
-        flags: &[VARIABLES, INPUT, WALK, STATE, BACKUP, LOCK],
+        flags: &[VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
         run: refresh,
     },
     Command {
         name: "import",
         operands: &["ADDRESS", "ID"],
         about: "Add an existing object to the state",
-        flags: &[VARIABLES, INPUT, STATE, BACKUP, LOCK],
+        flags: &[VARIABLES, INPUT, &[PARALLELISM], STATE, BACKUP, LOCK],
         run: import,
     },
 ];
@@ -88,8 +95,8 @@ fn options(session: &Session<'_>, goal: Option<Goal>) -> Result<Options> {
     let options = Options {
         goal,
         skip_refresh: args.flag("refresh") == Some(false),
-        targets: args.parsed("target")?,
-        excludes: args.parsed("exclude")?,
+        targets: addresses(session, "target")?,
+        excludes: addresses(session, "exclude")?,
         replace: args.parsed("replace")?,
     };
     match goal {
@@ -103,13 +110,74 @@ fn options(session: &Session<'_>, goal: Option<Goal>) -> Result<Options> {
     }
 }
 
+/// Those of the option `name`, and those in the files of `name-file`.
+fn addresses(session: &Session<'_>, name: &str) -> Result<Vec<Target>> {
+    let mut all = session.args.parsed(name)?;
+    for path in session.args.values(&format!("{name}-file")) {
+        let (source, before) = (Source::read(&session.path(path))?, all.len());
+        let lines = source.text().lines().map(str::trim).zip(1..);
+        for (line, number) in lines.filter(|(it, _)| !it.is_empty() && !it.starts_with('#')) {
+            all.push(line.parse().map_err(|it: Diagnostic| it.context(format!("{path}:{number}")))?);
+        }
+        if all.len() == before && name == "target" {
+            return Err(Diagnostic::error(format!("{path} names no target"))
+                .detail("The run would cover everything."));
+        }
+    }
+    Ok(all)
+}
+
+/// Never replaces a file.
+fn generate(
+    session: &Session<'_>,
+    config: &mut Config,
+    inputs: &Inputs,
+    state: &State,
+    file: &str,
+) -> Result<(), Diagnostics> {
+    let path = session.path(file);
+    if path.exists() {
+        let error = Diagnostic::error(format!("{file} exists already"));
+        return Err(error.hint("-generate-config-out needs the name of a new file").into());
+    }
+    // Under a name of the root module's, a saved plan finds the blocks wherever the file goes.
+    let name = path.file_stem().map(|stem| format!("{}.tf", stem.display())).unwrap_or_default();
+    let text = session.engine.generate(config, inputs, state, &name)?;
+    if !text.is_empty() {
+        std::fs::File::create_new(&path)
+            .and_then(|mut new| new.write_all(text.as_bytes()))
+            .map_err(|error| Diagnostic::io("write", &path, &error))?;
+        say(session, &format!("\nWrote the blocks of the imported resources to {file}.\n"));
+    }
+    Ok(())
+}
+
+/// Under `-json`, stdout holds nothing but messages.
+fn say(session: &Session<'_>, text: &str) {
+    if !session.args.streams {
+        session.ui.out(text);
+    }
+}
+
+fn show_plan(session: &Session<'_>, plan: &Plan) {
+    match &session.progress.stream {
+        Some(stream) => stream.plan(plan),
+        None => session.ui.out(&render::plan(plan, session.args.is_on("show-sensitive"))),
+    }
+}
+
+fn show_outputs(session: &Session<'_>, state: &State) -> Result<()> {
+    say(session, &render::outputs_section(state, session.args.is_on("show-sensitive")));
+    session.progress.stream.iter().try_for_each(|stream| stream.outputs(state))
+}
+
 /// The state stays locked for as long as the store lives.
 fn make_plan(
     session: &Session<'_>,
     options: Options,
     operation: &str,
 ) -> Result<(Plan, Store), Diagnostics> {
-    let config = session.config()?;
+    let mut config = session.config()?;
     if config.is_empty() && options.goal == Goal::Converge {
         let dir = session.engine.dir.display();
         return Err(Diagnostic::error(format!("there are no .tf files in {dir}"))
@@ -118,6 +186,9 @@ fn make_plan(
     }
     let inputs = session.inputs(&config)?;
     let store = session.open_state(operation)?;
+    if let Some((file, config)) = session.args.value("generate-config-out").zip(Arc::get_mut(&mut config)) {
+        generate(session, config, &inputs, store.state(), file)?;
+    }
     let plan = session.engine.plan(config, inputs, store.state(), options)?;
     Ok((plan, store))
 }
@@ -125,10 +196,10 @@ fn make_plan(
 fn plan(session: &Session<'_>) -> Outcome {
     let (plan, store) = make_plan(session, options(session, None)?, "OperationTypePlan")?;
     drop(store);
-    session.ui.out(&render::plan(&plan));
+    show_plan(session, &plan);
     if let Some(file) = session.args.value("out") {
         plan.write(&session.path(file))?;
-        session.ui.out(&format!(
+        say(session, &format!(
             "\nSaved the plan to {file}. `stead apply` with that file carries it out.\n"
         ));
     }
@@ -140,8 +211,11 @@ pub(super) fn plan_and_apply(
     session: &Session<'_>,
     options: Options,
 ) -> Result<State, Diagnostics> {
+    if session.args.streams && !session.args.is_on("auto-approve") {
+        return Err(Diagnostic::error("-json needs -auto-approve or a saved plan").into());
+    }
     let (plan, mut store) = make_plan(session, options, "OperationTypeApply")?;
-    session.ui.out(&render::plan(&plan));
+    show_plan(session, &plan);
     if plan.has_changes() && !session.args.is_on("auto-approve") {
         approve(session, &plan)?;
     }
@@ -150,24 +224,27 @@ pub(super) fn plan_and_apply(
 }
 
 fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
-    let planning = ["target", "exclude", "replace", "destroy", "refresh-only"];
+    let planning = ["target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh-only"];
     if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
         return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
     }
     let plan = Plan::read(&session.engine, &session.path(file))?;
     let mut plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
     session.complete_inputs(&mut plan)?;
+    session.progress.stream.iter().for_each(|stream| stream.changes(&plan));
     apply(session, &plan, &mut session.open_state("OperationTypeApply")?)?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn apply(session: &Session<'_>, plan: &Plan, store: &mut Store) -> Result<(), Diagnostics> {
     if plan.changes.iter().any(Change::does_anything) {
-        session.ui.out("\n");
+        say(session, "\n");
     }
+    session.progress.expect(plan);
     session.engine.apply(plan, store)?;
-    session.ui.out(&(render::applied(plan) + &render::outputs_section(store.state())));
-    Ok(())
+    say(session, &render::applied(plan));
+    session.progress.stream.iter().for_each(|stream| stream.applied(plan));
+    Ok(show_outputs(session, store.state())?)
 }
 
 fn approve(session: &Session<'_>, plan: &Plan) -> Result<()> {
@@ -176,6 +253,10 @@ fn approve(session: &Session<'_>, plan: &Plan) -> Result<()> {
         Goal::Destroy => "destroy all of this, with no way back",
         Goal::RefreshOnly => "record these changes in the state",
     };
+    confirm(session, what)
+}
+
+pub(super) fn confirm(session: &Session<'_>, what: &str) -> Result<()> {
     let workspace = match session.engine.workspace.as_str() {
         stead_infra::DEFAULT_WORKSPACE => String::new(),
         name => format!(" in the workspace \"{name}\""),
@@ -199,7 +280,7 @@ fn refresh(session: &Session<'_>) -> Outcome {
     let options = options(session, Some(Goal::RefreshOnly))?;
     let (plan, mut store) = make_plan(session, options, "OperationTypeRefresh")?;
     session.engine.apply(&plan, &mut store)?;
-    session.ui.out(&render::outputs_section(store.state()));
+    show_outputs(session, store.state())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -22,6 +22,7 @@ pub(super) struct Session<'a> {
     pub(super) ui: &'a Ui,
     pub(super) args: Args,
     pub(super) engine: Engine,
+    pub(super) progress: Arc<Progress>,
     pub(super) workspaces: Workspaces,
     /// So that nobody is asked twice for one variable.
     answers: Mutex<HashMap<String, String>>,
@@ -33,6 +34,7 @@ impl<'a> Session<'a> {
         let parallelism = args.value("parallelism").map_or(Ok(DEFAULT_PARALLELISM), str::parse);
         let parallelism = parallelism.ok().filter(|count| *count > 0);
         let workspaces = Workspaces::new(dir, &context.env);
+        let progress = Progress::start(&context.ui, &context.env, &args);
         let engine = Engine {
             dir: dir.to_owned(),
             cwd: std::env::current_dir()
@@ -43,9 +45,9 @@ impl<'a> Session<'a> {
             parallelism: parallelism
                 .ok_or_else(|| Diagnostic::error("-parallelism needs a number above zero"))?,
             cancel: context.cancel.clone(),
-            events: Progress::start(context.ui.clone(), args.is_on("concise")),
+            events: progress.clone(),
         };
-        Ok(Self { ui: &context.ui, args, engine, workspaces, answers: Mutex::default() })
+        Ok(Self { ui: &context.ui, args, engine, progress, workspaces, answers: Mutex::default() })
     }
 
     /// A path that the user gave, which starts at the folder of `-chdir`.
@@ -59,7 +61,7 @@ impl<'a> Session<'a> {
 
     pub(super) fn may_ask(&self) -> bool {
         let forbidden = matches!(self.engine.env.get("TF_INPUT"), Some("0" | "false"));
-        self.args.flag("input").unwrap_or(true) && !forbidden
+        self.args.flag("input").unwrap_or(true) && !forbidden && !self.args.streams
     }
 
     pub(super) fn assignments(&self) -> Vec<Assignment> {
@@ -160,6 +162,6 @@ impl Root<'_> {
             let text = absolute.into_os_string().into_string();
             options.push(("state", text.map_err(|_| Diagnostic::error("the path is not UTF-8"))?));
         }
-        Session::new(context, self.dir, Args { options, operands: Vec::new() })
+        Session::new(context, self.dir, Args { options, ..Args::default() })
     }
 }

@@ -128,7 +128,7 @@ fn show(session: &Session<'_>) -> Outcome {
 }
 
 /// Makes a change under the lock, and prints what `change` says of it once it is saved.
-fn edit(
+pub(super) fn edit(
     session: &Session<'_>,
     operation: &str,
     change: impl FnOnce(&mut State) -> Result<String>,

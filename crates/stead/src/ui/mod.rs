@@ -1,6 +1,7 @@
 //! The one owner of the terminal. Data goes to stdout and the rest to stderr.
 
 mod diagnostics;
+mod footer;
 mod prompt;
 
 use std::io::{IsTerminal, Write};
@@ -46,12 +47,17 @@ impl Ui {
 
     /// Writes `text` to stdout in one piece.
     pub(crate) fn out(&self, text: &str) {
-        write_whole(anstream::stdout().lock(), self.masked(text));
+        let text = self.masked(text);
+        // Stripped in one go, a long plan takes one write and not one for each line.
+        match anstream::AutoStream::choice(&std::io::stdout()) {
+            ColorChoice::Never => self.data(&anstream::adapter::strip_str(&text).to_string()),
+            _ => self.data(&text),
+        }
     }
 
     /// Writes to stdout byte for byte, for values and JSON that a script will read.
     pub(crate) fn data(&self, text: &str) {
-        write_whole(std::io::stdout().lock(), text);
+        write_whole(std::io::stdout(), text);
     }
 
     /// Like [`Ui::data`], for what need not be text. Its reader must get all of it.
@@ -62,7 +68,7 @@ impl Ui {
 
     /// Writes `text` to stderr in one piece.
     pub(crate) fn err(&self, text: &str) {
-        write_whole(anstream::stderr().lock(), self.masked(text));
+        write_whole(anstream::stderr(), self.masked(text));
     }
 
     pub(crate) fn report<'a>(&self, found: impl IntoIterator<Item = &'a Diagnostic>) {
@@ -131,5 +137,6 @@ impl Ui {
 
 /// A closed pipe must not stop an apply halfway, so failures to write are dropped.
 fn write_whole(mut stream: impl Write, text: impl AsRef<[u8]>) {
+    let _one_at_a_time = footer::erase();
     let _ = stream.write_all(text.as_ref()).and_then(|()| stream.flush());
 }

@@ -148,6 +148,7 @@ mod tests {
         let mut printer = Printer::new(&replacing, false);
         printer.fields(0, &schema.block, &mut Vec::new(), Pair::new(&before, &after));
         let expected = [
+            "  # this stops being sensitive",
             "~ token = (sensitive value)",
             "  # (1 unchanged attribute hidden)",
             "",

@@ -7,9 +7,8 @@ mod values;
 use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
-pub(super) use plan::{applied, plan};
+pub(super) use plan::{applied, plan, planned};
 use stead_infra::{ObjectAddr, Output, State, Stored, quote};
-use stead_provider::Mode;
 
 use self::values::{Pair, Printer};
 
@@ -30,21 +29,30 @@ pub(super) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(escape).collect()
 }
 
+fn shown(value: stead_hcl::Value, reveals: bool) -> stead_hcl::Value {
+    if reveals { value.deep_unmarked() } else { value }
+}
+
 /// `resource "type" "name"`
 fn header(addr: &ObjectAddr) -> String {
     let resource = addr.resource();
-    let kind = if resource.mode == Mode::Data { "data" } else { "resource" };
+    let kind = resource.mode.keyword();
     format!("{kind} {} {}", quote(&resource.type_name), quote(&resource.name))
 }
 
 pub(super) fn stored(stored: &Stored<'_>) -> String {
+    stored_as(stored, false)
+}
+
+/// With `reveals`, sensitive values are shown.
+pub(super) fn stored_as(stored: &Stored<'_>, reveals: bool) -> String {
     let Stored { addr, record, decoded } = stored;
     let status = if record.tainted { " (tainted)" } else { "" };
     let mut printer = Printer::new(&[], true);
     printer.push(&format!("# {addr}:{status}\n{} {{\n", header(addr)));
     match decoded {
         Ok((schema, side)) => {
-            let value = side.shown(&addr.resource().type_name);
+            let value = shown(side.shown(&addr.resource().type_name), reveals);
             printer.fields(2, &schema.block, &mut Vec::new(), Pair::new(&value, &value));
         }
         Err(found) => {
@@ -67,9 +75,9 @@ pub(super) fn outputs(state: &State, show_sensitive: bool) -> String {
     state.outputs().iter().map(line).collect()
 }
 
-pub(super) fn outputs_section(state: &State) -> String {
+pub(super) fn outputs_section(state: &State, reveals: bool) -> String {
     if state.outputs().is_empty() {
         return String::new();
     }
-    format!("\n{GREEN}Outputs:{GREEN:#}\n\n{}", outputs(state, false))
+    format!("\n{GREEN}Outputs:{GREEN:#}\n\n{}", outputs(state, reveals))
 }

@@ -4,33 +4,26 @@ use std::fmt::Write;
 
 use anstyle::Style;
 use stead_hcl::Value;
-use stead_infra::{Action, Change, Goal, Plan, Reason, Side};
+use stead_infra::{Action, Change, Goal, Key, Plan, Reason, Side};
 use stead_provider::Impact;
 
 use super::values::{Pair, Printer};
-use super::{BOLD, CYAN, GREEN, RED, YELLOW, header, printable};
+use super::{BOLD, CYAN, GREEN, RED, YELLOW, header, printable, shown};
 
-pub(crate) fn plan(plan: &Plan) -> String {
-    let mut text = String::new();
-    if plan.options.goal == Goal::RefreshOnly && !plan.drift.is_empty() {
-        text += "\nThese objects have changed since the state last saw them:\n\n";
-        for drift in &plan.drift {
-            let fate = if drift.after.is_some() { "has changed" } else { "has been deleted" };
-            let _ = writeln!(text, "  {BOLD}# {}{BOLD:#} {fate}\n{}", drift.addr, body(drift));
-        }
-        text += "Applying this plan records that in the state, and changes no object.\n";
-    }
+/// With `reveals`, sensitive values are shown.
+pub(crate) fn plan(plan: &Plan, reveals: bool) -> String {
+    let mut text = drift(plan, reveals);
     let changes: Vec<&Change> = plan.changes.iter().filter(|it| it.does_anything()).collect();
     if !changes.is_empty() {
         text += &legend(&changes);
         for change in &changes {
-            let _ = writeln!(text, "{}{}", heading(plan, change), body(change));
+            let _ = writeln!(text, "{}{}", heading(plan, change), body(change, reveals));
         }
         text += &consequences(&changes, Impact::Disruption, YELLOW, "This plan interrupts service");
         text += &consequences(&changes, Impact::Loss, RED, "This plan destroys data");
-        let _ = writeln!(text, "{BOLD}Plan:{BOLD:#} {}.", counts(plan, 0));
+        text += &planned(plan);
     }
-    text += &output_changes(plan);
+    text += &output_changes(plan, reveals);
     if !plan.has_changes() {
         let why = match plan.options.goal {
             Goal::Converge => "Your infrastructure matches the configuration.",
@@ -43,6 +36,35 @@ pub(crate) fn plan(plan: &Plan) -> String {
         text += "\nThis plan covers only a part of the configuration.\n";
     }
     text
+}
+
+/// What changed outside. An ordinary plan shows only what may explain its own changes.
+fn drift(plan: &Plan, reveals: bool) -> String {
+    let is_all = plan.options.goal == Goal::RefreshOnly;
+    let matters = |drift: &&Change| {
+        let (block, key) = (drift.addr.resource().block(), &drift.addr.instance.key);
+        let at = |side: &Option<Side>, path| side.as_ref()?.value.at(path).cloned();
+        plan.relevant.iter().any(|(addr, path)| {
+            *addr.resource == block
+                && (addr.key == Key::None || addr.key == *key)
+                && at(&drift.before, path) != at(&drift.after, path)
+        })
+    };
+    let mut text = String::new();
+    for drift in plan.drift.iter().filter(|drift| is_all || matters(drift)) {
+        let fate = if drift.after.is_some() { "has changed" } else { "has been deleted" };
+        let _ = writeln!(text, "  {BOLD}# {}{BOLD:#} {fate}\n{}", drift.addr, body(drift, reveals));
+    }
+    let ending = match is_all {
+        _ if text.is_empty() => return text,
+        true => "Applying this plan records that in the state, and changes no object.",
+        false => "That may be a cause of what follows.",
+    };
+    format!("\nThese objects have changed since the state last saw them:\n\n{text}{ending}\n")
+}
+
+pub(crate) fn planned(plan: &Plan) -> String {
+    format!("{BOLD}Plan:{BOLD:#} {}.\n", counts(plan, 0))
 }
 
 /// The last line of an apply that succeeded.
@@ -129,6 +151,7 @@ fn heading(plan: &Plan, change: &Change) -> String {
         && plan.drift.binary_search_by(|it| it.addr.cmp(addr)).is_ok();
     let remarks = [
         explain(change),
+        addr.deposed.as_ref().map(|_| "left over from a replacement that did not finish".to_owned()),
         vanished.then(|| "it is in the state, but no longer exists".to_owned()),
         change.moved_from.as_ref().map(|from| format!("moved from {from}")),
         change.import_id.as_ref().map(|id| format!("imported from {}", stead_infra::quote(id))),
@@ -172,12 +195,13 @@ fn explain(change: &Change) -> Option<String> {
     })
 }
 
-fn body(change: &Change) -> String {
-    let shown = |side: &Option<Side>| {
-        side.as_ref().map_or(Value::NULL, |side| side.shown(&change.addr.resource().type_name))
+fn body(change: &Change, reveals: bool) -> String {
+    let value = |side: &Option<Side>| {
+        let value = side.as_ref().map(|side| side.shown(&change.addr.resource().type_name));
+        shown(value.unwrap_or(Value::NULL), reveals)
     };
-    let before = shown(&change.before);
-    let after = if change.action == Action::Forget { before.clone() } else { shown(&change.after) };
+    let before = value(&change.before);
+    let after = if change.action == Action::Forget { before.clone() } else { value(&change.after) };
     let mut printer = Printer::new(&change.replace_paths, change.import_id.is_some());
     printer.push(&format!("{} {} {{\n", symbol(change.action).0, header(&change.addr)));
     printer.fields(6, &change.schema.block, &mut Vec::new(), Pair::new(&before, &after));
@@ -196,7 +220,7 @@ fn consequences(changes: &[&Change], impact: Impact, style: Style, title: &str) 
     }
 }
 
-fn output_changes(plan: &Plan) -> String {
+fn output_changes(plan: &Plan, reveals: bool) -> String {
     let changed = || plan.outputs.iter().filter(|(_, output)| output.changes());
     let Some(width) = changed().map(|(name, _)| name.chars().count()).max() else {
         return String::new();
@@ -204,7 +228,8 @@ fn output_changes(plan: &Plan) -> String {
     let mut printer = Printer::new(&[], false);
     printer.push("\nChanges to Outputs:\n");
     for (name, output) in changed() {
-        printer.entry(2, name, width, Pair::new(&output.before, &output.after), true);
+        let [before, after] = [&output.before, &output.after].map(|it| shown(it.clone(), reveals));
+        printer.entry(2, name, width, Pair::new(&before, &after), true);
     }
     printer.finish()
 }

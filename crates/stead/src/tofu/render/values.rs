@@ -122,6 +122,13 @@ impl<'a> Printer<'a> {
         pair: Pair<'_>,
         to_null: bool,
     ) {
+        if let (Some(before), Some(after)) = (pair.before, pair.after)
+            && before.is_sensitive() != after.is_sensitive()
+        {
+            let fate = if after.is_sensitive() { "becomes" } else { "stops being" };
+            let rest = if before.same_data(after) { "; its value stays the same" } else { "" };
+            self.comment(column.saturating_sub(2), &format!("this {fate} sensitive{rest}"));
+        }
         self.start_line(column, pair.sign());
         let _ = write!(self.text, "{name:width$} = ");
         self.value(column, pair);

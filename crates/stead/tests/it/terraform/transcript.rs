@@ -3,7 +3,8 @@
 //!
 //! In a case file, `=== NAME` starts a case, `--- PATH` starts a file (with no lines, it removes
 //! one) and `$ COMMAND` runs a step. `$ apply` saves a plan, reads it as JSON and applies it;
-//! `$ apply-in-order` also notes the order of the operations, which must have only one.
+//! flags after `--` are for the second step. `$ apply-in-order` also notes the order of the operations, which must have only one.
+//! `$ stream COMMAND` runs it with `-json`.
 
 use std::fmt::Write;
 use std::io;
@@ -40,7 +41,7 @@ pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>) -> io::Result<String>
             }
         } else if let Some(command) = line.strip_prefix("$ ") {
             let number = steps.next().unwrap_or_default();
-            if case.contains("source ") {
+            if case.contains("source ") || case.contains("source\":") {
                 tool(number, &["get"])?;
             }
             let words: Vec<&str> = command.split(' ').collect();
@@ -62,12 +63,14 @@ type Step<'a> = dyn Fn(&[&str]) -> io::Result<(i32, String)> + 'a;
 fn step(words: &[&str], tool: &Step<'_>) -> io::Result<String> {
     match words {
         [kind @ ("apply" | "apply-in-order"), flags @ ..] => {
+            let mut parts = flags.split(|flag| *flag == "--");
+            let (flags, later) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
             let plan = ["plan", "-input=false", "-detailed-exitcode", "-out=saved"];
             let (code, _) = tool(&[&plan, flags].concat())?;
             let mut text = format!("plan exits with {code}\n");
             if code != 1 {
                 text += &changes(&serde_json::from_str(&tool(&["show", "-json", "saved"])?.1)?);
-                let (code, printed) = tool(&["apply", "-no-color", "saved"])?;
+                let (code, printed) = tool(&[&["apply", "-no-color", "-input=false"], later, &["saved"]].concat())?;
                 let operations = printed.lines().filter(|line| line.contains("ing..."));
                 for line in operations.filter(|_| *kind == "apply-in-order") {
                     let _ = writeln!(text, "  {}", line.split("...").next().unwrap_or_default());
@@ -79,16 +82,21 @@ fn step(words: &[&str], tool: &Step<'_>) -> io::Result<String> {
         ["output" | "show", "-json", ..] => {
             let (code, printed) = tool(words)?;
             let mut json: Value = serde_json::from_str(&printed).unwrap_or_default();
-            if let Some(plan) = json.get("planned_values") {
-                json = json!([
-                    plan,
-                    json["variables"],
-                    json["resource_changes"],
-                    json["output_changes"]
-                ]);
+            if let Some(fields) = json.as_object_mut() {
+                fields.remove("timestamp");
+                // OpenTofu lists these in any order.
+                if let Some(Value::Array(all)) = fields.get_mut("relevant_attributes") {
+                    all.iter_mut().for_each(Value::sort_all_objects);
+                    all.sort_by_key(Value::to_string);
+                }
             }
             json.sort_all_objects();
             Ok(format!("exits with {code}\n{json}\n"))
+        }
+        ["stream", command, flags @ ..] => {
+            let (code, printed) = tool(&[&[*command, "-json"], flags].concat())?;
+            let messages = printed.lines().map(|line| Ok(message(serde_json::from_str(line)?)));
+            Ok(format!("exits with {code}\n{}", sorted(messages.collect::<io::Result<_>>()?)))
         }
         ["output", ..] | ["state", "list", ..] | ["workspace", "list" | "show"] => {
             let (code, printed) = tool(words)?;
@@ -97,6 +105,15 @@ fn step(words: &[&str], tool: &Step<'_>) -> io::Result<String> {
         }
         _ => Ok(format!("exits with {}\n", tool(words)?.0)),
     }
+}
+
+/// One line of `-json` output, without its times and its words for people.
+fn message(mut json: Value) -> String {
+    if let Some(hook) = json.get_mut("hook").and_then(Value::as_object_mut) {
+        hook.entry("elapsed_seconds").and_modify(|seconds| *seconds = json!(0));
+    }
+    let own = pick(&json, &["@level", "type", "tofu", "ui", "hook", "change", "changes", "outputs"]);
+    format!(" {own}{}\n", pick(&json["diagnostic"], &["severity"]))
 }
 
 fn items(json: &Value) -> impl Iterator<Item = &Value> {
@@ -161,7 +178,11 @@ fn state(dir: &Path) -> String {
             if let Some(paths) = instance["sensitive_attributes"].as_array_mut() {
                 paths.sort_by_key(Value::to_string);
             }
+            if instance["provider"].is_null() && resource["provider"].as_str().is_some_and(|it| !it.ends_with(']')) {
+                instance["provider"] = resource["provider"].clone();
+            }
             let marks = [
+                "provider",
                 "index_key",
                 "status",
                 "deposed",
@@ -180,7 +201,14 @@ fn state(dir: &Path) -> String {
     let outputs = entries(&state["outputs"]).map(|(name, output)| {
         format!("  stored output {name}{}\n", pick(output, &["value", "type", "sensitive"]))
     });
-    format!("state:\n{}{}", sorted(instances.collect()), sorted(outputs.collect()))
+    let checks = items(&state["check_results"]).flat_map(|check| {
+        let line = |json, names| format!("  stored check{}\n", pick(json, names));
+        let objects = items(&check["objects"]);
+        let objects = objects.map(move |it| line(it, &["object_addr", "status", "failure_messages"][..]));
+        objects.chain([line(check, &["config_addr", "object_kind", "status"])])
+    });
+    let parts = [instances.collect(), outputs.collect(), checks.collect()];
+    format!("state:\n{}", parts.map(sorted).concat())
 }
 
 /// Ids and the keys of deposed objects differ from run to run.
