@@ -104,11 +104,11 @@ impl Script {
         self
     }
 
-    pub(crate) fn time_limit(&self) -> Option<Duration> {
+    pub fn time_limit(&self) -> Option<Duration> {
         self.timeout
     }
 
-    pub(crate) fn is_users_own(&self) -> bool {
+    pub fn is_users_own(&self) -> bool {
         self.users_own
     }
 
@@ -116,7 +116,8 @@ impl Script {
         self.leaves_children
     }
 
-    pub(crate) fn render(&self) -> Result<String> {
+    /// The whole script, for a shell to evaluate.
+    pub fn render(&self) -> Result<String> {
         let refuse = |problem: String| Err(Error::failed(Diagnostic::error(problem)));
         let mut text = String::new();
         for (name, value) in &self.environment {

@@ -69,7 +69,7 @@ pub fn render_options(given: &Dict) -> RenderOptions {
     options
 }
 
-/// A context outside any playbook, for a module's tests.
+/// A context that borrows nothing from a playbook: for a job in the background, and for tests.
 pub struct Standalone {
     pub host: Arc<dyn Host>,
     pub env: Env,

@@ -9,15 +9,21 @@ use stead_template::Dict;
 /// Secrets are masked in all of these.
 #[derive(Clone, Debug)]
 pub enum Event {
+    PlaybookStarted {
+        path: PathBuf,
+        plays: usize,
+    },
     /// Once for each batch of hosts.
     PlayStarted {
         name: String,
+        check: bool,
     },
     NoHostsMatched,
     NoHostsLeft,
     TaskStarted {
         name: String,
         is_handler: bool,
+        check: bool,
         span: Span,
     },
     Result(Box<TaskResult>),
@@ -38,10 +44,17 @@ pub enum Event {
         host: String,
         text: String,
     },
+    /// A line for those who have asked for at least so much.
+    Note {
+        text: String,
+        verbosity: u8,
+    },
     /// A warning, or the error that ends the run.
     Diagnostic(Diagnostic),
     /// After each playbook, counting those before it.
     Recap(Recap),
+    /// After the recap: what `set_stats` has gathered, by host, and under `_run` for the whole.
+    Stats(Dict),
 }
 
 #[derive(Clone, Debug)]

@@ -33,6 +33,7 @@ settings! {
     BECOME_USER = "become_user", false;
     CHECK_MODE = "check_mode", true;
     CONNECTION = "connection", false;
+    DEBUGGER = "debugger", false;
     DELEGATE_FACTS = "delegate_facts", true;
     DELEGATE_TO = "delegate_to", false;
     DIFF = "diff", true;
@@ -44,6 +45,7 @@ settings! {
     REMOTE_USER = "remote_user", false;
     RUN_ONCE = "run_once", true;
     THROTTLE = "throttle", false;
+    TIMEOUT = "timeout", false;
 }
 
 /// Values are as written, templates and all. Lists have the outermost entry first.
@@ -55,6 +57,8 @@ pub(crate) struct Keywords {
     pub(crate) environment: Vec<Value>,
     /// By the module's full name, or `group/name`.
     pub(crate) module_defaults: Dict,
+    /// Where short names of modules and roles are looked for, the nearest first.
+    pub(crate) collections: Vec<String>,
     pub(crate) roles: Vec<Arc<Role>>,
     pub(crate) role_defaults: Dict,
     pub(crate) role_vars: Dict,

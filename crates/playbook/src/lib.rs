@@ -4,15 +4,18 @@
 //! unknown or not supported before anything has run. [`run`] then takes each play in batches of
 //! hosts, and each task on all hosts of the batch at once (`run/`). On one host a task goes
 //! through its loop, condition, delegation, retries and result rules (`task/`) to a module's plan
-//! or a built-in action (`actions/`). What the hosts learned is stored only between tasks, so
+//! or a built-in action (`actions/`), or else to ansible-core (`fallback/`).
+//! What the hosts learned is stored only between tasks, so
 //! every host sees the same variables (`vars/`) whichever finishes first.
 //!
 //! This crate must never print, template what came from a host, let a secret into an [`Event`],
 //! or let a playbook catch a refusal to destroy.
 
 mod actions;
+mod collections;
 mod config;
 mod event;
+mod fallback;
 mod key_value;
 mod keywords;
 mod load;
@@ -22,11 +25,13 @@ mod outline;
 mod run;
 mod search;
 mod setup;
+mod slots;
 mod task;
 mod vars;
 
-pub use config::{AdhocSettings, Config, GalaxySettings, VaultSettings};
+pub use config::{AdhocSettings, Config, Display, GalaxySettings, VaultSettings};
 pub use event::{Event, Operator, Part, Recap, Status, Tally, TaskResult, Verdict};
+pub use fallback::Fallback;
 pub use model::Playbook;
 pub use outline::{PlayOutline, TaskOutline};
 pub use run::run;

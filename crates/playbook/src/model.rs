@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stead_core::Span;
+use stead_core::{Diagnostic, Result, Span};
 use stead_inventory::VarsFolder;
 use stead_module::{Entry, Module, Spec};
 use stead_template::{Dict, Value};
 
 use crate::actions::Builtin;
+use crate::fallback::Foreign;
 use crate::keywords::Keywords;
 use crate::search::SearchPath;
 use crate::vars::Resolver;
@@ -36,6 +37,8 @@ pub(crate) struct Play {
     pub(crate) vars_files: Vec<VarsFile>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) gather_facts: Option<Arc<Task>>,
+    /// The task of `validate_argspec`.
+    pub(crate) validation: Option<Arc<Task>>,
     /// `pre_tasks`, the roles with `tasks`, and `post_tasks`. Handlers run after each.
     pub(crate) sections: [Vec<Item>; 3],
     pub(crate) additions: Additions,
@@ -87,10 +90,41 @@ pub(crate) struct Prompt {
     pub(crate) default: Option<Value>,
     pub(crate) private: bool,
     pub(crate) confirm: bool,
+    /// The answer is never taken for a template.
+    pub(crate) is_unsafe: bool,
+    /// The options of `password_hash`, if the answer is to be hashed.
+    pub(crate) hashing: Option<Dict>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Strategy {
+    Linear,
+    Free,
+    /// Like `Free`, but a host keeps its fork until its play is over.
+    Pinned,
+}
+
+impl Strategy {
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let short = name.rsplit('.').next().unwrap_or(name);
+        match short.strip_prefix("mitogen_").unwrap_or(short) {
+            "linear" | "mitogen" => Ok(Self::Linear),
+            "free" => Ok(Self::Free),
+            "host_pinned" => Ok(Self::Pinned),
+            _ => Err(Diagnostic::error(format!(
+                "the strategy `{name}` is unknown or not supported"
+            ))
+            .hint("use linear, free or host_pinned; the keyword `debugger` stands for `debug`")),
+        }
+    }
 }
 
 pub(crate) struct Role {
+    /// With its collection, if it has one.
     pub(crate) name: String,
+    pub(crate) collection: Option<String>,
+    /// The names of all that it depends on.
+    pub(crate) dependencies: Vec<String>,
     pub(crate) path: PathBuf,
     /// Over those of its dependencies, as are `vars`.
     pub(crate) defaults: Dict,
@@ -106,6 +140,7 @@ pub(crate) enum Item {
     Role { role: Arc<Role>, tasks: Vec<Item> },
 }
 
+#[derive(Clone)]
 pub(crate) struct Task {
     pub(crate) name: Option<Value>,
     pub(crate) span: Span,
@@ -113,6 +148,11 @@ pub(crate) struct Task {
     pub(crate) keywords: Keywords,
     pub(crate) search: SearchPath,
     pub(crate) register: Option<String>,
+    /// `register` as a mapping, with each expression as a template.
+    pub(crate) projections: Dict,
+    /// It uses the variable `_task`.
+    pub(crate) reads_results: bool,
+    pub(crate) background: Option<Async>,
     pub(crate) looping: Option<Loop>,
     pub(crate) retry: Option<Retry>,
     pub(crate) changed_when: Option<Value>,
@@ -139,6 +179,7 @@ impl Task {
 }
 
 /// What a task runs, and with which arguments.
+#[derive(Clone)]
 pub(crate) struct Call {
     /// The action's name as the user wrote it.
     pub(crate) written: String,
@@ -147,22 +188,31 @@ pub(crate) struct Call {
     pub(crate) args: Vec<Value>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Action {
     Module(Arc<Entry<dyn Module>>),
     Builtin(&'static Builtin),
+    Foreign(Foreign),
+    /// A module whose name is a template, with the task that is loaded again once that is resolved.
+    Named(Value, Dict),
     Meta(Meta),
     /// With the keywords that the included tasks take over.
     Include(Included, Box<Keywords>),
 }
 
 impl Action {
+    /// Whether it needs a host, and so may keep its thread waiting.
+    pub(crate) fn is_module(&self) -> bool {
+        matches!(self, Self::Module(_) | Self::Foreign(_) | Self::Named(..))
+    }
+
     /// `None` for an action that takes any argument.
     pub(crate) fn spec(&self) -> Option<&Spec> {
         match self {
             Self::Module(module) => Some(&module.spec),
             Self::Builtin(builtin) => builtin.spec(),
             Self::Include(included, _) => Some(included.spec()),
-            Self::Meta(_) => None,
+            Self::Meta(_) | Self::Foreign(_) | Self::Named(..) => None,
         }
     }
 }
@@ -202,6 +252,7 @@ impl Meta {
     ];
 }
 
+#[derive(Clone)]
 pub(crate) struct Loop {
     /// The `items` of `with_items`; none for `loop`.
     pub(crate) lookup: Option<String>,
@@ -210,9 +261,16 @@ pub(crate) struct Loop {
     pub(crate) control: Dict,
 }
 
+#[derive(Clone)]
 pub(crate) struct Retry {
     /// Without it, the task is retried until it does not fail.
     pub(crate) until: Option<Value>,
     pub(crate) retries: Value,
     pub(crate) delay: Value,
+}
+
+#[derive(Clone)]
+pub(crate) struct Async {
+    pub(crate) seconds: Value,
+    pub(crate) poll: Option<Value>,
 }

@@ -29,7 +29,7 @@ impl Playbook {
         let world = World::new(inventory.clone(), setup).into();
         let limit = setup.limit()?.map(|pattern| inventory.select(&pattern)).transpose()?;
         let outline = |play: &crate::model::Play| {
-            let vars = PlayVars::of(play);
+            let vars = PlayVars::of(play, setup.config.merging);
             let scope = Scope::new(&world, &vars, &crate::keywords::Keywords::default(), None);
             let search = play.search_path();
             let resolver = Resolver::new(&scope, setup, &search);

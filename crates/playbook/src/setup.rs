@@ -11,7 +11,7 @@ use stead_vault::Keyring;
 
 use crate::lookups::Library;
 use crate::search::SearchPath;
-use crate::{Config, key_value};
+use crate::{Config, Fallback, key_value};
 
 /// The release of ansible-core that playbooks see in `ansible_version`.
 pub const ANSIBLE_VERSION: [i64; 3] = [2, 22, 0];
@@ -21,6 +21,7 @@ pub struct Setup {
     pub config: Config,
     pub options: Options,
     pub registry: Registry,
+    pub fallback: Fallback,
     pub connector: Arc<dyn Connector>,
     pub env: Env,
     pub vault: Keyring,
@@ -34,18 +35,27 @@ pub struct Options {
     pub limit: Option<String>,
     pub extra_vars: Dict,
     pub start_at_task: Option<String>,
+    pub step: bool,
+    pub flush_cache: bool,
+    pub no_fallback: bool,
     pub connection_password: Option<String>,
     pub become_password: Option<String>,
 }
 
 impl Options {
     /// Adds the value of `-e`: `@file`, YAML or JSON in braces, or `name=value` words.
-    pub fn add_extra_vars(&mut self, text: &str, env: &Env, vault: &Keyring) -> Result<()> {
+    pub fn add_extra_vars(
+        &mut self,
+        text: &str,
+        config: &Config,
+        env: &Env,
+        vault: &Keyring,
+    ) -> Result<()> {
         let vars = match text.strip_prefix('@') {
             Some(path) => read_vars(&env.expand_home(path), vault)?,
             None => inline_vars(text, vault).map_err(Diagnostic::without_quote)?,
         };
-        self.extra_vars.extend(vars);
+        config.merging.extend(&mut self.extra_vars, &vars);
         Ok(())
     }
 }
@@ -102,7 +112,8 @@ impl Setup {
                 "full" => &full, "string" => &full, "major" => major, "minor" => minor,
                 "revision" => revision,
             },
-            "ansible_check_mode" => options.check,
+            "ansible_playbook_python" => self.fallback.python(&self.env).display().to_string(),
+        "ansible_check_mode" => options.check,
             "ansible_diff_mode" => config.diff,
             "ansible_verbosity" => config.verbosity,
             "ansible_forks" => config.forks,

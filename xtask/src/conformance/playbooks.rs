@@ -6,7 +6,7 @@ mod case;
 
 use anyhow::{Context as _, Result};
 
-use self::case::{Case, ENV};
+use self::case::Case;
 use crate::{Check, Context};
 
 pub(super) const CHECKS: &[Check] =
@@ -21,9 +21,10 @@ fn recordings_are_current(context: &Context) -> Result<()> {
     cases.iter().filter(wanted).try_for_each(|case| {
         let lab = context.lab()?;
         let python = context.rigs().ansible()?.join("python");
-        let run = |args: &[&str]| -> Result<_> {
+        let run = |env: &[(&str, &str)], args: &[&str]| -> Result<_> {
             let (tool, args) = args.split_first().context("a command is empty")?;
-            let command = lab.ansible(&format!("ansible-{tool}"))?.args(args).envs(ENV);
+            let command =
+                lab.ansible(&format!("ansible-{tool}"))?.args(args).envs(env.iter().copied());
             let output = command.env("ANSIBLE_PYTHON_INTERPRETER", &python).output()?;
             Ok((output.code, output.stdout))
         };

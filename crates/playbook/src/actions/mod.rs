@@ -1,16 +1,20 @@
 //! The actions that work on variables and the inventory, and so need no host.
 
 mod hosts;
+mod jobs;
 mod messages;
 mod pause;
+mod stats;
 mod validate;
 mod variables;
 
 use std::sync::LazyLock;
 
+use stead_core::Cancel;
 use stead_module::{Args, Failure, Spec};
 use stead_template::Dict;
 
+pub(crate) use self::stats::Figures;
 use crate::task::{Attempt, Job};
 use crate::vars::Resolver;
 
@@ -18,10 +22,12 @@ static BUILTINS: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
     vec![
         hosts::add_host(),
         hosts::group_by(),
+        jobs::async_status(),
         messages::assert(),
         messages::debug(),
         messages::fail(),
         pause::pause(),
+        stats::set_stats(),
         validate::validate_argument_spec(),
         variables::include_vars(),
         variables::set_fact(),
@@ -47,6 +53,8 @@ pub(crate) struct Invocation<'a> {
     pub(crate) given: &'a Dict,
     /// Empty for an action that takes any argument.
     pub(crate) args: &'a Args,
+    /// Also cancelled by the task's `timeout`.
+    pub(crate) cancel: &'a Cancel,
 }
 
 impl Builtin {

@@ -32,14 +32,15 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
         let seconds = seconds.trunc().max(1.0);
         let prompt = args.str("prompt").map(|prompt| format!(": {prompt}")).unwrap_or_default();
         call.job.progress(&attempt.privacy, &format!("Pausing for {seconds} seconds{prompt}"));
-        services
-            .setup
-            .cancel
-            .sleep(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))?;
+        call.cancel.sleep(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))?;
     } else {
         let question = args.str("prompt").unwrap_or("Press enter to continue, Ctrl+C to interrupt");
         answer = services.operator.answer(&format!("{question}:"), !args.flag("echo"));
         services.setup.cancel.check()?;
+        answer
+            .iter()
+            .filter(|_| !args.flag("echo"))
+            .for_each(|text| services.setup.vault.secrets().add(text));
         if answer.is_none() {
             report.warn("not waiting for an answer, as there is no terminal");
         }

@@ -7,12 +7,9 @@ use super::{Builtin, Invocation};
 use crate::task::Attempt;
 use crate::vars::items_of;
 
-const RELATIONS: [&str; 5] =
-    ["mutually_exclusive", "required_together", "required_one_of", "required_if", "required_by"];
-
 pub(super) fn validate_argument_spec() -> Builtin {
-    let args =
-        [Arg::dict("argument_spec").default(""), Arg::dict("provided_arguments").default("")];
+    let args = ["argument_spec", "provided_arguments", "validate_args_context"]
+        .map(|name| Arg::dict(name).default(""));
     Builtin::new(Spec::new("ansible.builtin.validate_argument_spec").args(&args), run)
 }
 
@@ -25,29 +22,42 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
     given.extend(call.args.dict("provided_arguments").into_iter().flatten());
     let mut problems = Vec::new();
     check_options(&options, &given, &mut problems);
+    attempt.outcome.report.set("validate_args_context", call.args.get("validate_args_context"));
     if !problems.is_empty() {
         let message = format!("the arguments do not fit their spec: {}", problems.join("; "));
-        return Err(Failure::new(message).with("argument_errors", problems));
+        return Err(Failure::new(message)
+            .with("argument_errors", problems)
+            .with("argument_spec_data", options));
     }
     attempt.outcome.report.set("msg", "The arg spec validation passed");
     Ok(())
 }
 
-/// The problems name no value, which could be a secret.
-fn check_options(options: &Dict, given: &Dict, problems: &mut Vec<String>) {
-    let unknown = given.keys().filter(|name| options.get_value(name).is_none());
-    problems.extend(unknown.map(|name| format!("`{name}` is not an option")));
+/// The problems name no value, which could be a secret. Gives the values by their main names.
+fn check_options(options: &Dict, given: &Dict, problems: &mut Vec<String>) -> Dict {
+    let (mut values, mut left, mut missing) = (Dict::new(), given.clone(), Vec::new());
     for (name, option) in options {
-        let relations = RELATIONS.iter().filter(|relation| option.get(relation).is_some());
-        problems.extend(relations.map(|relation| format!("`{relation}` is not supported yet")));
-        match given.get_value(name).filter(|value| !value.is_none()) {
-            Some(value) => check_value(name, option, value, problems),
-            None if option.get("required").is_some_and(Value::is_truthy) => {
-                problems.push(format!("`{name}` is required"));
+        let spellings = [name].into_iter().chain(listed(option, "aliases"));
+        let found: Vec<Value> =
+            spellings.filter_map(|name| left.remove(&name.to_string())).collect();
+        let is_required = option.get("required").is_some_and(Value::is_truthy);
+        let is_text = option.get("type").is_none_or(|kind| kind.as_str() == Some("str"));
+        match found.last().or(option.get("default")) {
+            Some(Value::None) if !is_required || is_text => {}
+            Some(value) => {
+                check_value(name, option, value, problems);
+                values.insert(name, value);
             }
-            None => {}
+            None => missing.extend(is_required.then(|| name.to_string())),
         }
     }
+    missing.sort();
+    problems.extend(
+        (!missing.is_empty())
+            .then(|| format!("missing required arguments: {}", missing.join(", "))),
+    );
+    problems.extend(left.keys().map(|name| format!("`{name}` is not an option")));
+    values
 }
 
 fn check_value(name: &Value, option: &Value, value: &Value, problems: &mut Vec<String>) {
@@ -67,9 +77,55 @@ fn check_value(name: &Value, option: &Value, value: &Value, problems: &mut Vec<S
             problems.push(format!("`{name}` must be one of {choices}"));
         }
         if let (Some(Value::Dict(options)), Value::Dict(given)) = (option.get("options"), &item) {
-            check_options(options, given, problems);
+            let values = check_options(options, given, problems);
+            problems.extend(
+                broken_relations(option, given, &values)
+                    .into_iter()
+                    .map(|text| format!("in `{name}`, {text}")),
+            );
         }
     }
+}
+
+/// `values` has the defaults, which `given` lacks.
+fn broken_relations(option: &Value, given: &Dict, values: &Dict) -> Vec<String> {
+    let count = |names: &Value, among: &Dict| {
+        items_of(names).iter().filter(|name| among.get_value(name).is_some()).count()
+    };
+    let lacks_one = |names: &Value| count(names, values) < items_of(names).len();
+    let mut broken = Vec::new();
+    let exclusive =
+        listed(option, "mutually_exclusive").iter().filter(|names| count(names, given) > 1);
+    broken.extend(exclusive.map(|names| format!("only one of {names} may be given")));
+    let one_of = listed(option, "required_one_of").iter().filter(|names| count(names, values) == 0);
+    broken.extend(one_of.map(|names| format!("one of {names} is required")));
+    let together = listed(option, "required_together")
+        .iter()
+        .filter(|names| count(names, values) > 0 && lacks_one(names));
+    broken.extend(together.map(|names| format!("{names} must be given together")));
+    for rule in listed(option, "required_if") {
+        let [name, value, names, one_is_enough @ ..] = items_of(rule) else { continue };
+        let is_short = if one_is_enough.iter().any(Value::is_truthy) {
+            count(names, values) == 0
+        } else {
+            lacks_one(names)
+        };
+        broken.extend(
+            (is_short && values.get_value(name) == Some(value))
+                .then(|| format!("`{name}: {value}` needs {names}")),
+        );
+    }
+    for (name, names) in option.get("required_by").and_then(Value::as_dict).into_iter().flatten() {
+        broken.extend(
+            (values.get_value(name).is_some() && lacks_one(names))
+                .then(|| format!("`{name}` needs {names}")),
+        );
+    }
+    broken
+}
+
+fn listed<'a>(option: &'a Value, key: &str) -> &'a [Value] {
+    option.get(key).map(items_of).unwrap_or_default()
 }
 
 fn kind_named(name: &str) -> Kind {

@@ -10,7 +10,7 @@ use stead_template::{Dict, Value};
 
 use super::{Builtin, Invocation};
 use crate::task::Attempt;
-use crate::vars::{Update, at_value, check_name};
+use crate::vars::{Merging, Update, at_value, check_name};
 
 pub(super) fn set_fact() -> Builtin {
     Builtin { takes_any: true, ..Builtin::new(Spec::new("ansible.builtin.set_fact"), run_set_fact) }
@@ -45,7 +45,7 @@ pub(super) fn include_vars() -> Builtin {
             Arg::list("ignore_files", Kind::Str),
             Arg::list("extensions", Kind::Str).default("json,yaml,yml"),
             Arg::bool("ignore_unknown_extensions"),
-            Arg::str("hash_behaviour").default("replace").unsupported(),
+            Arg::str("hash_behaviour").choices(&["replace", "merge"]),
         ])
         .free_form("file")
         .required_one_of(&["file", "dir"])
@@ -61,13 +61,23 @@ fn run_include_vars(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), 
         Some(folder) => add_files(&find(folder)?, call.args, 1, &mut files)?,
         None => files.push(find(call.args.text("file"))?),
     }
+    let chosen = call.args.str("hash_behaviour").and_then(Merging::named);
+    let merging = chosen.unwrap_or(call.job.services.setup.config.merging);
     let mut vars = Dict::new();
     for file in &files {
-        vars.extend(read_vars(file, &call.job.services.setup.vault)?);
+        merging.extend(&mut vars, &read_vars(file, &call.job.services.setup.vault)?);
     }
     if let Some(name) = call.args.str("name") {
         vars = Dict::new().with(name, vars);
     }
+    if chosen == Some(Merging::Deep) {
+        for (name, value) in vars.entries_mut() {
+            if let Some(old) = call.resolver.scope.explicit(&name.to_string()) {
+                *value = merging.value(old, value);
+            }
+        }
+    }
+
     attempt.learned.push(Update::Included(vars.clone()));
     let report = &mut attempt.outcome.report;
     report.set_facts(vars);

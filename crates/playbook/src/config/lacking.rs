@@ -7,12 +7,8 @@ use super::reader::Reader;
 
 /// Settings that would change what tasks do: their keys, and the values that change nothing.
 const REFUSED: &[(&[&str], &[&str])] = &[
-    (&["defaults.hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR"], &["replace"]),
-    (&["defaults.strategy", "ANSIBLE_STRATEGY"], &["linear", "mitogen_linear"]),
-    (&["defaults.error_on_undefined_vars", "ANSIBLE_ERROR_ON_UNDEFINED_VARS"], &["true"]),
     (&["defaults.precedence", "ANSIBLE_PRECEDENCE"], &[]),
     (&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"]),
-    (&["defaults.task_timeout", "ANSIBLE_TASK_TIMEOUT"], &["0"]),
     (&["defaults.inventory_ignore_patterns", "inventory.ignore_patterns"], &[]),
     (
         &["defaults.force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS"],
@@ -22,9 +18,6 @@ const REFUSED: &[(&[&str], &[&str])] = &[
 
 /// Settings that a run can do without.
 const WARNED: &[(&[&str], &[&str])] = &[
-    (&["defaults.fact_caching", "ANSIBLE_CACHE_PLUGIN"], &["memory"]),
-    (&["defaults.log_path", "ANSIBLE_LOG_PATH"], &[]),
-    (&["defaults.callbacks_enabled", "ANSIBLE_CALLBACKS_ENABLED"], &[]),
     (&["defaults.vars_plugins_enabled", "ANSIBLE_VARS_ENABLED"], &["host_group_vars"]),
     (&["defaults.jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS"], &[]),
     (&["defaults.retry_files_enabled", "ANSIBLE_RETRY_FILES_ENABLED"], &["false"]),
@@ -33,14 +26,16 @@ const WARNED: &[(&[&str], &[&str])] = &[
 
 /// Keys that concern Python, the shipping of modules or Ansible's own notices, and those that
 /// ansible-core no longer reads.
-const MOOT_KEYS: &str = "action_warnings allow_broken_conditionals allow_world_readable_tmpfiles \
-    bin_ansible_callbacks callback_whitelist collections_path collections_paths command_warnings \
-    control_path control_path_dir cow_selection deprecation_warnings devel_warning enable_plugins \
-    fact_caching_connection fact_caching_prefix fact_caching_timeout gather_subset gather_timeout \
-    internal_poll_interval interpreter_python inventory_unparsed_warning jinja2_native library \
-    local_tmp localhost_warning module_compression module_utils no_target_syslog nocows pipelining \
-    poll_interval remote_tmp retry_files_save_path scp_if_ssh sftp_batch_mode system_warnings \
-    transfer_method use_persistent_connections usetty";
+const MOOT_KEYS: &str = "\
+    action_warnings allow_broken_conditionals allow_world_readable_tmpfiles \
+    ansible_python_interpreter become_allow_same_user bin_ansible_callbacks callback_whitelist \
+    collections_on_ansible_version_mismatch collections_scan_sys_path command_warnings \
+    control_path control_path_dir cow_selection deprecation_warnings devel_warning \
+    display_traceback enable_plugins error_on_undefined_vars gather_subset gather_timeout \
+    internal_poll_interval inventory_unparsed_warning jinja2_native keep_remote_files local_tmp \
+    localhost_warning module_compression no_target_syslog nocows pipelining poll_interval \
+    retry_files_save_path scp_if_ssh sftp_batch_mode system_warnings transfer_method \
+    use_persistent_connections usetty";
 const MOOT_SECTIONS: [&str; 5] =
     ["colors", "galaxy", "paramiko_connection", "persistent_connection", "selinux"];
 

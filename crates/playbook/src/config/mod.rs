@@ -1,5 +1,6 @@
 //! `ansible.cfg` and the `ANSIBLE_` environment variables.
 
+mod display;
 mod file;
 mod lacking;
 mod reader;
@@ -7,12 +8,16 @@ mod tools;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use stead_core::{Diagnostic, Diagnostics, Env, Source};
 
+pub use self::display::Display;
 use self::reader::Reader;
 pub use self::tools::{AdhocSettings, GalaxySettings, VaultSettings};
+use crate::model::Strategy;
 use crate::search::{folder_of, tidy};
+use crate::vars::{FactCache, Merging};
 
 const FILE_NAME: &str = "ansible.cfg";
 const SYSTEM_FOLDER: &str = "/etc/ansible";
@@ -26,6 +31,20 @@ pub struct Config {
     /// Paths and host lists.
     pub inventory: Vec<String>,
     pub roles_path: Vec<PathBuf>,
+    pub collections_path: Vec<PathBuf>,
+    /// These three are for the fallback.
+    pub library: Vec<PathBuf>,
+    pub(crate) module_utils: Vec<PathBuf>,
+    pub(crate) action_plugins: Vec<PathBuf>,
+    pub(crate) interpreter: Option<String>,
+    pub(crate) remote_tmp: Option<String>,
+    pub(crate) async_dir: String,
+    pub(crate) strategy: Strategy,
+    pub(crate) merging: Merging,
+    pub(crate) fact_cache: Option<FactCache>,
+    pub(crate) task_timeout: u64,
+    pub(crate) task_debugger: bool,
+    pub(crate) pattern_mismatch: Mismatch,
     pub forks: usize,
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
@@ -73,6 +92,7 @@ pub struct Config {
     pub vault: VaultSettings,
     pub adhoc: AdhocSettings,
     pub galaxy: GalaxySettings,
+    pub display: Display,
 }
 
 /// When a play that does not say gathers facts.
@@ -81,6 +101,14 @@ pub(crate) enum Gathering {
     Always,
     Never,
     Once,
+}
+
+/// What comes of a host pattern that matches nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mismatch {
+    Ignore,
+    Warning,
+    Error,
 }
 
 impl Config {
@@ -113,10 +141,25 @@ impl Config {
 
     #[rustfmt::skip]
     fn read(file: Option<PathBuf>, r: &mut Reader<'_>) -> Self {
+        let home = r.path(&["defaults.home", "ANSIBLE_HOME"]).unwrap_or_else(|| r.env.expand_home("~/.ansible"));
+        let usual = |kind: &str| vec![home.join(kind), Path::new("/usr/share/ansible").join(kind)];
         Self {
             file,
             inventory: inventory(r),
-            roles_path: roles_path(r),
+            roles_path: r.paths(&["defaults.roles_path", "ANSIBLE_ROLES_PATH"], ':').unwrap_or_else(|| [usual("roles"), vec![Path::new(SYSTEM_FOLDER).join("roles")]].concat()),
+            collections_path: r.paths(&["defaults.collections_paths", "defaults.collections_path", "ANSIBLE_COLLECTIONS_PATHS", "ANSIBLE_COLLECTIONS_PATH"], ':').unwrap_or_else(|| usual("collections")),
+            library: r.paths(&["defaults.library", "ANSIBLE_LIBRARY"], ':').unwrap_or_else(|| usual("plugins/modules")),
+            module_utils: r.paths(&["defaults.module_utils", "ANSIBLE_MODULE_UTILS"], ':').unwrap_or_else(|| usual("plugins/module_utils")),
+            action_plugins: r.paths(&["defaults.action_plugins", "ANSIBLE_ACTION_PLUGINS"], ':').unwrap_or_else(|| usual("plugins/action")),
+            interpreter: r.take(&["defaults.interpreter_python", "ANSIBLE_PYTHON_INTERPRETER"]).map(|given| given.word().to_owned()),
+            remote_tmp: r.text(&["defaults.remote_tmp", "ANSIBLE_REMOTE_TEMP", "ANSIBLE_REMOTE_TMP"]),
+            async_dir: r.text(&["defaults.async_dir", "ANSIBLE_ASYNC_DIR"]).unwrap_or("~/.ansible_async".into()),
+            strategy: r.parsed(&["defaults.strategy", "ANSIBLE_STRATEGY"], "linear, free or host_pinned", |name| Strategy::named(name).ok()).unwrap_or(Strategy::Linear),
+            merging: r.parsed(&["defaults.hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR"], "replace or merge", Merging::named).unwrap_or_default(),
+            fact_cache: fact_cache(r),
+            task_timeout: r.number(&["defaults.task_timeout", "ANSIBLE_TASK_TIMEOUT"]).unwrap_or(0),
+            task_debugger: r.flag(&["defaults.enable_task_debugger", "ANSIBLE_ENABLE_TASK_DEBUGGER"]).unwrap_or(false),
+            pattern_mismatch: pattern_mismatch(r),
             forks: r.number(&["defaults.forks", "ANSIBLE_FORKS"]).unwrap_or(DEFAULT_FORKS),
             tags: r.list(&["tags.run", "ANSIBLE_RUN_TAGS"]),
             skip_tags: r.list(&["tags.skip", "ANSIBLE_SKIP_TAGS"]),
@@ -161,6 +204,7 @@ impl Config {
             vault: VaultSettings::read(r),
             adhoc: AdhocSettings::read(r),
             galaxy: GalaxySettings::read(r),
+            display: Display::read(r),
         }
     }
 }
@@ -201,12 +245,39 @@ fn inventory(reader: &mut Reader<'_>) -> Vec<String> {
         .collect()
 }
 
-fn roles_path(reader: &mut Reader<'_>) -> Vec<PathBuf> {
-    let home = reader.path(&["defaults.home", "ANSIBLE_HOME"]);
-    let home = home.unwrap_or_else(|| reader.env.expand_home("~/.ansible"));
-    let usual = [home.as_path(), Path::new("/usr/share/ansible"), Path::new(SYSTEM_FOLDER)];
-    let paths = reader.paths(&["defaults.roles_path", "ANSIBLE_ROLES_PATH"], ':');
-    paths.unwrap_or_else(|| usual.iter().map(|folder| folder.join("roles")).collect())
+fn fact_cache(reader: &mut Reader<'_>) -> Option<FactCache> {
+    let kind = reader.take(&["defaults.fact_caching", "ANSIBLE_CACHE_PLUGIN"]);
+    let folder =
+        reader.path(&["defaults.fact_caching_connection", "ANSIBLE_CACHE_PLUGIN_CONNECTION"]);
+    let prefix = reader.text(&["defaults.fact_caching_prefix", "ANSIBLE_CACHE_PLUGIN_PREFIX"]);
+    let seconds = reader.number(&["defaults.fact_caching_timeout", "ANSIBLE_CACHE_PLUGIN_TIMEOUT"]);
+    let kind = kind?;
+    let problem = match (kind.word().rsplit('.').next(), folder) {
+        (Some("memory"), _) => return None,
+        (Some("jsonfile"), Some(folder)) => {
+            let lifetime = Duration::from_secs(seconds.unwrap_or(86_400));
+            return Some(FactCache { folder, prefix: prefix.unwrap_or_default(), lifetime });
+        }
+        (Some("jsonfile"), None) => {
+            "the fact cache needs a folder in `fact_caching_connection`".into()
+        }
+        _ => format!("the fact cache `{}` is not supported, but `jsonfile` is", kind.word()),
+    };
+    reader
+        .found
+        .push(kind.locate(Diagnostic::warning(problem + "; facts are kept for this run only")));
+    None
+}
+
+fn pattern_mismatch(reader: &mut Reader<'_>) -> Mismatch {
+    let parse = |text: &str| match text {
+        "ignore" => Some(Mismatch::Ignore),
+        "warning" => Some(Mismatch::Warning),
+        "error" => Some(Mismatch::Error),
+        _ => None,
+    };
+    let keys = ["inventory.host_pattern_mismatch", "ANSIBLE_HOST_PATTERN_MISMATCH"];
+    reader.parsed(&keys, "ignore, warning or error", parse).unwrap_or(Mismatch::Warning)
 }
 
 fn gathering(reader: &mut Reader<'_>) -> Gathering {

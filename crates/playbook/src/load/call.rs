@@ -1,11 +1,15 @@
 //! A task's action and arguments, in all the ways that they can be written.
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_module::{Args, Spec, render_options};
-use stead_template::{Checker, Dict, Value};
+use stead_template::{Checker, Dict, Str, Value};
 
+use super::common::keywords_with;
+use super::preview::supposed;
+use super::task::TASK_KEYWORDS;
 use super::{Loader, at_key, builtin_name};
 use crate::actions::{self, Builtin};
+use crate::fallback::Foreign;
 use crate::keywords::Keywords;
 use crate::model::{Action, Call, Meta};
 use crate::vars::at_value;
@@ -14,9 +18,12 @@ use crate::{key_value, lookups};
 const LANGUAGE_ACTIONS: [&str; 5] =
     ["meta", "include_tasks", "import_tasks", "include_role", "import_role"];
 
+/// The modules that are not built in and that take a command line.
+const FREE_FORM: [&str; 3] = ["script", "win_command", "win_shell"];
+
 /// An action whose arguments have not been parsed, since that depends on the action.
 pub(super) struct Written {
-    pub(super) name: String,
+    pub(super) name: Str,
     /// The key of the task that names the action.
     pub(super) key: String,
     /// Text, mappings or null. Later ones win.
@@ -27,8 +34,9 @@ impl Loader<'_> {
     pub(super) fn written_call(&mut self, fields: &Dict, keywords: &[&str]) -> Option<Written> {
         let is_keyword = |key: &str| keywords.contains(&key) || key.starts_with("with_");
         let mut keys: Vec<String> = fields.keys().map(ToString::to_string).collect();
-        keys.retain(|key| !is_keyword(key) || key.ends_with("action"));
-        let known = keys.iter().position(|key| key.ends_with("action") || self.is_action(key));
+        let names_action = |key: &str| matches!(key, "action" | "local_action");
+        keys.retain(|key| !is_keyword(key) || names_action(key));
+        let known = keys.iter().position(|key| names_action(key) || self.is_action(key));
         let likely = || {
             keys.iter().position(|key| stead_core::nearest(key, keywords.iter().copied()).is_none())
         };
@@ -57,7 +65,7 @@ impl Loader<'_> {
             "action" | "local_action" => {
                 self.found.keep(split_action(value).map_err(|e| at_key(e, fields, &key)))?
             }
-            _ => (key.clone(), vec![value]),
+            _ => (key.as_str().into(), vec![value]),
         };
         Some(Written {
             name,
@@ -79,32 +87,79 @@ impl Loader<'_> {
 
     pub(super) fn call(
         &mut self,
-        written: Written,
+        written: &Written,
         fields: &Dict,
         keywords: &Keywords,
     ) -> Option<Call> {
-        let action = match builtin_name(&written.name) {
-            "meta" => meta(written.args.last()).map(Action::Meta),
-            _ => self.find_action(&written.name).ok_or_else(|| self.unknown_module(&written.name)),
+        let name = written.name.as_str();
+        let is_own = self.setup.fallback.is_users_own(name, &keywords.collections, self.setup);
+        let action = match (builtin_name(name), self.find_action(name).filter(|_| !is_own)) {
+            _ if written.name.is_template() => {
+                let action = Action::Named(written.name.clone().into(), fields.clone());
+                return Some(Call { written: name.to_owned(), action, args: Vec::new() });
+            }
+            ("meta", _) => meta(written.args.last()).map(Action::Meta),
+            (_, Some(action)) => Ok(action),
+            (_, None) => self.foreign(written, fields, keywords),
         };
         let action =
             self.found.keep(action.map_err(|error| at_key(error, fields, &written.key)))?;
-        let mut args = module_defaults(&action, keywords);
+        let mut args = module_defaults(&action, builtin_name(name), keywords);
         if !matches!(action, Action::Meta(_)) {
-            args.extend(self.arguments(&written, fields, action.spec()));
+            args.extend(self.arguments(written, fields, action.spec()));
         }
         for layer in &args {
             self.check_arguments(layer, &action, fields, keywords);
         }
-        Some(Call { written: written.name, action, args })
+        Some(Call { written: name.to_owned(), action, args })
+    }
+
+    /// The call of a task whose module's name has just come to `name`. Gives the warnings too.
+    pub(crate) fn named_call(
+        mut self,
+        name: String,
+        fields: &Dict,
+        keywords: &Keywords,
+    ) -> Result<(Call, Diagnostics), Diagnostics> {
+        if LANGUAGE_ACTIONS.contains(&builtin_name(&name)) {
+            return Err(Diagnostic::error(format!(
+                "`{name}` must be written out, not come from a template"
+            ))
+            .into());
+        }
+        let written = self.written_call(fields, &keywords_with(&TASK_KEYWORDS));
+        let call = written.and_then(|written| {
+            self.call(&Written { name: name.into(), ..written }, fields, keywords)
+        });
+        match (call, self.finish().1) {
+            (Some(call), found) if !found.has_errors() => Ok((call, found)),
+            (_, found) => Err(found),
+        }
+    }
+
+    fn foreign(&self, written: &Written, fields: &Dict, keywords: &Keywords) -> Result<Action> {
+        let name = written.name.as_str();
+        let unknown = at_key(self.unknown_module(name), fields, &written.key);
+        if builtin_name(name) == "include" {
+            return Err(
+                unknown.hint("Ansible has dropped it too: use include_tasks or import_tasks")
+            );
+        }
+        let collections =
+            if name.contains('.') { Vec::new() } else { keywords.collections.clone() };
+        let module = Foreign { name: name.to_owned(), collections };
+        let is_private = keywords.get(crate::keywords::Setting::NO_LOG).is_some();
+        let unknown = if is_private { unknown.without_quote() } else { unknown };
+        self.setup.fallback.note(
+            &module,
+            if self.is_supposed { supposed(unknown) } else { unknown },
+            self.setup,
+        )?;
+        Ok(Action::Foreign(module))
     }
 
     fn unknown_module(&self, name: &str) -> Diagnostic {
-        let error =
-            Diagnostic::error(format!("the module `{name}` is unknown or not supported yet"));
-        if builtin_name(name) == "include" {
-            return error.hint("Ansible has dropped it too: use include_tasks or import_tasks");
-        }
+        let error = Diagnostic::error(format!("the module `{name}` is unknown or not built in"));
         let modules = self.setup.registry.module_names();
         error.suggest(builtin_name(name), modules.chain(actions::names()).chain(LANGUAGE_ACTIONS))
     }
@@ -116,7 +171,9 @@ impl Loader<'_> {
         fields: &Dict,
         spec: Option<&Spec>,
     ) -> Vec<Value> {
-        let free_form = spec.and_then(Spec::free_form_arg);
+        let short = written.name.rsplit('.').next().unwrap_or_default();
+        let free_form =
+            spec.map_or(FREE_FORM.contains(&short).then_some("_raw_params"), Spec::free_form_arg);
         let last = written.args.len() - 1;
         let mut layers = Vec::new();
         for (at, value) in written.args.iter().enumerate() {
@@ -179,7 +236,7 @@ impl Loader<'_> {
 }
 
 /// `action: copy src=a`, or a mapping with the key `module`.
-fn split_action(value: Value) -> Result<(String, Vec<Value>)> {
+fn split_action(value: Value) -> Result<(Str, Vec<Value>)> {
     let (line, mapping) = match value {
         Value::Dict(mut fields) => {
             (fields.remove("module"), vec![fields.remove("args"), Some(fields.into())])
@@ -189,11 +246,15 @@ fn split_action(value: Value) -> Result<(String, Vec<Value>)> {
     let Some(Value::Str(line)) = line else {
         return Err(Diagnostic::error("this action names no module"));
     };
-    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-    if name.contains("{{") {
-        return Err(Diagnostic::error("a module whose name is a template is not supported yet"));
-    }
-    Ok((name.to_owned(), mapping.into_iter().flatten().chain([line.part(rest).into()]).collect()))
+    let text = line.trim();
+    let is_bare =
+        |at: &usize| text[..*at].matches("{{").count() == text[..*at].matches("}}").count();
+    let end = text.match_indices(char::is_whitespace).map(|(at, _)| at).find(is_bare);
+    let (name, rest) = text.split_at(end.unwrap_or(text.len()));
+    Ok((
+        line.part(name),
+        mapping.into_iter().flatten().chain([line.part(rest.trim_start()).into()]).collect(),
+    ))
 }
 
 fn parse_arguments(value: &Value, module: &str, free_form: Option<&str>) -> Result<Vec<Value>> {
@@ -207,7 +268,7 @@ fn parse_arguments(value: &Value, module: &str, free_form: Option<&str>) -> Resu
             return Err(Diagnostic::error(text));
         }
     };
-    let words = if free_form == Some("cmd") {
+    let words = if matches!(free_form, Some("cmd" | "_raw_params")) {
         key_value::parse_command(text)
     } else {
         key_value::parse(text)?
@@ -238,13 +299,11 @@ fn meta(value: Option<&Value>) -> Result<Meta> {
 }
 
 /// Those of the module's groups, then its own.
-fn module_defaults(action: &Action, keywords: &Keywords) -> Vec<Value> {
-    let Some(spec) = action.spec() else { return Vec::new() };
-    let defaults = &keywords.module_defaults;
-    let groups = defaults
-        .names()
-        .filter(|name| name.strip_prefix("group/").is_some_and(|g| spec.is_in_group(g)));
-    let own = if matches!(action, Action::Module(_)) { spec.name() } else { spec.short_name() };
+fn module_defaults(action: &Action, name: &str, keywords: &Keywords) -> Vec<Value> {
+    let (defaults, spec) = (&keywords.module_defaults, action.spec());
+    let is_in = |group: &str| spec.is_some_and(|spec| spec.is_in_group(group));
+    let groups = defaults.names().filter(|name| name.strip_prefix("group/").is_some_and(is_in));
+    let own = if let Action::Module(module) = action { module.spec.name() } else { name };
     groups
         .chain([own])
         .filter_map(|name| defaults.get(name))

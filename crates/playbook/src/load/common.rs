@@ -5,20 +5,11 @@ use stead_template::{Dict, Value};
 
 use super::{Loader, at_key, builtin_name, wrong_kind};
 use crate::keywords::{Keywords, Setting};
-use crate::task::{become_method, is_local_connection};
-use crate::vars::items_of;
+use crate::task::{OCCASIONS, become_method, is_local_connection};
+use crate::vars::{at_value, check_name, items_of};
 
-const OTHERS: [&str; 9] = [
-    "name",
-    "vars",
-    "when",
-    "tags",
-    "environment",
-    "module_defaults",
-    "collections",
-    "debugger",
-    "timeout",
-];
+const OTHERS: [&str; 7] =
+    ["name", "vars", "when", "tags", "environment", "module_defaults", "collections"];
 
 /// The common keywords, and `own`.
 pub(super) fn keywords_with(own: &[&'static str]) -> Vec<&'static str> {
@@ -35,7 +26,9 @@ impl Loader<'_> {
     pub(super) fn inherit(&mut self, outer: &Keywords, fields: &Dict) -> Keywords {
         let given = |key| fields.get(key).filter(|value| !value.is_none());
         let mut keywords = outer.clone();
-        keywords.vars.extend(self.vars_of(fields));
+        self.setup.config.merging.extend(&mut keywords.vars, &self.vars_of(fields));
+        let collections = given("collections").map(items_of).unwrap_or_default();
+        keywords.collections.splice(..0, collections.iter().map(ToString::to_string));
         for setting in Setting::ALL {
             if let Some(value) = given(setting.name) {
                 self.check_setting(*setting, fields, value);
@@ -59,12 +52,6 @@ impl Loader<'_> {
         if let Some(tags) = given("tags").and_then(|tags| self.keep_resolved(tags, &keywords)) {
             add_tags(&tags, &mut keywords.tags);
         }
-        if given("timeout").is_some_and(Value::is_truthy) {
-            self.refuse(fields, "timeout", "the keyword `timeout`");
-        }
-        if given("debugger").is_some_and(|when| when.as_str() != Some("never")) {
-            self.refuse(fields, "debugger", "the keyword `debugger`");
-        }
         keywords
     }
 
@@ -77,6 +64,10 @@ impl Loader<'_> {
                 other => self.found.push(wrong_kind(fields, "vars", "a mapping", other)),
             }
         }
+        for key in vars.keys() {
+            let checked = check_name(&key.to_string()).map_err(|error| at_value(error, key));
+            self.found.keep(checked);
+        }
         self.check_vars(&vars);
         vars
     }
@@ -88,6 +79,10 @@ impl Loader<'_> {
         let problem = match setting.name {
             "connection" => is_local_connection(&value.to_string()).err(),
             "become_method" => become_method(&value.to_string()).err(),
+            "debugger" if !OCCASIONS.contains(&value.to_string().as_str()) => Some(
+                Diagnostic::error(format!("`debugger` must be one of {}", OCCASIONS.join(", "))),
+            ),
+
             name if setting.is_flag && value.to_bool().is_none() => {
                 Some(Diagnostic::error(format!("`{name}` must be true or false, not `{value}`")))
             }

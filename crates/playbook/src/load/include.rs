@@ -49,6 +49,7 @@ static ROLE: LazyLock<Spec> = LazyLock::new(|| {
         Arg::bool("allow_duplicates"),
         Arg::bool("public"),
         Arg::bool("rolespec_validate"),
+        Arg::bool("rescuable"),
     ])
 });
 
@@ -137,12 +138,12 @@ impl Loader<'_> {
 
     pub(super) fn include(
         &mut self,
-        written: Written,
+        written: &Written,
         fields: &Dict,
         outer: &Keywords,
         purpose: Purpose,
     ) -> Call {
-        let included = Included::of(&written);
+        let included = Included::of(written);
         for key in keywords_with(&["until", "retries", "changed_when", "failed_when"]) {
             if fields.contains_key(key) && !INCLUDE_KEYWORDS.contains(&key) {
                 let error = Diagnostic::error(format!("`{key}` is not a keyword of an include"));
@@ -155,8 +156,10 @@ impl Loader<'_> {
         }
 
         let mut inherited = outer.clone();
-        inherited.params.extend(self.vars_of(fields));
-        let mut args = self.arguments(&written, fields, Some(included.spec()));
+        self.setup.config.merging.extend(&mut inherited.params, &self.vars_of(fields));
+        let collections = fields.get("collections").map(crate::vars::items_of).unwrap_or_default();
+        inherited.collections.splice(..0, collections.iter().map(ToString::to_string));
+        let mut args = self.arguments(written, fields, Some(included.spec()));
         for given in args.iter_mut().filter_map(Value::as_dict_mut) {
             let applied = self.mapping(given, "apply");
             self.check_keys(&applied, "`apply`", &keywords_with(&[]));
@@ -167,6 +170,10 @@ impl Loader<'_> {
         }
         let given: Dict = args.iter().filter_map(Value::as_dict).flatten().collect();
         self.preview(included, &given, fields, &inherited, purpose);
-        Call { written: written.name, action: Action::Include(included, Box::new(inherited)), args }
+        Call {
+            written: written.name.to_string(),
+            action: Action::Include(included, Box::new(inherited)),
+            args,
+        }
     }
 }

@@ -44,6 +44,8 @@ pub(crate) struct Loader<'a> {
     /// The files that have been checked because an include might name them.
     supposed: HashSet<PathBuf>,
     is_preview: bool,
+    /// In a file that an include may or may not name.
+    is_supposed: bool,
     /// An include may add handlers when the play runs.
     adds_handlers: bool,
 }
@@ -53,6 +55,7 @@ impl Playbook {
     pub fn load(path: &Path, setup: &Setup) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut found = Diagnostics::default();
         let plays = play::read_playbook(path, setup, &play::Import::default(), &mut found);
+        found.extend(setup.fallback.settle(setup));
         Ok((Self { path: path.to_owned(), plays }, found.into_result()?))
     }
 }
@@ -69,11 +72,13 @@ impl<'a> Loader<'a> {
             previewed: HashSet::new(),
             supposed: HashSet::new(),
             is_preview: false,
+            is_supposed: false,
             adds_handlers: false,
         }
     }
 
-    pub(crate) fn finish(self) -> (Additions, Diagnostics) {
+    pub(crate) fn finish(mut self) -> (Additions, Diagnostics) {
+        self.found.extend(self.setup.fallback.settle(self.setup));
         (self.additions, self.found)
     }
 
@@ -126,14 +131,6 @@ impl<'a> Loader<'a> {
             let error = Diagnostic::error(format!("`{key}` is not a keyword of {what}"));
             self.found.push(at_key(error.suggest(&key, known.iter().copied()), fields, &key));
         }
-    }
-
-    fn refuse(&mut self, fields: &Dict, key: &str, what: &str) {
-        self.found.push(at_key(
-            Diagnostic::error(format!("{what} is not supported yet")),
-            fields,
-            key,
-        ));
     }
 
     /// The items of the list under `key`, if there is one.

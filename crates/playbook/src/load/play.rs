@@ -9,13 +9,13 @@ use stead_template::{Dict, Value, dict};
 
 use super::common::keywords_with;
 use super::{Loader, Purpose, at_key, builtin_name, entry};
-use crate::Setup;
 use crate::keywords::{Keywords, Setting};
-use crate::model::{Item, Play, Prompt, Task, VarsFile};
-use crate::search::{SearchPath, folder_of, tidy};
+use crate::model::{Item, Play, Prompt, Strategy, Task, VarsFile};
+use crate::search::{SearchPath, folder_of, not_found, tidy};
 use crate::vars::{PlayVars, at_value, items_of};
+use crate::{Setup, collections};
 
-const PLAY_KEYWORDS: [&str; 18] = [
+const PLAY_KEYWORDS: [&str; 19] = [
     "hosts",
     "gather_facts",
     "gather_subset",
@@ -33,6 +33,7 @@ const PLAY_KEYWORDS: [&str; 18] = [
     "serial",
     "strategy",
     "order",
+    "validate_argspec",
     "user",
 ];
 const NOT_OF_PLAYS: [&str; 4] = ["when", "notify", "delegate_to", "delegate_facts"];
@@ -51,7 +52,16 @@ pub(super) fn read_playbook(
     import: &Import,
     found: &mut Diagnostics,
 ) -> Vec<Play> {
+    let name = path.to_string_lossy();
+    let in_collection = collections::find_playbook(&name, setup).filter(|_| !path.exists());
+    let mut import = import.clone();
+    import
+        .keywords
+        .collections
+        .splice(..0, in_collection.iter().map(|(_, name)| (*name).to_owned()));
+    let (path, import) = (in_collection.as_ref().map_or(path, |(file, _)| file), &import);
     let folder = folder_of(path);
+    setup.fallback.add_root(&folder, setup);
     let read = || Ok((entries(path, import, setup)?, VarsFolder::read(&folder, &setup.vault)?));
     let Some((entries, vars_folder)) =
         found.keep(read().map_err(|error| import.span.iter().fold(error, Diagnostic::at)))
@@ -61,7 +71,11 @@ pub(super) fn read_playbook(
     let mut plays = Vec::new();
     for value in &entries {
         let Some(fields) = found.keep(entry(value, "a play")) else { continue };
-        let mut loader = Loader::new(setup, &folder, PlayVars::default());
+        let mut loader = Loader::new(
+            setup,
+            &folder,
+            PlayVars { merging: setup.config.merging, ..PlayVars::default() },
+        );
         match fields.names().find(|key| builtin_name(key) == "import_playbook") {
             Some(key) => plays.extend(loader.import_playbook(fields, key, path, import)),
             None => plays.extend(loader.play(fields, import, &vars_folder)),
@@ -102,7 +116,11 @@ impl Loader<'_> {
         import.span = fields.span_of(key).cloned();
         let name = fields.get(key).and_then(|name| self.keep_resolved(name, &import.keywords));
         let Some(name) = name else { return Vec::new() };
-        let path = tidy(&self.folder.join(name.to_string().trim()));
+        let name = name.to_string();
+        let near = tidy(&self.folder.join(name.trim()));
+        let is_in_collection =
+            !near.exists() && collections::find_playbook(name.trim(), self.setup).is_some();
+        let path = if is_in_collection { name.trim().into() } else { near };
         read_playbook(&path, self.setup, &import, &mut self.found)
     }
 
@@ -133,6 +151,7 @@ impl Loader<'_> {
             vars_files,
             prompts: self.prompts(fields),
             gather_facts: self.gather_facts(fields, &keywords),
+            validation: self.play_validation(fields, &keywords),
             sections: [before, main, after],
             additions: std::mem::take(&mut self.additions),
             tags: keywords.tags,
@@ -154,11 +173,13 @@ impl Loader<'_> {
                 "hosts",
             )),
         }
-        let strategy = fields.get("strategy").map(ToString::to_string);
-        if let Some(name) =
-            strategy.filter(|name| !matches!(builtin_name(name), "linear" | "mitogen_linear"))
-        {
-            self.refuse(fields, "strategy", &format!("the strategy `{name}`"));
+        let strategy =
+            fields.get("strategy").filter(|name| !name.has_templates() && !name.is_none());
+        let unknown = strategy.and_then(|name| Strategy::named(&name.to_string()).err());
+        self.found.extend(unknown.map(|error| at_key(error, fields, "strategy")));
+        if fields.contains_key("user") && fields.contains_key("remote_user") {
+            let error = Diagnostic::error("`user` is the old name of `remote_user`; give only one");
+            self.found.push(at_key(error, fields, "user"));
         }
     }
 
@@ -177,7 +198,7 @@ impl Loader<'_> {
                 vars
             };
             self.check_vars(&vars);
-            self.vars.files.extend(vars);
+            self.vars.merging.extend(&mut self.vars.files, &vars);
         }
         files
     }
@@ -198,9 +219,11 @@ impl Loader<'_> {
                 "salt_size",
             ];
             self.check_keys(fields, "a prompt", &known);
-            if fields.contains_key("encrypt") {
-                self.refuse(fields, "encrypt", "`encrypt` of vars_prompt");
-            }
+            let options = [("encrypt", "hashtype"), ("salt", "salt"), ("salt_size", "salt_size")];
+            let hashing: Dict = options
+                .iter()
+                .filter_map(|(key, option)| Some((*option, fields.get(key)?)))
+                .collect();
             let Some(name) = fields.get("name") else {
                 self.found.push(at_value(Diagnostic::error("this prompt has no `name`"), value));
                 continue;
@@ -212,6 +235,8 @@ impl Loader<'_> {
                 default: fields.get("default").cloned(),
                 private: flag("private").unwrap_or(true),
                 confirm: flag("confirm").unwrap_or(false),
+                is_unsafe: flag("unsafe").unwrap_or(false),
+                hashing: fields.get("encrypt").is_some_and(Value::is_truthy).then_some(hashing),
             });
         }
         prompts
@@ -225,7 +250,53 @@ impl Loader<'_> {
         let options = ["gather_subset", "gather_timeout", "fact_path"];
         let args: Dict =
             options.into_iter().filter_map(|key| Some((key, play.get(key)?))).collect();
-        let mut fields = dict! { "name" => "Gathering Facts", "ansible.builtin.setup" => args };
+        let fields = dict! { "name" => "Gathering Facts", "ansible.builtin.setup" => args };
+        self.implied_task(fields, play, keywords)
+    }
+
+    /// The task that checks the play's variables against `site.meta.yml` beside `site.yml`.
+    fn play_validation(&mut self, play: &Dict, keywords: &Keywords) -> Option<Arc<Task>> {
+        let wanted =
+            self.keep_resolved(play.get("validate_argspec")?, keywords).filter(Value::is_truthy)?;
+        let name = if wanted == Value::Bool(true) {
+            self.keep_resolved(play.get("name").unwrap_or(&Value::None), keywords)?
+        } else {
+            wanted
+        };
+        let file = play.span()?.source().path();
+        let files =
+            ["meta.yml", "meta.yaml", "meta.json", "meta"].map(|end| file.with_extension(end));
+        let options = || {
+            let file = files
+                .iter()
+                .find(|path| path.is_file())
+                .ok_or_else(|| not_found("the playbook's argument specs", &files))?;
+            let specs = read_vars(file, &self.setup.vault)?;
+            let options = specs
+                .get("argument_specs")
+                .and_then(|specs| specs.get(&name.to_string())?.get("options"));
+            options.cloned().ok_or_else(|| {
+                Diagnostic::error(format!(
+                    "{} has no `options` for `{name}` under `argument_specs`",
+                    file.display()
+                ))
+            })
+        };
+        let options =
+            self.found.keep(options().map_err(|error| at_key(error, play, "validate_argspec")))?;
+        let fields = dict! {
+            "name" => format!("Validating arguments against arg spec {name}"),
+            "validate_argument_spec" => dict! { "argument_spec" => options },
+        };
+        self.implied_task(fields, play, keywords)
+    }
+
+    fn implied_task(
+        &mut self,
+        mut fields: Dict,
+        play: &Dict,
+        keywords: &Keywords,
+    ) -> Option<Arc<Task>> {
         fields.extend(keywords.tags.is_empty().then_some(("tags", "always")));
         match self.task(&fields.at(play.span()?.clone()), keywords, Purpose::Tasks).pop()? {
             Item::Task(task) => Some(task),

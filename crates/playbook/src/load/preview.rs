@@ -77,12 +77,11 @@ impl Loader<'_> {
         let has_tasks = || matches!(read_yaml(path, vault), Ok(Value::List(entries)) if entries.iter().all(is_task));
         if self.supposed.insert(path.to_owned()) && has_tasks() {
             let earlier = (std::mem::take(&mut self.found), self.previewed.clone());
+            let was_supposed = std::mem::replace(&mut self.is_supposed, true);
             self.tasks_file(path, keywords, purpose);
+            self.is_supposed = was_supposed;
             let own = std::mem::take(&mut self.found);
             (self.found, self.previewed) = earlier;
-            let supposed = |error: Diagnostic| {
-                error.into_warning().hint("the run stops if it comes to include this file")
-            };
             self.found.extend(
                 own.into_iter().map(|found| if found.is_error() { supposed(found) } else { found }),
             );
@@ -173,4 +172,8 @@ fn possible_files(names: &Value, keywords: &Keywords) -> Vec<PathBuf> {
         }
         _ => Vec::new(),
     }
+}
+
+pub(super) fn supposed(error: Diagnostic) -> Diagnostic {
+    error.into_warning().hint("the run stops if it comes to include this file")
 }

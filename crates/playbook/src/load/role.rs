@@ -10,10 +10,11 @@ use stead_template::{Dict, Value, dict};
 
 use super::common::keywords_with;
 use super::{Loader, Purpose, at_key};
+use crate::collections;
 use crate::keywords::Keywords;
 use crate::model::{Item, Role};
 use crate::search::{not_found, tidy};
-use crate::vars::at_value;
+use crate::vars::{at_value, items_of};
 
 const ENDINGS: [&str; 4] = [".yml", ".yaml", ".json", ""];
 const META_KEYS: [&str; 5] =
@@ -76,7 +77,12 @@ impl Loader<'_> {
         outer: &Keywords,
         beside: Option<&Path>,
     ) -> Result<Tree> {
-        let path = self.find_role(name, beside)?;
+        let (path, collection) = self.find_role(name, beside, outer)?;
+        let name = &match &collection {
+            Some(collection) if !name.starts_with(collection) => format!("{collection}.{name}"),
+            _ => name.to_owned(),
+        };
+        self.setup.fallback.add_root(&path, self.setup);
         if self.open.contains(&path) {
             return Err(Diagnostic::error(format!("the role `{name}` depends on itself")));
         }
@@ -87,16 +93,24 @@ impl Loader<'_> {
         self.check_keys(&meta, "a role's meta file", &META_KEYS);
         self.open.push(path.clone());
         let mut dependencies = Vec::new();
+        let mut inner = outer.clone();
+        inner.collections.splice(..0, own_collections(collection.as_ref(), &meta));
         for entry in self.list(&meta, "dependencies") {
-            let tree = self.read_entry(entry, outer, path.parent());
+            let tree = self.read_entry(entry, &inner, path.parent());
             dependencies.extend(self.found.keep(tree));
         }
         self.open.pop();
 
-        let mut defaults: Dict = dependencies.iter().flat_map(|tree| &tree.role.defaults).collect();
-        defaults.extend(self.role_vars(&path, "defaults", args.str("defaults_from"))?);
-        let mut vars: Dict = dependencies.iter().flat_map(|tree| &tree.role.vars).collect();
-        vars.extend(self.role_vars(&path, "vars", args.str("vars_from"))?);
+        let merging = self.setup.config.merging;
+        let (mut defaults, mut vars, mut names) = (Dict::new(), Dict::new(), Vec::new());
+        for Tree { role, .. } in &dependencies {
+            merging.extend(&mut defaults, &role.defaults);
+            merging.extend(&mut vars, &role.vars);
+            names.extend(role.dependencies.iter().chain([&role.name]).cloned());
+        }
+        merging
+            .extend(&mut defaults, &self.role_vars(&path, "defaults", args.str("defaults_from"))?);
+        merging.extend(&mut vars, &self.role_vars(&path, "vars", args.str("vars_from"))?);
         let is_named = args.is_given("name");
         let own_choice = meta.get("allow_duplicates").and_then(Value::to_bool);
         let repeats =
@@ -109,12 +123,45 @@ impl Loader<'_> {
         distinct.remove("role");
         distinct.remove("name");
         let identity = format!("{} {distinct:?}", path.display());
-        let role =
-            Arc::new(Role { name: name.to_owned(), path, defaults, vars, identity, repeats });
+        let role = Arc::new(Role {
+            name: name.to_owned(),
+            collection,
+            dependencies: names,
+            path,
+            defaults,
+            vars,
+            identity,
+            repeats,
+        });
         Ok(Tree { role, usage, args, meta, dependencies })
     }
 
-    pub(crate) fn find_role(&self, name: &str, beside: Option<&Path>) -> Result<PathBuf> {
+    /// Fails if the role of an include, or a file that it names, is missing.
+    pub(crate) fn check_role(&self, args: &Args, outer: &Keywords) -> Result<()> {
+        let beside = outer.roles.last().and_then(|role| role.path.parent());
+        let (path, _) = self.find_role(args.text("name"), beside, outer)?;
+        ["tasks", "handlers"]
+            .iter()
+            .try_for_each(|kind| part(&path, kind, args.str(&format!("{kind}_from"))).map(drop))
+    }
+
+    /// The role's folder, and its collection if it is in one.
+    fn find_role(
+        &self,
+        name: &str,
+        beside: Option<&Path>,
+        outer: &Keywords,
+    ) -> Result<(PathBuf, Option<String>)> {
+        let within = outer.collections.iter().map(|collection| (collection.as_str(), name));
+        for (collection, role) in collections::split(name).into_iter().chain(within) {
+            let path = collections::find(collection, self.setup)
+                .map(|at| at.join("roles").join(role.replace('.', "/")));
+            if let Some(path) =
+                path.filter(|path| !role.is_empty() && !role.contains('/') && path.is_dir())
+            {
+                return Ok((path, Some(collection.to_owned())));
+            }
+        }
         let mut folders = vec![self.folder.join("roles")];
         folders.extend(self.setup.config.roles_path.iter().cloned());
         folders.extend(
@@ -126,7 +173,7 @@ impl Loader<'_> {
             .collect();
 
         if let Some(path) = candidates.iter().find(|path| !name.is_empty() && path.is_dir()) {
-            return Ok(path.clone());
+            return Ok((path.clone(), None));
         }
         let entries =
             folders[..folders.len() - 2].iter().flat_map(std::fs::read_dir).flatten().flatten();
@@ -158,13 +205,12 @@ impl Loader<'_> {
         let mut keywords = self.inherit(outer, usage);
         keywords.vars = outer.vars.clone();
         keywords.roles.push(Arc::clone(role));
-        keywords.role_defaults.extend(&role.defaults);
-        keywords.role_vars.extend(&role.vars);
-        keywords.role_vars.extend(self.vars_of(usage));
-        let known = keywords_with(&REQUIREMENT_KEYS);
-        keywords.params.extend(
-            usage.iter().filter(|(key, _)| key.as_str().is_none_or(|key| !known.contains(&key))),
-        );
+        keywords.collections.splice(..0, own_collections(role.collection.as_ref(), &tree.meta));
+        let merging = self.setup.config.merging;
+        merging.extend(&mut keywords.role_defaults, &role.defaults);
+        merging.extend(&mut keywords.role_vars, &role.vars);
+        merging.extend(&mut keywords.role_vars, &self.vars_of(usage));
+        merging.extend(&mut keywords.params, &parameters(usage));
 
         let mut items = Vec::new();
         for dependency in &tree.dependencies {
@@ -220,11 +266,29 @@ impl Loader<'_> {
             spec.get("short_description").map(|text| format!(" - {text}")).unwrap_or_default();
         let fields = dict! {
             "name" => format!("Validating arguments against arg spec '{entry_point}'{about}"),
-            "validate_argument_spec" => dict! { "argument_spec" => spec.get("options") },
+            "validate_argument_spec" => dict! {
+                "argument_spec" => spec.get("options"),
+                "provided_arguments" => parameters(&tree.usage),
+                "validate_args_context" => dict! {
+                    "type" => "role", "name" => &tree.role.name, "argument_spec_name" => entry_point,
+                    "path" => tree.role.path.display().to_string(),
+                },
+            },
             "tags" => "always",
         };
         Ok(self.task(&fields.at(span.clone()), keywords, Purpose::Tasks))
     }
+}
+
+/// The keys of a role's entry that are no keywords.
+fn parameters(usage: &Dict) -> Dict {
+    let known = keywords_with(&REQUIREMENT_KEYS);
+    usage.iter().filter(|(key, _)| key.as_str().is_none_or(|key| !known.contains(&key))).collect()
+}
+
+fn own_collections(collection: Option<&String>, meta: &Dict) -> Vec<String> {
+    let listed = meta.get("collections").map(items_of).unwrap_or_default();
+    collection.cloned().into_iter().chain(listed.iter().map(ToString::to_string)).collect()
 }
 
 /// The file `kind/name` of a role. Only `main`, the default, may be missing.
@@ -232,6 +296,9 @@ fn part(role: &Path, kind: &str, name: Option<&str>) -> Result<Option<PathBuf>> 
     let path = |ending| role.join(kind).join(format!("{}{ending}", name.unwrap_or("main")));
     match (ENDINGS.into_iter().map(path).find(|path| path.is_file()), name) {
         (None, Some(name)) => Err(missing_part(role, kind, name)),
+        (Some(file), Some(name)) if !tidy(&file).starts_with(role) => {
+            Err(Diagnostic::error(format!("`{name}` is outside the role at {}", role.display())))
+        }
         (found, _) => Ok(found),
     }
 }

@@ -11,11 +11,11 @@ use super::common::keywords_with;
 use super::{Loader, Purpose, at_key, builtin_name, entry};
 use crate::keywords::{Keywords, Setting};
 use crate::lookups;
-use crate::model::{Action, Call, Item, Loop, Retry, Task};
+use crate::model::{Action, Async, Call, Item, Loop, Retry, Task};
 use crate::search::folder_of;
 use crate::vars::{at_value, items_of};
 
-const TASK_KEYWORDS: [&str; 14] = [
+pub(super) const TASK_KEYWORDS: [&str; 14] = [
     "action",
     "local_action",
     "args",
@@ -83,9 +83,6 @@ impl Loader<'_> {
 
     fn block(&mut self, fields: &Dict, outer: &Keywords, purpose: Purpose) -> Item {
         self.check_keys(fields, "a block", &keywords_with(&["block", "rescue", "always"]));
-        if purpose == Purpose::Handlers && fields.contains_key("rescue") {
-            self.refuse(fields, "rescue", "`rescue` among handlers");
-        }
         let keywords = self.inherit(outer, fields);
         let [tasks, rescue, always] = ["block", "rescue", "always"]
             .map(|key| self.items_under(fields, key, &keywords, purpose));
@@ -98,9 +95,15 @@ impl Loader<'_> {
             match item {
                 Item::Task(handler) => self.additions.add_handler(handler),
                 Item::Role { tasks, .. } => self.add_handlers(tasks),
-                Item::Block { tasks, always, .. } => {
+                Item::Block { tasks, rescue, always } => {
                     self.add_handlers(tasks);
-                    self.add_handlers(always);
+                    if let Some(Item::Task(task)) = rescue.first().or(always.first()) {
+                        let text = "as in Ansible, `rescue` and `always` never run around handlers";
+                        let hint = "put the block in a file, and make the handler an include_tasks";
+                        self.found.push(
+                            Diagnostic::warning(text).hint(hint).at(&task.span).without_quote(),
+                        );
+                    }
                 }
             }
         }
@@ -138,8 +141,10 @@ impl Loader<'_> {
             "import_tasks" | "import_role" => {
                 return self.import(&written, fields, &keywords, purpose);
             }
-            "include_tasks" | "include_role" => Some(self.include(written, fields, outer, purpose)),
-            _ => self.call(written, fields, &keywords),
+            "include_tasks" | "include_role" => {
+                Some(self.include(&written, fields, outer, purpose))
+            }
+            _ => self.call(&written, fields, &keywords),
         };
         let task = call.map(|call| self.complete(call, fields, span, keywords, purpose));
         task.map(|task| Item::Task(Arc::new(task))).into_iter().collect()
@@ -154,9 +159,17 @@ impl Loader<'_> {
         purpose: Purpose,
     ) -> Task {
         let given = |key| fields.get(key).filter(|value| !value.is_none());
-        if given("async").is_some_and(Value::is_truthy) {
-            self.refuse(fields, "async", "the keyword `async`");
+        let seconds = given("async").filter(|seconds| seconds.is_truthy());
+        if seconds.is_some() && !call.action.is_module() {
+            let error = Diagnostic::error(format!(
+                "`{}` runs on the controller and cannot be `async`",
+                call.written
+            ));
+            self.found.push(at_key(error, fields, "async"));
         }
+        let (register, projections) = self.register(fields);
+        let conditions = keywords.when.iter().chain(fields.values());
+        let reads_results = !projections.is_empty() || conditions.into_iter().any(reads_results);
         if purpose == Purpose::Tasks && fields.contains_key("listen") {
             self.found.push(at_key(
                 Diagnostic::error("only a handler can `listen`"),
@@ -184,7 +197,11 @@ impl Loader<'_> {
             call,
             search: self.search_path(&keywords),
             keywords,
-            register: given("register").and_then(|name| self.register(fields, name)),
+            register,
+            projections,
+            reads_results,
+            background: seconds
+                .map(|seconds| Async { seconds: seconds.clone(), poll: given("poll").cloned() }),
             looping,
             retry,
             changed_when,
@@ -198,15 +215,26 @@ impl Loader<'_> {
         }
     }
 
-    fn register(&mut self, fields: &Dict, name: &Value) -> Option<String> {
-        if name.as_dict().is_some() {
-            self.refuse(fields, "register", "`register` with a mapping");
-            return None;
+    /// A name for the result, or names with an expression each.
+    fn register(&mut self, fields: &Dict) -> (Option<String>, Dict) {
+        let mut name_of = |name: &Value| {
+            let checked = crate::vars::check_name(&name.to_string());
+            self.found.keep(checked.map_err(|error| at_key(error, fields, "register")));
+            name.to_string()
+        };
+        let template = |expression: &Value| match expression {
+            Value::Str(text) => text.part(&format!("{{{{ {text} }}}}")).into(),
+            other => other.clone(),
+        };
+        match fields.get("register").filter(|given| !given.is_none()) {
+            Some(Value::Dict(given)) => {
+                let projections: Dict =
+                    given.iter().map(|(name, value)| (name_of(name), template(value))).collect();
+                self.check_templates(&projections.clone().into());
+                (None, projections)
+            }
+            name => (name.map(name_of), Dict::new()),
         }
-        let name = name.to_string();
-        let checked =
-            crate::vars::check_name(&name).map_err(|error| at_key(error, fields, "register"));
-        self.found.keep(checked).map(|()| name)
     }
 
     fn looping(&mut self, fields: &Dict) -> Option<Loop> {
@@ -234,5 +262,15 @@ impl Loader<'_> {
         let control = self.mapping(fields, "loop_control");
         self.check_keys(&control, "loop_control", &LOOP_CONTROLS);
         Some(Loop { lookup: lookup.map(String::from), over, control })
+    }
+}
+
+/// Whether `value` may use the variable `_task`, which costs a loop time for each item.
+fn reads_results(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => text.contains("_task.") || text.contains("_task["),
+        Value::List(items) => items.iter().any(reads_results),
+        Value::Dict(entries) => entries.values().any(reads_results),
+        _ => false,
     }
 }

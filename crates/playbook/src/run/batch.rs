@@ -1,17 +1,17 @@
 //! One play on one batch of hosts: where each host stands, and what a result does to it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use stead_core::Span;
 use stead_template::{Value, dict};
 
+use super::free::Traffic;
 use super::selection::Rules;
 use super::{Flow, Halt, Run};
 use crate::config::Gathering;
-use crate::model::{Additions, Play, Task};
+use crate::model::{Additions, Play, Strategy, Task};
 use crate::task::{Attempt, Job};
-use crate::vars::{PlayVars, Update};
+use crate::vars::{GATHERED, PlayVars, Update};
 use crate::{Status, Tally};
 
 pub(super) struct Batch<'r, 'a> {
@@ -21,9 +21,16 @@ pub(super) struct Batch<'r, 'a> {
     pub(super) vars: PlayVars,
     /// Grows as roles are included.
     pub(super) additions: Additions,
-    /// Of all batches.
-    play_hosts: &'r [String],
+    pub(super) hosts: Hosts<'r>,
     pub(super) members: Vec<Member>,
+    /// Where hosts run apart; each then has a `Batch` with itself as the only member.
+    pub(super) traffic: Option<&'r Traffic>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Hosts<'r> {
+    pub(super) all: &'r [String],
+    pub(super) batch: &'r [String],
 }
 
 /// A host of the batch, which is named by its index in the lists of hosts that tasks get.
@@ -57,7 +64,7 @@ impl<'r, 'a> Batch<'r, 'a> {
         play: &'r Play,
         rules: &'r Rules,
         vars: PlayVars,
-        play_hosts: &'r [String],
+        hosts: Hosts<'r>,
         names: &[String],
     ) -> Self {
         let member = |name: &String| Member {
@@ -66,14 +73,39 @@ impl<'r, 'a> Batch<'r, 'a> {
             ..Member::default()
         };
         let members = names.iter().map(member).collect();
-        Self { run, play, rules, vars, additions: play.additions.clone(), play_hosts, members }
+        Self {
+            run,
+            play,
+            rules,
+            vars,
+            additions: play.additions.clone(),
+            hosts,
+            members,
+            traffic: None,
+        }
     }
 
     pub(super) fn run(mut self) -> Flow {
+        let was_whole = self.members.iter().all(|member| !member.ended);
+        if self.rules.strategy == Strategy::Linear {
+            self.run_sections()?;
+        } else {
+            self.run_apart()?;
+        }
+        let is_lost = |name| self.run.failed.contains(name) || self.run.unreachable.contains(name);
+        if was_whole && self.hosts.batch.iter().all(is_lost) {
+            return Err(Halt::TooManyFailures);
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_sections(&mut self) -> Flow {
         self.update_play_hosts();
         let everyone: Vec<usize> = (0..self.members.len()).collect();
-        let was_whole = self.running(&everyone).len() == everyone.len();
         self.gather_facts(&everyone)?;
+        if let Some(task) = &self.play.validation {
+            self.task(task, &everyone, Frame::default())?;
+        }
         for section in &self.play.sections {
             let entered = self.running(&everyone);
             self.items(section, &entered, Frame::default())?;
@@ -85,10 +117,7 @@ impl<'r, 'a> Batch<'r, 'a> {
                 self.flush_handlers(&entered, Frame::default())?;
             }
         }
-        let is_lost = |name| self.run.failed.contains(name) || self.run.unreachable.contains(name);
-        if was_whole && self.members.iter().all(|member| is_lost(&member.name)) {
-            return Err(Halt::TooManyFailures);
-        }
+
         Ok(())
     }
 
@@ -100,7 +129,14 @@ impl<'r, 'a> Batch<'r, 'a> {
             Gathering::Once => !self.run.world.has_gathered(&self.members[*host].name),
         };
         let hosts: Vec<usize> = everyone.iter().copied().filter(wanted).collect();
-        self.task(task, &hosts, Frame::default())
+        self.task(task, &hosts, Frame::default())?;
+        for host in self.running(&hosts) {
+            let name = &self.members[host].name;
+            if self.run.world.has_gathered(name) {
+                self.run.world_mut().update(name, &Update::Facts(dict! { GATHERED => true }));
+            }
+        }
+        Ok(())
     }
 
     /// Those of `hosts` that take the next task.
@@ -133,10 +169,11 @@ impl<'r, 'a> Batch<'r, 'a> {
     }
 
     pub(super) fn job<'j>(&'j self, task: &'j Task, host: usize) -> Job<'j> {
-        let Run { services, world, .. } = &*self.run;
+        let services = self.run.services;
         Job {
             services,
-            world,
+            events: services.events,
+            world: &self.run.world,
             play: self.play,
             vars: &self.vars,
             task,
@@ -171,15 +208,11 @@ impl<'r, 'a> Batch<'r, 'a> {
             }
         }
         self.members[host].tasks_run += usize::from(status != Status::Skipped);
-        let mut set = dict! {};
-        set.extend(task.register.as_ref().map(|name| (name, attempt.fields())));
+        let mut set = attempt.registered.clone();
+        attempt.effects.figures.iter().for_each(|figures| figures.add_to(&mut self.run.stats));
         if status == Status::Failed && !attempt.ignored {
             if frame.rescuable {
-                let name = task.name.as_ref().map_or(String::new(), ToString::to_string);
-                set.insert(
-                    "ansible_failed_task",
-                    dict! { "name" => name, "action" => &task.call.written },
-                );
+                set.insert("ansible_failed_task", self.describe(task, host));
                 set.insert("ansible_failed_result", attempt.fields());
             }
             self.fail(sharers, frame);
@@ -187,7 +220,7 @@ impl<'r, 'a> Batch<'r, 'a> {
             self.members[host].ended = true;
             self.run.unreachable.insert(self.members[host].name.clone());
         }
-        let world = Arc::make_mut(&mut self.run.world);
+        let world = self.run.world_mut();
         let registered = (!set.is_empty()).then_some((None, Update::Set(set)));
         for (owner, update) in attempt.effects.updates.iter().chain(&registered) {
             match owner {
@@ -201,6 +234,18 @@ impl<'r, 'a> Batch<'r, 'a> {
         }
     }
 
+    /// The value of `ansible_failed_task`.
+    fn describe(&self, task: &Task, host: usize) -> Value {
+        let job = self.job(task, host);
+        let resolve = |value: &Value| job.resolver(&job.scope(job.host).ok()?).resolve(value).ok();
+        let name = task.name.as_ref().map(|name| resolve(name).unwrap_or(name.to_string().into()));
+        let about = dict! {
+            "name" => name.unwrap_or("".into()), "action" => &task.call.written,
+            "tags" => task.keywords.tags.clone(), "register" => task.register.as_ref(),
+        };
+        about.into()
+    }
+
     pub(super) fn fail(&mut self, hosts: &[usize], frame: Frame) {
         for host in hosts {
             self.members[*host].failing = true;
@@ -210,15 +255,12 @@ impl<'r, 'a> Batch<'r, 'a> {
 
     /// Must follow any change to who has failed or ended.
     pub(super) fn update_play_hosts(&mut self) {
-        let ended: HashSet<&String> =
-            self.members.iter().filter(|member| member.ended).map(|member| &member.name).collect();
+        let run = &self.run;
         let is_in = |name: &&String| {
-            !ended.contains(name)
-                && !self.run.failed.contains(*name)
-                && !self.run.unreachable.contains(*name)
+            ![&run.ended, &run.failed, &run.unreachable].iter().any(|out| out.contains(*name))
         };
-        let batch: Value = self.members.iter().map(|member| &member.name).filter(is_in).collect();
-        let all: Value = self.play_hosts.iter().filter(is_in).collect();
+        let batch: Value = self.hosts.batch.iter().filter(is_in).collect();
+        let all: Value = self.hosts.all.iter().filter(is_in).collect();
         self.vars.magic.extend([
             ("ansible_play_hosts", all),
             ("ansible_play_batch", batch.clone()),

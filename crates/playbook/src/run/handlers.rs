@@ -7,6 +7,7 @@ use stead_template::Value;
 
 use super::Flow;
 use super::batch::{Batch, Frame};
+use crate::Event;
 use crate::model::Task;
 use crate::vars::{Resolver, Scope, at_value};
 
@@ -82,6 +83,15 @@ impl Batch<'_, '_> {
             for host in &due {
                 self.members[*host].notified.retain(|span| *span != handler.span);
             }
+            for host in &due {
+                let (name, host) =
+                    (handler.title(handler.name.as_ref()), &self.members[*host].name);
+                self.run.emit(Event::Note {
+                    text: format!("NOTIFIED HANDLER {name} for {host}"),
+                    verbosity: 2,
+                });
+            }
+
             self.task(&handler, &due, Frame { is_handler: true, ..frame })?;
         }
         Ok(())

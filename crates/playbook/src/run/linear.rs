@@ -1,6 +1,7 @@
-//! The linear strategy: every host finishes a task before any starts the next.
+//! Walking through tasks, blocks and roles. Every host of the batch finishes a task before any
+//! starts the next.
 
-use stead_core::{Result, parallel_map};
+use stead_core::{Diagnostic, Result, parallel_map};
 use stead_module::FailureKind;
 
 use super::batch::{Batch, Frame};
@@ -16,7 +17,8 @@ struct Spread {
     once: bool,
     /// A failure on one host fails the others.
     fatal: bool,
-    at_a_time: usize,
+    /// `None` for an action that never waits, which threads would only slow down.
+    at_a_time: Option<usize>,
 }
 
 impl Batch<'_, '_> {
@@ -85,14 +87,35 @@ impl Batch<'_, '_> {
             return Ok(());
         } else if setup.cancel.is_cancelled() {
             return Err(Halt::Interrupted);
+        } else if self.run.services.background.refusal().get().is_some() {
+            return Err(Halt::Refused);
+        } else if self.run.halt.is_some() {
+            return Err(Halt::EndBatch);
         } else if let Action::Meta(meta) = task.call.action {
             return self.meta(meta, task, &hosts, frame);
+        } else if self.run.stepping
+            && !self.run.step(
+                if frame.is_handler { "HANDLER" } else { "TASK" },
+                &task.title(task.name.as_ref()),
+            )?
+        {
+            return Ok(());
         }
-        self.announce(task, hosts[0], frame);
+        if self.traffic.is_none() {
+            self.run.emit(self.banner(task, hosts[0], frame));
+        }
         let spread = self.spread(task, hosts[0])?;
         let chosen = if spread.once { &hosts[..1] } else { &hosts };
-        let mut attempts =
-            parallel_map(chosen, spread.at_a_time, |host| self.job(task, *host).execute());
+        let attempts = if let Some(traffic) = self.traffic {
+            vec![self.execute_apart(task, spread.at_a_time, traffic, frame)]
+        } else {
+            parallel_map(chosen, spread.at_a_time.unwrap_or(1), |host| {
+                self.job(task, *host).execute()
+            })
+        };
+        let debugged =
+            chosen.iter().zip(attempts).map(|(host, attempt)| self.job(task, *host).debug(attempt));
+        let mut attempts: Vec<Attempt> = debugged.collect();
         for (host, attempt) in chosen.iter().zip(&attempts) {
             self.record(
                 task,
@@ -114,16 +137,14 @@ impl Batch<'_, '_> {
         self.include(task, inclusions, frame)
     }
 
-    pub(super) fn announce(&self, task: &Task, host: usize, frame: Frame) {
+    pub(super) fn banner(&self, task: &Task, host: usize, frame: Frame) -> Event {
         let job = self.job(task, host);
-        let name = job
-            .scope(job.host)
-            .map_or_else(|_| task.title(task.name.as_ref()), |scope| job.title(&scope));
-        self.run.emit(Event::TaskStarted {
-            name,
-            is_handler: frame.is_handler,
-            span: task.span.clone(),
-        });
+        let scope = job.scope(job.host).ok();
+        let name =
+            scope.as_ref().map_or_else(|| task.title(task.name.as_ref()), |scope| job.title(scope));
+        let check = scope.and_then(|scope| job.flag(&scope, Setting::CHECK_MODE).ok()?);
+        let check = check.unwrap_or(job.services.setup.options.check);
+        Event::TaskStarted { name, is_handler: frame.is_handler, check, span: task.span.clone() }
     }
 
     fn spread(&self, task: &Task, first: usize) -> Result<Spread> {
@@ -134,18 +155,15 @@ impl Batch<'_, '_> {
             job.resolver(&scope).number("throttle", task.keywords.get(Setting::THROTTLE))?;
         let once = job.flag(&scope, Setting::RUN_ONCE)? == Some(true)
             || matches!(task.call.action, Action::Builtin(builtin) if builtin.once);
-        // Threads would only slow down an action that never waits, and mix up its output.
-        let waits = matches!(task.call.action, Action::Module(_)) || task.retry.is_some();
-        Ok(Spread {
-            once,
-            fatal: once
-                || job.flag(&scope, Setting::ANY_ERRORS_FATAL)?.unwrap_or(config.any_errors_fatal),
-            at_a_time: if waits {
-                throttle.filter(|most| *most > 0).unwrap_or(usize::MAX).min(config.forks)
-            } else {
-                1
-            },
-        })
+        let fatal = job.flag(&scope, Setting::ANY_ERRORS_FATAL)?.unwrap_or(config.any_errors_fatal);
+        if self.traffic.is_some() && (once || fatal || self.rules.max_fail_percentage.is_some()) {
+            let text = "this strategy runs each host on its own: `run_once`, `any_errors_fatal` and `max_fail_percentage` have no effect";
+            self.run.services.warn(Diagnostic::warning(text).at(&self.play.span));
+        }
+        let waits =
+            task.call.action.is_module() || task.retry.is_some() || self.traffic.is_some() && once;
+        let most = throttle.filter(|most| *most > 0).unwrap_or(usize::MAX).min(config.forks);
+        Ok(Spread { once, fatal: once || fatal, at_a_time: waits.then_some(most) })
     }
 
     /// What failures on some hosts mean for the others.
@@ -176,10 +194,11 @@ impl Batch<'_, '_> {
         let failed =
             self.members.iter().filter(|member| self.run.failed.contains(&member.name)).count();
         let count = |hosts: usize| f64::from(u32::try_from(hosts).unwrap_or(u32::MAX));
-        if self
-            .rules
-            .max_fail_percentage
-            .is_some_and(|most| count(failed) * 100.0 > most * count(everyone.len()))
+        if self.traffic.is_none()
+            && self
+                .rules
+                .max_fail_percentage
+                .is_some_and(|most| count(failed) * 100.0 > most * count(everyone.len()))
         {
             self.run.emit(Event::NoHostsLeft);
             return Err(Halt::TooManyFailures);
@@ -191,7 +210,8 @@ impl Batch<'_, '_> {
         let listings: Vec<_> =
             attempts.iter_mut().flat_map(|attempt| attempt.effects.listings.drain(..)).collect();
         if !listings.is_empty() {
-            self.run.world_mut().inventory.extend(listings.iter().cloned())?;
+            self.run.world_mut().inventory_mut().extend(listings.iter().cloned())?;
+            self.run.recall_facts();
             self.run.added.extend(listings);
         }
         Ok(())

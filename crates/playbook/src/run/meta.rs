@@ -4,9 +4,9 @@ use stead_core::Diagnostic;
 
 use super::batch::{Batch, Frame};
 use super::{Flow, Halt};
-use crate::Part;
 use crate::model::{Meta, Task};
 use crate::task::Attempt;
+use crate::{Event, Part};
 
 impl Batch<'_, '_> {
     pub(super) fn meta(&mut self, meta: Meta, task: &Task, hosts: &[usize], frame: Frame) -> Flow {
@@ -18,7 +18,7 @@ impl Batch<'_, '_> {
                 | Meta::EndRole
                 | Meta::FlushHandlers
         );
-        let due = self.due(task, if is_per_host { hosts } else { &hosts[..1] }, frame)?;
+        let due = self.due(meta, task, if is_per_host { hosts } else { &hosts[..1] }, frame)?;
         if due.is_empty() {
             return Ok(());
         }
@@ -31,22 +31,28 @@ impl Batch<'_, '_> {
                 return misplaced("a handler cannot flush handlers");
             }
             Meta::FlushHandlers => self.flush_handlers(&due, frame)?,
+            Meta::EndRole if frame.is_handler => return misplaced("a handler cannot end a role"),
             Meta::EndRole if task.keywords.roles.is_empty() => {
                 return misplaced("`end_role` is outside any role");
             }
             Meta::EndRole => due.iter().for_each(|host| self.members[*host].leaving_role = true),
-            Meta::EndHost => due.iter().for_each(|host| self.members[*host].ended = true),
+            Meta::EndHost => {
+                for host in due {
+                    let member = &mut self.members[host];
+                    member.ended = true;
+                    self.run.ended.insert(member.name.clone());
+                }
+            }
             Meta::ResetConnection => due
                 .iter()
                 .for_each(|host| self.run.services.connections.reset(&self.members[*host].name)),
-            Meta::ClearFacts => self
-                .members
-                .iter()
-                .for_each(|member| self.run.world_mut().forget_facts(&member.name)),
+            Meta::ClearFacts => {
+                self.hosts.batch.iter().for_each(|name| self.run.world_mut().forget_facts(name));
+            }
             Meta::ClearHostErrors => {
-                for member in &self.members {
-                    self.run.failed.remove(&member.name);
-                    self.run.unreachable.remove(&member.name);
+                for name in self.hosts.batch {
+                    self.run.failed.remove(name);
+                    self.run.unreachable.remove(name);
                 }
             }
             Meta::RefreshInventory => self.refresh_inventory()?,
@@ -56,13 +62,25 @@ impl Batch<'_, '_> {
     }
 
     /// Those of `hosts` for which the task's conditions hold.
-    fn due(&self, task: &Task, hosts: &[usize], frame: Frame) -> Result<Vec<usize>, Halt> {
+    fn due(
+        &self,
+        meta: Meta,
+        task: &Task,
+        hosts: &[usize],
+        frame: Frame,
+    ) -> Result<Vec<usize>, Halt> {
         let mut due = Vec::new();
         for host in hosts {
-            self.announce(task, *host, frame);
+            self.run.emit(self.banner(task, *host, frame));
             let job = self.job(task, *host);
             match job.false_condition(&job.scope(job.host)?)? {
-                None => due.push(*host),
+                None => {
+                    due.push(*host);
+                    self.run.emit(Event::Note {
+                        text: format!("META: {}", meta.note(job.host)),
+                        verbosity: 2,
+                    });
+                }
                 Some(condition) => {
                     let mut skipped = Attempt::default();
                     skipped.skip_for(condition);
@@ -83,7 +101,25 @@ impl Batch<'_, '_> {
         warnings.into_iter().for_each(|warning| self.run.services.warn(warning));
         inventory.extend(self.run.added.iter().cloned())?;
         inventory.set_playbook_folder(self.play.vars_folder.clone())?;
-        self.run.world_mut().inventory = inventory;
+        self.run.world_mut().inventory = inventory.into();
         Ok(())
+    }
+}
+
+impl Meta {
+    /// What `-vv` says of it.
+    fn note(self, host: &str) -> String {
+        match self {
+            Self::ClearFacts => "facts cleared".into(),
+            Self::ClearHostErrors => "cleared host errors".into(),
+            Self::EndBatch => "ending batch".into(),
+            Self::EndHost => format!("ending play for {host}"),
+            Self::EndPlay => "ending play".into(),
+            Self::EndRole => format!("ending role for {host}"),
+            Self::FlushHandlers => format!("running handlers for {host}"),
+            Self::Noop => "noop".into(),
+            Self::RefreshInventory => "inventory refreshed".into(),
+            Self::ResetConnection => "reset connection".into(),
+        }
     }
 }

@@ -1,25 +1,28 @@
 //! Playbooks, their plays, and each play's batches of hosts.
 
 mod batch;
+mod free;
 mod handlers;
 mod include;
 mod linear;
 mod meta;
+mod prompts;
 mod selection;
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use stead_core::{Diagnostic, Diagnostics, Events, Result, lock};
 use stead_inventory::Inventory;
 use stead_module::Listing;
-use stead_template::{Value, Vars};
+use stead_template::Dict;
 
-use self::batch::Batch;
+use self::batch::{Batch, Hosts};
 pub(crate) use self::selection::{play_patterns, select_hosts};
 use crate::keywords::Keywords;
-use crate::model::{Play, Prompt};
-use crate::task::Services;
+use crate::model::Play;
+use crate::task::{Background, Services};
 use crate::vars::{PlayVars, Resolver, Scope, World};
 use crate::{Event, Operator, Playbook, Recap, Setup, Verdict};
 
@@ -31,44 +34,71 @@ pub fn run(
     events: &dyn Events<Event>,
     operator: &dyn Operator,
 ) -> Verdict {
-    let mut run = Run {
-        services: Services::new(setup, events, operator),
+    let state = Mutex::new(State {
         world: Arc::new(World::new(inventory, setup)),
         added: Vec::new(),
         recap: Recap::new(),
+        stats: Dict::new(),
         failed: HashSet::new(),
         unreachable: HashSet::new(),
+        ended: HashSet::new(),
         start_at: setup.options.start_at_task.clone(),
-    };
-    if let Err(error) = run.check_inventory(playbooks) {
-        return run.verdict(Err(error.into()));
-    }
-    for playbook in playbooks {
-        let flow = playbook.plays.iter().try_for_each(|play| run.play(play));
-        let verdict = run.verdict(flow);
-        events.emit(Event::Recap(run.recap.clone()));
-        if verdict != Verdict::Succeeded {
-            return verdict;
+        stepping: setup.options.step,
+        halt: None,
+    });
+    let (background, orders) = Background::new();
+    let refused = background.refusal();
+    let verdict = std::thread::scope(|scope| {
+        scope.spawn(|| Background::serve(orders, setup, operator));
+        let services = Services::new(setup, events, operator, background);
+        Run::holding(&services, &state).playbooks(playbooks)
+    });
+    match refused.get() {
+        Some(refusal) => {
+            events.emit(Event::Diagnostic(refusal.clone()));
+            Verdict::Failed
         }
+        None => verdict,
     }
-    if let Some(name) = &run.start_at {
-        run.services
-            .warn(Diagnostic::warning(format!("no task is named `{name}`, so none has run")));
-    }
-    Verdict::Succeeded
 }
 
+/// One thread's hold on the run. It dereferences to the [`State`].
 struct Run<'a> {
-    services: Services<'a>,
+    services: &'a Services<'a>,
+    shared: &'a Mutex<State>,
+    held: Option<MutexGuard<'a, State>>,
+}
+
+struct State {
     world: Arc<World>,
     /// By `add_host` and `group_by`, which outlast `meta: refresh_inventory`.
     added: Vec<Listing>,
     recap: Recap,
+    stats: Dict,
     /// These two take no part in later plays.
     failed: HashSet<String>,
     unreachable: HashSet<String>,
+    /// Those that have left the current play.
+    ended: HashSet<String>,
     /// The task that is still awaited by `--start-at-task`.
     start_at: Option<String>,
+    stepping: bool,
+    /// Where hosts run apart: what one of them has met that stops the others.
+    halt: Option<Halt>,
+}
+
+impl Deref for Run<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.held.as_ref().expect("`release` takes the state back before it returns")
+    }
+}
+
+impl DerefMut for Run<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        self.held.as_mut().expect("`release` takes the state back before it returns")
+    }
 }
 
 type Flow = Result<(), Halt>;
@@ -89,19 +119,71 @@ impl From<Diagnostic> for Halt {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn holding(services: &'a Services<'a>, shared: &'a Mutex<State>) -> Self {
+        Self { services, shared, held: Some(lock(shared)) }
+    }
+
+    /// Lets other threads have the state during `work`.
+    fn release<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.held = None;
+        let result = work();
+        self.held = Some(lock(self.shared));
+        result
+    }
+
+    fn playbooks(&mut self, playbooks: &[Playbook]) -> Verdict {
+        if let Err(error) = self.check_inventory(playbooks) {
+            return self.verdict(Err(error.into()));
+        }
+        for Playbook { path, plays } in playbooks {
+            self.emit(Event::PlaybookStarted { path: path.clone(), plays: plays.len() });
+            let flow = plays.iter().try_for_each(|play| {
+                self.recall_facts();
+                let flow = self.play(play);
+                self.save_facts();
+                flow
+            });
+            let verdict = self.verdict(flow);
+            self.emit(Event::Recap(self.recap.clone()));
+            self.emit(Event::Stats(self.stats.clone()));
+            if verdict != Verdict::Succeeded {
+                return verdict;
+            }
+        }
+        if let Some(name) = &self.start_at {
+            self.services
+                .warn(Diagnostic::warning(format!("no task is named `{name}`, so none has run")));
+        }
+        Verdict::Succeeded
+    }
+
+    fn recall_facts(&mut self) {
+        let Setup { config, options, .. } = self.services.setup;
+        if let Some(cache) = &config.fact_cache {
+            self.world_mut().recall_facts(cache, options.flush_cache);
+        }
+    }
+
+    fn save_facts(&mut self) {
+        let cache = self.services.setup.config.fact_cache.as_ref();
+        if let Some(Err(error)) = cache.map(|cache| self.world_mut().save_facts(cache)) {
+            self.services.warn(error.into_warning());
+        }
+    }
+
     /// Finds what would otherwise stop the run after its first changes.
     fn check_inventory(&mut self, playbooks: &[Playbook]) -> Result<()> {
         let mut folders = HashSet::new();
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             if folders.insert(&play.folder) {
-                self.world_mut().inventory.set_playbook_folder(play.vars_folder.clone())?;
+                self.world_mut().inventory_mut().set_playbook_folder(play.vars_folder.clone())?;
             }
         }
         let inventory = &self.world.inventory;
         let Some(limit) = self.services.setup.limit()? else { return Ok(()) };
         let selection = inventory.select(&limit)?;
-        selection.warnings.into_iter().for_each(|warning| self.services.warn(warning));
+        selection.warnings.into_iter().try_for_each(|warning| self.mismatch(warning))?;
         // With no inventory, the hosts may still come from `add_host`.
         if selection.hosts.is_empty() && inventory.host_names().next().is_some() {
             return Err(Diagnostic::error(format!("the limit `{limit}` leaves no host")));
@@ -133,9 +215,10 @@ impl Run<'_> {
     fn play(&mut self, play: &Play) -> Flow {
         lock(&self.services.vars_files).clear();
         let world = self.world_mut();
-        world.inventory.set_playbook_folder(play.vars_folder.clone())?;
+        world.inventory_mut().set_playbook_folder(play.vars_folder.clone())?;
         world.magic.insert("playbook_dir", play.folder.display().to_string());
-        let mut vars = PlayVars::of(play);
+        self.ended.clear();
+        let mut vars = PlayVars::of(play, self.services.setup.config.merging);
         for prompt in &play.prompts {
             let answer = self.resolve(play, &vars, |resolver| self.prompt(prompt, resolver))?;
             vars.vars.extend(answer.map(|answer| (&prompt.name, answer)));
@@ -143,13 +226,15 @@ impl Run<'_> {
         let (rules, hosts) = self.resolve(play, &vars, |resolver| self.start(play, resolver))?;
         vars.magic.insert("ansible_play_name", &rules.name);
         vars.magic.insert("ansible_play_hosts_all", hosts.clone());
+        let started = Event::PlayStarted { name: rules.name.clone(), check: rules.check };
         if hosts.is_empty() {
-            self.emit(Event::PlayStarted { name: rules.name.clone() });
+            self.emit(started.clone());
             self.emit(Event::NoHostsMatched);
         }
         for names in selection::batches(&hosts, &rules.serial) {
-            self.emit(Event::PlayStarted { name: rules.name.clone() });
-            match Batch::new(self, play, &rules, vars.clone(), &hosts, names).run() {
+            self.emit(started.clone());
+            let hosts = Hosts { all: &hosts, batch: names };
+            match Batch::new(self, play, &rules, vars.clone(), hosts, names).run() {
                 Ok(()) | Err(Halt::EndBatch) => {}
                 Err(Halt::EndPlay) => break,
                 Err(halt) => return Err(halt),
@@ -168,33 +253,5 @@ impl Run<'_> {
         let scope = Scope::new(&self.world, vars, &Keywords::default(), None);
         work(&Resolver::new(&scope, self.services.setup, &play.search_path()))
             .map_err(|error| error.at(&play.span))
-    }
-
-    /// `None` if an extra variable has answered already.
-    fn prompt(&self, prompt: &Prompt, resolver: &Resolver<'_>) -> Result<Option<Value>> {
-        if Vars::get(&self.world.extra_vars, &prompt.name).is_some() {
-            return Ok(None);
-        }
-        let default = resolver.optional(prompt.default.as_ref())?;
-        let offered =
-            default.as_ref().filter(|_| !prompt.private).map(|value| format!(" [{value}]"));
-        let question =
-            format!("{}{}: ", resolver.resolve(&prompt.question)?, offered.unwrap_or_default());
-        let ask = |question: &str| self.services.operator.answer(question, prompt.private);
-        let mut answer = ask(&question);
-        while prompt.confirm && answer.is_some() && ask(&format!("confirm {question}")) != answer {
-            answer = ask(&format!("The two differ. {question}"));
-        }
-        self.services.setup.cancel.check()?;
-        match (answer, default) {
-            (Some(answer), default) if !answer.is_empty() || default.is_none() => {
-                Ok(Some(answer.into()))
-            }
-            (_, Some(default)) => Ok(Some(default)),
-            _ => {
-                Err(Diagnostic::error(format!("there is no terminal to ask for `{}`", prompt.name))
-                    .hint(format!("give it with -e {}=…", prompt.name)))
-            }
-        }
     }
 }

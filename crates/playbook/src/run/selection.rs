@@ -5,13 +5,15 @@ use stead_inventory::{Inventory, Selection};
 use stead_template::Value;
 
 use super::Run;
-use crate::config::Gathering;
-use crate::model::Play;
+use crate::config::{Gathering, Mismatch};
+use crate::model::{Play, Strategy};
 use crate::vars::{Resolver, items_of};
 
 /// The keywords of a play that hold for all its hosts, resolved.
 pub(super) struct Rules {
     pub(super) name: String,
+    pub(super) strategy: Strategy,
+    pub(super) check: bool,
     /// The sizes of the batches. The last repeats.
     pub(super) serial: Vec<usize>,
     pub(super) gathering: Gathering,
@@ -30,7 +32,7 @@ impl Run<'_> {
         let limit = setup.limit()?.map(|pattern| inventory.select(&pattern)).transpose()?;
         let selection = select_hosts(inventory, &patterns, limit.as_ref())?;
         for warning in selection.warnings {
-            self.services.warn(fields.span_of("hosts").into_iter().fold(warning, Diagnostic::at));
+            self.mismatch(fields.span_of("hosts").into_iter().fold(warning, Diagnostic::at))?;
         }
         let mut hosts: Vec<String> = selection.hosts.into_iter().collect();
         put_in_order(&mut hosts, resolver.text(fields.get("order"))?.as_deref())?;
@@ -39,6 +41,10 @@ impl Run<'_> {
         let percentage = percentage.map(|text| Value::from(text.trim_end_matches('%')));
         let rules = Rules {
             name: play.title(resolver, &patterns),
+            strategy: resolver
+                .text(fields.get("strategy"))?
+                .map_or(Ok(setup.config.strategy), |name| Strategy::named(&name))?,
+            check: fields.get("check_mode").and_then(Value::to_bool).unwrap_or(setup.options.check),
             serial: items_of(&serial)
                 .iter()
                 .map(|size| batch_size(size, hosts.len()))
@@ -54,6 +60,19 @@ impl Run<'_> {
             max_fail_percentage: resolver.number("max_fail_percentage", percentage.as_ref())?,
         };
         Ok((rules, hosts))
+    }
+
+    /// A part of a pattern has matched no host.
+    pub(super) fn mismatch(&self, warning: Diagnostic) -> Result<()> {
+        match self.services.setup.config.pattern_mismatch {
+            Mismatch::Ignore => {}
+            Mismatch::Warning => self.services.warn(warning),
+            Mismatch::Error => {
+                let error = Diagnostic::error(warning.summary());
+                return Err(warning.hints().iter().fold(error, Diagnostic::hint));
+            }
+        }
+        Ok(())
     }
 }
 

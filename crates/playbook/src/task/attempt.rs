@@ -6,6 +6,7 @@ use stead_module::{Args, Failure, FailureKind, Listing, Outcome};
 use stead_template::{Dict, Value};
 
 use super::{Job, Privacy};
+use crate::actions::Figures;
 use crate::vars::{Update, as_data};
 use crate::{Part, Status, TaskResult};
 
@@ -17,6 +18,8 @@ pub(crate) struct Attempt {
     /// Variables that are kept if the task succeeds.
     pub(crate) learned: Vec<Update>,
     pub(crate) effects: Effects,
+    /// What `register` keeps, however the task ended.
+    pub(crate) registered: Dict,
     /// The loop's variables, which the result repeats.
     pub(super) item: Dict,
     pub(super) delegate: Option<String>,
@@ -43,6 +46,7 @@ pub(crate) struct Effects {
     pub(crate) listings: Vec<Listing>,
     pub(crate) inclusions: Vec<Inclusion>,
     pub(crate) notify: Vec<Value>,
+    pub(crate) figures: Vec<Figures>,
 }
 
 impl Effects {
@@ -51,6 +55,7 @@ impl Effects {
         self.listings.extend(other.listings);
         self.inclusions.extend(other.inclusions);
         self.notify.extend(other.notify);
+        self.figures.extend(other.figures);
     }
 }
 
@@ -65,6 +70,13 @@ pub(crate) struct Inclusion {
 impl Attempt {
     pub(crate) fn failed(failure: impl Into<Failure>) -> Self {
         Self { outcome: failure.into().into(), ..Self::default() }
+    }
+
+    /// Takes over what a module did, with the facts that it reported.
+    pub(crate) fn take(&mut self, outcome: Outcome) {
+        let facts = outcome.report.fields.get("ansible_facts").and_then(Value::as_dict);
+        self.learned.extend(facts.cloned().map(Update::Facts));
+        self.outcome = outcome;
     }
 
     /// Keeps the record of what was changed before the failure.

@@ -64,14 +64,9 @@ impl Job<'_> {
         vars
     }
 
-    /// The delegate as results name it: with its address, if that says more.
+    /// The delegate as results name it.
     pub(super) fn delegate_label(&self, delegate: Option<&str>) -> Option<String> {
-        let name = delegate.filter(|name| *name != self.host)?;
-        let listed = self.world.inventory.vars(name);
-        let address = listed
-            .get("ansible_host")
-            .filter(|address| !address.has_templates() && address.as_str() != Some(name));
-        Some(address.map_or(name.to_owned(), |address| format!("{name}({address})")))
+        delegate.filter(|name| *name != self.host).map(String::from)
     }
 
     /// The variables are those of `name`, which may be a delegate; keywords are the task's own.
@@ -87,6 +82,7 @@ impl Job<'_> {
             own: self.resolver(own),
             keywords: &self.task.keywords,
             privacy,
+            secrets: self.services.setup.vault.secrets(),
         };
         if let Some(variable) = UNSUPPORTED
             .iter()
@@ -194,6 +190,7 @@ struct Sources<'a> {
     own: Resolver<'a>,
     keywords: &'a Keywords,
     privacy: &'a mut Privacy,
+    secrets: &'a stead_vault::Secrets,
 }
 
 impl Sources<'_> {
@@ -246,6 +243,7 @@ impl Sources<'_> {
     fn password(&mut self, names: &[&str], asked: Option<&String>) -> Result<Option<Password>> {
         let password = self.text(names, None)?.or(asked.cloned());
         self.privacy.add(password.clone());
+        self.secrets.add(password.as_deref().unwrap_or_default());
         Ok(password.map(Password::new))
     }
 }

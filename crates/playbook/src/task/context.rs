@@ -1,14 +1,14 @@
 //! What a module is given to work with.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use stead_core::{Cancel, Diagnostic, Env, Result};
-use stead_host::{Exit, Host, Input, Script, Stream, Target, Transport};
+use stead_host::{Host, Target, Transport};
 use stead_module::Context;
 use stead_template::{Dict, Value};
 
+use super::work::{Limit, intercept};
 use super::{Attempt, Job, Privacy};
 use crate::lookups::render_file;
 use crate::vars::{Scope, at_value};
@@ -17,11 +17,51 @@ use crate::vars::{Scope, at_value};
 pub(super) struct Destination {
     target: Target,
     environment: Vec<(String, String)>,
-    /// A module that only talks to an API must not wait for a host, or fail for want of one.
-    host: OnceLock<stead_host::Result<WithEnvironment>>,
+
     pub(super) env: Env,
     /// The variables of the host that the task is delegated to.
     delegate: Option<Scope>,
+}
+
+impl Destination {
+    /// Its scripts all get the task's `environment`.
+    pub(super) fn host(&self, job: &Job<'_>) -> stead_host::Result<Arc<dyn Host>> {
+        let (host, environment) =
+            (job.services.connections.host(&self.target)?, self.environment.clone());
+        if environment.is_empty() {
+            return Ok(host);
+        }
+        Ok(intercept(host, move |host, script, input, stdout| {
+            host.stream(&script.clone().envs(environment.iter().cloned()), input, stdout)
+        }))
+    }
+
+    pub(super) fn facts(&self, job: &Job<'_>, own: &Scope) -> Result<Option<Value>> {
+        job.resolver(self.delegate.as_ref().unwrap_or(own)).variable("ansible_facts")
+    }
+
+    /// The variables that tell ansible-core how to run a module there.
+    pub(super) fn module_vars(&self, job: &Job<'_>, own: &Scope) -> Result<Dict> {
+        let (setup, scope) = (job.services.setup, self.delegate.as_ref().unwrap_or(own));
+        let is_listed = || job.world.inventory.host_names().any(|name| name == self.target.name);
+        let python = match (&self.target.transport, &setup.config.interpreter) {
+            (Transport::Local { .. }, _) if !is_listed() => {
+                setup.fallback.python(&setup.env).display().to_string()
+            }
+            (_, Some(python)) if !python.starts_with("auto") => python.clone(),
+            _ => "auto_silent".to_owned(),
+        };
+        let mut vars = Dict::new().with("ansible_python_interpreter", python);
+        vars.extend(setup.config.remote_tmp.as_ref().map(|folder| ("ansible_remote_tmp", folder)));
+        for name in stead_template::Vars::names(scope) {
+            if name.starts_with("ansible_")
+                && (name.ends_with("_interpreter") || name == "ansible_remote_tmp")
+            {
+                vars.extend(job.resolver(scope).variable(&name)?.map(|value| (name, value)));
+            }
+        }
+        Ok(vars)
+    }
 }
 
 impl Job<'_> {
@@ -38,7 +78,7 @@ impl Job<'_> {
         let base = if is_local { self.services.setup.env.clone() } else { Env::default() };
         let env = environment.iter().fold(base, |env, (name, value)| env.with(name, value));
 
-        Ok(Destination { target, environment, host: OnceLock::new(), env, delegate })
+        Ok(Destination { target, environment, env, delegate })
     }
 
     fn environment(&self, scope: &Scope) -> Result<Vec<(String, String)>> {
@@ -70,16 +110,15 @@ pub(super) struct TaskContext<'a> {
     pub(super) destination: &'a Destination,
     pub(super) privacy: &'a Privacy,
     pub(super) diff: bool,
+    pub(super) limit: &'a Limit,
+    /// A module that only talks to an API must not wait for a host, or fail for want of one.
+    pub(super) host: OnceLock<stead_host::Result<Arc<dyn Host>>>,
 }
 
 impl Context for TaskContext<'_> {
     fn host(&self) -> stead_host::Result<&dyn Host> {
-        let Destination { target, environment, host, .. } = self.destination;
-        let host = host.get_or_init(|| {
-            let host = self.job.services.connections.host(target)?;
-            Ok(WithEnvironment { host, environment: environment.clone() })
-        });
-        Ok(host.as_ref().map_err(Clone::clone)?)
+        let host = self.host.get_or_init(|| Ok(self.limit.on(self.destination.host(self.job)?)));
+        Ok(&**host.as_ref().map_err(Clone::clone)?)
     }
 
     fn env(&self) -> &Env {
@@ -103,8 +142,10 @@ impl Context for TaskContext<'_> {
     }
 
     fn variable(&self, name: &str) -> Result<Option<Value>> {
-        let delegate = self.destination.delegate.as_ref().filter(|_| name == "ansible_facts");
-        self.job.resolver(delegate.unwrap_or(self.scope)).variable(name)
+        if name == "ansible_facts" {
+            return self.destination.facts(self.job, self.scope);
+        }
+        self.job.resolver(self.scope).variable(name)
     }
 
     fn shows_diff(&self) -> bool {
@@ -116,46 +157,6 @@ impl Context for TaskContext<'_> {
     }
 
     fn cancel(&self) -> &Cancel {
-        &self.job.services.setup.cancel
-    }
-}
-
-/// A host whose scripts all get the task's `environment`.
-struct WithEnvironment {
-    host: Arc<dyn Host>,
-    environment: Vec<(String, String)>,
-}
-
-impl Host for WithEnvironment {
-    fn name(&self) -> &str {
-        self.host.name()
-    }
-
-    fn is_controller(&self) -> bool {
-        self.host.is_controller()
-    }
-
-    fn connect(&self) -> stead_host::Result<()> {
-        self.host.connect()
-    }
-
-    fn disconnect(&self) {
-        self.host.disconnect();
-    }
-
-    fn stream(
-        &self,
-        script: &Script,
-        input: Input<'_>,
-        stdout: &mut dyn Write,
-    ) -> stead_host::Result<Exit> {
-        if self.environment.is_empty() {
-            return self.host.stream(script, input, stdout);
-        }
-        self.host.stream(&script.clone().envs(self.environment.iter().cloned()), input, stdout)
-    }
-
-    fn open_tcp(&self, address: &str, port: u16) -> stead_host::Result<Stream> {
-        self.host.open_tcp(address, port)
+        &self.limit.cancel
     }
 }

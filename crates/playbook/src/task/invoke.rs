@@ -1,23 +1,29 @@
 //! Resolving a task's arguments, and running its action once.
 
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
 use stead_core::{Diagnostic, Env, Result};
-use stead_module::{Args, Failure, Mode, Module, Outcome};
-use stead_template::{Dict, Templar, Value};
+use stead_module::{Args, Failure, FailureKind, Mode, Outcome};
+use stead_template::{Dict, Templar, Value, dict};
 
 use super::context::{Destination, TaskContext};
+use super::work::{Limit, Work};
 use super::{Attempt, Inclusion, Job, Privacy};
 use crate::actions::Invocation;
-use crate::keywords::Keywords;
+use crate::fallback::{Foreign, ForeignTask};
+use crate::keywords::{Keywords, Setting};
 use crate::load::Loader;
 use crate::model::{Action, Included};
-use crate::vars::{PlayVars, Scope, Update, at_value};
+use crate::vars::{PlayVars, Scope, at_value};
 
 /// All that stays the same when a task is retried.
 pub(super) struct Request {
     given: Dict,
     args: Args,
-    /// Only a module has one.
-    destination: Option<Destination>,
+    /// Only a module has these.
+    work: Option<(Work, Destination)>,
+    timeout: Option<Duration>,
     /// The secret arguments, which are kept even out of `register`.
     privacy: Privacy,
 }
@@ -34,19 +40,59 @@ impl Job<'_> {
             attempt.privacy.add(secrets(written, &no_env));
         }
         let given = self.arguments(scope)?;
-        let destination = matches!(action, Action::Module(_))
-            .then(|| self.destination(scope, attempt))
-            .transpose()?;
+        let destination =
+            action.is_module().then(|| self.destination(scope, attempt)).transpose()?;
         let env = destination.as_ref().map_or(&no_env, |destination| &destination.env);
         let mut privacy = Privacy::default();
-        privacy.add(secrets(&given, env));
-        attempt.privacy.add(secrets(&given, env));
+        let given_secrets = secrets(&given, env);
+        for secret in &given_secrets {
+            self.services.setup.vault.secrets().add(secret);
+        }
+        privacy.add(given_secrets.clone());
+        attempt.privacy.add(given_secrets);
         let args = action
             .spec()
             .map(|spec| Args::bind(spec, &given, env))
             .transpose()?
             .unwrap_or_default();
-        Ok(Request { given, args, destination, privacy })
+        let work = match (action, &destination) {
+            (Action::Module(module), _) => Some(Work::Module(Arc::clone(module), args.clone())),
+            (Action::Foreign(module), Some(at)) => {
+                Some(self.foreign(module, &given, at, scope, attempt)?)
+            }
+            _ => None,
+        };
+        let timeout =
+            self.resolver(scope).number("timeout", self.task.keywords.get(Setting::TIMEOUT))?;
+        let timeout = Some(timeout.unwrap_or(self.services.setup.config.task_timeout));
+        let timeout = timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        Ok(Request { given, args, work: work.zip(destination), timeout, privacy })
+    }
+
+    fn foreign(
+        &self,
+        module: &Foreign,
+        args: &Dict,
+        destination: &Destination,
+        scope: &Scope,
+        attempt: &Attempt,
+    ) -> Result<Work> {
+        let mut group_defaults = Dict::new();
+        for (name, defaults) in &self.task.keywords.module_defaults {
+            // Those of a group that the module is not in need not be resolvable.
+            let is_group = name.to_string().starts_with("group/");
+            let resolved = is_group.then(|| self.resolver(scope).resolve(defaults).ok()).flatten();
+            group_defaults.extend(resolved.map(|defaults| (name, defaults)));
+        }
+        Ok(Work::Foreign(Box::new(ForeignTask {
+            module: module.clone(),
+            args: args.clone(),
+            group_defaults,
+            vars: destination.module_vars(self, scope)?,
+            search: self.task.search.folders().to_vec(),
+            diff: attempt.diff,
+            no_log: attempt.privacy.no_log,
+        })))
     }
 
     /// An item is shown even if the task skips it or fails before its arguments are resolved.
@@ -101,70 +147,73 @@ impl Job<'_> {
         request: &Request,
         scope: &Scope,
         attempt: &mut Attempt,
-    ) -> Result<()> {
-        self.services.setup.cancel.check()?;
+    ) -> Result<(), Failure> {
+        let cancel = &self.services.setup.cancel;
+        cancel.check()?;
         attempt.outcome = Outcome::default();
         attempt.learned.clear();
-        match (&self.task.call.action, &request.destination) {
-            (Action::Module(module), Some(destination)) => {
-                self.run_module(&*module.code, request, destination, scope, attempt);
+        Limit::keep(request.timeout, cancel, |limit| {
+            self.act(request, limit, scope, attempt)?;
+            let is_late = limit.has_passed() && attempt.failure_kind() == Some(FailureKind::Failed);
+            let Some(seconds) = request.timeout.filter(|_| is_late).map(|time| time.as_secs())
+            else {
+                return Ok(());
+            };
+            attempt.outcome = Outcome::default();
+            let failure = Failure::new(format!("Timed out after {seconds} second(s)."));
+            Err(failure.with("timedout", dict! { "period" => seconds }))
+        })
+    }
+
+    fn act(
+        &self,
+        request: &Request,
+        limit: &Limit,
+        scope: &Scope,
+        attempt: &mut Attempt,
+    ) -> Result<(), Failure> {
+        let Request { given, args, privacy, .. } = request;
+        match (&self.task.call.action, &request.work) {
+            (_, Some((work, destination))) => {
+                let job = self.task.background.as_ref();
+                let job = job
+                    .map(|job| self.run_async(job, (work, privacy, destination), scope, attempt));
+                let outcome = job.transpose()?.flatten().unwrap_or_else(|| {
+                    let Attempt { diff, check, .. } = *attempt;
+                    let (host, gate) = (OnceLock::new(), self.services.operator);
+                    let context = TaskContext {
+                        job: self,
+                        scope,
+                        destination,
+                        privacy: &attempt.privacy,
+                        diff,
+                        limit,
+                        host,
+                    };
+                    let mode = Mode { check, gate, cancel: &limit.cancel };
+                    work.run(&context, (mode, limit.deadline), privacy, self.services.setup)
+                });
+                attempt.take(outcome);
             }
             (Action::Builtin(builtin), _) => {
-                let Request { given, args, .. } = request;
-                let call = Invocation { job: self, resolver: &self.resolver(scope), given, args };
+                let (resolver, cancel) = (&self.resolver(scope), &limit.cancel);
+                let call = Invocation { job: self, resolver, given, args, cancel };
                 if let Err(failure) = (builtin.run)(&call, attempt) {
                     attempt.fail(failure);
                 }
             }
             (Action::Include(included, keywords), _) => {
-                attempt.effects.inclusions.push(self.inclusion(
-                    *included,
-                    &request.args,
-                    keywords,
-                )?);
+                let inclusion = self.inclusion(*included, args, keywords).map_err(|error| {
+                    // Like a refusal, this is what no `rescue` takes up.
+                    let is_fatal = args.bool("rescuable") == Some(false);
+                    let kind = if is_fatal { FailureKind::Refused } else { FailureKind::Failed };
+                    Failure { kind, ..error.into() }
+                })?;
+                attempt.effects.inclusions.push(inclusion);
             }
             _ => {}
         }
         Ok(())
-    }
-
-    fn run_module(
-        &self,
-        module: &dyn Module,
-        request: &Request,
-        destination: &Destination,
-        scope: &Scope,
-        attempt: &mut Attempt,
-    ) {
-        let context = TaskContext {
-            job: self,
-            scope,
-            destination,
-            privacy: &attempt.privacy,
-            diff: attempt.diff,
-        };
-        let mode = Mode {
-            check: attempt.check,
-            gate: self.services.operator,
-            cancel: &self.services.setup.cancel,
-        };
-        let mut outcome = module
-            .plan(&request.args, &context)
-            .map_or_else(Outcome::from, |plan| plan.carry_out(mode));
-        let fields = &mut outcome.report.fields;
-        *fields = request.privacy.mask(fields);
-        for (text, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
-            let split = fields
-                .get(text)
-                .and_then(Value::as_str)
-                .map(|text| text.lines().collect::<Value>());
-            fields
-                .extend(split.filter(|_| !fields.contains_key(lines)).map(|split| (lines, split)));
-        }
-        attempt.learned.extend(
-            fields.get("ansible_facts").and_then(Value::as_dict).cloned().map(Update::Facts),
-        );
-        attempt.outcome = outcome;
     }
 
     fn inclusion(&self, included: Included, args: &Args, keywords: &Keywords) -> Result<Inclusion> {
@@ -172,8 +221,7 @@ impl Job<'_> {
         let what = match included {
             Included::Tasks => loader.find_tasks(args.text("file"), keywords)?,
             Included::Role => {
-                let beside = keywords.roles.last().and_then(|role| role.path.parent());
-                loader.find_role(args.text("name"), beside).map(|_| args.text("name").into())?
+                loader.check_role(args, keywords).map(|()| args.text("name").into())?
             }
         };
         Ok(Inclusion { args: args.clone(), what, loop_vars: Dict::new(), label: None })

@@ -33,10 +33,11 @@ impl Job<'_> {
                     _ => summary.fail(Diagnostic::from(error).into()),
                 }
                 summary.ignored = self.is_ignored(&scope, &summary);
+                self.register_whole(&mut scope, &mut summary);
                 return self.announced(summary, Part::Whole);
             }
         };
-        let mut results = Vec::new();
+        scope.earlier_items = Some(Vec::new());
         summary.outcome.skipped = true;
         for index in 0..items.len() {
             if let Err(interrupted) = self.sleep(if index > 0 { control.pause } else { 0.0 }) {
@@ -45,7 +46,7 @@ impl Job<'_> {
             }
             let attempt =
                 self.run_one(looping, control.vars(&items, index), &items[index], &mut scope);
-            results.push(attempt.fields());
+            scope.earlier_items.get_or_insert_default().push(attempt.fields());
             absorb(&mut summary, attempt);
             let stop =
                 looping.control.get("break_when").map(|when| self.resolver(&scope).condition(when));
@@ -56,7 +57,8 @@ impl Job<'_> {
             }
             break;
         }
-        summarize(&mut summary, results);
+        summarize(&mut summary, scope.earlier_items.clone().unwrap_or_default());
+        self.register_whole(&mut scope, &mut summary);
         self.announced(summary, Part::Summary)
     }
 

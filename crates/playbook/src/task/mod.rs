@@ -1,12 +1,17 @@
 //! One task on one host.
 
 mod attempt;
+mod background;
 mod connection;
 mod context;
+mod debugger;
+mod detached;
 mod invoke;
 mod loops;
 mod privacy;
+mod registering;
 mod rules;
+mod work;
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -18,12 +23,14 @@ use stead_module::{Failure, FailureKind};
 use stead_template::{Dict, Value};
 
 pub(crate) use self::attempt::{Attempt, Inclusion, Style};
+pub(crate) use self::background::Background;
 pub(crate) use self::connection::{become_method, is_local_connection};
+pub(crate) use self::debugger::OCCASIONS;
 use self::privacy::Privacy;
 use crate::keywords::Setting;
-use crate::load::read_vars_file;
-use crate::model::{Play, Task, VarsFile};
-use crate::vars::{PlayVars, Resolver, Scope, World, items_of};
+use crate::load::{Loader, read_vars_file};
+use crate::model::{Action, Play, Task, VarsFile};
+use crate::vars::{PlayVars, Resolver, Scope, Update, World, is_injected, items_of};
 use crate::{Event, Operator, Part, Setup};
 
 /// What all tasks of a run share.
@@ -32,6 +39,7 @@ pub(crate) struct Services<'a> {
     pub(crate) events: &'a dyn Events<Event>,
     pub(crate) operator: &'a dyn Operator,
     pub(crate) connections: Connections,
+    pub(crate) background: Background,
     /// The `vars_files` that depend on the host, by their resolved names. Emptied for each play.
     pub(crate) vars_files: Mutex<HashMap<String, Dict>>,
     warned: Mutex<HashSet<String>>,
@@ -42,6 +50,7 @@ impl<'a> Services<'a> {
         setup: &'a Setup,
         events: &'a dyn Events<Event>,
         operator: &'a dyn Operator,
+        background: Background,
     ) -> Self {
         let connections = Connections::new(Arc::clone(&setup.connector));
         Self {
@@ -49,6 +58,7 @@ impl<'a> Services<'a> {
             events,
             operator,
             connections,
+            background,
             vars_files: Mutex::default(),
             warned: Mutex::default(),
         }
@@ -62,7 +72,10 @@ impl<'a> Services<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
+    /// Where its results go.
+    pub(crate) events: &'a dyn Events<Event>,
     pub(crate) services: &'a Services<'a>,
     pub(crate) world: &'a Arc<World>,
     pub(crate) play: &'a Play,
@@ -76,7 +89,11 @@ impl Job<'_> {
     pub(crate) fn execute(&self) -> Attempt {
         match (self.scope(self.host), &self.task.looping) {
             (Ok(scope), Some(looping)) => self.run_loop(looping, scope),
-            (Ok(mut scope), None) => self.announced(self.run_item(&mut scope), Part::Whole),
+            (Ok(mut scope), None) => {
+                let mut attempt = self.run_item(&mut scope);
+                self.register_whole(&mut scope, &mut attempt);
+                self.announced(attempt, Part::Whole)
+            }
             (Err(error), _) => self.announced(Attempt::failed(error), Part::Whole),
         }
     }
@@ -109,7 +126,7 @@ impl Job<'_> {
                     }
                 }
             };
-            vars.files.extend(read);
+            vars.merging.extend(&mut vars.files, &read);
         }
         Ok(vars)
     }
@@ -168,7 +185,16 @@ impl Job<'_> {
         }
         attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check);
         attempt.diff = self.flag(scope, Setting::DIFF)?.unwrap_or(setup.config.diff);
-        self.run_with_retries(scope, attempt)?;
+        if let Action::Named(name, fields) = &self.task.call.action {
+            let name = self.resolver(scope).resolve(name)?.to_string();
+            let loader = Loader::new(setup, &self.play.folder, PlayVars::default());
+            let (call, warnings) = loader.named_call(name, fields, &self.task.keywords)?;
+            warnings.into_iter().for_each(|warning| self.services.warn(warning));
+            Job { task: &Task { call, ..self.task.clone() }, ..*self }
+                .run_with_retries(scope, attempt)?;
+        } else {
+            self.run_with_retries(scope, attempt)?;
+        }
         if attempt.outcome.failure.is_none() {
             self.keep_effects(scope, attempt)?;
         }
@@ -207,7 +233,11 @@ impl Job<'_> {
         let owner = attempt.delegate.clone().filter(|_| for_delegate);
         for update in std::mem::take(&mut attempt.learned) {
             if owner.is_none() {
-                scope.local.extend(update.vars());
+                let is_seen = |(name, _): &(&Value, &Value)| {
+                    !matches!(update, Update::Facts(_))
+                        || is_injected(&name.to_string(), self.services.setup.config.inject_facts)
+                };
+                scope.local.extend(update.vars().iter().filter(is_seen));
             }
             attempt.effects.updates.push((owner.clone(), update));
         }
@@ -239,15 +269,14 @@ impl Job<'_> {
         }
         // An include that succeeds is reported with the tasks that it brings.
         if attempt.effects.inclusions.is_empty() {
-            self.services.events.emit(Event::Result(Box::new(attempt.result(self, part))));
+            self.events.emit(Event::Result(Box::new(attempt.result(self, part))));
         }
         attempt
     }
 
     pub(crate) fn progress(&self, privacy: &Privacy, text: &str) {
         if !privacy.no_log {
-            self.services
-                .events
+            self.events
                 .emit(Event::Progress { host: self.host.to_owned(), text: privacy.text(text) });
         }
     }

@@ -54,6 +54,15 @@ impl Privacy {
         }
     }
 
+    /// Values that are printed later, under their own names.
+    pub(crate) fn kept(&self, values: &Dict) -> Dict {
+        if self.no_log {
+            values.keys().map(|name| (name, MASK)).collect()
+        } else {
+            self.mask(values)
+        }
+    }
+
     pub(super) fn label(&self, item: &Value) -> String {
         if self.no_log {
             "(censored due to no_log)".to_owned()

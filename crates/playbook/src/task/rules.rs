@@ -48,7 +48,7 @@ impl Job<'_> {
                 );
                 return Ok(());
             }
-            self.services.events.emit(Event::Retrying {
+            self.events.emit(Event::Retrying {
                 host: self.host.to_owned(),
                 delegate: self.delegate_label(attempt.delegate.as_deref()),
                 task: self.title(scope),
@@ -84,10 +84,6 @@ impl Job<'_> {
             self.register(scope, attempt);
         }
         Ok(())
-    }
-
-    pub(super) fn register(&self, scope: &mut Scope, attempt: &Attempt) {
-        scope.local.extend(self.task.register.as_ref().map(|name| (name, attempt.fields())));
     }
 }
 

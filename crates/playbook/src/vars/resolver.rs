@@ -16,7 +16,7 @@ pub(crate) struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub(crate) fn new(scope: &'a Scope, setup: &'a Setup, search: &'a SearchPath) -> Self {
-        let inventory = scope.world().map(|world| &world.inventory);
+        let inventory = scope.world().map(|world| &*world.inventory);
         Self { scope, library: Library::new(setup, search, inventory) }
     }
 

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use stead_template::{Dict, Value, Vars, dict};
+use stead_template::{Dict, List, Value, Vars, dict};
 
-use super::World;
 use super::world::{HostVars, Learned};
+use super::{Merging, World};
 use crate::keywords::Keywords;
 use crate::model::{Play, Role, VarsFile};
+
+const ROLE_LISTS: [&str; 4] =
+    ["ansible_play_role_names", "role_names", "ansible_dependent_role_names", "ansible_role_names"];
 
 /// The variables that a play gives all its tasks.
 #[derive(Clone, Default)]
@@ -18,38 +21,46 @@ pub(crate) struct PlayVars {
     pub(crate) files: Dict,
     pub(crate) role_vars: Dict,
     pub(crate) magic: Dict,
+    pub(crate) merging: Merging,
 }
 
 impl PlayVars {
     /// Without the `vars_files` whose names depend on the host.
-    pub(crate) fn of(play: &Play) -> Self {
-        let mut vars = Self { vars: play.vars.clone(), ..Self::default() };
+    pub(crate) fn of(play: &Play, merging: Merging) -> Self {
+        let mut vars = Self { vars: play.vars.clone(), merging, ..Self::default() };
         for file in &play.vars_files {
             if let VarsFile::Read(read) = file {
-                vars.files.extend(read);
+                merging.extend(&mut vars.files, read);
             }
         }
-        let roles = &play.additions.public_roles;
-        for role in roles {
+        vars.magic.insert("playbook_dir", play.folder.display().to_string());
+        vars.magic.extend(ROLE_LISTS.map(|name| (name, List::new())));
+        for role in &play.additions.public_roles {
             vars.publish(role);
         }
-        let names: Value = roles.iter().map(|role| &role.name).collect();
-        vars.magic.insert("playbook_dir", play.folder.display().to_string());
-        vars.magic.extend(
-            ["role_names", "ansible_role_names", "ansible_play_role_names"]
-                .map(|name| (name, &names)),
-        );
         vars
     }
 
     pub(crate) fn publish(&mut self, role: &Role) {
-        self.role_defaults.extend(&role.defaults);
-        self.role_vars.extend(&role.vars);
+        self.merging.extend(&mut self.role_defaults, &role.defaults);
+        self.merging.extend(&mut self.role_vars, &role.vars);
+        let [own, old_name, dependent, all] = ROLE_LISTS;
+        let names = [own, old_name, all].map(|list| (list, &role.name));
+        let dependencies =
+            role.dependencies.iter().flat_map(|name| [(dependent, name), (all, name)]);
+        for (list, name) in names.into_iter().chain(dependencies) {
+            let Some(names) = self.magic.get_mut(list).and_then(Value::as_list_mut) else {
+                continue;
+            };
+            if [own, old_name].contains(&list) || !names.contains(&name.into()) {
+                names.push(name);
+            }
+        }
     }
 }
 
-/// The variables at one point of a run, as layers that are searched and never merged.
-#[derive(Clone)]
+/// The variables at one point of a run, as layers that are searched only for the names in use.
+#[derive(Clone, Default)]
 pub(crate) struct Scope {
     /// Below all layers: the connection settings, as variables.
     pub(crate) implied: Dict,
@@ -57,6 +68,8 @@ pub(crate) struct Scope {
     layers: Vec<Dict>,
     /// Above all layers: the loop's item, and what earlier items set.
     pub(crate) local: Dict,
+    /// In a loop: the results of the items that are over.
+    pub(crate) earlier_items: Option<Vec<Dict>>,
     /// Absent while a playbook is loaded.
     world: Option<Arc<World>>,
     /// What `hostvars[host]` shows, which lacks `hostvars` and `vars` so that it can be listed.
@@ -68,7 +81,7 @@ impl Scope {
     pub(crate) fn at_load(play: &PlayVars, task: &Keywords, strongest: &Dict) -> Self {
         let layers =
             layers(play, task, &Dict::new(), &Learned::default(), [strongest, &Dict::new()]);
-        Self { implied: Dict::new(), layers, local: Dict::new(), world: None, is_of_host: false }
+        Self { layers, ..Self::default() }
     }
 
     pub(crate) fn new(
@@ -80,13 +93,7 @@ impl Scope {
         let listed = host.map(|host| world.inventory.vars(host)).unwrap_or_default();
         let learned = host.and_then(|host| world.learned(host)).cloned().unwrap_or_default();
         let layers = layers(play, task, &listed, &learned, [&world.extra_vars, &world.magic]);
-        Self {
-            implied: Dict::new(),
-            layers,
-            local: Dict::new(),
-            world: Some(Arc::clone(world)),
-            is_of_host: false,
-        }
+        Self { layers, world: Some(Arc::clone(world)), ..Self::default() }
     }
 
     pub(super) fn of_host(world: &Arc<World>, host: &str) -> Self {
@@ -103,6 +110,16 @@ impl Scope {
             .find_map(|layer| layer.get(name))
     }
 
+    /// Like [`Scope::explicit`], with the mappings of all layers merged if that is asked for.
+    fn combined(&self, name: &str) -> Option<Value> {
+        let merging = self.world.as_ref().map(|world| world.merging).unwrap_or_default();
+        if merging == Merging::Replace || self.local.contains_key(name) {
+            return self.explicit(name).cloned();
+        }
+        let values = self.layers.iter().filter_map(|layer| layer.get(name)).cloned();
+        values.reduce(|old, new| merging.value(&old, &new))
+    }
+
     pub(crate) fn world(&self) -> Option<&World> {
         self.world.as_deref()
     }
@@ -117,7 +134,8 @@ fn layers(
 ) -> Vec<Dict> {
     let role = task.roles.last().map(|role| {
         let mut magic = dict! {
-            "role_name" => &role.name,
+            "role_name" => crate::collections::split(&role.name).filter(|_| role.collection.is_some()).map_or(&*role.name, |(_, short)| short),
+            "ansible_collection_name" => role.collection.as_ref(),
             "ansible_role_name" => &role.name,
             "role_path" => role.path.display().to_string(),
         };
@@ -159,7 +177,7 @@ impl Vars for Scope {
             ("groups", Some(world)) => Some(world.inventory.groups().clone().into()),
             ("vars", _) => Some(Value::scope(Arc::new(self.clone()))),
             _ => {
-                let found = self.explicit(name).or_else(|| self.implied.get(name)).cloned();
+                let found = self.combined(name).or_else(|| self.implied.get(name).cloned());
                 found.or_else(|| (name == "ansible_facts").then(|| Dict::new().into()))
             }
         }

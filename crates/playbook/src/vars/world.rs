@@ -1,28 +1,37 @@
 //! The inventory, and what tasks have learned about each host.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use stead_core::Result;
 use stead_inventory::Inventory;
 use stead_template::{Dict, Value, Vars};
 
-use super::Scope;
+use super::{FactCache, Merging, Scope};
 use crate::Setup;
+
+/// The fact by which `gathering = smart` knows that it is done.
+pub(crate) const GATHERED: &str = "_ansible_facts_gathered";
 
 #[derive(Clone)]
 pub(crate) struct World {
-    pub(crate) inventory: Inventory,
+    pub(crate) inventory: Arc<Inventory>,
     pub(crate) extra_vars: Dict,
     /// The magic variables that `hostvars` has too.
     pub(crate) magic: Dict,
+    pub(super) merging: Merging,
     inject_facts: bool,
     learned: HashMap<String, Learned>,
+    /// The hosts whose facts are newer than the cache.
+    unsaved: HashSet<String>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Learned {
     /// `ansible_facts`, and the same facts as variables of their own.
     pub(super) facts: Dict,
+    /// The facts under the names that modules gave them.
+    reported: Dict,
     pub(super) included: Dict,
     /// By `set_fact` and `register`.
     pub(super) set: Dict,
@@ -47,7 +56,9 @@ impl Update {
 impl World {
     pub(crate) fn new(inventory: Inventory, setup: &Setup) -> Self {
         Self {
-            inventory,
+            inventory: Arc::new(inventory),
+            merging: setup.config.merging,
+            unsaved: HashSet::new(),
             extra_vars: setup.options.extra_vars.clone(),
             magic: setup.magic_vars(),
             inject_facts: setup.config.inject_facts,
@@ -59,21 +70,52 @@ impl World {
         self.learned.get(host)
     }
 
+    pub(crate) fn inventory_mut(&mut self) -> &mut Inventory {
+        Arc::make_mut(&mut self.inventory)
+    }
+
     pub(crate) fn has_gathered(&self, host: &str) -> bool {
-        let facts = self.learned(host).and_then(|learned| learned.facts.get("ansible_facts"));
-        facts.is_some_and(|facts| facts.get("module_setup").is_some())
+        let marks = [GATHERED, "module_setup"];
+        self.learned(host)
+            .is_some_and(|known| marks.iter().any(|mark| known.reported.contains_key(mark)))
     }
 
     pub(crate) fn forget_facts(&mut self, host: &str) {
-        self.learned.entry(host.to_owned()).or_default().facts = Dict::new();
+        let learned = self.learned.entry(host.to_owned()).or_default();
+        (learned.facts, learned.reported) = Default::default();
+        self.unsaved.insert(host.to_owned());
+    }
+
+    /// Takes from the cache the facts of the hosts that are new to the run, or else drops them.
+    pub(crate) fn recall_facts(&mut self, cache: &FactCache, flush: bool) {
+        let inventory = Arc::clone(&self.inventory);
+        for host in inventory.host_names().chain(["localhost"]) {
+            if self.learned.contains_key(host) {
+                continue;
+            }
+            self.forget_facts(host);
+            if !flush {
+                cache
+                    .read(host)
+                    .into_iter()
+                    .for_each(|facts| self.update(host, &Update::Facts(facts)));
+                self.unsaved.remove(host);
+            }
+        }
+    }
+
+    pub(crate) fn save_facts(&mut self, cache: &FactCache) -> Result<()> {
+        self.unsaved.drain().try_for_each(|host| cache.write(&host, &self.learned[&host].reported))
     }
 
     pub(crate) fn update(&mut self, host: &str, update: &Update) {
         let learned = self.learned.entry(host.to_owned()).or_default();
         match update {
-            Update::Included(vars) => learned.included.extend(vars),
+            Update::Included(vars) => self.merging.extend(&mut learned.included, vars),
             Update::Set(vars) => learned.set.extend(vars),
             Update::Facts(new) => {
+                self.unsaved.insert(host.to_owned());
+                learned.reported.extend(new);
                 let known = learned.facts.remove("ansible_facts");
                 let mut facts =
                     known.and_then(|facts| facts.as_dict().cloned()).unwrap_or_default();
@@ -81,7 +123,7 @@ impl World {
                     let name = name.to_string();
                     let short = name.strip_prefix("ansible_").filter(|short| *short != "local");
                     facts.insert(short.unwrap_or(&name), value);
-                    if self.inject_facts || name == "ansible_local" {
+                    if is_injected(&name, self.inject_facts) {
                         learned.facts.insert(name, value);
                     }
                 }
@@ -89,6 +131,33 @@ impl World {
             }
         }
     }
+}
+
+/// Whether a fact is a variable of its own too. A host must not say how or where it is reached.
+pub(crate) fn is_injected(name: &str, inject_facts: bool) -> bool {
+    const STEERING: [&str; 13] = [
+        "async_dir",
+        "connection",
+        "host",
+        "host_key_checking",
+        "password",
+        "port",
+        "private_key_file",
+        "remote_tmp",
+        "shell_executable",
+        "su_pass",
+        "sudo_pass",
+        "sudo_user",
+        "user",
+    ];
+    let steers = name.strip_prefix("ansible_").is_some_and(|rest| {
+        STEERING.contains(&rest)
+            || rest.starts_with("become")
+            || rest.ends_with("_interpreter")
+            || rest.starts_with("ssh_")
+                && !(rest.starts_with("ssh_host_key_") && rest.contains("_public"))
+    });
+    name == "ansible_local" || inject_facts && !steers && !name.starts_with("_ansible")
 }
 
 /// The variable `hostvars`.

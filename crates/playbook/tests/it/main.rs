@@ -76,6 +76,7 @@ fn run(text: &str, agrees: bool, check: bool) -> (Verdict, String) {
         config: Config::load(folder.path(), &env).unwrap().0,
         options: Options { check, ..Options::default() },
         registry,
+        fallback: stead_playbook::Fallback::default(),
         connector: Arc::new(Nowhere),
         env,
         cancel,

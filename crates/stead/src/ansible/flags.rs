@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::ArgAction;
 use stead_core::Diagnostic;
-use stead_playbook::{Config, Options, Setup};
+use stead_playbook::{Config, Fallback, Options, Setup};
 
 use super::passwords::VaultFlags;
 use super::{exit, reported, wiring};
@@ -25,8 +25,8 @@ pub(crate) struct HostFlags {
     /// Show results; twice, also where each task is written
     #[arg(short, long, action = ArgAction::Count)]
     pub(crate) verbose: u8,
-    /// No cache is kept, so there is none to flush
-    #[arg(long, hide = true)]
+    /// Forget the cached facts of all hosts
+    #[arg(long)]
     pub(crate) flush_cache: bool,
     #[command(flatten)]
     pub(crate) vault: VaultFlags,
@@ -64,17 +64,19 @@ pub(crate) struct PlaybookFlags {
     /// Work on at most this many hosts at once [default: 256]
     #[arg(short, long)]
     pub(crate) forks: Option<std::num::NonZeroUsize>,
-    /// Accepted for scripts: no task is ever handed to ansible-core
+    /// Refuse modules that are not built in, rather than run them through ansible-core
     #[arg(long)]
     pub(crate) no_fallback: bool,
+    /// A further folder of modules for ansible-core
+    #[arg(short = 'M', long, value_name = "DIR", value_delimiter = ':')]
+    pub(crate) module_path: Vec<PathBuf>,
+    /// Ask before each task
+    #[arg(long)]
+    pub(crate) step: bool,
     #[command(flatten, next_help_heading = "Instead of running")]
     pub(crate) listing: ListingFlags,
     #[command(flatten, next_help_heading = "Connecting")]
     pub(crate) login: LoginFlags,
-    #[arg(long, hide = true)]
-    pub(crate) step: bool,
-    #[arg(short = 'M', long, hide = true)]
-    pub(crate) module_path: Vec<PathBuf>,
 }
 
 #[derive(clap::Args, Default)]
@@ -119,6 +121,9 @@ pub(crate) struct LoginFlags {
     /// Further arguments for ssh, after the common ones
     #[arg(long, allow_hyphen_values = true, value_name = "ARGS")]
     ssh_extra_args: Option<String>,
+    /// Files go through the shell, so this has nothing to act on
+    #[arg(long, hide = true, allow_hyphen_values = true, alias = "sftp-extra-args")]
+    scp_extra_args: Option<String>,
     /// Run tasks as another user
     #[arg(short, long = "become")]
     r#become: bool,
@@ -149,10 +154,14 @@ impl HostFlags {
         config.verbosity = config.verbosity.max(self.verbose);
         let vault =
             self.vault.keyring(&config.vault, context).map_err(|error| context.ui.fail(error))?;
-        let mut options = Options { limit: self.limit.clone(), ..Options::default() };
+        let mut options = Options {
+            limit: self.limit.clone(),
+            flush_cache: self.flush_cache,
+            ..Options::default()
+        };
         for vars in &self.extra_vars {
             options
-                .add_extra_vars(vars, &context.env, &vault)
+                .add_extra_vars(vars, &config, &context.env, &vault)
                 .map_err(|error| context.ui.fail(error))?;
         }
         Ok(Setup {
@@ -160,6 +169,7 @@ impl HostFlags {
             options,
             vault,
             registry: wiring::registry(context),
+            fallback: Fallback::default(),
             connector: context.connector.clone(),
             env: context.env.clone(),
             cancel: context.cancel.clone(),
@@ -169,13 +179,14 @@ impl HostFlags {
 
 impl PlaybookFlags {
     pub(super) fn setup(&self, folder: &Path, context: &Context) -> Result<Setup, ExitCode> {
-        refuse(self.step, "`--step`", context)?;
-        refuse(!self.module_path.is_empty(), "`--module-path`", context)?;
         let mut setup = self.hosts.setup(folder, context)?;
         setup.options.check = self.check;
+        setup.options.step = self.step;
+        setup.options.no_fallback = self.no_fallback;
         setup.options.start_at_task.clone_from(&self.start_at_task);
         let config = &mut setup.config;
         config.diff |= self.diff;
+        config.library.splice(..0, self.module_path.iter().cloned());
         config.force_handlers |= self.force_handlers;
         config.tags.extend(self.tags.iter().map(|tag| tag.trim().to_owned()));
         config.skip_tags.extend(self.skip_tags.iter().map(|tag| tag.trim().to_owned()));

@@ -7,6 +7,7 @@ mod outline;
 mod output;
 mod passwords;
 mod playbook;
+mod timing;
 mod vault;
 mod wiring;
 

@@ -1,5 +1,8 @@
 //! A run's events as the text that Ansible prints by default.
 
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -7,8 +10,9 @@ use anstyle::{AnsiColor, Style};
 use similar::TextDiff;
 use stead_core::{Change, Diagnostic, Diff, Effect, Events, lock};
 use stead_playbook::{Config, Event, Part, Recap, Status, TaskResult};
-use stead_template::{Dict, json, yaml};
+use stead_template::{Dict, Value, json, yaml};
 
+use super::timing::Timing;
 use crate::ui::Ui;
 
 const OK: Style = AnsiColor::Green.on_default();
@@ -26,12 +30,16 @@ pub(super) struct Output<'a> {
     config: &'a Config,
     width: usize,
     current: Mutex<CurrentTask>,
+    timing: Mutex<Timing>,
+    log: Option<File>,
 }
 
 #[derive(Default)]
 pub(super) struct CurrentTask {
     /// Held back while all results may yet be hidden.
     banner: String,
+    /// Where it is written, if a failure is to say so.
+    place: String,
     /// Many hosts may fail for one reason, which is explained once.
     explained: Vec<Diagnostic>,
 }
@@ -40,13 +48,49 @@ impl<'a> Output<'a> {
     pub(super) fn new(ui: &'a Ui, config: &'a Config) -> Self {
         let columns =
             rustix::termios::tcgetwinsize(std::io::stdout()).map_or(0, |size| size.ws_col);
-        Self { ui, config, width: usize::from(columns).max(80), current: Mutex::default() }
+        let log = config.display.log.as_ref().and_then(|path| {
+            let opened = File::options().append(true).create(true).mode(0o600).open(path);
+            opened
+                .inspect_err(|error| {
+                    ui.report([&Diagnostic::io("write the log", path, error).into_warning()])
+                })
+                .ok()
+        });
+        let (width, timing) = (usize::from(columns).max(80), Mutex::new(Timing::start()));
+        Self { ui, config, width, current: Mutex::default(), timing, log }
+    }
+
+    fn print(&self, text: &str) {
+        if !text.is_empty() {
+            self.ui.out(text);
+            self.write_log(text);
+        }
+    }
+
+    fn report(&self, diagnostic: &Diagnostic) {
+        self.ui.report([diagnostic]);
+        self.write_log(&diagnostic.to_string());
+    }
+
+    fn write_log(&self, text: &str) {
+        if let Some(mut log) = self.log.as_ref() {
+            let (now, text) = (
+                jiff::ZonedDateTime::now(),
+                anstream::adapter::strip_str(&self.ui.masked(text)).to_string(),
+            );
+            let _ = log
+                .write_all(format!("{} | {}\n", now.strftime("%F %T,%3f"), text.trim()).as_bytes());
+        }
+    }
+
+    fn marker(&self, check: bool) -> &'static str {
+        if check && self.config.display.check_markers { " [CHECK MODE]" } else { "" }
     }
 
     /// Keeps all events waiting until it is dropped.
     pub(super) fn hold(&self) -> MutexGuard<'_, CurrentTask> {
         let mut current = lock(&self.current);
-        self.ui.out(&std::mem::take(&mut current.banner));
+        self.print(&std::mem::take(&mut current.banner));
         current
     }
 
@@ -55,15 +99,18 @@ impl<'a> Output<'a> {
         format!("\n{} {}\n", printable(text), "*".repeat(stars))
     }
 
-    fn start_task(&self, kind: &str, name: &str, span: &stead_core::Span) {
-        let mut banner = self.banner(&format!("{kind} [{name}]"));
-        if self.config.verbosity > 1 {
-            banner += &line(
-                ASIDE,
-                &format!("task path: {}:{}", span.source().path().display(), span.line()),
-            );
+    fn start_task(&self, kind: &str, name: &str, check: bool, span: &stead_core::Span) {
+        let mut banner = self.banner(&format!("{kind} [{name}]{}", self.marker(check)));
+        let mut place = String::new();
+        if self.config.verbosity > 1 || self.config.display.path_on_failure {
+            let path = std::path::absolute(span.source().path()).unwrap_or_default();
+            let text = line(ASIDE, &format!("task path: {}:{}", path.display(), span.line()));
+            if self.config.verbosity > 1 { banner += &text } else { place = text }
         }
-        *lock(&self.current) = CurrentTask { banner, explained: Vec::new() };
+        if self.config.display.task_times {
+            lock(&self.timing).next_task(name);
+        }
+        *lock(&self.current) = CurrentTask { banner, place, explained: Vec::new() };
         if self.config.display_ok_hosts && self.config.display_skipped_hosts {
             drop(self.hold());
         }
@@ -85,10 +132,18 @@ impl<'a> Output<'a> {
             .as_ref()
             .filter(|error| !result.ignored && !current.explained.contains(error))
         {
-            self.ui.report([error]);
+            self.report(error);
             current.explained.push(error.clone());
         }
-        self.ui.out(&text);
+        if result.error.is_some() {
+            self.print(&current.place);
+        }
+        if result.error.is_some() && self.config.display.failed_to_stderr {
+            self.ui.err(&text);
+            self.write_log(&text);
+        } else {
+            self.print(&text);
+        }
     }
 
     fn status_line(&self, result: &TaskResult) -> Option<String> {
@@ -119,12 +174,46 @@ impl<'a> Output<'a> {
     }
 
     fn fields(&self, fields: &Dict, verbose: bool) -> String {
-        let mut fields = fields.clone();
+        let (mut fields, indentation) = (fields.clone(), self.config.display.indentation);
         if !self.config.yaml_results {
-            return json::dump(&fields.into(), (verbose || self.config.verbosity > 2).then_some(4));
+            return json::dump(
+                &fields.into(),
+                (verbose || self.config.verbosity > 2).then_some(indentation),
+            );
         }
         fields.entries_mut().sort_by_cached_key(|key, _| key.to_string());
-        yaml::dump(&fields.into()).lines().flat_map(|line| ["\n    ", line]).collect()
+        let margin = format!("\n{}", " ".repeat(indentation));
+        yaml::dump(&fields.into()).lines().flat_map(|line| [&margin, line]).collect()
+    }
+
+    /// What follows the recap.
+    fn ending(&self, stats: &Dict) -> String {
+        let display = &self.config.display;
+        let mut parts = Vec::new();
+        if display.custom_stats && !stats.is_empty() {
+            let flat = |figures: &Value| json::dump(figures, Some(1)).replace('\n', "");
+            let mut hosts: Vec<_> =
+                stats.iter().filter(|(name, _)| name.as_str() != Some("_run")).collect();
+            hosts.sort_by_key(|(name, _)| name.as_str());
+            parts.push(self.banner("CUSTOM STATS:"));
+            parts.extend(hosts.iter().map(|(host, figures)| {
+                line(Style::new(), &format!("\t{host}: {}", flat(figures)))
+            }));
+            parts.extend(
+                stats
+                    .get("_run")
+                    .map(|figures| line(Style::new(), &format!("\n\tRUN: {}", flat(figures)))),
+            );
+            parts.push("\n".into());
+        }
+        let mut timing = lock(&self.timing);
+        if display.task_times {
+            parts.extend([self.banner("TASKS RECAP"), printable(&timing.slowest(self.width))]);
+        }
+        if display.total_time {
+            parts.extend([self.banner("PLAYBOOK RECAP"), timing.total()]);
+        }
+        parts.concat()
     }
 
     fn change(&self, change: &Change, is_predicted: bool) -> String {
@@ -181,23 +270,33 @@ impl<'a> Output<'a> {
 impl Events<Event> for Output<'_> {
     fn emit(&self, event: Event) {
         let text = match event {
-            Event::TaskStarted { name, is_handler, span } => {
+            Event::TaskStarted { name, is_handler, check, span } => {
                 return self.start_task(
                     if is_handler { "RUNNING HANDLER" } else { "TASK" },
                     &name,
+                    check,
                     &span,
                 );
             }
             Event::Result(result) => return self.result(&result),
-            Event::Diagnostic(diagnostic) => return self.ui.report([&diagnostic]),
-            Event::PlayStarted { name } => {
-                return self.ui.out(&self.banner(&format!("PLAY [{name}]")));
+            Event::Diagnostic(diagnostic) => return self.report(&diagnostic),
+            Event::PlaybookStarted { path, plays } if self.config.verbosity > 1 => {
+                let name = path.file_name().unwrap_or_default().display();
+                let count = line(ASIDE, &format!("{plays} plays in {}", path.display()));
+                return self.print(&(self.banner(&format!("PLAYBOOK: {name}")) + &count));
+            }
+            Event::PlayStarted { name, check } => {
+                return self.print(&self.banner(&format!("PLAY [{name}]{}", self.marker(check))));
             }
             Event::NoHostsMatched => {
-                return self.ui.out(&line(SKIPPED, "skipping: no hosts matched"));
+                return self.print(&line(SKIPPED, "skipping: no hosts matched"));
             }
-            Event::NoHostsLeft => return self.ui.out(&self.banner("NO MORE HOSTS LEFT")),
-            Event::Recap(recap) => return self.ui.out(&self.recap(&recap)),
+            Event::NoHostsLeft => return self.print(&self.banner("NO MORE HOSTS LEFT")),
+            Event::Recap(recap) => return self.print(&self.recap(&recap)),
+            Event::Stats(stats) => return self.print(&self.ending(&stats)),
+            Event::Note { text, verbosity } if verbosity <= self.config.verbosity => {
+                line(ASIDE, &text)
+            }
             Event::Progress { host, text } => {
                 let _alone = self.hold();
                 return self.ui.err(&line(ASIDE, &format!("[{host}] {text}")));
@@ -209,16 +308,17 @@ impl Events<Event> for Output<'_> {
                     &format!("FAILED - RETRYING: [{host}]: {task} ({retries_left} retries left)."),
                 )
             }
-            Event::Included { what, hosts, item } => {
+            Event::Included { what, hosts, item } if self.config.display.included_hosts => {
                 let item = item.map(|item| format!(" => (item={item})")).unwrap_or_default();
                 line(
                     SKIPPED,
                     &format!("included: {} for {}{item}", what.display(), hosts.join(", ")),
                 )
             }
+            Event::PlaybookStarted { .. } | Event::Note { .. } | Event::Included { .. } => return,
         };
         let _alone = self.hold();
-        self.ui.out(&text);
+        self.print(&text);
     }
 }
 

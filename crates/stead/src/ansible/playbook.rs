@@ -59,7 +59,7 @@ impl Loaded {
         let setup = flags.setup(folder, context)?;
         let mut playbooks = Vec::new();
         for path in &flags.playbooks {
-            let code = if path.is_file() { exit::BAD_FILE } else { 1 };
+            let code = if path.exists() { exit::BAD_FILE } else { 1 };
             playbooks.push(reported(Playbook::load(path, &setup), code, context)?);
         }
         let by_env =

@@ -30,7 +30,7 @@ impl Ui {
     }
 
     /// A short secret such as `1` must not break the codes for colours.
-    fn masked(&self, text: &str) -> String {
+    pub(crate) fn masked(&self, text: &str) -> String {
         let mask = |text| self.secrets.mask(text, Secrets::PLACEHOLDER);
         let mut parts = text.split("\x1b[");
         let mut masked = mask(parts.next().unwrap_or_default()).into_owned();

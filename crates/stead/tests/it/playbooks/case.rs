@@ -1,14 +1,15 @@
 //! The cases in `tests/ansible`, as both `cargo test` and the conformance suite read them.
 //!
 //! `NAME.case` has a `$ playbook …` or `$ inventory …` line for each run, then its files, each
-//! after a line `-- path --`. `NAME.recorded` is the transcript of ansible-core's runs.
+//! after a line `-- path --`. A command may start with `NAME=value` words, and `prefix*` stands for
+//! the files that start so. `NAME.recorded` is the transcript of ansible-core's runs.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// One host at a time, so that the order of the output is certain.
-pub(crate) const ENV: [(&str, &str); 3] = [
+const ENV: [(&str, &str); 3] = [
     ("ANSIBLE_FORKS", "1"),
     ("ANSIBLE_TRANSPORT", "local"),
     ("CASE_VARIABLE", "from the environment"),
@@ -39,14 +40,15 @@ impl Case {
     }
 
     /// Writes the files into `folder`, and has `run` give the exit code and stdout of each command.
-    pub(crate) fn transcript<E: From<io::Error>>(
-        &self,
+    pub(crate) fn transcript<'a, E: From<io::Error>>(
+        &'a self,
         folder: &Path,
-        run: impl Fn(&[&str]) -> Result<(Option<i32>, String), E>,
+        run: impl Fn(&[(&str, &str)], &[&str]) -> Result<(Option<i32>, String), E>,
     ) -> Result<String, E> {
         let mut parts = self.text.split("\n-- ");
         let commands = parts.next().unwrap_or_default();
-        for (name, content) in parts.filter_map(|part| part.split_once(" --\n")) {
+        let files: Vec<_> = parts.filter_map(|part| part.split_once(" --\n")).collect();
+        for (name, content) in &files {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             fs::write(&path, format!("{}\n", content.trim_end()))?;
@@ -57,7 +59,18 @@ impl Case {
         let root = folder.canonicalize()?.display().to_string();
         let mut lines = Vec::new();
         for command in commands.lines().filter_map(|line| line.strip_prefix("$ ")) {
-            let (code, stdout) = run(&command.split(' ').collect::<Vec<_>>())?;
+            let words = command.split(' ');
+            let own: Vec<_> = words.clone().map_while(|word| word.split_once('=')).collect();
+            let expand = |word: &'a str| match word.strip_suffix('*') {
+                Some(prefix) => files
+                    .iter()
+                    .map(|(name, _)| *name)
+                    .filter(|name| name.starts_with(prefix))
+                    .collect(),
+                None => vec![word],
+            };
+            let args: Vec<&str> = words.skip(own.len()).flat_map(expand).collect();
+            let (code, stdout) = run(&[&ENV[..], &own].concat(), &args)?;
             lines.push(format!("$ {command}"));
             lines.extend(comparable(&stdout.replace(&root, "$ROOT")).map(String::from));
             lines.push(format!("exit {}\n", code.unwrap_or(-1)));
@@ -80,6 +93,9 @@ fn comparable(stdout: &str) -> impl Iterator<Item = &str> {
         } else if line.starts_with("fatal:") || line.starts_with("failed:") {
             in_failure = line.ends_with('{');
             line.split(" => {").next()
+        } else if line.starts_with("ASYNC ") {
+            // No job is polled here, and job ids are random.
+            line.split(": jid=").next().filter(|line| !line.starts_with("ASYNC POLL"))
         } else {
             Some(line.trim_end_matches(['*', ' '])).filter(|line| !in_error && !line.is_empty())
         }

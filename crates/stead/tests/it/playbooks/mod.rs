@@ -7,7 +7,7 @@ mod settings;
 
 use std::path::Path;
 
-use self::case::{Case, ENV};
+use self::case::Case;
 use crate::support::{Project, Run};
 
 /// A play on `localhost` whose first task makes the file `made`. `tasks` start on line 5.
@@ -22,21 +22,19 @@ fn play(project: &Project, tasks: &str, args: &[&str]) -> Run {
 #[test]
 fn cases_run_as_ansible_core_ran_them() {
     let cases = Case::all(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ansible")).unwrap();
-    assert!(!cases.is_empty());
+    let mut playbooks = 0;
     let mut differences = Vec::new();
     for case in cases {
-        let mut project = Project::new();
-        for (name, value) in ENV {
-            project.set_env(name, value);
-        }
+        let project = Project::new();
         let errors = std::cell::RefCell::new(String::new());
-        let run = |args: &[&str]| {
-            let run = project.run(args);
+        let run = |env: &[(&str, &str)], args: &[&str]| {
+            let run = Run::of(project.command(args).envs(env.iter().copied()));
             errors.borrow_mut().push_str(&run.stderr);
             Ok::<_, std::io::Error>((run.code, run.stdout))
         };
         let ours = case.transcript(project.root(), run).unwrap();
         let recorded = std::fs::read_to_string(&case.recording).unwrap();
+        playbooks += recorded.matches("\nPLAY RECAP\n").count();
         if ours != recorded {
             let diff = similar::TextDiff::from_lines(&recorded, &ours);
             let name = case.recording.display().to_string();
@@ -48,4 +46,5 @@ fn cases_run_as_ansible_core_ran_them() {
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(playbooks >= 150, "only {playbooks} playbooks were compared");
 }
