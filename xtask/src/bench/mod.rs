@@ -1,6 +1,7 @@
 //! The benchmarks of `cargo xtask bench`, a file for each topic.
 
 mod hosts;
+mod playbooks;
 mod sandbox;
 mod terraform;
 
@@ -15,6 +16,7 @@ use crate::Check;
 pub const TOPICS: &[&[Check]] = &[
     sandbox::CHECKS,
     hosts::CHECKS,
+    playbooks::CHECKS,
     terraform::CHECKS,
 ];
 

@@ -2,6 +2,7 @@
 
 mod community_proxmox;
 mod expressions;
+mod fallback;
 mod guests;
 mod hosts;
 mod kubernetes;
@@ -24,6 +25,7 @@ pub const TOPICS: &[&[Check]] = &[
     providers::CHECKS,
     expressions::CHECKS,
     playbooks::CHECKS,
+    fallback::CHECKS,
     hosts::CHECKS,
     guests::CHECKS,
     community_proxmox::CHECKS,

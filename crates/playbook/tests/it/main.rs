@@ -115,6 +115,19 @@ fn a_refusal_ends_the_run() {
 }
 
 #[test]
+fn a_refusal_in_a_job_that_nobody_watches_fails_the_run() {
+    let text =
+        "- {hosts: localhost, gather_facts: no, tasks: [{act: name=destroy, async: 9, poll: 0}]}";
+    assert_eq!(run(text, false, false), (Verdict::Failed, "destroy?".into()));
+}
+
+#[test]
+fn a_refusal_ends_the_run_under_any_strategy() {
+    let text = EVERY_WAY_TO_GO_ON.replace("force_handlers: true", "strategy: free");
+    assert_eq!(run(&text, false, false), (Verdict::Failed, "first destroy-1?".into()));
+}
+
+#[test]
 fn consent_is_asked_before_each_loss() {
     let all = "first destroy-1? destroy-1 destroy-2? destroy-2 always handler later";
     assert_eq!(run(EVERY_WAY_TO_GO_ON, true, false), (Verdict::Succeeded, all.into()));

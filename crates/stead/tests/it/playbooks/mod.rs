@@ -1,10 +1,13 @@
 //! `stead playbook` and `stead inventory`.
 
 mod case;
+mod concurrency;
+mod fallback;
 mod mistakes;
 mod secrets;
 mod settings;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use self::case::Case;
@@ -17,6 +20,11 @@ fn play(project: &Project, tasks: &str, args: &[&str]) -> Run {
     let tasks: Vec<String> = tasks.lines().map(|line| format!("  {line}\n")).collect();
     project.write("site.yml", format!("{head}{}", tasks.concat()));
     project.run(&[&["playbook", "site.yml"], args].concat())
+}
+
+fn write_program(project: &Project, name: &str, text: &str) {
+    project.write(name, text);
+    std::fs::set_permissions(project.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]

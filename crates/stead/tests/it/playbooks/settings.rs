@@ -12,15 +12,15 @@ use crate::support::Project;
 #[test]
 fn a_setting_that_we_lack_is_refused_or_named() {
     let project = Project::new();
-    project.write("ansible.cfg", "[defaults]\nhash_behaviour = merge\n");
+    project.write("ansible.cfg", "[defaults]\nplaybook_vars_root = all\n");
     play(&project, "", &[]).exits(5).says("ansible.cfg:2:1").says("is not supported yet");
     project.write("ansible.cfg", "[defaults]\nforks = many\n");
     play(&project, "", &[]).exits(5).says("`forks` must be a whole number");
     assert!(!project.path("made").exists());
-    project.write("ansible.cfg", "[defaults]\nlog_path=x\nfroks=2\npipelining=True\n");
+    project.write("ansible.cfg", "[defaults]\nexecutable=x\nfroks=2\npipelining=True\n");
     play(&project, "", &[])
         .exits(0)
-        .says("`log_path = x`")
+        .says("`executable = x`")
         .says("did you mean `forks`?")
         .never_says("`pipelining`");
 }
@@ -28,15 +28,14 @@ fn a_setting_that_we_lack_is_refused_or_named() {
 #[test]
 fn a_folder_that_anyone_may_write_to_gives_no_settings() {
     let project = Project::new();
-    project.write("ansible.cfg", "[defaults]\nhash_behaviour = merge\n");
+    project.write("ansible.cfg", "[defaults]\nplaybook_vars_root = all\n");
     std::fs::set_permissions(project.root(), std::fs::Permissions::from_mode(0o777)).unwrap();
     play(&project, "", &[]).exits(0).says("anyone may write to its folder");
 }
 
 /// The arguments of `ssh` for the host `far`, from a stand-in that notes them and gives up.
 fn ssh_arguments(mut project: Project, host_vars: &str, keywords: &str, flags: &[&str]) -> String {
-    project.write("ssh", "#!/bin/sh\necho \"$*\" > arguments; exit 255\n");
-    std::fs::set_permissions(project.path("ssh"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    super::write_program(&project, "ssh", "#!/bin/sh\necho \"$*\" > arguments; exit 255\n");
     project.set_env("ANSIBLE_SSH_EXECUTABLE", "./ssh");
     project.write("hosts", format!("far {host_vars}"));
     project.write("site.yml", format!("- hosts: far\n  {keywords}"));
