@@ -64,8 +64,8 @@ impl Play {
 #[derive(Clone, Default)]
 pub(crate) struct Additions {
     pub(crate) handlers: Vec<Arc<Task>>,
-    /// The roles whose defaults and variables every task sees.
-    pub(crate) public_roles: Vec<Arc<Role>>,
+    /// Each with whether every task sees its defaults and variables.
+    pub(crate) roles: Vec<(Arc<Role>, bool)>,
 }
 
 impl Additions {

@@ -26,7 +26,7 @@ impl Loader<'_> {
     pub(super) fn inherit(&mut self, outer: &Keywords, fields: &Dict) -> Keywords {
         let given = |key| fields.get(key).filter(|value| !value.is_none());
         let mut keywords = outer.clone();
-        self.setup.config.merging.extend(&mut keywords.vars, &self.vars_of(fields));
+        keywords.vars.extend(self.vars_of(fields));
         let collections = given("collections").map(items_of).unwrap_or_default();
         keywords.collections.splice(..0, collections.iter().map(ToString::to_string));
         for setting in Setting::ALL {

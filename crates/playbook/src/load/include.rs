@@ -156,7 +156,7 @@ impl Loader<'_> {
         }
 
         let mut inherited = outer.clone();
-        self.setup.config.merging.extend(&mut inherited.params, &self.vars_of(fields));
+        inherited.params.extend(self.vars_of(fields));
         let collections = fields.get("collections").map(crate::vars::items_of).unwrap_or_default();
         inherited.collections.splice(..0, collections.iter().map(ToString::to_string));
         let mut args = self.arguments(written, fields, Some(included.spec()));

@@ -39,7 +39,7 @@ impl Loader<'_> {
     pub(super) fn listed_role(&mut self, entry: &Value, outer: &Keywords) -> Vec<Item> {
         let tree = self.read_entry(entry, outer, None);
         let public = !self.setup.config.private_role_vars;
-        self.found.keep(tree).map(|tree| self.expand(&tree, outer, public)).unwrap_or_default()
+        self.found.keep(tree).map(|tree| self.add_role(&tree, outer, public)).unwrap_or_default()
     }
 
     /// The role of an import or include.
@@ -51,7 +51,7 @@ impl Loader<'_> {
     ) -> Result<Vec<Item>> {
         let beside = outer.roles.last().and_then(|role| role.path.parent());
         let tree = self.read_role(args.text("name"), Dict::new(), args.clone(), outer, beside)?;
-        Ok(self.expand(&tree, outer, public))
+        Ok(self.add_role(&tree, outer, public))
     }
 
     fn read_entry(
@@ -195,13 +195,15 @@ impl Loader<'_> {
         Ok(vars)
     }
 
+    fn add_role(&mut self, tree: &Tree, outer: &Keywords, public: bool) -> Vec<Item> {
+        self.vars.add_role(&tree.role, public);
+        self.additions.roles.push((Arc::clone(&tree.role), public));
+        self.expand(tree, outer)
+    }
+
     /// The dependencies, then the role itself.
-    fn expand(&mut self, tree: &Tree, outer: &Keywords, public: bool) -> Vec<Item> {
+    fn expand(&mut self, tree: &Tree, outer: &Keywords) -> Vec<Item> {
         let Tree { role, usage, .. } = tree;
-        if public {
-            self.vars.publish(role);
-            self.additions.public_roles.push(Arc::clone(role));
-        }
         let mut keywords = self.inherit(outer, usage);
         keywords.vars = outer.vars.clone();
         keywords.roles.push(Arc::clone(role));
@@ -214,7 +216,7 @@ impl Loader<'_> {
 
         let mut items = Vec::new();
         for dependency in &tree.dependencies {
-            items.extend(self.expand(dependency, &keywords, false));
+            items.extend(self.expand(dependency, &keywords));
         }
         let tasks = self.role_tasks(tree, &keywords).map_err(|error| match tree.args.get("name") {
             Some(name) => at_value(error, name),

@@ -59,7 +59,7 @@ impl Batch<'_, '_> {
         for warning in found.into_result().map_err(Halt::Error)? {
             self.run.services.warn(warning);
         }
-        additions.public_roles.iter().for_each(|role| self.vars.publish(role));
+        additions.roles.iter().for_each(|(role, public)| self.vars.add_role(role, *public));
         additions.handlers.into_iter().for_each(|handler| self.additions.add_handler(handler));
         Ok(items)
     }

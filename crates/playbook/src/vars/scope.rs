@@ -35,15 +35,17 @@ impl PlayVars {
         }
         vars.magic.insert("playbook_dir", play.folder.display().to_string());
         vars.magic.extend(ROLE_LISTS.map(|name| (name, List::new())));
-        for role in &play.additions.public_roles {
-            vars.publish(role);
+        for (role, public) in &play.additions.roles {
+            vars.add_role(role, *public);
         }
         vars
     }
 
-    pub(crate) fn publish(&mut self, role: &Role) {
-        self.merging.extend(&mut self.role_defaults, &role.defaults);
-        self.merging.extend(&mut self.role_vars, &role.vars);
+    pub(crate) fn add_role(&mut self, role: &Role, public: bool) {
+        if public {
+            self.merging.extend(&mut self.role_defaults, &role.defaults);
+            self.merging.extend(&mut self.role_vars, &role.vars);
+        }
         let [own, old_name, dependent, all] = ROLE_LISTS;
         let names = [own, old_name, all].map(|list| (list, &role.name));
         let dependencies =

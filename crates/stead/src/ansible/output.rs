@@ -181,9 +181,16 @@ impl<'a> Output<'a> {
                 (verbose || self.config.verbosity > 2).then_some(indentation),
             );
         }
-        fields.entries_mut().sort_by_cached_key(|key, _| key.to_string());
+        for (text, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
+            if fields.contains_key(text) && fields.contains_key(lines) {
+                fields.insert(lines, "<omitted>");
+            }
+        }
         let margin = format!("\n{}", " ".repeat(indentation));
-        yaml::dump(&fields.into()).lines().flat_map(|line| [&margin, line]).collect()
+        yaml::dump_result(&fields.into(), indentation)
+            .lines()
+            .flat_map(|line| [&margin, line])
+            .collect()
     }
 
     /// What follows the recap.

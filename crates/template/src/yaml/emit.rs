@@ -12,6 +12,8 @@ pub(crate) struct Style {
     /// With `None`, only collections of scalars are written in brackets.
     pub(crate) flow: Option<bool>,
     pub(crate) sort_keys: bool,
+    /// Text of several lines is written after a `|`, without the blank space at their ends.
+    pub(crate) literal: bool,
     pub(crate) explicit_start: bool,
     pub(crate) explicit_end: bool,
 }
@@ -23,6 +25,7 @@ impl Default for Style {
             width: 80,
             flow: None,
             sort_keys: true,
+            literal: false,
             explicit_start: false,
             explicit_end: false,
         }
@@ -204,7 +207,9 @@ impl Writer<'_> {
 
     fn string(&mut self, text: &str, place: Place, indent: usize) {
         let may_fold = place.role != Role::Key;
-        if !text.chars().all(is_printable) || text.contains(" \n") || text.contains("\n ") {
+        if self.style.literal && may_fold && text.contains('\n') {
+            self.literal(text, indent);
+        } else if !text.chars().all(is_printable) || text.contains(" \n") || text.contains("\n ") {
             self.double_quoted(text, indent, may_fold);
         } else if can_be_plain(text, place.in_flow) {
             self.token("");
@@ -213,6 +218,19 @@ impl Writer<'_> {
             self.token("'");
             self.folded(&text.replace('\'', "''"), indent, may_fold);
             self.push("'");
+        }
+    }
+
+    fn literal(&mut self, text: &str, indent: usize) {
+        let body = text.trim_end();
+        let margin = body.starts_with([' ', '\n']).then_some(self.style.indent);
+        self.token(&format!("|{}-", margin.map(|width| width.to_string()).unwrap_or_default()));
+        for line in body.lines().map(str::trim_end) {
+            self.newline();
+            if !line.is_empty() {
+                self.line(indent);
+                self.push(&line.replace('\t', "    ").replace(|c| !is_printable(c), ""));
+            }
         }
     }
 

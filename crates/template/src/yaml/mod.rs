@@ -61,6 +61,12 @@ pub fn dump(value: &Value) -> String {
     Style { flow: Some(false), sort_keys: false, width: usize::MAX, ..Style::default() }.dump(value)
 }
 
+/// As Ansible prints a task's result: for reading, not for loading again.
+pub fn dump_result(value: &Value, indent: usize) -> String {
+    Style { indent: indent.max(2), flow: Some(false), literal: true, ..Style::default() }
+        .dump(value)
+}
+
 fn only_document(source: &Arc<Source>, mut documents: Vec<Value>) -> Result<Value> {
     if let Some(second) = documents.get(1) {
         let end = source.text().trim_end().len();
