@@ -168,12 +168,12 @@ impl Job<'_> {
         };
         let (started, signal) = channel();
         let (work, secrets, outcome) = (work.clone(), secrets.clone(), Arc::clone(&record.outcome));
-        let is_command = work.is_command();
+        let detaches = work.is_command();
         let refusal = services.background.refusal();
         let order = Order { work, context, secrets, folder, time, started, outcome, refusal };
         if is_awaited || attempt.check {
             order.carry_out(services.setup, services.operator);
-        } else if services.background.orders.send(order).is_ok() && is_command {
+        } else if services.background.orders.send(order).is_ok() && detaches {
             // This also ends if the job does, without having started its command.
             let _ = signal.recv();
         }

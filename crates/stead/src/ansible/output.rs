@@ -52,7 +52,7 @@ impl<'a> Output<'a> {
             let opened = File::options().append(true).create(true).mode(0o600).open(path);
             opened
                 .inspect_err(|error| {
-                    ui.report([&Diagnostic::io("write the log", path, error).into_warning()])
+                    ui.report([&Diagnostic::io("write the log", path, error).into_warning()]);
                 })
                 .ok()
         });

@@ -73,6 +73,7 @@ fn to_yaml(call: &Call<'_>, indent: usize, flow: Option<bool>) -> Result<Value> 
         Some(call.size("indent")?.unwrap_or(indent)).filter(|it| (2..10).contains(it)).unwrap_or(2);
     let width = call.integer("width")?.map(|width| usize::try_from(width).unwrap_or(usize::MAX));
     let style = yaml::Style {
+        literal: false,
         indent,
         width: width.filter(|width| *width > indent * 2).unwrap_or(80),
         flow: call.given("default_flow_style").map(Value::is_truthy).or(flow),
