@@ -180,8 +180,8 @@ impl Job<'_> {
         let mut outcome = record.status();
         let is_lost = outcome.failure.as_ref().is_some_and(|f| f.kind == FailureKind::Unreachable);
         if is_awaited && !attempt.check && !is_lost {
-            let word = if outcome.failure.is_some() { "FAILED" } else { "OK" };
-            let text = format!("ASYNC {word} on {}: jid={id}", self.host);
+            let ending = if outcome.failure.is_some() { "FAILED" } else { "OK" };
+            let text = format!("ASYNC {ending} on {}: jid={id}", self.host);
             self.events.emit(Event::Note { text, verbosity: 0 });
         } else if !attempt.check && !is_lost {
             outcome = Outcome { changed: true, ..Outcome::default() };
