@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 use stead_core::{Diagnostic, Result};
 
 /// More than this from one name is a typing mistake, and would fill the memory.
-const MOST_HOSTS: usize = 1_000_000;
+pub(crate) const MOST_HOSTS: usize = 1_000_000;
 
 /// Takes a port off the end of a name or address.
 pub fn split_port(text: &str) -> (&str, Option<u16>) {

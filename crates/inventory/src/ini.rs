@@ -131,7 +131,7 @@ impl Parser<'_> {
         name.clone_into(&mut self.group);
         if matches!(self.section, Section::Vars) {
             self.await_group(name, span);
-        } else if let Some(awaited) = self.awaited.shift_remove(name) {
+        } else if let Some(awaited) = self.awaited.swap_remove(name) {
             for parent in &awaited.parents {
                 self.listing.add_child(parent, name);
             }

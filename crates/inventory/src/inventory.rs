@@ -1,19 +1,24 @@
 //! The merged hosts and groups, and the variables that they give each host.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 use stead_core::{Diagnostic, Result};
 use stead_module::Listing;
 use stead_template::{Dict, List, Value};
 
-use crate::VarsFolder;
+use crate::settings::{Layer, Place};
+use crate::{Settings, VarsFolder};
 
+pub(crate) const PRIORITY: &str = "ansible_group_priority";
+/// The reports walk groups by recursion.
+const DEEPEST: usize = 200;
 pub(crate) const LOCAL_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 #[derive(Clone)]
 pub struct Inventory {
+    pub(crate) settings: Arc<Settings>,
     pub(crate) listing: Listing,
     /// Beside the sources, in their order.
     pub(crate) folders: Vec<VarsFolder>,
@@ -36,6 +41,7 @@ impl Default for Inventory {
         let mut listing = Listing::default();
         listing.add_child("all", "ungrouped");
         Self {
+            settings: Arc::default(),
             listing,
             folders: Vec::new(),
             playbook_folder: VarsFolder::default(),
@@ -101,28 +107,27 @@ impl Inventory {
 
     /// All that the inventory says of a host. One that is not listed gets what `all` has.
     pub fn vars(&self, host: &str) -> Dict {
-        let Some((index, _, own)) = self.listing.hosts.get_full(host) else {
-            let local = LOCAL_NAMES.contains(&host).then_some(("ansible_connection", "local"));
-            return self.layer_vars(host, &[], &local.into_iter().collect());
-        };
-        let Indexed { groups, vars } = &self.hosts[index];
-        vars.get_or_init(|| self.layer_vars(host, groups, own)).clone()
+        match self.listing.hosts.get_index_of(host) {
+            Some(index) => {
+                self.hosts[index].vars.get_or_init(|| self.layer_vars(host, true)).clone()
+            }
+            None => self.layer_vars(host, true),
+        }
     }
 
-    fn layer_vars(&self, host: &str, groups: &[usize], own: &Dict) -> Dict {
-        let groups: Vec<_> =
-            groups.iter().filter_map(|at| self.listing.groups.get_index(*at)).collect();
-        let mut names: Vec<&str> = groups.iter().map(|(name, _)| name.as_str()).collect();
-        let folders = || self.folders.iter().chain([&self.playbook_folder]);
-        let mut vars = self.listing.groups["all"].vars.clone();
-        vars.extend(groups.iter().flat_map(|(_, group)| &group.vars));
-        vars.remove("ansible_group_priority");
-        vars.extend(folders().flat_map(|folder| filed(&folder.groups, "all")));
-        for folder in folders() {
-            vars.extend(names.iter().flat_map(|name| filed(&folder.groups, name)));
+    pub(crate) fn layer_vars(&self, host: &str, with_folders: bool) -> Dict {
+        let index = self.listing.hosts.get_index_of(host);
+        let groups = index.into_iter().flat_map(|index| &self.hosts[index].groups);
+        let mut names: Vec<&str> =
+            groups.filter_map(|at| Some(self.listing.groups.get_index(*at)?.0.as_str())).collect();
+        let mut vars = Dict::new();
+        for Layer { is_all, place } in &self.settings.precedence {
+            if with_folders || *place == Place::InSources {
+                self.add_group_vars(&mut vars, if *is_all { &["all"] } else { &names }, *place);
+            }
         }
-        vars.extend(own);
-        vars.extend(folders().flat_map(|folder| filed(&folder.hosts, host)));
+        vars.remove(PRIORITY);
+        self.add_own_vars(&mut vars, host, with_folders);
         names.sort_unstable();
         let is_address = host.parse::<std::net::IpAddr>().is_ok();
         let short = host.split('.').next().filter(|_| !is_address).unwrap_or(host);
@@ -131,16 +136,64 @@ impl Inventory {
             .with("group_names", names)
     }
 
+    /// A host's variables without those of its groups.
+    pub(crate) fn own_vars(&self, host: &str) -> Dict {
+        let mut vars = Dict::new();
+        self.add_own_vars(&mut vars, host, true);
+        vars
+    }
+
+    /// A group's variables without those of its parents.
+    pub(crate) fn group_vars(&self, group: &str) -> Dict {
+        let mut vars = Dict::new();
+        for place in [Place::InSources, Place::BesideSources, Place::BesidePlaybook] {
+            self.add_group_vars(&mut vars, &[group], place);
+        }
+        vars
+    }
+
+    fn add_group_vars(&self, vars: &mut Dict, groups: &[&str], place: Place) {
+        let mut add = |more| self.settings.overlay(vars, more);
+        let folders = match place {
+            Place::InSources => {
+                return groups.iter().for_each(|it| add(&self.listing.groups[*it].vars));
+            }
+            Place::BesideSources => &self.folders[..],
+            Place::BesidePlaybook => std::slice::from_ref(&self.playbook_folder),
+        };
+        for folder in folders {
+            groups.iter().filter_map(|name| filed(&folder.groups, name)).for_each(&mut add);
+        }
+    }
+
+    fn add_own_vars(&self, vars: &mut Dict, host: &str, with_folders: bool) {
+        match self.listing.hosts.get(host) {
+            Some(own) => self.settings.overlay(vars, own),
+            None => {
+                vars.extend(LOCAL_NAMES.contains(&host).then_some(("ansible_connection", "local")));
+            }
+        }
+        let folders = self.folders.iter().chain([&self.playbook_folder]).filter(|_| with_folders);
+        for more in folders.filter_map(|folder| filed(&folder.hosts, host)) {
+            self.settings.overlay(vars, more);
+        }
+    }
+
     /// `origin` goes to the hosts that are new. [`Inventory::index`] must follow.
     pub(crate) fn merge(&mut self, listing: Listing, origin: &Dict) {
+        let settings = &self.settings;
         for (name, vars) in listing.hosts {
-            self.listing.hosts.entry(name).or_insert_with(|| origin.clone()).extend(vars);
+            settings
+                .overlay(self.listing.hosts.entry(name).or_insert_with(|| origin.clone()), &vars);
         }
+        let safe = |name: String| {
+            if settings.safe_group_names { Listing::safe_group_name(&name) } else { name }
+        };
         for (name, new) in listing.groups {
-            let group = self.listing.groups.entry(name).or_default();
+            let group = self.listing.groups.entry(safe(name)).or_default();
             group.hosts.extend(new.hosts);
-            group.children.extend(new.children);
-            group.vars.extend(new.vars);
+            group.children.extend(new.children.into_iter().map(safe));
+            settings.overlay(&mut group.vars, &new.vars);
         }
     }
 
@@ -151,7 +204,7 @@ impl Inventory {
         self.members = (0..groups.len()).map(|group| self.members_of(group)).collect();
         let mut by_strength: Vec<usize> = (1..groups.len()).collect();
         by_strength.sort_by_cached_key(|at| {
-            let priority = groups[*at].vars.get("ansible_group_priority");
+            let priority = groups[*at].vars.get(PRIORITY);
             let priority = priority.and_then(|value| value.to_string().parse::<i64>().ok());
             (depths[*at], priority.unwrap_or(1), groups.get_index(*at).map(|(name, _)| name))
         });
@@ -200,6 +253,9 @@ impl Inventory {
             }
         }
         match self.listing.groups.keys().zip(parents_left).find(|(_, left)| *left > 0) {
+            None if depths.iter().any(|depth| *depth > DEEPEST) => Err(Diagnostic::error(format!(
+                "the inventory's groups are nested more than {DEEPEST} levels deep"
+            ))),
             None => Ok(depths),
             Some((name, _)) => Err(Diagnostic::error(format!(
                 "the inventory's groups contain each other, at or above `{name}`"
@@ -230,9 +286,6 @@ impl Inventory {
     }
 }
 
-fn filed<'a>(
-    files: &'a HashMap<String, Result<Dict>>,
-    name: &str,
-) -> impl Iterator<Item = (&'a Value, &'a Value)> + use<'a> {
-    files.get(name).into_iter().flatten().flatten()
+fn filed<'a>(files: &'a HashMap<String, Result<Dict>>, name: &str) -> Option<&'a Dict> {
+    files.get(name)?.as_ref().ok()
 }

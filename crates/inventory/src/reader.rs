@@ -11,14 +11,11 @@ use stead_vault::Keyring;
 
 use crate::address::{expand, split_port};
 use crate::vars_files::{has_yaml_ending, visible_entries};
-use crate::{Inventory, VarsFolder, ini};
+use crate::{Inventory, Settings, VarsFolder, ini};
 
-const NOT_SOURCES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
-const IGNORED_ENDINGS: [&str; 11] =
-    ["pyc", "pyo", "swp", "bak", "rpm", "md", "txt", "rst", "orig", "cfg", "retry"];
-
-/// What reading needs from outside. Only plugins' files use more than the file system.
+/// What reading needs from outside. Only plugins and scripts use more than the file system.
 pub struct Reader<'a> {
+    pub settings: &'a Settings,
     pub registry: &'a Registry,
     pub env: &'a Env,
     pub vault: &'a Keyring,
@@ -32,24 +29,42 @@ impl Reader<'_> {
     /// Each source is a path or a comma-separated list of hosts. Gives the warnings too.
     pub fn read(&self, sources: &[String]) -> Result<(Inventory, Diagnostics), Diagnostics> {
         let mut inventory = Inventory::default();
+        inventory.settings = Arc::new(self.settings.clone());
         let mut warnings = Diagnostics::default();
         for source in sources {
             let path = self.env.expand_home(source);
             if path.exists() {
                 let path = std::path::absolute(&path).unwrap_or(path);
-                self.read_path(&path, &mut inventory, &mut warnings)?;
                 let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
                 inventory.folders.push(VarsFolder::read(folder, self.vault)?);
+                self.read_path(&path, &mut inventory, &mut warnings)?;
             } else if source.contains(',') {
-                inventory.merge(host_list(source), &origin(None));
+                inventory.merge(self.host_list(source)?, &origin(None));
             } else {
-                let warning = Diagnostic::warning(format!("the inventory {source} does not exist"));
-                warnings
-                    .push(warning.hint("a list of hosts needs a comma, even if it has only one"));
+                let error = Diagnostic::error(format!("the inventory {source} does not exist"))
+                    .hint("a list of hosts needs a comma, even if it has only one");
+                if self.settings.sources_must_exist {
+                    return Err(error.into());
+                }
+                warnings.push(error.into_warning());
             }
         }
         inventory.index()?;
         Ok((inventory, warnings))
+    }
+
+    fn host_list(&self, text: &str) -> Result<Listing> {
+        let mut listing = Listing::default();
+        for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+            if self.settings.enables("advanced_host_list") {
+                add_hosts(&mut listing, "ungrouped", entry, &Dict::new())?;
+                continue;
+            }
+            let (name, port) = split_port(entry);
+            listing.add_to_group("ungrouped", name);
+            listing.host(name).extend(port.map(|port| ("ansible_port", port)));
+        }
+        Ok(listing)
     }
 
     fn read_path(
@@ -59,30 +74,36 @@ impl Reader<'_> {
         warnings: &mut Diagnostics,
     ) -> Result<(), Diagnostics> {
         if path.is_dir() {
-            let entries = visible_entries(path)?;
-            let mut sources = entries.iter().filter(|entry| is_source(entry));
-            return sources.try_for_each(|entry| self.read_path(entry, inventory, warnings));
+            for entry in visible_entries(path)? {
+                if self.settings.is_source(&entry)? {
+                    self.read_path(&entry, inventory, warnings)?;
+                }
+            }
+            return Ok(());
         }
-        let mut listing = self.read_file(&self.vault.read(path)?, inventory)?;
+        let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let mut listing = if is_program(path, &bytes) && self.settings.enables("script") {
+            let script = format!("the inventory script {}", path.display());
+            self.run_script(path).map_err(|error| error.context(script))?
+        } else {
+            self.read_file(&self.vault.reveal(Source::decode(path, bytes)?)?, inventory)?
+        };
         warnings.extend(std::mem::take(&mut listing.warnings));
         inventory.merge(listing, &origin(Some(path)));
         Ok(())
     }
 
-    fn read_file(&self, source: &Arc<Source>, known: &Inventory) -> Result<Listing, Diagnostics> {
+    fn read_file(
+        &self,
+        source: &Arc<Source>,
+        known: &mut Inventory,
+    ) -> Result<Listing, Diagnostics> {
         let path = source.path();
         let start = source.span(0..0);
-        let executable = path.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0);
-        if executable && source.text().starts_with("#!") {
-            return Err(Diagnostic::error("inventory scripts are not supported yet")
-                .at(&start)
-                .into());
-        } else if path.extension().is_some_and(|ending| ending == "toml") {
-            return Err(Diagnostic::error("TOML inventories are not supported yet")
-                .at(&start)
-                .into());
+        if path.extension().is_some_and(|ending| ending == "toml") {
+            return Ok(crate::toml::parse(source)?);
         }
-        let document = match path.extension() {
+        let document = match path.extension().filter(|ending| *ending != "config") {
             None => {
                 yaml::load_with(source, self.vault).ok().filter(|value| value.as_dict().is_some())
             }
@@ -96,13 +117,21 @@ impl Reader<'_> {
                     _ => Some(other?),
                 },
             },
-            Some(_) => None,
+            _ => None,
         };
         match document {
-            None => Ok(ini::parse(source, &|name| known.has_group(name))?),
+            None => Ok(ini::parse(source, &|name| known.has_group(name)).map_err(|error| {
+                let is_script = source.text().starts_with("#!");
+                if is_script {
+                    error.hint("a script must be executable: `chmod +x` it")
+                } else {
+                    error
+                }
+            })?),
             Some(Value::None) => Ok(Listing::default()),
             Some(Value::Dict(options)) if options.contains_key("plugin") => {
-                self.run_plugin(options).map_err(|found| {
+                known.index()?;
+                self.run_plugin(options, known).map_err(|found| {
                     found.into_iter().map(|error| error.at(&start).without_quote()).collect()
                 })
             }
@@ -115,8 +144,10 @@ impl Reader<'_> {
         }
     }
 
-    fn run_plugin(&self, mut options: Dict) -> Result<Listing, Diagnostics> {
+    fn run_plugin(&self, mut options: Dict, known: &Inventory) -> Result<Listing, Diagnostics> {
         let name = options.remove("plugin").unwrap_or_default();
+        // Ansible passes over any key that it does not know, and people use this one as a title.
+        options.remove("name");
         let at_name = |error: Diagnostic| name.span().into_iter().fold(error, Diagnostic::at);
         let plugin = self.registry.inventory(&name.to_string()).map_err(at_name)?;
         let templar = Templar::new(self.vars).with_lookups(self.lookups);
@@ -127,29 +158,48 @@ impl Reader<'_> {
             }
         }
         let options = Args::bind(&plugin.spec, &options, self.env)?;
-        Ok(plugin.code.load(&options, self).map_err(at_name)?)
+        Ok(plugin.code.load(&options, &PluginContext { reader: self, known }).map_err(at_name)?)
     }
 }
 
-impl InventoryContext for Reader<'_> {
+struct PluginContext<'a> {
+    reader: &'a Reader<'a>,
+    known: &'a Inventory,
+}
+
+impl InventoryContext for PluginContext<'_> {
     fn env(&self) -> &Env {
-        self.env
+        self.reader.env
     }
 
     fn cancel(&self) -> &Cancel {
-        self.cancel
+        self.reader.cancel
     }
 
     fn evaluate(&self, expression: &Str, vars: &Dict) -> Result<Value> {
-        Ok(Templar::new(vars).with_lookups(self.lookups).expression(expression)?)
+        Ok(Templar::new(vars).with_lookups(self.reader.lookups).expression(expression)?)
+    }
+
+    fn resolve(&self, value: &Value, vars: &Dict) -> Result<Value> {
+        let templar = Templar::new(vars).with_lookups(self.reader.lookups);
+        Ok(templar.resolve_optional(value)?.unwrap_or_default())
+    }
+
+    fn extra_vars(&self) -> Dict {
+        self.reader.vars.clone()
+    }
+
+    fn earlier_hosts(&self, with_folders: bool) -> Vec<(String, Dict)> {
+        let with_vars = |host: &str| (host.to_owned(), self.known.layer_vars(host, with_folders));
+        self.known.host_names().map(with_vars).collect()
     }
 }
 
-fn is_source(path: &Path) -> bool {
-    let named = |names: &[&str], part: Option<&std::ffi::OsStr>| {
-        part.is_some_and(|part| names.iter().any(|name| part == *name))
-    };
-    !named(&NOT_SOURCES, path.file_name()) && !named(&IGNORED_ENDINGS, path.extension())
+/// On a Windows file system every file is executable, so the content must agree.
+fn is_program(path: &Path, bytes: &[u8]) -> bool {
+    let starts: [&[u8]; 4] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+    starts.iter().any(|start| bytes.starts_with(start))
+        && path.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0)
 }
 
 /// The variables that tell a host which file first named it.
@@ -158,16 +208,6 @@ fn origin(path: Option<&Path>) -> Dict {
     Dict::new()
         .with("inventory_file", text(path))
         .with("inventory_dir", text(path.and_then(Path::parent)))
-}
-
-fn host_list(text: &str) -> Listing {
-    let mut listing = Listing::default();
-    for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-        let (name, port) = split_port(entry);
-        listing.add_to_group("ungrouped", name);
-        listing.host(name).extend(port.map(|port| ("ansible_port", port)));
-    }
-    listing
 }
 
 /// Adds the hosts of `web[1:3]:2222` to `group`.

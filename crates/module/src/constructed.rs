@@ -9,7 +9,7 @@ const KEYED_GROUP: &[Arg] = &[
     Arg::raw("key").required(),
     Arg::str("prefix").default(""),
     Arg::str("separator").default("_"),
-    Arg::str("parent_group"),
+    Arg::raw("parent_group"),
     Arg::str("default_value"),
     Arg::bool("trailing_separator"),
 ];
@@ -28,8 +28,11 @@ impl<'a> Constructed<'a> {
         Arg::list("keyed_groups", Kind::Dict).options(KEYED_GROUP),
         Arg::bool("strict").default("false"),
         Arg::bool("leading_separator").default("true"),
-        Arg::bool("use_extra_vars").default("false").unsupported(),
+        Self::USE_EXTRA_VARS,
     ];
+
+    pub const USE_EXTRA_VARS: Arg =
+        Arg::bool("use_extra_vars").default("false").env(&["ANSIBLE_INVENTORY_USE_EXTRA_VARS"]);
 
     pub fn new(options: &'a Args, context: &'a dyn InventoryContext) -> Self {
         Self { options, context }
@@ -37,12 +40,8 @@ impl<'a> Constructed<'a> {
 
     /// Only the variables. One of them does not see another.
     pub fn compose(&self, listing: &mut Listing, host: &str) -> Result<()> {
-        let found = listing.host(host).clone();
-        for (name, expression) in self.options.dict("compose").into_iter().flatten() {
-            if let Some(value) = self.evaluate(expression, host, &found)? {
-                listing.host(host).insert(name.clone(), value);
-            }
-        }
+        let composed = self.composed(host, listing.host(host))?;
+        listing.host(host).extend(composed);
         Ok(())
     }
 
@@ -50,6 +49,21 @@ impl<'a> Constructed<'a> {
     pub fn apply(&self, listing: &mut Listing, host: &str) -> Result<()> {
         self.compose(listing, host)?;
         let vars = listing.host(host).clone();
+        self.add_to_groups(listing, host, &vars)
+    }
+
+    /// The variables that `compose` makes of `vars`.
+    pub fn composed(&self, host: &str, vars: &Dict) -> Result<Dict> {
+        let (vars, mut composed) = (self.visible(host, vars), Dict::new());
+        for (name, expression) in self.options.dict("compose").into_iter().flatten() {
+            composed.extend(self.evaluate(expression, host, &vars)?.map(|value| (name, value)));
+        }
+        Ok(composed)
+    }
+
+    /// Puts a host that has `vars` in its `groups` and `keyed_groups`.
+    pub fn add_to_groups(&self, listing: &mut Listing, host: &str, vars: &Dict) -> Result<()> {
+        let vars = self.visible(host, vars);
         for (group, condition) in self.options.dict("groups").into_iter().flatten() {
             if self.evaluate(condition, host, &vars)?.is_some_and(|value| value.is_truthy()) {
                 listing.add_to_group(&Listing::safe_group_name(&group.to_string()), host);
@@ -61,13 +75,24 @@ impl<'a> Constructed<'a> {
         Ok(())
     }
 
-    /// `None` for an expression that fails, unless the user asked to be strict.
+    fn visible(&self, host: &str, vars: &Dict) -> Dict {
+        let mut vars = vars.clone().with("inventory_hostname", host);
+        if self.options.flag("use_extra_vars") {
+            vars.extend(self.context.extra_vars());
+        }
+        vars
+    }
+
     fn evaluate(&self, expression: &Value, host: &str, vars: &Dict) -> Result<Option<Value>> {
         let Value::Str(text) = expression else { return Ok(Some(expression.clone())) };
-        match self.context.evaluate(text, &vars.clone().with("inventory_hostname", host)) {
-            Ok(value) => Ok(Some(value)),
+        self.tolerate(self.context.evaluate(text, vars), host)
+    }
+
+    /// `None` for a failure, unless the user asked to be strict.
+    fn tolerate(&self, result: Result<Value>, host: &str) -> Result<Option<Value>> {
+        match result {
             Err(error) if self.options.flag("strict") => Err(error.context(format!("host {host}"))),
-            Err(_) => Ok(None),
+            result => Ok(result.ok()),
         }
     }
 
@@ -86,14 +111,21 @@ impl<'a> Constructed<'a> {
             (name, Some(default)) if name.is_empty() || value.is_none() => default.to_owned(),
             (name, _) => name,
         };
-        let bare = keyed.get("trailing_separator").and_then(Value::as_bool) == Some(false);
+        let trailing = keyed.get("trailing_separator").and_then(Value::as_bool);
+        if trailing.is_some() && text("default_value").is_some() {
+            let summary = "give only one of `default_value` and `trailing_separator`";
+            return Err(self.options.error("keyed_groups", summary));
+        }
+        let parent = self.context.resolve(keyed.get("parent_group").unwrap_or(&Value::None), vars);
+        let Some(parent) = self.tolerate(parent, host)? else { return Ok(()) };
+        let bare = trailing == Some(false);
         let names: Vec<String> = match &key {
             Value::List(items) => items.iter().map(or_default).collect(),
             Value::Dict(pairs) => pairs
                 .iter()
                 .map(|(name, value)| match or_default(value) {
-                    value if value.is_empty() && bare => name.to_string(),
-                    value => format!("{name}{separator}{value}"),
+                    text if bare && (text.is_empty() || value.is_none()) => name.to_string(),
+                    text => format!("{name}{separator}{text}"),
                 })
                 .collect(),
             _ if key.is_truthy() || text("default_value").is_some() => vec![or_default(&key)],
@@ -109,8 +141,8 @@ impl<'a> Constructed<'a> {
         for name in names {
             let group = Listing::safe_group_name(&format!("{prefix}{separator}{name}"));
             listing.add_to_group(&group, host);
-            if let Some(parent) = text("parent_group") {
-                listing.add_child(&Listing::safe_group_name(parent), &group);
+            if parent.is_truthy() {
+                listing.add_child(&Listing::safe_group_name(&parent.to_string()), &group);
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use stead_core::{Cancel, Diagnostic, Env, Result};
-use stead_template::{Dict, Str, Value};
+use stead_template::{Dict, Str, Templar, Value};
 
 use crate::{Args, Spec};
 
@@ -22,6 +22,22 @@ pub trait InventoryContext: Sync {
 
     /// The value of an expression written without braces, as under `compose`.
     fn evaluate(&self, expression: &Str, vars: &Dict) -> Result<Value>;
+
+    /// `value` with its templates resolved. `omit` is none.
+    fn resolve(&self, value: &Value, vars: &Dict) -> Result<Value> {
+        Ok(Templar::new(vars).resolve_optional(value)?.unwrap_or_default())
+    }
+
+    /// Those of `--extra-vars`.
+    fn extra_vars(&self) -> Dict {
+        Dict::new()
+    }
+
+    /// The hosts of the sources before this one, with their variables. `with_folders` adds those
+    /// in `group_vars` and `host_vars`.
+    fn earlier_hosts(&self, _with_folders: bool) -> Vec<(String, Dict)> {
+        Vec::new()
+    }
 }
 
 /// Hosts and groups in the order they were met. `all` and `ungrouped` are implied.

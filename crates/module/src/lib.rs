@@ -12,6 +12,7 @@ mod args;
 mod coerce;
 mod constructed;
 mod context;
+mod describe;
 mod inventory;
 mod plan;
 mod registry;

@@ -38,6 +38,10 @@ impl Registry {
         self.modules.0.keys().copied()
     }
 
+    pub fn inventory_specs(&self) -> impl Iterator<Item = &Spec> {
+        self.inventories.0.values().map(|entry| &entry.spec)
+    }
+
     pub fn inventory(&self, name: &str) -> Result<&Arc<Entry<dyn InventoryPlugin>>> {
         self.inventories.get(name).ok_or_else(|| {
             Diagnostic::error(format!("the inventory plugin `{name}` is not supported yet"))

@@ -29,9 +29,11 @@ mod slots;
 mod task;
 mod vars;
 
+pub use actions::specs as action_specs;
 pub use config::{AdhocSettings, Config, Display, GalaxySettings, VaultSettings};
 pub use event::{Event, Operator, Part, Recap, Status, Tally, TaskResult, Verdict};
 pub use fallback::Fallback;
+pub use lookups::signatures as lookup_signatures;
 pub use model::Playbook;
 pub use outline::{PlayOutline, TaskOutline};
 pub use run::run;

@@ -78,6 +78,7 @@ impl Setup {
     pub fn read_inventory(&self) -> Result<(Inventory, Diagnostics), Diagnostics> {
         let search = SearchPath::new([".".into()]);
         let reader = Reader {
+            settings: &self.config.inventory_settings,
             registry: &self.registry,
             env: &self.env,
             vault: &self.vault,

@@ -25,6 +25,7 @@ pub mod yaml;
 
 pub use check::Checker;
 pub use error::Error;
+pub use library::{filter_signatures, test_signatures};
 pub use syntax::RenderOptions;
 pub use templar::Templar;
 pub use value::{Dict, List, Object, Str, Value};

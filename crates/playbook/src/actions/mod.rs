@@ -71,6 +71,11 @@ impl Builtin {
     }
 }
 
+/// Those of the actions on the controller, which no registry holds.
+pub fn specs() -> Vec<Spec> {
+    BUILTINS.iter().map(|builtin| builtin.spec.clone()).collect()
+}
+
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().map(|builtin| builtin.spec.short_name())
 }

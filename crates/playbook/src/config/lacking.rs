@@ -7,13 +7,7 @@ use super::reader::Reader;
 
 /// Settings that would change what tasks do: their keys, and the values that change nothing.
 const REFUSED: &[(&[&str], &[&str])] = &[
-    (&["defaults.precedence", "ANSIBLE_PRECEDENCE"], &[]),
     (&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"]),
-    (&["defaults.inventory_ignore_patterns", "inventory.ignore_patterns"], &[]),
-    (
-        &["defaults.force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS"],
-        &["never", "ignore"],
-    ),
 ];
 
 /// Settings that a run can do without.

@@ -89,6 +89,7 @@ pub struct Config {
     /// `None` leaves it to the terminal.
     pub color: Option<bool>,
 
+    pub inventory_settings: stead_inventory::Settings,
     pub vault: VaultSettings,
     pub adhoc: AdhocSettings,
     pub galaxy: GalaxySettings,
@@ -201,6 +202,7 @@ impl Config {
             yaml_results: yaml_results(r),
             color: color(r),
 
+            inventory_settings: tools::inventory(r),
             vault: VaultSettings::read(r),
             adhoc: AdhocSettings::read(r),
             galaxy: GalaxySettings::read(r),

@@ -1,6 +1,8 @@
-//! The settings of Ansible's other tools, and of vaults.
+//! The settings of Ansible's other tools, of vaults and of inventories.
 
 use std::path::{Path, PathBuf};
+
+use stead_inventory::{Layer, Mismatch, Settings};
 
 use super::reader::Reader;
 
@@ -76,5 +78,29 @@ impl GalaxySettings {
             timeout: r.number(&["galaxy.server_timeout", "ANSIBLE_GALAXY_SERVER_TIMEOUT"]).unwrap_or(60),
             role_skeleton: r.path(&["galaxy.role_skeleton", "ANSIBLE_GALAXY_ROLE_SKELETON"]),
         }
+    }
+}
+
+#[rustfmt::skip]
+pub(super) fn inventory(r: &mut Reader<'_>) -> Settings {
+    let usual = Settings::default();
+    let or = |given: Vec<String>, usual| if given.is_empty() { usual } else { given };
+    let renames = |word: &str| [("never", false), ("ignore", false), ("always", true), ("silently", true)].into_iter().find(|(name, _)| *name == word).map(|(_, it)| it);
+    let mismatch = |word: &str| [("ignore", Mismatch::Nothing), ("warning", Mismatch::Warning), ("error", Mismatch::Error)].into_iter().find(|(name, _)| *name == word).map(|(_, it)| it);
+    let layers = |text: &str| text.split(',').map(|name| Layer::named(name.trim())).collect();
+    let strictness = [
+        r.flag(&["inventory.any_unparsed_is_failed", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"]),
+        r.flag(&["inventory.unparsed_is_failed", "ANSIBLE_INVENTORY_UNPARSED_FAILED"]),
+    ];
+    Settings {
+        ignored_endings: or(r.list(&["defaults.inventory_ignore_extensions", "inventory.ignore_extensions", "ANSIBLE_INVENTORY_IGNORE"]), usual.ignored_endings),
+        ignored_patterns: r.list(&["defaults.inventory_ignore_patterns", "inventory.ignore_patterns", "ANSIBLE_INVENTORY_IGNORE_REGEX"]),
+        enabled: or(r.list(&["inventory.enable_plugins", "ANSIBLE_INVENTORY_ENABLED"]), usual.enabled),
+        sources_must_exist: strictness.contains(&Some(true)),
+        safe_group_names: r.parsed(&["defaults.force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS"], "never, ignore, always or silently", renames).unwrap_or(false),
+        mismatch: r.parsed(&["inventory.host_pattern_mismatch", "ANSIBLE_HOST_PATTERN_MISMATCH"], "ignore, warning or error", mismatch).unwrap_or(usual.mismatch),
+        merge_hashes: false,
+        precedence: r.parsed(&["defaults.precedence", "ANSIBLE_PRECEDENCE"], "a list of layers such as all_inventory", layers).unwrap_or(usual.precedence),
+        export: r.flag(&["inventory.export", "ANSIBLE_INVENTORY_EXPORT"]).unwrap_or(false),
     }
 }

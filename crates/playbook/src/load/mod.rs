@@ -58,6 +58,23 @@ impl Playbook {
         found.extend(setup.fallback.settle(setup));
         Ok((Self { path: path.to_owned(), plays }, found.into_result()?))
     }
+
+    /// Plays that are in no file, as if their playbook were in `folder`.
+    pub fn from_plays(
+        entries: &[Value],
+        folder: &Path,
+        setup: &Setup,
+    ) -> Result<(Self, Diagnostics), Diagnostics> {
+        let (path, mut found) = (folder.join("adhoc"), Diagnostics::default());
+        let plays = play::read_plays(
+            Ok(entries.to_vec()),
+            &path,
+            setup,
+            &play::Import::default(),
+            &mut found,
+        );
+        Ok((Self { path, plays }, found.into_result()?))
+    }
 }
 
 impl<'a> Loader<'a> {

@@ -60,9 +60,19 @@ pub(super) fn read_playbook(
         .collections
         .splice(..0, in_collection.iter().map(|(_, name)| (*name).to_owned()));
     let (path, import) = (in_collection.as_ref().map_or(path, |(file, _)| file), &import);
+    read_plays(entries(path, import, setup), path, setup, import, found)
+}
+
+pub(super) fn read_plays(
+    entries: Result<Vec<Value>>,
+    path: &Path,
+    setup: &Setup,
+    import: &Import,
+    found: &mut Diagnostics,
+) -> Vec<Play> {
     let folder = folder_of(path);
     setup.fallback.add_root(&folder, setup);
-    let read = || Ok((entries(path, import, setup)?, VarsFolder::read(&folder, &setup.vault)?));
+    let read = || Ok((entries?, VarsFolder::read(&folder, &setup.vault)?));
     let Some((entries, vars_folder)) =
         found.keep(read().map_err(|error| import.span.iter().fold(error, Diagnostic::at)))
     else {

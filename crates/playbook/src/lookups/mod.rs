@@ -108,6 +108,11 @@ impl Query<'_> {
     }
 }
 
+/// Each lookup's full name, with the names of its options.
+pub fn signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
+    LOOKUPS.iter().map(|(name, options, _)| (format!("ansible.builtin.{name}"), options.to_vec()))
+}
+
 pub(crate) fn check_name(name: &str) -> Result<()> {
     position(name).map(drop)
 }

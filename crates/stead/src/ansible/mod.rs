@@ -1,5 +1,7 @@
 //! The commands that stand in for Ansible's.
 
+mod adhoc;
+mod doc;
 mod flags;
 mod inventory;
 mod operator;
@@ -7,6 +9,7 @@ mod outline;
 mod output;
 mod passwords;
 mod playbook;
+mod terraform_hosts;
 mod timing;
 mod vault;
 mod wiring;
@@ -30,6 +33,8 @@ pub(crate) enum Tool {
     AnsiblePlaybook,
     Inventory,
     Vault,
+    Adhoc,
+    Doc,
 }
 
 /// Each tool's command, and its name in ansible-core.
@@ -37,6 +42,8 @@ const TOOLS: &[(Tool, &str, &str)] = &[
     (Tool::Playbook, "playbook", "ansible-playbook"),
     (Tool::Inventory, "inventory", "ansible-inventory"),
     (Tool::Vault, "vault", "ansible-vault"),
+    (Tool::Adhoc, "adhoc", "ansible"),
+    (Tool::Doc, "doc", "ansible-doc"),
 ];
 
 pub(crate) fn commands() -> impl Iterator<Item = &'static str> {
@@ -75,6 +82,8 @@ pub(crate) fn run(name: &str, args: Vec<OsString>, context: &Context) -> ExitCod
             playbook::command(Tool::AnsiblePlaybook, args, context.cancel_on_signals())
         }
         Tool::Inventory => inventory::command(&usage, args, context.cancel_on_signals()),
+        Tool::Adhoc => adhoc::command(&usage, args, context.cancel_on_signals()),
+        Tool::Doc => doc::command(&usage, args, context),
         Tool::Vault => vault::command(&usage, args, context),
     };
     ended.unwrap_or_else(|code| code)
@@ -98,6 +107,15 @@ fn version(program: &str, context: &Context) -> Result<ExitCode, ExitCode> {
 fn settings(context: &Context) -> Result<Config, ExitCode> {
     let config = Config::load_for_tool(Path::new("."), &context.env);
     reported(config.map(|config| (config, Diagnostics::default())), exit::BAD_OPTIONS, context)
+}
+
+/// Replaces a file atomically with one that only its owner can read.
+fn write_private(path: &Path, bytes: &[u8]) -> stead_core::Result<()> {
+    if path.metadata().is_ok_and(|about| !about.is_file()) {
+        // A pipe or a device such as /dev/null must stay what it is.
+        return std::fs::write(path, bytes).map_err(|error| Diagnostic::io("write", path, &error));
+    }
+    stead_core::fs::write_atomically(path, bytes)
 }
 
 /// Reports flags that do not go together.

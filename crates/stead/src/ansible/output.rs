@@ -15,11 +15,11 @@ use stead_template::{Dict, Value, json, yaml};
 use super::timing::Timing;
 use crate::ui::Ui;
 
-const OK: Style = AnsiColor::Green.on_default();
-const CHANGED: Style = AnsiColor::Yellow.on_default();
-const SKIPPED: Style = AnsiColor::Cyan.on_default();
-const FAILED: Style = AnsiColor::Red.on_default();
-const UNREACHABLE: Style = AnsiColor::BrightRed.on_default();
+pub(super) const OK: Style = AnsiColor::Green.on_default();
+pub(super) const CHANGED: Style = AnsiColor::Yellow.on_default();
+pub(super) const SKIPPED: Style = AnsiColor::Cyan.on_default();
+pub(super) const FAILED: Style = AnsiColor::Red.on_default();
+pub(super) const UNREACHABLE: Style = AnsiColor::BrightRed.on_default();
 const IGNORED: Style = AnsiColor::BrightMagenta.on_default();
 const ASIDE: Style = AnsiColor::BrightBlack.on_default();
 
@@ -223,7 +223,7 @@ impl<'a> Output<'a> {
         parts.concat()
     }
 
-    fn change(&self, change: &Change, is_predicted: bool) -> String {
+    pub(super) fn change(&self, change: &Change, is_predicted: bool) -> String {
         let loss = (is_predicted && change.destroys())
             .then(|| describe_loss("This task would destroy", change));
         let diff = change.diff.as_ref().filter(|diff| diff.before != diff.after);
@@ -342,7 +342,7 @@ fn host_label(host: &str, delegate: Option<&str>) -> String {
     delegate.map_or(host.to_owned(), |delegate| format!("{host} -> {delegate}"))
 }
 
-fn line(style: Style, text: &str) -> String {
+pub(super) fn line(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}\n", printable(text))
 }
 

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Events, Result};
 use stead_inventory::Inventory;
-use stead_playbook::{Playbook, Setup, Verdict};
+use stead_playbook::{Event, Playbook, Setup, Verdict};
 use stead_template::Value;
 
 use super::flags::PlaybookFlags;
@@ -44,8 +44,8 @@ pub(super) fn command(
 
 /// Playbooks that have been read and checked. Errors are printed, and come as an exit code.
 pub(crate) struct Loaded {
-    setup: Setup,
-    playbooks: Vec<Playbook>,
+    pub(super) setup: Setup,
+    pub(super) playbooks: Vec<Playbook>,
     allow_destroy: bool,
 }
 
@@ -85,14 +85,25 @@ impl Loaded {
         reported(self.setup.read_inventory(), 1, context)
     }
 
-    pub(crate) fn run(mut self, inventory: Inventory, context: &Context) -> ExitCode {
+    pub(crate) fn run(self, inventory: Inventory, context: &Context) -> ExitCode {
+        self.run_showing(inventory, context, &|event, output| output.emit(event))
+    }
+
+    /// `show` gets each event, and the usual output to hand it on to.
+    pub(super) fn run_showing(
+        mut self,
+        inventory: Inventory,
+        context: &Context,
+        show: &(dyn Fn(Event, &Output<'_>) + Sync),
+    ) -> ExitCode {
         if let Err(error) = self.ask_passwords(context) {
             return context.ui.fail(error);
         }
         let ui = context.ui.masking(self.setup.vault.secrets());
         let output = Output::new(&ui, &self.setup.config);
         let operator = Terminal::new(&context.ui, &output, self.allow_destroy);
-        match stead_playbook::run(&self.playbooks, inventory, &self.setup, &output, &operator) {
+        let events = |event| show(event, &output);
+        match stead_playbook::run(&self.playbooks, inventory, &self.setup, &events, &operator) {
             Verdict::Succeeded => ExitCode::SUCCESS,
             Verdict::Broken => ExitCode::FAILURE,
             Verdict::Failed => exit::HOST_FAILED.into(),

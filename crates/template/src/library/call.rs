@@ -25,7 +25,8 @@ impl Arguments {
 type Run = fn(&Call<'_>) -> Result<Value>;
 
 pub(crate) struct Builtin {
-    /// Separated by spaces; the first is the one that messages use.
+    /// Separated by spaces; the first is the one that messages use. One with a collection before
+    /// it is also found by its last part, unless ansible-core has that name.
     names: &'static str,
     /// Separated by spaces. Those after `*` can only be named; `*` itself takes any further
     /// positional arguments, and `**` any further named ones.
@@ -60,6 +61,10 @@ impl Builtin {
 
     pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.names.split(' ')
+    }
+
+    pub(super) fn parameters(&self) -> Vec<&'static str> {
+        self.parameters.split_ascii_whitespace().filter(|name| !name.starts_with('*')).collect()
     }
 
     pub(crate) fn call(

@@ -22,9 +22,23 @@ struct Table(HashMap<&'static str, &'static Builtin>);
 impl Table {
     fn new(families: &[&'static [Builtin]]) -> Self {
         let builtins = families.iter().copied().flatten();
-        Self(
-            builtins.flat_map(|builtin| builtin.names().map(move |name| (name, builtin))).collect(),
-        )
+        let named: Vec<_> =
+            builtins.flat_map(|it| it.names().map(move |name| (name, it))).collect();
+        let short = named.iter().filter_map(|(name, it)| Some((name.rsplit_once('.')?.1, *it)));
+        Self(short.chain(named.iter().copied()).collect())
+    }
+
+    /// Each full name, with the names of the arguments.
+    fn signatures(
+        families: &'static [&[Builtin]],
+    ) -> impl Iterator<Item = (String, Vec<&'static str>)> {
+        let full = |name: &str| {
+            if name.contains('.') { name.into() } else { format!("ansible.builtin.{name}") }
+        };
+        let builtins = families.iter().copied().flatten();
+        builtins.flat_map(move |builtin| {
+            builtin.names().map(move |name| (full(name), builtin.parameters()))
+        })
     }
 
     fn get(&self, name: &str) -> Option<&'static Builtin> {
@@ -35,6 +49,16 @@ impl Table {
 static FILTERS: LazyLock<Table> = LazyLock::new(|| Table::new(filters::ALL));
 static TESTS: LazyLock<Table> = LazyLock::new(|| Table::new(tests::ALL));
 static FUNCTIONS: LazyLock<Table> = LazyLock::new(|| Table::new(&[functions::FUNCTIONS]));
+
+/// Each filter's full name, with the names of its arguments.
+pub fn filter_signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
+    Table::signatures(filters::ALL)
+}
+
+/// The same for tests.
+pub fn test_signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
+    Table::signatures(tests::ALL)
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Family {
@@ -50,7 +74,10 @@ impl Family {
             Self::Test => ("test", &TESTS),
             Self::Function => ("function", &FUNCTIONS),
         };
-        table.get(short_name(name)).ok_or_else(|| {
+        // The address filters have moved from one collection to the other.
+        let moved =
+            || table.get(&format!("ansible.utils.{}", name.strip_prefix("ansible.netcommon.")?));
+        table.get(short_name(name)).or_else(moved).ok_or_else(|| {
             Error::new(format!("the {word} `{name}` is unknown or not supported yet"))
                 .map(|error| error.suggest(short_name(name), table.0.keys().copied()))
         })

@@ -6,7 +6,7 @@ use stead_core::Span;
 use stead_vault::Keyring;
 
 use super::{Kind, Str, Value};
-use crate::Error;
+use crate::{Error, dict, json};
 
 pub(crate) struct Sealed {
     ciphertext: Arc<str>,
@@ -36,6 +36,41 @@ impl Value {
     pub(crate) fn sealed(ciphertext: &str, span: Span, keyring: &Keyring) -> Self {
         let (ciphertext, keyring) = (ciphertext.into(), keyring.clone());
         Self::object(Kind::Sealed(Sealed { ciphertext, span, keyring, plain: OnceLock::new() }))
+    }
+
+    /// With each `!vault` value as JSON has it.
+    pub fn with_vault_keys(&self) -> Self {
+        self.map_leaves(&|leaf| Some(dict! { json::VAULT_KEY => leaf.ciphertext()? }.into()))
+    }
+
+    /// Like [`Value::with_vault_keys`], and marks all strings that must not be run as templates.
+    pub fn tagged(&self) -> Self {
+        self.map_leaves(&|leaf| match leaf {
+            _ if leaf.ciphertext().is_some() => Some(leaf.with_vault_keys()),
+            Self::Str(text) if !text.is_trusted() => {
+                Some(dict! { json::UNSAFE_KEY => leaf }.into())
+            }
+            _ => None,
+        })
+    }
+
+    /// With each `!vault` value decrypted that can be, and no template resolved.
+    pub fn opened(&self) -> Self {
+        self.map_leaves(&|leaf| match leaf.as_object()? {
+            Kind::Sealed(sealed) => sealed.open().ok().map(Self::Str),
+            _ => None,
+        })
+    }
+
+    /// Replaces what is neither a list nor a mapping, where `change` gives something.
+    pub(crate) fn map_leaves(&self, change: &dyn Fn(&Self) -> Option<Self>) -> Self {
+        match self {
+            Self::List(items) => items.iter().map(|item| item.map_leaves(change)).collect(),
+            Self::Dict(entries) => {
+                Self::Dict(entries.iter().map(|(key, it)| (key, it.map_leaves(change))).collect())
+            }
+            _ => change(self).unwrap_or_else(|| self.clone()),
+        }
     }
 
     /// The encrypted text of a `!vault` value, whether or not it has been decrypted.

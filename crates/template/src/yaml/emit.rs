@@ -16,6 +16,7 @@ pub(crate) struct Style {
     pub(crate) literal: bool,
     pub(crate) explicit_start: bool,
     pub(crate) explicit_end: bool,
+    pub(crate) keep_encrypted: bool,
 }
 
 impl Default for Style {
@@ -28,6 +29,7 @@ impl Default for Style {
             literal: false,
             explicit_start: false,
             explicit_end: false,
+            keep_encrypted: false,
         }
     }
 }
@@ -121,6 +123,9 @@ impl Writer<'_> {
         let nested = place.indent.unwrap_or(0) + self.style.indent;
         let block = place.indent.map_or(0, |_| nested);
         let inside = |indent, in_flow| Place { indent: Some(indent), in_flow, role: Role::Item };
+        if let Some(ciphertext) = value.ciphertext().filter(|_| self.style.keep_encrypted) {
+            return self.encrypted(ciphertext, place, nested);
+        }
         match value {
             Value::List(list) if self.is_flow(place, list.iter()) => {
                 self.brackets(["[", "]"], list.iter(), nested, |writer, item| {
@@ -159,7 +164,10 @@ impl Writer<'_> {
         place: Place,
         mut items: impl ExactSizeIterator<Item = &'v Value>,
     ) -> bool {
-        let is_scalar = |item: &Value| !matches!(item, Value::List(_) | Value::Dict(_));
+        let is_scalar = |item: &Value| match item {
+            Value::List(_) | Value::Dict(_) => false,
+            _ => !self.style.keep_encrypted || item.ciphertext().is_none(),
+        };
         place.in_flow || items.len() == 0 || self.style.flow.unwrap_or_else(|| items.all(is_scalar))
     }
 
@@ -203,6 +211,18 @@ impl Writer<'_> {
             self.bullet(place.indent.unwrap_or(0), ":");
         }
         self.node(value, place);
+    }
+
+    fn encrypted(&mut self, ciphertext: &str, place: Place, indent: usize) {
+        self.token("!vault");
+        if place.in_flow {
+            return self.double_quoted(ciphertext, indent, true);
+        }
+        self.token(if ciphertext.ends_with('\n') { "|" } else { "|-" });
+        for line in ciphertext.lines() {
+            self.line(indent);
+            self.push(line);
+        }
     }
 
     fn string(&mut self, text: &str, place: Place, indent: usize) {

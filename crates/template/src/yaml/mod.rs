@@ -21,11 +21,16 @@ pub fn load(source: &Arc<Source>) -> Result<Value> {
 /// Like [`load`], with the passwords for its `!vault` values. If `source` is the text of an
 /// encrypted file, all its values become secrets.
 pub fn load_with(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
-    let value = only_document(source, load::documents(source, Some(keyring), scalar::implicit)?)?;
+    let value = load_unmasked(source, keyring)?;
     if source.is_secret() {
         add_secrets(&value, keyring);
     }
     Ok(value)
+}
+
+/// Like [`load_with`], for text that is kept out of messages but is not secret as a whole.
+pub fn load_unmasked(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
+    only_document(source, load::documents(source, Some(keyring), scalar::implicit)?)
 }
 
 fn add_secrets(value: &Value, keyring: &Keyring) {
@@ -65,6 +70,11 @@ pub fn dump(value: &Value) -> String {
 pub fn dump_result(value: &Value, indent: usize) -> String {
     Style { indent: indent.max(2), flow: Some(false), literal: true, ..Style::default() }
         .dump(value)
+}
+
+/// Block style with sorted keys, as `ansible-inventory` writes. `!vault` values stay encrypted.
+pub fn dump_sorted(value: &Value) -> String {
+    Style { flow: Some(false), keep_encrypted: true, ..Style::default() }.dump(value)
 }
 
 fn only_document(source: &Arc<Source>, mut documents: Vec<Value>) -> Result<Value> {

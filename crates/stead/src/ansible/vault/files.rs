@@ -36,12 +36,8 @@ impl Vault<'_> {
         if file == STDIO {
             return self.context.ui.bytes(bytes).map_err(unwritable);
         }
-        let before = file.metadata().ok();
-        if before.as_ref().is_some_and(|before| !before.is_file()) {
-            // A pipe or a device such as /dev/null must stay what it is.
-            return std::fs::write(file, bytes).map_err(unwritable);
-        }
-        stead_core::fs::write_atomically(file, bytes)?;
+        let before = file.metadata().ok().filter(std::fs::Metadata::is_file);
+        crate::ansible::write_private(file, bytes)?;
         if let Some(before) = before.filter(|_| access == Access::AsBefore) {
             // Only root may give a file away, and the content is in place either way.
             let _ = std::os::unix::fs::chown(file, Some(before.uid()), Some(before.gid()));

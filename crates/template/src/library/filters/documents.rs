@@ -9,8 +9,7 @@ use crate::{Error, Value, json, yaml};
 
 const JSON_OPTIONS: &str =
     "indent sort_keys ensure_ascii separators vault_to_text preprocess_unsafe";
-const YAML_OPTIONS: &str =
-    "indent width sort_keys default_flow_style explicit_start explicit_end allow_unicode";
+const YAML_OPTIONS: &str = "indent width sort_keys default_flow_style explicit_start explicit_end allow_unicode vault_behavior";
 
 pub(super) const FILTERS: &[Builtin] = &[
     Builtin::new("to_json", JSON_OPTIONS, |call| ok(to_json(call, None, false)?)),
@@ -35,7 +34,7 @@ pub(super) const FILTERS: &[Builtin] = &[
         Value::None => ok(Vec::<Value>::new()),
         other => ok(other),
     }),
-    Builtin::new("json_query community.general.json_query", "expr", |call| {
+    Builtin::new("community.general.json_query", "expr", |call| {
         let failed = |error: jmespath::JmespathError| Error::new(error.reason.to_string());
         let query = jmespath::compile(call.need_string("expr")?).map_err(failed)?;
         ok(serde_json::to_value(query.search(&call.input).map_err(failed)?).unwrap_or_default())
@@ -72,6 +71,8 @@ fn to_yaml(call: &Call<'_>, indent: usize, flow: Option<bool>) -> Result<Value> 
     let indent =
         Some(call.size("indent")?.unwrap_or(indent)).filter(|it| (2..10).contains(it)).unwrap_or(2);
     let width = call.integer("width")?.map(|width| usize::try_from(width).unwrap_or(usize::MAX));
+    let vaulted =
+        call.choice("vault_behavior", &["decrypt", "keep_encrypted", "redact", "fail"])?;
     let style = yaml::Style {
         literal: false,
         indent,
@@ -80,6 +81,13 @@ fn to_yaml(call: &Call<'_>, indent: usize, flow: Option<bool>) -> Result<Value> 
         sort_keys: call.flag_or("sort_keys", true),
         explicit_start: call.flag("explicit_start"),
         explicit_end: call.flag("explicit_end"),
+        keep_encrypted: vaulted == "keep_encrypted",
     };
-    ok(style.dump(&call.templar.finish(&call.input, Form::Result)?))
+    let value = call.templar.finish(&call.input, Form::Result)?;
+    let redacted = || value.map_leaves(&|leaf| leaf.ciphertext().map(|_| "<redacted>".into()));
+    match vaulted {
+        "redact" => ok(style.dump(&redacted())),
+        "fail" if redacted() != value => Err(Error::new("a value comes from a vault")),
+        _ => ok(style.dump(&value)),
+    }
 }
