@@ -27,5 +27,5 @@ pub use pattern::Selection;
 pub use plugins::register;
 pub use reader::Reader;
 pub use report::Report;
-pub use settings::{Layer, Mismatch, Settings};
+pub use settings::{Layer, Settings};
 pub use vars_files::{VarsFolder, read_vars, read_vars_named, read_yaml};

@@ -6,9 +6,9 @@ use indexmap::IndexSet;
 use stead_core::{Diagnostic, Result};
 use stead_template::regex::Regex;
 
+use crate::Inventory;
 use crate::address::split_outside_brackets;
 use crate::inventory::LOCAL_NAMES;
-use crate::{Inventory, Mismatch};
 
 /// The hosts that a pattern names, in the order that a play takes them.
 #[derive(Clone, Debug, Default)]
@@ -48,12 +48,8 @@ impl Inventory {
         let (name, subscript) = split_subscript(term);
         let Some(hosts) = self.matching(name)? else {
             let known = self.listing.groups.keys().map(String::as_str).chain(self.host_names());
-            let error = Diagnostic::error(format!("no host or group matches `{name}`"));
-            match self.settings.mismatch {
-                Mismatch::Nothing => {}
-                Mismatch::Warning => warnings.push(error.suggest(name, known).into_warning()),
-                Mismatch::Error => return Err(error.suggest(name, known)),
-            }
+            let warning = Diagnostic::warning(format!("no host or group matches `{name}`"));
+            warnings.push(warning.suggest(name, known));
             return Ok(IndexSet::new());
         };
         let Some((first, last)) = subscript.filter(|_| !hosts.is_empty()) else { return Ok(hosts) };

@@ -21,21 +21,12 @@ pub struct Settings {
     pub sources_must_exist: bool,
     /// `-` and the like in the names of groups become `_`.
     pub safe_group_names: bool,
-    pub mismatch: Mismatch,
     /// A mapping that is set again is merged into the earlier one.
     pub merge_hashes: bool,
     /// Weakest first.
     pub precedence: Vec<Layer>,
     /// `stead inventory` behaves as with `--export`.
     pub export: bool,
-}
-
-/// What a pattern that names no host gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mismatch {
-    Nothing,
-    Warning,
-    Error,
 }
 
 /// One kind of group variables.
@@ -79,7 +70,6 @@ impl Default for Settings {
             enabled: words("host_list script auto yaml ini toml"),
             sources_must_exist: false,
             safe_group_names: false,
-            mismatch: Mismatch::Warning,
             merge_hashes: false,
             precedence: LAYERS.map(|(_, is_all, place)| Layer { is_all, place }).into(),
             export: false,

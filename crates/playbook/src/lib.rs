@@ -30,11 +30,11 @@ mod task;
 mod vars;
 
 pub use actions::specs as action_specs;
-pub use config::{AdhocSettings, Config, Display, GalaxySettings, VaultSettings};
+pub use config::{AdhocSettings, Config, Display, GalaxyServer, GalaxySettings, VaultSettings};
 pub use event::{Event, Operator, Part, Recap, Status, Tally, TaskResult, Verdict};
 pub use fallback::Fallback;
 pub use lookups::signatures as lookup_signatures;
 pub use model::Playbook;
 pub use outline::{PlayOutline, TaskOutline};
 pub use run::run;
-pub use setup::{ANSIBLE_VERSION, Options, Setup};
+pub use setup::{ANSIBLE_VERSION, Options, Setup, Warnings};

@@ -1,15 +1,17 @@
 //! All that is settled before a playbook is loaded.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
-use stead_core::{Cancel, Diagnostic, Diagnostics, Env, Result, Source};
+use stead_core::{Cancel, Diagnostic, Diagnostics, Env, Result, Source, lock};
 use stead_host::Connector;
-use stead_inventory::{Inventory, Reader, read_vars};
+use stead_inventory::{Inventory, Reader, Settings, read_vars};
 use stead_module::Registry;
 use stead_template::{Dict, Str, Value, dict, yaml};
 use stead_vault::Keyring;
 
 use crate::lookups::Library;
+use crate::vars::Merging;
 use crate::search::SearchPath;
 use crate::{Config, Fallback, key_value};
 
@@ -23,9 +25,26 @@ pub struct Setup {
     pub registry: Registry,
     pub fallback: Fallback,
     pub connector: Arc<dyn Connector>,
+    pub warnings: Warnings,
     pub env: Env,
     pub vault: Keyring,
     pub cancel: Cancel,
+}
+
+/// Those of lookups and filters, which wait here for the run's next event.
+#[derive(Default)]
+pub struct Warnings(Mutex<(Vec<Diagnostic>, HashSet<String>)>);
+
+impl Warnings {
+    /// Each is given once.
+    pub(crate) fn push(&self, warning: Diagnostic) {
+        let (waiting, given) = &mut *lock(&self.0);
+        waiting.extend(given.insert(warning.to_string()).then_some(warning));
+    }
+
+    pub(crate) fn take(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut lock(&self.0).0)
+    }
 }
 
 /// What only the command line says.
@@ -78,7 +97,7 @@ impl Setup {
     pub fn read_inventory(&self) -> Result<(Inventory, Diagnostics), Diagnostics> {
         let search = SearchPath::new([".".into()]);
         let reader = Reader {
-            settings: &self.config.inventory_settings,
+            settings: &Settings { merge_hashes: self.config.merging == Merging::Deep, ..self.config.inventory_settings.clone() },
             registry: &self.registry,
             env: &self.env,
             vault: &self.vault,

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use stead_core::{Diagnostic, Diagnostics, Source};
+use stead_core::{Diagnostic, Diagnostics, Source, Span};
 
 use crate::error::Result;
 use crate::library::Family;
@@ -11,12 +11,12 @@ use crate::{RenderOptions, Value};
 /// Finds what would fail whatever the variables are: bad syntax, and unknown filters, tests and
 /// lookups. Nothing is evaluated.
 pub struct Checker<'a> {
-    check_lookup: &'a dyn Fn(&str) -> Result<(), Diagnostic>,
+    check_lookup: &'a dyn Fn(&str, &Span) -> Result<(), Diagnostic>,
 }
 
 impl<'a> Checker<'a> {
     /// `check_lookup` is asked about each lookup whose name is written out.
-    pub fn new(check_lookup: &'a dyn Fn(&str) -> Result<(), Diagnostic>) -> Self {
+    pub fn new(check_lookup: &'a dyn Fn(&str, &Span) -> Result<(), Diagnostic>) -> Self {
         Self { check_lookup }
     }
 
@@ -55,7 +55,7 @@ impl<'a> Checker<'a> {
             let error = match need {
                 Need::Filter => Family::Filter.find(name).err()?.into(),
                 Need::Test => Family::Test.find(name).err()?.into(),
-                Need::Lookup => (self.check_lookup)(name).err()?,
+                Need::Lookup => (self.check_lookup)(name, &unit.place(range)).err()?,
             };
             Some(error.at(&unit.place(range)))
         });

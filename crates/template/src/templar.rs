@@ -27,6 +27,12 @@ impl<'a> Templar<'a> {
         self.vars
     }
 
+    pub fn warn(&self, warning: Diagnostic) {
+        if let Some(lookups) = self.lookups {
+            lookups.warn(warning.into_warning());
+        }
+    }
+
     /// Evaluates every template in `value`. One that is a single expression keeps its type.
     /// Items and entries that come out as `omit` are dropped.
     pub fn resolve(&self, value: &Value) -> Result<Value> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Source, Span};
+use stead_vault::Secrets;
 
 use crate::{Dict, Error, Templar, Value};
 
@@ -40,4 +41,11 @@ pub trait Lookups {
 
     /// The template that the file `from` includes, imports or extends as `name`, if there is one.
     fn include(&self, name: &str, from: &Path) -> Result<Option<Arc<Source>>, Diagnostic>;
+
+    /// What the run's output must not show.
+    fn secrets(&self) -> Secrets {
+        Secrets::default()
+    }
+
+    fn warn(&self, _warning: Diagnostic) {}
 }

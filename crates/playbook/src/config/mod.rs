@@ -14,7 +14,7 @@ use stead_core::{Diagnostic, Diagnostics, Env, Source};
 
 pub use self::display::Display;
 use self::reader::Reader;
-pub use self::tools::{AdhocSettings, GalaxySettings, VaultSettings};
+pub use self::tools::{AdhocSettings, GalaxyServer, GalaxySettings, VaultSettings};
 use crate::model::Strategy;
 use crate::search::{folder_of, tidy};
 use crate::vars::{FactCache, Merging};

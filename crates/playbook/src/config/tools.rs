@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use stead_inventory::{Layer, Mismatch, Settings};
+use stead_inventory::{Layer, Settings};
 
 use super::reader::Reader;
 
@@ -31,10 +31,24 @@ pub struct AdhocSettings {
 
 #[derive(Clone, Debug)]
 pub struct GalaxySettings {
-    pub server: String,
+    /// Asked in this order.
+    pub servers: Vec<GalaxyServer>,
     pub ignore_certs: bool,
     pub timeout: u64,
     pub role_skeleton: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct GalaxyServer {
+    pub name: String,
+    pub url: String,
+    pub token: Option<String>,
+}
+
+impl std::fmt::Debug for GalaxyServer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.name.fmt(f)
+    }
 }
 
 impl VaultSettings {
@@ -73,7 +87,7 @@ impl GalaxySettings {
     #[rustfmt::skip]
     pub(super) fn read(r: &mut Reader<'_>) -> Self {
         Self {
-            server: r.text(&["galaxy.server", "ANSIBLE_GALAXY_SERVER"]).unwrap_or("https://galaxy.ansible.com".into()),
+            servers: galaxy_servers(r),
             ignore_certs: r.flag(&["galaxy.ignore_certs", "ANSIBLE_GALAXY_IGNORE"]).unwrap_or(false),
             timeout: r.number(&["galaxy.server_timeout", "ANSIBLE_GALAXY_SERVER_TIMEOUT"]).unwrap_or(60),
             role_skeleton: r.path(&["galaxy.role_skeleton", "ANSIBLE_GALAXY_ROLE_SKELETON"]),
@@ -81,12 +95,28 @@ impl GalaxySettings {
     }
 }
 
+/// Those of `server_list`, each with a section of its own, or else the one of `server`.
+fn galaxy_servers(r: &mut Reader<'_>) -> Vec<GalaxyServer> {
+    let url = r.text(&["galaxy.server", "ANSIBLE_GALAXY_SERVER"]).unwrap_or("https://galaxy.ansible.com".into());
+    let names = r.list(&["galaxy.server_list", "ANSIBLE_GALAXY_SERVER_LIST"]);
+    if names.is_empty() {
+        return vec![GalaxyServer { name: "default".into(), url, token: None }];
+    }
+    let server = |name: String| {
+        let setting = |key: &str| {
+            let in_file = r.entries.get(&format!("galaxy_server.{name}.{key}")).map(|entry| &*entry.text);
+            r.env.non_empty(&format!("ANSIBLE_GALAXY_SERVER_{name}_{key}").to_uppercase()).or(in_file).map(String::from)
+        };
+        GalaxyServer { url: setting("url").unwrap_or_default(), token: setting("token"), name }
+    };
+    names.into_iter().map(server).collect()
+}
+
 #[rustfmt::skip]
 pub(super) fn inventory(r: &mut Reader<'_>) -> Settings {
     let usual = Settings::default();
     let or = |given: Vec<String>, usual| if given.is_empty() { usual } else { given };
     let renames = |word: &str| [("never", false), ("ignore", false), ("always", true), ("silently", true)].into_iter().find(|(name, _)| *name == word).map(|(_, it)| it);
-    let mismatch = |word: &str| [("ignore", Mismatch::Nothing), ("warning", Mismatch::Warning), ("error", Mismatch::Error)].into_iter().find(|(name, _)| *name == word).map(|(_, it)| it);
     let layers = |text: &str| text.split(',').map(|name| Layer::named(name.trim())).collect();
     let strictness = [
         r.flag(&["inventory.any_unparsed_is_failed", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"]),
@@ -98,7 +128,6 @@ pub(super) fn inventory(r: &mut Reader<'_>) -> Settings {
         enabled: or(r.list(&["inventory.enable_plugins", "ANSIBLE_INVENTORY_ENABLED"]), usual.enabled),
         sources_must_exist: strictness.contains(&Some(true)),
         safe_group_names: r.parsed(&["defaults.force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS"], "never, ignore, always or silently", renames).unwrap_or(false),
-        mismatch: r.parsed(&["inventory.host_pattern_mismatch", "ANSIBLE_HOST_PATTERN_MISMATCH"], "ignore, warning or error", mismatch).unwrap_or(usual.mismatch),
         merge_hashes: false,
         precedence: r.parsed(&["defaults.precedence", "ANSIBLE_PRECEDENCE"], "a list of layers such as all_inventory", layers).unwrap_or(usual.precedence),
         export: r.flag(&["inventory.export", "ANSIBLE_INVENTORY_EXPORT"]).unwrap_or(false),

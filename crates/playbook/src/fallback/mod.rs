@@ -4,6 +4,7 @@
 //! task's own connection. The loader notes each such module, and [`Fallback::settle`] has Ansible
 //! confirm them all before the first task.
 
+mod lookup;
 mod session;
 mod task;
 
@@ -17,6 +18,7 @@ use indexmap::IndexSet;
 use stead_core::{Diagnostic, Diagnostics, Env, Result, lock};
 use stead_template::{Value, dict};
 
+pub(crate) use self::lookup::{ForeignLookup, note_lookup};
 use self::session::{SOCKET_VARIABLE, Session};
 pub(crate) use self::task::ForeignTask;
 use crate::slots::Slots;
@@ -24,12 +26,13 @@ use crate::{Setup, collections};
 
 const PROGRAM_VARIABLE: &str = "STEAD_ANSIBLE_PLAYBOOK";
 
-/// A module that is not built in, as a task names it.
+/// A module or lookup that is not built in, as a task names it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Foreign {
     pub(crate) name: String,
     /// Where a short name is looked for.
     pub(crate) collections: Vec<String>,
+    pub(crate) is_lookup: bool,
 }
 
 #[derive(Default)]
@@ -127,7 +130,7 @@ impl Fallback {
 
     fn ask_about(modules: &IndexSet<&Foreign>, setup: &Setup) -> Result<Vec<bool>> {
         let modules = modules.iter().map(|module| {
-            dict! { "name" => &module.name, "collections" => module.collections.clone() }
+            dict! { "name" => &module.name, "collections" => module.collections.clone(), "is_lookup" => module.is_lookup }
         });
         let task = dict! { "stead" => dict! { "modules" => modules.collect::<Value>() } };
         let session = Session { setup, host: None, search: &[], deadline: None };

@@ -94,18 +94,39 @@ class Connection(ConnectionBase):
 
 
 class ActionModule(ActionBase):
-    """Tells stead which of `modules` exist, or else the result of the task before."""
+    """Tells stead which of `modules` exist, or what a `lookup` finds, or else the result of the task before."""
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         if "modules" in self._task.args:
             ask({"answer": [self._exists(**module) for module in self._task.args["modules"]]})
+        elif "lookup" in self._task.args:
+            ask({"answer": self._look_up(**self._task.args["lookup"])})
         else:
             result = (task_vars or {})["stead_result"]
             ask({"answer": {"result": plain(result, False), "shown": plain(result, True)}})
         return {}
 
-    def _exists(self, name: str, collections: list[str]) -> bool:
-        loaders = (self._shared_loader_obj.module_loader, self._shared_loader_obj.action_loader)
+    def _look_up(
+        self, name: str, terms: list[Any], options: dict[str, Any], vars: dict[str, Any] | None
+    ) -> dict[str, Any]:
+        loader = self._shared_loader_obj.lookup_loader
+        plugin = loader.get(name, loader=self._loader, templar=self._templar)
+        if plugin is None:
+            return {}
+        declared = (plugin.option_definitions or {}).values()
+        wanted = [entry["name"] for option in declared for entry in option.get("vars", [])]
+        if wanted and vars is None:
+            return {"wants": wanted}
+        search = self._task.get_search_path()
+        try:
+            found = plugin.run(terms, {"ansible_search_path": search, **(vars or {})}, **options)
+        except Exception as error:
+            return {"error": plain(error, True)}
+        return {"found": plain(found if isinstance(found, list) else [found], False)}
+
+    def _exists(self, name: str, collections: list[str], is_lookup: bool) -> bool:
+        shared = self._shared_loader_obj
+        loaders = [shared.lookup_loader] if is_lookup else [shared.module_loader, shared.action_loader]
         search = [*collections, "ansible.legacy"] if collections else None
         try:
             return any(loader.has_plugin(name, collection_list=search) for loader in loaders)

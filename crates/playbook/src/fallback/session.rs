@@ -83,6 +83,7 @@ impl Session<'_> {
             ("ANSIBLE_LIBRARY", with("library", &config.library)),
             ("ANSIBLE_MODULE_UTILS", with("module_utils", &config.module_utils)),
             ("ANSIBLE_ACTION_PLUGINS", with("action_plugins", &config.action_plugins)),
+            ("ANSIBLE_LOOKUP_PLUGINS", with("lookup_plugins", &[])),
             ("ANSIBLE_COLLECTIONS_PATH", list(&fallback.collection_paths(self.setup))),
             ("ANSIBLE_DEPRECATION_WARNINGS", "false".to_owned()),
             (SOCKET_VARIABLE, text(socket)),

@@ -13,7 +13,7 @@ use crate::fallback::Foreign;
 use crate::keywords::Keywords;
 use crate::model::{Action, Call, Meta};
 use crate::vars::at_value;
-use crate::{key_value, lookups};
+use crate::{key_value};
 
 const LANGUAGE_ACTIONS: [&str; 5] =
     ["meta", "include_tasks", "import_tasks", "include_role", "import_role"];
@@ -147,7 +147,7 @@ impl Loader<'_> {
         }
         let collections =
             if name.contains('.') { Vec::new() } else { keywords.collections.clone() };
-        let module = Foreign { name: name.to_owned(), collections };
+        let module = Foreign { name: name.to_owned(), collections, is_lookup: false };
         let is_private = keywords.get(crate::keywords::Setting::NO_LOG).is_some();
         let unknown = if is_private { unknown.without_quote() } else { unknown };
         self.setup.fallback.note(
@@ -215,7 +215,7 @@ impl Loader<'_> {
                 _ => {}
             }
         }
-        let found = Checker::new(&lookups::check_name).value(&given.into()).into_iter();
+        let found = Checker::new(&self.lookup_check()).value(&given.into()).into_iter();
         self.found
             .extend(found.map(|error| if has_secret { error.without_quote() } else { error }));
     }
@@ -230,7 +230,7 @@ impl Loader<'_> {
         let path = self.search_path(keywords).find("templates", &name, &self.setup.env);
         if let Ok(source) = path.and_then(|path| self.setup.vault.read(&path)) {
             self.found
-                .extend(Checker::new(&lookups::check_name).file(&source, &render_options(given)));
+                .extend(Checker::new(&self.lookup_check()).file(&source, &render_options(given)));
         }
     }
 }

@@ -11,10 +11,11 @@ mod task;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_template::{Checker, Dict, Value};
 
 pub(crate) use self::play::read_vars_file;
+use crate::fallback::note_lookup;
 use crate::keywords::Keywords;
 use crate::model::Additions;
 use crate::search::SearchPath;
@@ -73,6 +74,7 @@ impl Playbook {
             &play::Import::default(),
             &mut found,
         );
+        found.extend(setup.fallback.settle(setup));
         Ok((Self { path, plays }, found.into_result()?))
     }
 }
@@ -121,22 +123,31 @@ impl<'a> Loader<'a> {
         if self.is_preview { resolved.ok() } else { self.found.keep(resolved) }
     }
 
+    /// A file that may never be included does not get ansible-core asked.
+    fn lookup_check(&self) -> impl Fn(&str, &Span) -> Result<()> + use<'a> {
+        let (setup, is_supposed) = (self.setup, self.is_supposed);
+        move |name, place| match lookups::check_name(name) {
+            Err(unknown) if !is_supposed => note_lookup(name, unknown, place, setup),
+            _ => Ok(()),
+        }
+    }
+
     fn search_path(&self, keywords: &Keywords) -> SearchPath {
         let roles = keywords.roles.iter().rev().map(|role| &role.path);
         SearchPath::new(roles.chain(keywords.include_folders.last()).chain([&self.folder]).cloned())
     }
 
     fn check_templates(&mut self, value: &Value) {
-        self.found.extend(Checker::new(&lookups::check_name).value(value));
+        self.found.extend(Checker::new(&self.lookup_check()).value(value));
     }
 
     fn check_condition(&mut self, condition: &Value) {
-        self.found.extend(Checker::new(&lookups::check_name).condition(condition));
+        self.found.extend(Checker::new(&self.lookup_check()).condition(condition));
     }
 
     /// A variable may never be used, so what is wrong with it is only a warning.
     fn check_vars(&mut self, vars: &Dict) {
-        let found = Checker::new(&lookups::check_name).value(&vars.clone().into());
+        let found = Checker::new(&self.lookup_check()).value(&vars.clone().into());
         self.found.extend(found.into_iter().map(|error| error.into_warning().without_quote()));
     }
 

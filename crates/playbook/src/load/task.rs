@@ -10,7 +10,6 @@ use stead_template::{Dict, Value};
 use super::common::keywords_with;
 use super::{Loader, Purpose, at_key, builtin_name, entry};
 use crate::keywords::{Keywords, Setting};
-use crate::lookups;
 use crate::model::{Action, Async, Call, Item, Loop, Retry, Task};
 use crate::search::folder_of;
 use crate::vars::{at_value, items_of};
@@ -248,7 +247,7 @@ impl Loader<'_> {
             ));
         }
         let lookup = key.strip_prefix("with_");
-        let unknown = lookup.and_then(|name| lookups::check_name(name).err());
+        let unknown = lookup.and_then(|name| self.lookup_check()(name, fields.span_of_key(key)?).err());
         self.found.extend(unknown.map(|error| at_key(error, fields, key)));
         let over = fields.get(key)?.clone();
         if over.is_none() {

@@ -11,11 +11,20 @@ use crate::vars::items_of;
 
 pub(super) fn file(query: &Query<'_>) -> Found {
     let content = |name: String| {
-        let setup = query.library.setup;
-        let source = setup.vault.read(&query.library.search.find("files", &name, &setup.env)?)?;
+        let source = query.library.setup.vault.read(&query.find("files", &name)?)?;
         let text = source.text();
         let text = if query.flag("lstrip") == Some(true) { text.trim_start() } else { text };
         Ok(if query.flag("rstrip") == Some(false) { text } else { text.trim_end() }.into())
+    };
+    query.texts().map(content).collect()
+}
+
+pub(super) fn unvault(query: &Query<'_>) -> Found {
+    let vault = &query.library.setup.vault;
+    let content = |name: String| {
+        let source = vault.read(&query.find("files", &name)?)?;
+        vault.secrets().add(source.text());
+        Ok(source.text().into())
     };
     query.texts().map(content).collect()
 }

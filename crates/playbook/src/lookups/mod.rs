@@ -3,8 +3,14 @@
 mod controller;
 mod files;
 mod lists;
+mod merging;
+mod passwords;
+mod query;
 mod render;
 mod sequence;
+mod settings;
+mod tables;
+mod web;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,36 +18,50 @@ use std::sync::Arc;
 use stead_core::{Diagnostic, Result, Source};
 use stead_inventory::Inventory;
 use stead_template::{Dict, Error, Lookup, Lookups, Templar, Value};
+use stead_vault::Secrets;
 
+use self::query::Query;
 pub(crate) use self::render::render_file;
 use crate::Setup;
+use crate::fallback::ForeignLookup;
 use crate::search::SearchPath;
 
 type Found = Result<Vec<Value>, Error>;
 type Code = fn(&Query<'_>) -> Found;
 
-/// Each lookup's name, its options, and its code.
+const GENERAL: &str = "community.general.";
+
+/// Each lookup's name, its options, and its code. A name with no collection is ansible-core's.
 const LOOKUPS: &[(&str, &[&str], Code)] = &[
+    ("config", &settings::OPTIONS, settings::config),
+    ("csvfile", &tables::CSV_OPTIONS, tables::csvfile),
     ("dict", &[], lists::dict),
     ("env", &["default"], controller::env),
     ("file", &["lstrip", "rstrip"], files::file),
     ("fileglob", &[], files::fileglob),
     ("first_found", &["files", "paths", "skip"], files::first_found),
-    ("flattened", &[], lists::flattened),
     ("indexed_items", &[], lists::indexed_items),
+    ("ini", &tables::INI_OPTIONS, tables::ini),
     ("inventory_hostnames", &[], controller::inventory_hostnames),
     ("items", &[], lists::items),
     ("lines", &[], controller::lines),
     ("list", &[], lists::list),
     ("nested", &[], lists::nested),
+    ("password", &passwords::PASSWORD_OPTIONS, passwords::password),
     ("pipe", &[], controller::pipe),
     ("random_choice", &[], lists::random_choice),
     ("sequence", &sequence::OPTIONS, sequence::sequence),
-    ("subelements", &[], lists::subelements),
+    ("subelements", &["skip_missing"], lists::subelements),
     ("template", &render::OPTIONS, render::template),
     ("together", &[], lists::together),
+    ("unvault", &[], files::unvault),
+    ("url", &web::OPTIONS, web::url),
     ("varnames", &[], controller::varnames),
     ("vars", &["default"], controller::vars),
+    ("community.general.cartesian", &[], lists::nested),
+    ("community.general.flattened", &[], lists::flattened),
+    ("community.general.merge_variables", &merging::OPTIONS, merging::merge_variables),
+    ("community.general.random_string", &passwords::STRING_OPTIONS, passwords::random_string),
 ];
 
 #[derive(Clone, Copy)]
@@ -51,13 +71,6 @@ pub(crate) struct Library<'a> {
     inventory: Option<&'a Inventory>,
     /// Where `first_found` looks first, which `with_first_found` takes from the task's action.
     pub(crate) first_found_in: &'static str,
-}
-
-struct Query<'a> {
-    terms: &'a [Value],
-    options: &'a Dict,
-    templar: &'a Templar<'a>,
-    library: &'a Library<'a>,
 }
 
 impl<'a> Library<'a> {
@@ -76,12 +89,21 @@ impl<'a> Library<'a> {
         options: &Dict,
         templar: &Templar<'_>,
     ) -> Found {
-        let (name, known, code) = &LOOKUPS[position(name)?];
-        if let Some(option) = options.names().find(|option| !known.contains(option)) {
-            let error = Diagnostic::error(format!("the lookup `{name}` has no option `{option}`"));
-            return Err(error.suggest(option, known.iter().copied()).into());
-        }
-        code(&Query { terms, options, templar, library: self })
+        let (name, known, code) = match position(name) {
+            Ok(position) => &LOOKUPS[position],
+            Err(unknown) => {
+                let foreign = ForeignLookup { name, terms, options, search: self.search.folders() };
+                return Ok(foreign.run(unknown, templar, self.setup)?);
+            }
+        };
+        let query = Query { name, known, terms, options, templar, library: self };
+        query.check_options()?;
+        code(&query)
+    }
+
+    /// That of the playbook.
+    fn folder(&self) -> &Path {
+        self.search.folders().last().map_or(Path::new("."), |folder| folder)
     }
 }
 
@@ -96,21 +118,19 @@ impl Lookups for Library<'_> {
             candidates.into_iter().chain([from.with_file_name(name)]).find(|path| path.is_file());
         found.map(|path| self.setup.vault.read(&path)).transpose()
     }
-}
 
-impl Query<'_> {
-    fn texts(&self) -> impl Iterator<Item = String> {
-        self.terms.iter().map(ToString::to_string)
+    fn secrets(&self) -> Secrets {
+        self.setup.vault.secrets().clone()
     }
 
-    fn flag(&self, name: &str) -> Option<bool> {
-        self.options.get(name).and_then(Value::to_bool)
+    fn warn(&self, warning: Diagnostic) {
+        self.setup.warnings.push(warning);
     }
 }
 
 /// Each lookup's full name, with the names of its options.
 pub fn signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
-    LOOKUPS.iter().map(|(name, options, _)| (format!("ansible.builtin.{name}"), options.to_vec()))
+    LOOKUPS.iter().map(|(name, options, _)| (if name.contains('.') { (*name).into() } else { format!("ansible.builtin.{name}") }, options.to_vec()))
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -118,10 +138,10 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 }
 
 fn position(name: &str) -> Result<usize> {
-    let collections = ["ansible.builtin.", "ansible.legacy.", "community.general."];
+    let collections = ["ansible.builtin.", "ansible.legacy.", GENERAL];
     let short = collections.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    LOOKUPS.iter().position(|(known, ..)| *known == short).ok_or_else(|| {
-        Diagnostic::error(format!("the lookup `{name}` is unknown or not supported yet"))
+    LOOKUPS.iter().position(|(known, ..)| known.trim_start_matches(GENERAL) == short).ok_or_else(|| {
+        Diagnostic::error(format!("the lookup `{name}` is unknown or not built in"))
             .suggest(short, LOOKUPS.iter().map(|(known, ..)| *known))
     })
 }

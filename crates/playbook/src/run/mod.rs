@@ -46,6 +46,10 @@ pub fn run(
         stepping: setup.options.step,
         halt: None,
     });
+    let events = &|event| {
+        setup.warnings.take().into_iter().for_each(|warning| events.emit(Event::Diagnostic(warning)));
+        events.emit(event);
+    };
     let (background, orders) = Background::new();
     let refused = background.refusal();
     let verdict = std::thread::scope(|scope| {

@@ -1,6 +1,6 @@
 //! `stead doc`: what is built in, from the specs and tables that check the user's files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::process::ExitCode;
@@ -62,6 +62,19 @@ pub(super) fn command(
     };
     context.ui.data(&text);
     Ok(ExitCode::SUCCESS)
+}
+
+/// The collections of which something is built in, with the number of such things.
+pub(super) fn collections(context: &Context) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for family in <Family as clap::ValueEnum>::value_variants() {
+        for (name, about) in catalog(*family, context) {
+            let names = aliases(&about).chain([name]);
+            let homes: BTreeSet<String> = names.filter_map(|name| Some(name.rsplit_once('.')?.0.to_owned())).collect();
+            homes.into_iter().for_each(|home| *counts.entry(home).or_default() += 1);
+        }
+    }
+    counts
 }
 
 fn aliases(about: &Dict) -> impl Iterator<Item = String> {

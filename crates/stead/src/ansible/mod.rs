@@ -3,6 +3,7 @@
 mod adhoc;
 mod doc;
 mod flags;
+mod galaxy;
 mod inventory;
 mod operator;
 mod outline;
@@ -35,6 +36,7 @@ pub(crate) enum Tool {
     Vault,
     Adhoc,
     Doc,
+    Galaxy,
 }
 
 /// Each tool's command, and its name in ansible-core.
@@ -44,6 +46,7 @@ const TOOLS: &[(Tool, &str, &str)] = &[
     (Tool::Vault, "vault", "ansible-vault"),
     (Tool::Adhoc, "adhoc", "ansible"),
     (Tool::Doc, "doc", "ansible-doc"),
+    (Tool::Galaxy, "galaxy", "ansible-galaxy"),
 ];
 
 pub(crate) fn commands() -> impl Iterator<Item = &'static str> {
@@ -83,6 +86,7 @@ pub(crate) fn run(name: &str, args: Vec<OsString>, context: &Context) -> ExitCod
         }
         Tool::Inventory => inventory::command(&usage, args, context.cancel_on_signals()),
         Tool::Adhoc => adhoc::command(&usage, args, context.cancel_on_signals()),
+        Tool::Galaxy => galaxy::command(&usage, args, context.cancel_on_signals()),
         Tool::Doc => doc::command(&usage, args, context),
         Tool::Vault => vault::command(&usage, args, context),
     };

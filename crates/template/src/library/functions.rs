@@ -61,7 +61,7 @@ pub(super) fn entries(call: &Call<'_>) -> Result<Dict> {
 
 fn lookup(call: &Call<'_>, always_list: bool) -> Result<Value> {
     let as_list = always_list || call.flag("wantlist");
-    let is_strict = call.choice("errors", &["strict", "warn", "ignore"])? == "strict";
+    let errors = call.choice("errors", &["strict", "warn", "ignore"])?;
     let lookups = call.templar.lookups.ok_or_else(|| Error::new("lookups cannot be used here"))?;
     let request = Lookup {
         name: call.need_string("name")?,
@@ -70,9 +70,14 @@ fn lookup(call: &Call<'_>, always_list: bool) -> Result<Value> {
         span: call.arguments.span.as_ref(),
     };
     let mut found = match lookups.lookup(&request, call.templar) {
-        Err(error) if is_strict || error.is_exhausted() => return Err(error),
-        Err(_) if !as_list => return Ok(Value::None),
-        found => found.unwrap_or_default(),
+        Ok(found) => found,
+        Err(error) if errors == "strict" || error.is_exhausted() => return Err(error),
+        Err(error) => {
+            if errors == "warn" {
+                call.templar.warn(request.span.into_iter().fold(error, Error::at).into());
+            }
+            return Ok(if as_list { Vec::<Value>::new().into() } else { Value::None });
+        }
     };
     let texts: Option<Vec<&str>> = found.iter().map(Value::as_str).collect();
     Ok(match texts {

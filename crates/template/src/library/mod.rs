@@ -5,6 +5,7 @@ mod filters;
 pub(crate) mod format;
 mod functions;
 mod methods;
+mod network;
 mod tests;
 pub(crate) mod time;
 

@@ -107,6 +107,11 @@ impl Value {
         Self::object(Kind::Lazy { vars, is_scope: true })
     }
 
+    /// What [`Value::lazy`] or [`Value::scope`] was made of.
+    pub fn as_lazy(&self) -> Option<&(dyn Vars + Send + Sync)> {
+        if let Kind::Lazy { vars, .. } = self.as_object()? { Some(&**vars) } else { None }
+    }
+
     pub(crate) fn object(kind: Kind) -> Self {
         Self::Object(Object(Arc::new(kind)))
     }

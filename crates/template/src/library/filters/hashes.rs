@@ -3,13 +3,11 @@ use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use uuid::Uuid;
 
-use super::random::entropy;
-use crate::crypt::{self, Scheme};
+use crate::crypt::{Recipe, Scheme};
 use crate::error::Result;
 use crate::library::{Builtin, Call, ok};
 use crate::{Error, Value};
 
-const LONGEST_SALT: usize = 16;
 const ANSIBLE_NAMESPACE: &str = "361E6D51-FAEC-444A-9079-341386DA8E2E";
 
 pub(super) const FILTERS: &[Builtin] = &[
@@ -33,7 +31,7 @@ pub(super) const FILTERS: &[Builtin] = &[
             .into_uuid()
             .to_string())
     }),
-    Builtin::new("password_hash", "hashtype salt salt_size rounds", password_hash),
+    Builtin::new("password_hash", "hashtype salt salt_size rounds ident", password_hash),
 ];
 
 fn digest<D: Digest>(call: &Call<'_>) -> Result<Value> {
@@ -41,22 +39,12 @@ fn digest<D: Digest>(call: &Call<'_>) -> Result<Value> {
 }
 
 fn password_hash(call: &Call<'_>) -> Result<Value> {
-    let is_long = call
-        .choice("hashtype", &["sha512", "sha256", "sha512_crypt", "sha256_crypt"])?
-        .starts_with("sha512");
-    let salt = match call.given("salt") {
-        Some(salt) => salt.to_string(),
-        None => (entropy::<LONGEST_SALT>()?
-            .iter()
-            .take(call.size("salt_size")?.unwrap_or(LONGEST_SALT)))
-        .map(|byte| crypt::digit(u32::from(*byte)))
-        .collect(),
+    let recipe = Recipe {
+        scheme: Scheme::named(call.string("hashtype")?.unwrap_or("sha512"))?,
+        salt: call.given("salt").map(Value::to_string).filter(|salt| !salt.is_empty()),
+        salt_size: call.size("salt_size")?,
+        rounds: call.integer("rounds")?.map(|rounds| rounds.try_into().unwrap_or(u32::MAX)),
+        ident: call.string("ident")?.map(String::from),
     };
-    if salt.len() > LONGEST_SALT || !salt.bytes().all(|byte| crypt::DIGITS.contains(&byte)) {
-        return Err(Error::new("a salt is at most 16 letters, digits, dots and slashes"));
-    }
-    let rounds = call.integer("rounds")?.unwrap_or(if is_long { 656_000 } else { 535_000 });
-    let scheme = if is_long { Scheme::Sha512 } else { Scheme::Sha256 };
-    let hash = crypt::make(scheme, call.str()?, &salt, rounds.try_into().unwrap_or(0));
-    ok(hash.ok_or_else(|| Error::new("`rounds` must be from 1000 to 999999999"))?)
+    ok(recipe.hash(call.str()?)?)
 }

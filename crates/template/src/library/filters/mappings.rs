@@ -36,6 +36,8 @@ pub(super) const FILTERS: &[Builtin] = &[
     }),
 ];
 
+pub(super) const LIST_MERGES: &[&str] = &["replace", "keep", "append", "prepend", "append_rp", "prepend_rp"];
+
 fn one_or_many(value: &Value) -> &[Value] {
     value.as_list().map_or(std::slice::from_ref(value), |list| list)
 }
@@ -68,10 +70,7 @@ fn rekey(call: &Call<'_>) -> Result<Value> {
 }
 
 fn combine(call: &Call<'_>) -> Result<Value> {
-    let lists = call.choice(
-        "list_merge",
-        &["replace", "keep", "append", "prepend", "append_rp", "prepend_rp"],
-    )?;
+    let lists = call.choice("list_merge", LIST_MERGES)?;
     let mut combined = Dict::new();
     for source in std::iter::once(&call.input).chain(call.rest()).flat_map(one_or_many) {
         match call.templar.open(source.clone())? {
@@ -83,7 +82,7 @@ fn combine(call: &Call<'_>) -> Result<Value> {
     ok(combined)
 }
 
-fn merge(base: &mut Dict, over: &Dict, recursive: bool, lists: &str) {
+pub(super) fn merge(base: &mut Dict, over: &Dict, recursive: bool, lists: &str) {
     for (key, value) in over {
         match (base.entries_mut().entry(key.clone()).or_default(), value) {
             (Value::Dict(old), Value::Dict(new)) if recursive => merge(old, new, recursive, lists),

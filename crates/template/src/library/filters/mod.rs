@@ -1,9 +1,10 @@
-mod addresses;
 mod combinations;
 mod documents;
 mod encoding;
+mod general;
 mod hashes;
 mod layout;
+mod links;
 mod lists;
 mod mappings;
 mod numbers;
@@ -11,31 +12,37 @@ pub(super) mod ordering;
 mod paths;
 mod patterns;
 mod random;
+mod secrets;
 mod text;
 pub(super) mod urls;
 
 pub(super) use patterns::compile;
 
-use super::{Builtin, Call, ok, time};
+use super::{Builtin, Call, network, ok, time};
 use crate::error::Result;
 use crate::eval::operators;
 use crate::{Error, Value};
 
 pub(super) const ALL: &[&[Builtin]] = &[
     FILTERS,
-    addresses::FILTERS,
     combinations::FILTERS,
     documents::FILTERS,
     encoding::FILTERS,
+    general::FILTERS,
     hashes::FILTERS,
     layout::FILTERS,
+    links::FILTERS,
     lists::FILTERS,
     mappings::FILTERS,
+    network::hardware::FILTERS,
+    network::queries::FILTERS,
+    network::subnets::FILTERS,
     numbers::FILTERS,
     ordering::FILTERS,
     paths::FILTERS,
     patterns::FILTERS,
     random::FILTERS,
+    secrets::FILTERS,
     text::FILTERS,
     time::FILTERS,
     urls::FILTERS,

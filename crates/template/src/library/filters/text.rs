@@ -48,7 +48,7 @@ fn quote(call: &Call<'_>) -> Result<Value> {
 const ENTITIES: [(&str, &str); 5] =
     [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&#34;"), ("'", "&#39;")];
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     ENTITIES.iter().fold(text.to_owned(), |text, (raw, entity)| text.replace(raw, entity))
 }
 

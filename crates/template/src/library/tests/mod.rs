@@ -2,7 +2,7 @@
 
 mod files;
 mod results;
-mod version;
+pub(super) mod version;
 
 use super::filters::{compile, urls};
 use super::methods::string;
@@ -14,7 +14,7 @@ use crate::syntax::{Arithmetic, Comparison};
 use crate::value::Kind;
 
 pub(super) const ALL: &[&[Builtin]] =
-    &[TYPES, COMPARISONS, TEXT, files::TESTS, results::TESTS, version::TESTS];
+    &[TYPES, COMPARISONS, TEXT, files::TESTS, results::TESTS, version::TESTS, super::network::tests::TESTS];
 
 const TYPES: &[Builtin] = &[
     Builtin::raw("defined", "", |call| ok(!call.input.is_undefined()?)),
@@ -35,8 +35,11 @@ const TYPES: &[Builtin] = &[
     Builtin::shallow("callable", "", |call| {
         ok(matches!(call.input.as_object(), Some(Kind::Macro(_))))
     }),
-    // No value is marked as HTML, and the loader refuses vaults.
-    Builtin::shallow("escaped vault_encrypted", "", |_| ok(false)),
+    // No value is marked as HTML.
+    Builtin::shallow("escaped", "", |_| ok(false)),
+    Builtin::raw("vault_encrypted", "", |call| {
+        ok(call.input.ciphertext().is_some() || call.input.defined().map(|_| false)?)
+    }),
     Builtin::shallow("truthy", "convert_bool", |call| ok(is_truthy(call))),
     Builtin::shallow("falsy", "convert_bool", |call| ok(!is_truthy(call))),
     Builtin::new("filter", "", |call| ok(Family::Filter.find(&call.text()).is_ok())),

@@ -13,9 +13,13 @@ const OPERATORS: &[&str] =
     &["eq", "==", "=", "ne", "!=", "<>", "lt", "<", "le", "<=", "gt", ">", "ge", ">="];
 
 fn compare(call: &Call<'_>) -> Result<Value> {
-    let parse = match call.choice("version_type", &["loose", "strict", "semver", "semantic"])? {
+    if call.given("strict").is_some() && call.given("version_type").is_some() {
+        return Err(Error::new("give only one of `strict` and `version_type`"));
+    }
+    let parse = match call.choice("version_type", &["loose", "strict", "semver", "semantic", "pep440"])? {
         "loose" if !call.flag("strict") => loose,
         "loose" | "strict" => strict,
+        "pep440" => pep440,
         _ => semantic,
     };
     let key = |value: &Value| {
@@ -44,7 +48,7 @@ fn numbers(found: &Match<'_>) -> Vec<Value> {
     (1..=3).map(|index| part(found.group(index).unwrap_or("0"))).collect()
 }
 
-fn loose(text: &str) -> Result<Option<Value>> {
+pub(in crate::library) fn loose(text: &str) -> Result<Option<Value>> {
     let parts = Regex::new("[0-9]+|[a-z]+|[^0-9a-z.]+")?.find_all(text)?;
     Ok(Some(parts.iter().map(|found| part(&text[found.range()])).collect()))
 }
@@ -69,5 +73,26 @@ fn semantic(text: &str) -> Result<Option<Value>> {
             .chain([found.group(4).is_none().into()])
             .chain(preview)
             .collect()
+    }))
+}
+
+/// Python's packages: `1!2.0rc1.post2.dev3+local`.
+fn pep440(text: &str) -> Result<Option<Value>> {
+    let pattern = r"(?i)^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|beta|preview|pre|a|b|c|rc)[-_.]?(\d*))?(?:(?:-(?=\d)|[-_.]?(?:post|rev|r)[-_.]?)(\d*))?(?:[-_.]?dev[-_.]?(\d*))?(?:\+([a-z\d._-]+))?$";
+    Ok(Regex::new(pattern)?.search(text.trim())?.map(|found| {
+        let number = |index, absent: i64| Value::Int(found.group(index).map_or(absent, |it| it.parse().unwrap_or(0)));
+        let mut release: Vec<Value> = found.group(2).unwrap_or_default().split('.').map(part).collect();
+        while release.pop_if(|last| *last == Value::Int(0)).is_some() {}
+        // A bare development release comes before the alphas, and the release after its previews.
+        let stage = match found.group(3).map(|word| word.to_lowercase().remove(0)) {
+            None if found.group(5).is_none() && found.group(6).is_some() => 0,
+            Some('a') => 1,
+            Some('b') => 2,
+            Some(_) => 3,
+            None => 4,
+        };
+        let local = found.group(7).into_iter().flat_map(|local| local.split(['.', '_', '-'])).map(part);
+        let local = local.map(|part| Value::from([part.as_int().is_some().into(), part])).collect();
+        [number(1, 0), release.into(), stage.into(), number(4, 0), number(5, -1), number(6, i64::MAX), local].into()
     }))
 }
