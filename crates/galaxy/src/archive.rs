@@ -30,13 +30,17 @@ pub(crate) fn downward(path: &Path) -> Option<PathBuf> {
 /// Unpacks into the empty folder `into` what lies beside the topmost of the `landmarks`, which are
 /// paths that a role or collection has.
 pub(crate) fn unpack(bytes: &[u8], landmarks: &[&str], into: &Path) -> Result<()> {
-    let escapes = |path: &Path| Diagnostic::error(format!("`{}` in the archive leads out of its folder", path.display()));
+    let escapes = |path: &Path| {
+        Diagnostic::error(format!("`{}` in the archive leads out of its folder", path.display()))
+    };
     let mut tops = Vec::new();
     for entry in open(bytes).entries().map_err(damaged)? {
         let written = entry.and_then(|entry| Ok(entry.path()?.into_owned())).map_err(damaged)?;
         let path = downward(&written).ok_or_else(|| escapes(&written))?;
         let landmark = landmarks.iter().find(|landmark| path.ends_with(landmark));
-        tops.extend(landmark.and_then(|it| path.ancestors().nth(it.split('/').count())).map(Path::to_owned));
+        tops.extend(
+            landmark.and_then(|it| path.ancestors().nth(it.split('/').count())).map(Path::to_owned),
+        );
     }
     let top = tops.into_iter().min_by_key(|top| top.components().count());
     let top = top.ok_or_else(|| Diagnostic::error(format!("it has no {}", landmarks[0])))?;
@@ -49,7 +53,10 @@ pub(crate) fn unpack(bytes: &[u8], landmarks: &[&str], into: &Path) -> Result<()
         let Ok(path) = path.strip_prefix(&top) else { continue };
         let (kind, place) = (entry.header().entry_type(), into.join(path));
         let written = if kind.is_symlink() {
-            links.push((path.to_owned(), entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned()));
+            links.push((
+                path.to_owned(),
+                entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned(),
+            ));
             fs::create_dir_all(place.parent().unwrap_or(into))
         } else if kind.is_dir() {
             fs::create_dir_all(&place)
@@ -59,7 +66,10 @@ pub(crate) fn unpack(bytes: &[u8], landmarks: &[&str], into: &Path) -> Result<()
         } else if kind.is_pax_global_extensions() {
             Ok(())
         } else {
-            return Err(Diagnostic::error(format!("`{}` in the archive is not a file, folder or symbolic link", path.display())));
+            return Err(Diagnostic::error(format!(
+                "`{}` in the archive is not a file, folder or symbolic link",
+                path.display()
+            )));
         };
         written.map_err(|error| Diagnostic::io("unpack", path, &error))?;
     }
@@ -67,14 +77,16 @@ pub(crate) fn unpack(bytes: &[u8], landmarks: &[&str], into: &Path) -> Result<()
         if !stays_inside(&path, &target) {
             return Err(escapes(&path));
         }
-        std::os::unix::fs::symlink(target, into.join(&path)).map_err(|error| Diagnostic::io("unpack", &path, &error))?;
+        std::os::unix::fs::symlink(target, into.join(&path))
+            .map_err(|error| Diagnostic::io("unpack", &path, &error))?;
     }
     Ok(())
 }
 
 fn write_file(place: &Path, content: &mut impl Read, mode: u32) -> io::Result<()> {
     fs::create_dir_all(place.parent().unwrap_or(place))?;
-    let mut file = fs::File::options().write(true).create(true).truncate(true).mode(mode).open(place)?;
+    let mut file =
+        fs::File::options().write(true).create(true).truncate(true).mode(mode).open(place)?;
     io::copy(content, &mut file).map(drop)
 }
 
@@ -83,7 +95,8 @@ fn write_file(place: &Path, content: &mut impl Read, mode: u32) -> io::Result<()
 fn stays_inside(link: &Path, target: &Path) -> bool {
     let parts = || target.components().filter(|part| *part != Component::CurDir);
     let ups = parts().take_while(|part| *part == Component::ParentDir).count();
-    ups < link.components().count() && parts().skip(ups).all(|part| matches!(part, Component::Normal(_)))
+    ups < link.components().count()
+        && parts().skip(ups).all(|part| matches!(part, Component::Normal(_)))
 }
 
 #[cfg(test)]
@@ -98,7 +111,11 @@ mod tests {
             let mut header = tar::Header::new_old();
             header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
             header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
-            header.set_entry_type(if target.is_empty() { tar::EntryType::Regular } else { tar::EntryType::Symlink });
+            header.set_entry_type(if target.is_empty() {
+                tar::EntryType::Regular
+            } else {
+                tar::EntryType::Symlink
+            });
             header.set_size(0);
             header.set_cksum();
             builder.append(&header, io::empty()).unwrap();
@@ -112,7 +129,8 @@ mod tests {
 
     #[test]
     fn the_topmost_role_is_taken_with_its_links() {
-        let (folder, outcome) = unpacked(&["./r/tests/a/meta/main.yml", "r/files/m -> ../meta/main.yml", "other"]);
+        let (folder, outcome) =
+            unpacked(&["./r/tests/a/meta/main.yml", "r/files/m -> ../meta/main.yml", "other"]);
         outcome.unwrap();
         assert!(folder.path().join("roles/r/files/m").is_file());
         assert!(!folder.path().join("roles/r/other").exists());

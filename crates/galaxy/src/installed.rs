@@ -40,20 +40,30 @@ pub(crate) fn set_role_version(role: &Path, version: &str) -> Result<()> {
 
 pub(crate) fn role_folder(roles: &Path, name: &str) -> Result<PathBuf> {
     let path = downward(name.as_ref()).filter(|path| path.file_name().is_some());
-    Ok(roles.join(path.ok_or_else(|| Diagnostic::error(format!("the name `{name}` leads out of the folder for roles")))?))
+    Ok(roles.join(path.ok_or_else(|| {
+        Diagnostic::error(format!("the name `{name}` leads out of the folder for roles"))
+    })?))
 }
 
 fn visible_names(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<String> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     names
 }
 
 pub fn roles_in(folder: &Path) -> Vec<Installed> {
-    let roles = visible_names(folder).into_iter().filter(|name| first_file(&folder.join(name), &ROLE_META).is_some());
-    roles.map(|name| Installed { version: role_version(&folder.join(&name)).unwrap_or_default(), name }).collect()
+    let roles = visible_names(folder)
+        .into_iter()
+        .filter(|name| first_file(&folder.join(name), &ROLE_META).is_some());
+    roles
+        .map(|name| Installed {
+            version: role_version(&folder.join(&name)).unwrap_or_default(),
+            name,
+        })
+        .collect()
 }
 
 /// Whether there was such a role.
@@ -70,7 +80,8 @@ pub fn remove_role(roles: &Path, name: &str) -> Result<bool> {
 /// It may hold commits that exist nowhere else. Of a link, only the link would go.
 pub(crate) fn refuse_working_copy(folder: &Path) -> Result<()> {
     if folder.join(".git").exists() && !folder.is_symlink() && role_version(folder).is_none() {
-        let error = Diagnostic::error(format!("{} is a git repository of your own", folder.display()));
+        let error =
+            Diagnostic::error(format!("{} is a git repository of your own", folder.display()));
         return Err(error.hint("move it away first"));
     }
     Ok(())
@@ -90,7 +101,9 @@ pub(crate) fn collection_info(folder: &Path) -> Result<Option<Value>> {
 
 pub fn collections_in(root: &Path) -> Vec<Installed> {
     let below = |name: &str| visible_names(&collection_folder(root, name));
-    let names = below("").into_iter().flat_map(|space| below(&space).into_iter().map(move |name| format!("{space}.{name}")));
+    let names = below("")
+        .into_iter()
+        .flat_map(|space| below(&space).into_iter().map(move |name| format!("{space}.{name}")));
     let installed = |name: String| {
         let info = collection_info(&collection_folder(root, &name)).ok()??;
         Some(Installed { name, version: text(&info, "version").unwrap_or_default() })

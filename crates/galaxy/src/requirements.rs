@@ -42,7 +42,10 @@ pub(crate) enum Origin {
 /// Every value is text, so that the version `1.10` does not become 1.1.
 pub(crate) fn read_yaml(path: &Path) -> Result<Value> {
     let plain = |text: &str| matches!(text, "" | "~" | "null").then_some(Value::None);
-    Ok(yaml::load_all_data_with(&Source::read(path)?, plain)?.into_iter().next().unwrap_or_default())
+    Ok(yaml::load_all_data_with(&Source::read(path)?, plain)?
+        .into_iter()
+        .next()
+        .unwrap_or_default())
 }
 
 pub(crate) fn text(entry: &Value, key: &str) -> Option<String> {
@@ -65,10 +68,14 @@ impl Requirements {
     pub fn read(path: &Path) -> Result<Self> {
         let document = read_yaml(path)?;
         let (roles, collections) = match &document {
-            Value::None => return Err(Diagnostic::error(format!("{} lists no requirements", path.display()))),
+            Value::None => {
+                return Err(Diagnostic::error(format!("{} lists no requirements", path.display())));
+            }
             Value::Dict(parts) => {
                 let known = ["roles", "collections"];
-                if let Some(key) = parts.keys().find(|key| !known.contains(&key.to_string().as_str())) {
+                if let Some(key) =
+                    parts.keys().find(|key| !known.contains(&key.to_string().as_str()))
+                {
                     let error = wrong(format!("`{key}` is neither `roles` nor `collections`"), key);
                     return Err(error.suggest(&key.to_string(), known));
                 }
@@ -77,7 +84,8 @@ impl Requirements {
             _ => (Some(&document), None),
         };
         let collections = entries(collections, "`collections`")?.iter().map(Collection::parse);
-        let mut found = Self { roles: Vec::new(), collections: collections.collect::<Result<_>>()? };
+        let mut found =
+            Self { roles: Vec::new(), collections: collections.collect::<Result<_>>()? };
         for entry in entries(roles, "the roles")? {
             let included = text(entry, "include").map(|name| {
                 let beside = path.with_file_name(&name);
@@ -102,19 +110,28 @@ impl Role {
                 let src = text(entry, "src").or_else(|| name.clone());
                 (src.unwrap_or_default(), text(entry, "version").unwrap_or_default(), name)
             }
-            _ => match entry.as_str().unwrap_or_default().split(',').map(str::trim).collect::<Vec<_>>()[..] {
+            _ => match entry
+                .as_str()
+                .unwrap_or_default()
+                .split(',')
+                .map(str::trim)
+                .collect::<Vec<_>>()[..]
+            {
                 [src] => (src.into(), String::new(), None),
                 [src, version] => (src.into(), version.into(), None),
                 [src, version, name] => (src.into(), version.into(), Some(name.into())),
                 _ => return Err(wrong("write a role as SOURCE[,VERSION[,NAME]]", entry)),
             },
         };
-        let prefix = ["git", "hg"].into_iter().find_map(|scm| Some((scm, src.strip_prefix(scm)?.strip_prefix('+')?)));
+        let prefix = ["git", "hg"]
+            .into_iter()
+            .find_map(|scm| Some((scm, src.strip_prefix(scm)?.strip_prefix('+')?)));
         let scm = prefix.map(|(scm, _)| scm.to_owned()).or_else(|| text(entry, "scm"));
         if let Some(scm) = scm.as_ref().filter(|scm| *scm != "git") {
             return Err(wrong(format!("roles from `{scm}` are not supported; only git is"), entry));
         }
-        let is_on_github = src.starts_with("http") && src.contains("github.com") && !src.ends_with(".tar.gz");
+        let is_on_github =
+            src.starts_with("http") && src.contains("github.com") && !src.ends_with(".tar.gz");
         let name = name.filter(|name| *name != src).unwrap_or_else(|| name_of(&src));
         if src.is_empty() {
             return Err(wrong("a role needs `name` or `src`", entry));
@@ -153,15 +170,32 @@ impl Collection {
         let name = name.ok_or_else(|| wrong("a collection needs `name`", entry))?;
         let split = |separator| name.split_once(separator).unwrap_or((&name, ""));
         let (origin, version) = match kind.as_deref() {
-            _ if name.starts_with("git+") || name.starts_with("git@") || kind.as_deref() == Some("git") => {
+            _ if name.starts_with("git+")
+                || name.starts_with("git@")
+                || kind.as_deref() == Some("git") =>
+            {
                 let (url, version) = split(',');
                 (Origin::Git(url.strip_prefix("git+").unwrap_or(url).into()), version)
             }
             Some("file" | "url") => (Origin::Archive(name.clone()), ""),
-            None if name.contains("://") || name.ends_with(".tar.gz") => (Origin::Archive(name.clone()), ""),
-            None | Some("galaxy") if is_name(split(':').0) => (Origin::Galaxy(split(':').0.into()), split(':').1),
-            None | Some("galaxy") => return Err(wrong(format!("`{name}` is not `namespace.name`, an archive or a git URL"), entry)),
-            Some(kind) => return Err(wrong(format!("collections of the type `{kind}` are not supported"), entry)),
+            None if name.contains("://") || name.ends_with(".tar.gz") => {
+                (Origin::Archive(name.clone()), "")
+            }
+            None | Some("galaxy") if is_name(split(':').0) => {
+                (Origin::Galaxy(split(':').0.into()), split(':').1)
+            }
+            None | Some("galaxy") => {
+                return Err(wrong(
+                    format!("`{name}` is not `namespace.name`, an archive or a git URL"),
+                    entry,
+                ));
+            }
+            Some(kind) => {
+                return Err(wrong(
+                    format!("collections of the type `{kind}` are not supported"),
+                    entry,
+                ));
+            }
         };
         if entry.get("signatures").is_some() {
             return Err(wrong("`signatures` are not supported", entry));
@@ -173,6 +207,8 @@ impl Collection {
 
 /// `namespace.name`, which becomes a path.
 pub(crate) fn is_name(name: &str) -> bool {
-    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     name.split_once('.').is_some_and(|(namespace, name)| is_word(namespace) && is_word(name))
 }

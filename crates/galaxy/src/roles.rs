@@ -69,10 +69,16 @@ impl Installer<'_> {
                 return Ok(Vec::new());
             }
             None if !place.exists() => {}
-            None if force && first_file(&place, &ROLE_META).is_some() => installed::refuse_working_copy(&place)?,
+            None if force && first_file(&place, &ROLE_META).is_some() => {
+                installed::refuse_working_copy(&place)?
+            }
             None => {
                 let error = Diagnostic::error(format!("{} is there already", place.display()));
-                return Err(error.hint(if force { "it is not a role; move it away" } else { "--force replaces a role" }));
+                return Err(error.hint(if force {
+                    "it is not a role; move it away"
+                } else {
+                    "--force replaces a role"
+                }));
             }
         }
         let stage = Stage::within(folder)?;
@@ -99,7 +105,8 @@ impl Installer<'_> {
         } else if role.src.contains('/') || Path::new(&role.src).is_file() {
             self.read_archive(&role.src)?
         } else {
-            let (version, bytes) = self.search(&self.servers, "v1", |api| self.download_role(api, role))?;
+            let (version, bytes) =
+                self.search(&self.servers, "v1", |api| self.download_role(api, role))?;
             role.version = version;
             bytes
         };
@@ -110,23 +117,39 @@ impl Installer<'_> {
         let (owner, name) = (role.src.rsplit_once('.'))
             .ok_or_else(|| Diagnostic::error("a role on Galaxy is named `owner.role`"))?;
         self.say(format!("- downloading role '{name}', owned by {owner}"));
-        let found = api.json("roles/", &[("owner__username", owner), ("name", name)])?.unwrap_or_default();
-        let Some(about) = found.get("results").and_then(|results| results.as_list()?.first()) else { return Ok(None) };
+        let found =
+            api.json("roles/", &[("owner__username", owner), ("name", name)])?.unwrap_or_default();
+        let Some(about) = found.get("results").and_then(|results| results.as_list()?.first())
+        else {
+            return Ok(None);
+        };
         let field = |key| text(about, key).unwrap_or_default();
         let releases = api.list(&format!("roles/{}/versions/?page_size=50", field("id")))?;
-        let names: Vec<String> = releases.iter().filter_map(|release| text(release, "name")).collect();
+        let names: Vec<String> =
+            releases.iter().filter_map(|release| text(release, "name")).collect();
         let branch = text(about, "github_branch").unwrap_or("master".into());
         let version = match role.version.as_str() {
             "" => names.iter().max_by_key(|name| version::key(name)).unwrap_or(&branch),
-            wanted if names.is_empty() || names.contains(&role.version) || ["master", &branch].contains(&wanted) => &role.version,
+            wanted
+                if names.is_empty()
+                    || names.contains(&role.version)
+                    || ["master", &branch].contains(&wanted) =>
+            {
+                &role.version
+            }
             wanted => {
                 let error = Diagnostic::error(format!("it has no version {wanted}"));
                 return Err(error.hint(format!("its versions are: {}", names.join(", "))));
             }
         };
-        let release = releases.iter().find(|release| text(release, "name").as_ref() == Some(version));
+        let release =
+            releases.iter().find(|release| text(release, "name").as_ref() == Some(version));
         let url = release.and_then(|release| text(release, "download_url")).unwrap_or_else(|| {
-            format!("https://github.com/{}/{}/archive/{version}.tar.gz", field("github_user"), field("github_repo"))
+            format!(
+                "https://github.com/{}/{}/archive/{version}.tar.gz",
+                field("github_user"),
+                field("github_repo")
+            )
         });
         self.say(format!("- downloading role from {}", shown(&url)));
         Ok(Some((version.clone(), api.download(&url)?)))
@@ -137,16 +160,24 @@ impl Installer<'_> {
             let file = first_file(role, names).filter(|_| self.with_dependencies);
             Ok(file.map(|path| read_yaml(&path)).transpose()?.unwrap_or_default())
         };
-        let (meta, listed) = (read(&ROLE_META)?, read(&["meta/requirements.yml", "meta/requirements.yaml"])?);
+        let (meta, listed) =
+            (read(&ROLE_META)?, read(&["meta/requirements.yml", "meta/requirements.yaml"])?);
         let declared = entries(meta.get("dependencies"), "`dependencies`")?;
-        let listed = entries(if listed.as_dict().is_some() { listed.get("roles") } else { Some(&listed) }, "the roles")?;
-        let mut roles: Vec<Role> = declared.iter().chain(listed).map(Role::parse).collect::<Result<_>>()?;
+        let listed = entries(
+            if listed.as_dict().is_some() { listed.get("roles") } else { Some(&listed) },
+            "the roles",
+        )?;
+        let mut roles: Vec<Role> =
+            declared.iter().chain(listed).map(Role::parse).collect::<Result<_>>()?;
         roles.retain(|role| !role.is_local());
         Ok(roles)
     }
 }
 
 fn other_version(wanted: &Role, installed: &str, flag: &str) -> Diagnostic {
-    let text = format!("{} is installed in the version `{installed}`, not {}", wanted.name, wanted.version);
+    let text = format!(
+        "{} is installed in the version `{installed}`, not {}",
+        wanted.name, wanted.version
+    );
     Diagnostic::warning(text).hint(format!("{flag} replaces it"))
 }

@@ -34,20 +34,30 @@ pub(crate) fn shown(url: &str) -> String {
 }
 
 fn joined(base: Option<&Url>, text: &str) -> Result<Url> {
-    Url::options().base_url(base).parse(text).map_err(|error| Diagnostic::error(format!("a URL is wrong: {error}")))
+    Url::options()
+        .base_url(base)
+        .parse(text)
+        .map_err(|error| Diagnostic::error(format!("a URL is wrong: {error}")))
 }
 
 impl Installer<'_> {
     /// `None` if there is no such thing.
     fn get(&self, url: &Url, token: Option<&str>) -> Result<Option<Vec<u8>>> {
-        let failed = |cause: String| Diagnostic::error(format!("cannot get {}: {cause}", shown(url.as_str())));
-        let client = stead_web::client(self.env)?.tls_danger_accept_invalid_certs(self.ignore_certs);
+        let failed = |cause: String| {
+            Diagnostic::error(format!("cannot get {}: {cause}", shown(url.as_str())))
+        };
+        let client =
+            stead_web::client(self.env)?.tls_danger_accept_invalid_certs(self.ignore_certs);
         let request = stead_web::build(client.timeout(self.timeout))?.get(url.clone());
-        let request = token.into_iter().fold(request, |it, token| it.header("Authorization", format!("Token {token}")));
+        let request = token
+            .into_iter()
+            .fold(request, |it, token| it.header("Authorization", format!("Token {token}")));
         let response = request.send().map_err(|error| failed(stead_web::root_cause(&error)))?;
         match response.status() {
             StatusCode::NOT_FOUND => return Ok(None),
-            status if !status.is_success() => return Err(failed(format!("the server answered {status}"))),
+            status if !status.is_success() => {
+                return Err(failed(format!("the server answered {status}")));
+            }
             _ => {}
         }
         let mut bytes = Vec::new();
@@ -59,7 +69,8 @@ impl Installer<'_> {
     }
 
     fn need(&self, url: &Url, token: Option<&str>) -> Result<Vec<u8>> {
-        self.get(url, token)?.ok_or_else(|| Diagnostic::error(format!("{} does not exist", shown(url.as_str()))))
+        self.get(url, token)?
+            .ok_or_else(|| Diagnostic::error(format!("{} does not exist", shown(url.as_str()))))
     }
 
     /// A file or a URL.
@@ -72,9 +83,16 @@ impl Installer<'_> {
     }
 
     /// Asks each server in turn until `find` gives something.
-    pub(crate) fn search<T>(&self, servers: &[Server], version: &str, find: impl Fn(&Api<'_>) -> Result<Option<T>>) -> Result<T> {
+    pub(crate) fn search<T>(
+        &self,
+        servers: &[Server],
+        version: &str,
+        find: impl Fn(&Api<'_>) -> Result<Option<T>>,
+    ) -> Result<T> {
         for server in servers {
-            if let Some(found) = self.api(server, version)?.map(|api| find(&api)).transpose()?.flatten() {
+            if let Some(found) =
+                self.api(server, version)?.map(|api| find(&api)).transpose()?.flatten()
+            {
                 return Ok(found);
             }
         }
@@ -85,12 +103,14 @@ impl Installer<'_> {
     /// A server's URL may be that of its API, or that of its web pages.
     fn api<'a>(&'a self, server: &'a Server, version: &str) -> Result<Option<Api<'a>>> {
         let root = joined(None, &format!("{}/", server.url.trim_end_matches('/')))?;
-        let below = (!root.path().ends_with("/api/")).then(|| joined(Some(&root), "api/")).transpose()?;
+        let below =
+            (!root.path().ends_with("/api/")).then(|| joined(Some(&root), "api/")).transpose()?;
         for base in below.into_iter().chain([root]) {
             let answer = self.get(&base, server.token.as_deref())?.unwrap_or_default();
             let about: Value = serde_json::from_slice(&answer).unwrap_or_default();
             if let Some(versions) = about.get("available_versions") {
-                let base = text(versions, version).map(|path| joined(Some(&base), &path)).transpose()?;
+                let base =
+                    text(versions, version).map(|path| joined(Some(&base), &path)).transpose()?;
                 return Ok(base.map(|base| Api { installer: self, server, base }));
             }
         }
@@ -110,7 +130,9 @@ impl Api<'_> {
             url.query_pairs_mut().extend_pairs(query);
         }
         let parse = |bytes: Vec<u8>| {
-            serde_json::from_slice(&bytes).map_err(|_| Diagnostic::error(format!("{} did not answer with JSON", shown(url.as_str()))))
+            serde_json::from_slice(&bytes).map_err(|_| {
+                Diagnostic::error(format!("{} did not answer with JSON", shown(url.as_str())))
+            })
         };
         self.installer.get(&url, self.token_for(&url))?.map(parse).transpose()
     }
@@ -119,9 +141,19 @@ impl Api<'_> {
     pub(crate) fn list(&self, path: &str) -> Result<Vec<Value>> {
         let (mut items, mut next) = (Vec::new(), Some(path.to_owned()));
         for _ in 0..MOST_PAGES {
-            let Some(page) = next.map(|path| self.json(&path, &[])).transpose()?.flatten() else { return Ok(items) };
-            items.extend(page.get("results").or(page.get("data")).and_then(Value::as_list).into_iter().flatten().cloned());
-            next = text(&page, "next_link").or_else(|| text(page.get("links").unwrap_or(&page), "next"));
+            let Some(page) = next.map(|path| self.json(&path, &[])).transpose()?.flatten() else {
+                return Ok(items);
+            };
+            items.extend(
+                page.get("results")
+                    .or(page.get("data"))
+                    .and_then(Value::as_list)
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
+            next = text(&page, "next_link")
+                .or_else(|| text(page.get("links").unwrap_or(&page), "next"));
         }
         Err(Diagnostic::error("the server's list does not end"))
     }

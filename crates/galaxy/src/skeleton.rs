@@ -14,7 +14,10 @@ const USUAL: [(&str, &str); 10] = [
     ("defaults/main.yml", "---\n# Variables that users of NAME may set.\n"),
     ("files", ""),
     ("handlers/main.yml", "---\n# The handlers of NAME.\n"),
-    ("meta/main.yml", "---\ngalaxy_info:\n  author: \"\"\n  description: \"\"\n  license: \"\"\n  min_ansible_version: \"2.15\"\n\ndependencies: []\n"),
+    (
+        "meta/main.yml",
+        "---\ngalaxy_info:\n  author: \"\"\n  description: \"\"\n  license: \"\"\n  min_ansible_version: \"2.15\"\n\ndependencies: []\n",
+    ),
     ("tasks/main.yml", "---\n# The tasks of NAME.\n"),
     ("templates", ""),
     ("tests/inventory", "localhost ansible_connection=local\n"),
@@ -29,7 +32,17 @@ pub fn start_role(place: &Path, skeleton: Option<&Path>, extra_vars: &Dict) -> R
     let mut files = Files::new();
     if let Some(skeleton) = skeleton {
         let mut vars = dict! { "role_name" => &*name, "role_type" => "default", "dependencies" => Vec::<String>::new() };
-        let blanks = ["author", "company", "description", "documentation_url", "homepage_url", "issue_tracker_url", "license", "min_ansible_version", "repository_url"];
+        let blanks = [
+            "author",
+            "company",
+            "description",
+            "documentation_url",
+            "homepage_url",
+            "issue_tracker_url",
+            "license",
+            "min_ansible_version",
+            "repository_url",
+        ];
         vars.extend(blanks.map(|name| (name, "")));
         vars.extend(extra_vars);
         gather(skeleton, Path::new(""), &vars, &mut files)?;
@@ -41,7 +54,8 @@ pub fn start_role(place: &Path, skeleton: Option<&Path>, extra_vars: &Dict) -> R
         let path = place.join(path);
         let written = match content {
             None => fs::create_dir_all(&path),
-            Some(bytes) => fs::create_dir_all(path.parent().unwrap_or(place)).and_then(|()| fs::write(&path, bytes)),
+            Some(bytes) => fs::create_dir_all(path.parent().unwrap_or(place))
+                .and_then(|()| fs::write(&path, bytes)),
         };
         written.map_err(|error| Diagnostic::io("write", &path, &error))
     })
@@ -50,7 +64,9 @@ pub fn start_role(place: &Path, skeleton: Option<&Path>, extra_vars: &Dict) -> R
 /// A `.j2` file is rendered, unless it is one of the role's own templates.
 fn gather(skeleton: &Path, below: &Path, vars: &Dict, files: &mut Files) -> Result<()> {
     let folder = skeleton.join(below);
-    for entry in fs::read_dir(&folder).map_err(|error| Diagnostic::io("list", &folder, &error))?.flatten() {
+    for entry in
+        fs::read_dir(&folder).map_err(|error| Diagnostic::io("list", &folder, &error))?.flatten()
+    {
         let (source, path) = (entry.path(), below.join(entry.file_name()));
         if path.ends_with(".git") || path.ends_with(".git_keep") {
             continue;
@@ -58,11 +74,17 @@ fn gather(skeleton: &Path, below: &Path, vars: &Dict, files: &mut Files) -> Resu
         if source.is_dir() {
             files.push((path.clone(), None));
             gather(skeleton, &path, vars, files)?;
-        } else if path.extension().is_some_and(|ending| ending == "j2") && !path.starts_with("templates") {
-            let text = Templar::new(vars).render(&Source::read(&source)?, &RenderOptions::default())?;
+        } else if path.extension().is_some_and(|ending| ending == "j2")
+            && !path.starts_with("templates")
+        {
+            let text =
+                Templar::new(vars).render(&Source::read(&source)?, &RenderOptions::default())?;
             files.push((path.with_extension(""), Some(text.into())));
         } else {
-            files.push((path, Some(fs::read(&source).map_err(|error| Diagnostic::io("read", &source, &error))?)));
+            files.push((
+                path,
+                Some(fs::read(&source).map_err(|error| Diagnostic::io("read", &source, &error))?),
+            ));
         }
     }
     Ok(())

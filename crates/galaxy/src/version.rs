@@ -32,7 +32,9 @@ mod tests {
 
     #[test]
     fn ranges_compare_numbers_and_put_previews_first() {
-        for (version, range) in [("1.10.0", ">1.9, <2"), ("2.0.0-rc1", "<2.0.0"), ("v1.0.0", "1.0"), ("3", "*")] {
+        for (version, range) in
+            [("1.10.0", ">1.9, <2"), ("2.0.0-rc1", "<2.0.0"), ("v1.0.0", "1.0"), ("3", "*")]
+        {
             assert!(satisfies(version, range), "{version} {range}");
         }
         assert!(!satisfies("1.2.0", ">=1.0.0,!=1.2.0"));

@@ -11,8 +11,8 @@ use stead_template::{Dict, Str, Value, dict, yaml};
 use stead_vault::Keyring;
 
 use crate::lookups::Library;
-use crate::vars::Merging;
 use crate::search::SearchPath;
+use crate::vars::Merging;
 use crate::{Config, Fallback, key_value};
 
 /// The release of ansible-core that playbooks see in `ansible_version`.
@@ -97,7 +97,10 @@ impl Setup {
     pub fn read_inventory(&self) -> Result<(Inventory, Diagnostics), Diagnostics> {
         let search = SearchPath::new([".".into()]);
         let reader = Reader {
-            settings: &Settings { merge_hashes: self.config.merging == Merging::Deep, ..self.config.inventory_settings.clone() },
+            settings: &Settings {
+                merge_hashes: self.config.merging == Merging::Deep,
+                ..self.config.inventory_settings.clone()
+            },
             registry: &self.registry,
             env: &self.env,
             vault: &self.vault,

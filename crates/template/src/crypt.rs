@@ -23,7 +23,9 @@ impl Scheme {
             "bcrypt" | "blowfish" => Ok(Self::Bcrypt),
             "sha256" => Ok(Self::Sha256),
             "sha512" => Ok(Self::Sha512),
-            _ => Err(Error::new(format!("the hash `{name}` is not supported; sha512, sha256, bcrypt and md5 are"))),
+            _ => Err(Error::new(format!(
+                "the hash `{name}` is not supported; sha512, sha256, bcrypt and md5 are"
+            ))),
         }
     }
 
@@ -62,20 +64,30 @@ impl Recipe {
         let (scheme, most) = (self.scheme, self.scheme.salt_size());
         let size = self.salt.as_ref().map(String::len).or(self.salt_size).unwrap_or(most);
         let fewest = if scheme == Scheme::Bcrypt { most } else { 3 };
-        if !(fewest..=most).contains(&size) || self.salt.iter().flat_map(|it| it.chars()).any(|c| !DIGITS.contains(c)) {
-            return Err(Error::new(format!("this hash's salt is {fewest} to {most} letters, digits, dots and slashes")));
+        if !(fewest..=most).contains(&size)
+            || self.salt.iter().flat_map(|it| it.chars()).any(|c| !DIGITS.contains(c))
+        {
+            return Err(Error::new(format!(
+                "this hash's salt is {fewest} to {most} letters, digits, dots and slashes"
+            )));
         }
         let mut seed = self.salt.clone().unwrap_or_default().into_bytes();
         if self.salt.is_none() {
             seed.resize(size, 0);
-            getrandom::fill(&mut seed).map_err(|error| Error::new(format!("no random numbers: {error}")))?;
+            getrandom::fill(&mut seed)
+                .map_err(|error| Error::new(format!("no random numbers: {error}")))?;
         }
         let triples = seed[..seed.len() - 1].as_chunks::<3>().0.iter();
-        let salt: String = triples.flat_map(|[low, middle, high]| digits(&[*high, *middle, *low])).take(most).collect();
+        let salt: String = triples
+            .flat_map(|[low, middle, high]| digits(&[*high, *middle, *low]))
+            .take(most)
+            .collect();
         let rounds = |usual: u32| self.rounds.filter(|rounds| *rounds > 0).unwrap_or(usual);
         let hash = match scheme {
             Scheme::Md5 => (rounds(0) == 0).then(|| md5_crypt(password.as_bytes(), &salt)),
-            Scheme::Bcrypt => bcrypt(password, &seed, rounds(12), self.ident.as_deref().unwrap_or("2b")),
+            Scheme::Bcrypt => {
+                bcrypt(password, &seed, rounds(12), self.ident.as_deref().unwrap_or("2b"))
+            }
             Scheme::Sha256 => sha_crypt(scheme, password, &salt, rounds(535_000).max(1000)),
             Scheme::Sha512 => sha_crypt(scheme, password, &salt, rounds(656_000).max(1000)),
         };
@@ -106,7 +118,11 @@ fn bcrypt(password: &str, seed: &[u8], cost: u32, ident: &str) -> Option<String>
         "2y" => bcrypt::Version::TwoY,
         _ => return None,
     };
-    Some(bcrypt::hash_with_salt(password, cost, *seed.first_chunk()?).ok()?.format_for_version(version))
+    Some(
+        bcrypt::hash_with_salt(password, cost, *seed.first_chunk()?)
+            .ok()?
+            .format_for_version(version),
+    )
 }
 
 /// `None` if `rounds` is out of range.
@@ -124,13 +140,28 @@ fn sha_crypt(scheme: Scheme, password: &str, salt: &str, rounds: u32) -> Option<
 /// Weak, but installers and `htpasswd` files still ask for it.
 fn md5_crypt(password: &[u8], salt: &str) -> String {
     let digest = |parts: &[&[u8]]| Md5::digest(parts.concat()).to_vec();
-    let filler: Vec<u8> = digest(&[password, salt.as_bytes(), password]).into_iter().cycle().take(password.len()).collect();
-    let length_bits = std::iter::successors(Some(password.len()), |bits| Some(bits >> 1)).take_while(|bits| *bits > 0);
-    let length_bits: Vec<u8> = length_bits.map(|bits| if bits & 1 == 1 { 0 } else { password[0] }).collect();
-    let hash = (0..1000).fold(digest(&[password, b"$1$", salt.as_bytes(), &filler, &length_bits]), |hash, round| {
-        let (first, last) = if round % 2 == 1 { (password, &hash[..]) } else { (&hash[..], password) };
-        digest(&[first, if round % 3 == 0 { &[] } else { salt.as_bytes() }, if round % 7 == 0 { &[] } else { password }, last])
-    });
+    let filler: Vec<u8> = digest(&[password, salt.as_bytes(), password])
+        .into_iter()
+        .cycle()
+        .take(password.len())
+        .collect();
+    let length_bits = std::iter::successors(Some(password.len()), |bits| Some(bits >> 1))
+        .take_while(|bits| *bits > 0);
+    let length_bits: Vec<u8> =
+        length_bits.map(|bits| if bits & 1 == 1 { 0 } else { password[0] }).collect();
+    let hash = (0..1000).fold(
+        digest(&[password, b"$1$", salt.as_bytes(), &filler, &length_bits]),
+        |hash, round| {
+            let (first, last) =
+                if round % 2 == 1 { (password, &hash[..]) } else { (&hash[..], password) };
+            digest(&[
+                first,
+                if round % 3 == 0 { &[] } else { salt.as_bytes() },
+                if round % 7 == 0 { &[] } else { password },
+                last,
+            ])
+        },
+    );
     let order = [0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 4, 10, 5, 11].map(|at| hash[at]);
     format!("$1${salt}${}", order.chunks(3).flat_map(digits).collect::<String>())
 }

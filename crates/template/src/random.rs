@@ -16,7 +16,9 @@ impl Random {
     /// `length` characters, each from `alphabet`.
     pub fn text(&mut self, alphabet: &str, length: usize) -> Result<String, Error> {
         let alphabet: Vec<char> = alphabet.chars().collect();
-        (0..crate::eval::operators::check_size(length)?).map(|_| Ok(alphabet[self.index(alphabet.len())?])).collect()
+        (0..crate::eval::operators::check_size(length)?)
+            .map(|_| Ok(alphabet[self.index(alphabet.len())?]))
+            .collect()
     }
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) -> Result<(), Error> {
@@ -31,10 +33,15 @@ impl Random {
     }
 
     pub(crate) fn below(&mut self, limit: u64) -> Result<u64, Error> {
-        let bits = limit.checked_ilog2().ok_or_else(|| Error::new("there is nothing to choose from"))? + 1;
+        let bits =
+            limit.checked_ilog2().ok_or_else(|| Error::new("there is nothing to choose from"))? + 1;
         loop {
             let low = self.word()?;
-            let number = if bits <= 32 { low >> (32 - bits) } else { low | self.word()? >> (64 - bits) << 32 };
+            let number = if bits <= 32 {
+                low >> (32 - bits)
+            } else {
+                low | self.word()? >> (64 - bits) << 32
+            };
             if number < limit {
                 return Ok(number);
             }
@@ -43,7 +50,9 @@ impl Random {
 
     fn word(&mut self) -> Result<u64, Error> {
         let Some(twister) = &mut self.0 else {
-            return getrandom::u32().map(u64::from).map_err(|error| Error::new(format!("no random numbers: {error}")));
+            return getrandom::u32()
+                .map(u64::from)
+                .map_err(|error| Error::new(format!("no random numbers: {error}")));
         };
         Ok(twister.next())
     }

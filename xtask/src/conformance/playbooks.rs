@@ -23,8 +23,10 @@ fn recordings_are_current(context: &Context) -> Result<()> {
         let python = context.rigs().ansible()?.join("python");
         let run = |env: &[(&str, &str)], args: &[&str]| -> Result<_> {
             let (tool, args) = args.split_first().context("a command is empty")?;
-            let command =
-                lab.ansible(&format!("ansible-{tool}").replace("-adhoc", ""))?.args(args).envs(env.iter().copied());
+            let command = lab
+                .ansible(&format!("ansible-{tool}").replace("-adhoc", ""))?
+                .args(args)
+                .envs(env.iter().copied());
             let output = command.env("ANSIBLE_PYTHON_INTERPRETER", &python).output()?;
             Ok((output.code, output.stdout))
         };

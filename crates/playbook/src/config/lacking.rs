@@ -6,9 +6,8 @@ use stead_template::Value;
 use super::reader::Reader;
 
 /// Settings that would change what tasks do: their keys, and the values that change nothing.
-const REFUSED: &[(&[&str], &[&str])] = &[
-    (&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"]),
-];
+const REFUSED: &[(&[&str], &[&str])] =
+    &[(&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"])];
 
 /// Settings that a run can do without.
 const WARNED: &[(&[&str], &[&str])] = &[

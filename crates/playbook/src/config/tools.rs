@@ -97,15 +97,21 @@ impl GalaxySettings {
 
 /// Those of `server_list`, each with a section of its own, or else the one of `server`.
 fn galaxy_servers(r: &mut Reader<'_>) -> Vec<GalaxyServer> {
-    let url = r.text(&["galaxy.server", "ANSIBLE_GALAXY_SERVER"]).unwrap_or("https://galaxy.ansible.com".into());
+    let url = r
+        .text(&["galaxy.server", "ANSIBLE_GALAXY_SERVER"])
+        .unwrap_or("https://galaxy.ansible.com".into());
     let names = r.list(&["galaxy.server_list", "ANSIBLE_GALAXY_SERVER_LIST"]);
     if names.is_empty() {
         return vec![GalaxyServer { name: "default".into(), url, token: None }];
     }
     let server = |name: String| {
         let setting = |key: &str| {
-            let in_file = r.entries.get(&format!("galaxy_server.{name}.{key}")).map(|entry| &*entry.text);
-            r.env.non_empty(&format!("ANSIBLE_GALAXY_SERVER_{name}_{key}").to_uppercase()).or(in_file).map(String::from)
+            let in_file =
+                r.entries.get(&format!("galaxy_server.{name}.{key}")).map(|entry| &*entry.text);
+            r.env
+                .non_empty(&format!("ANSIBLE_GALAXY_SERVER_{name}_{key}").to_uppercase())
+                .or(in_file)
+                .map(String::from)
         };
         GalaxyServer { url: setting("url").unwrap_or_default(), token: setting("token"), name }
     };

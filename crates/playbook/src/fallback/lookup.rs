@@ -10,7 +10,12 @@ use super::session::Session;
 use crate::Setup;
 
 /// Has ansible-core confirm the lookup before the first task. `unknown` is the error if it cannot.
-pub(crate) fn note_lookup(name: &str, unknown: Diagnostic, place: &Span, setup: &Setup) -> Result<()> {
+pub(crate) fn note_lookup(
+    name: &str,
+    unknown: Diagnostic,
+    place: &Span,
+    setup: &Setup,
+) -> Result<()> {
     let lookup = Foreign { name: name.to_owned(), collections: Vec::new(), is_lookup: true };
     setup.fallback.note(&lookup, unknown.at(place), setup)
 }
@@ -23,7 +28,12 @@ pub(crate) struct ForeignLookup<'a> {
 }
 
 impl ForeignLookup<'_> {
-    pub(crate) fn run(&self, unknown: Diagnostic, templar: &Templar<'_>, setup: &Setup) -> Result<Vec<Value>> {
+    pub(crate) fn run(
+        &self,
+        unknown: Diagnostic,
+        templar: &Templar<'_>,
+        setup: &Setup,
+    ) -> Result<Vec<Value>> {
         if setup.options.no_fallback || setup.fallback.program(&setup.env).is_none() {
             return Err(unknown);
         }

@@ -10,10 +10,10 @@ use super::task::TASK_KEYWORDS;
 use super::{Loader, at_key, builtin_name};
 use crate::actions::{self, Builtin};
 use crate::fallback::Foreign;
+use crate::key_value;
 use crate::keywords::Keywords;
 use crate::model::{Action, Call, Meta};
 use crate::vars::at_value;
-use crate::{key_value};
 
 const LANGUAGE_ACTIONS: [&str; 5] =
     ["meta", "include_tasks", "import_tasks", "include_role", "import_role"];

@@ -247,7 +247,8 @@ impl Loader<'_> {
             ));
         }
         let lookup = key.strip_prefix("with_");
-        let unknown = lookup.and_then(|name| self.lookup_check()(name, fields.span_of_key(key)?).err());
+        let unknown =
+            lookup.and_then(|name| self.lookup_check()(name, fields.span_of_key(key)?).err());
         self.found.extend(unknown.map(|error| at_key(error, fields, key)));
         let over = fields.get(key)?.clone();
         if over.is_none() {

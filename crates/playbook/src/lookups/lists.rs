@@ -75,8 +75,8 @@ pub(super) fn subelements(query: &Query<'_>) -> Found {
         }
         _ => return Err(mistake("`subelements` needs a list and the name of a key")),
     };
-    let skip_missing = query.flag("skip_missing") == Some(true) ||
-        flags.iter().any(|flags| flags.get("skip_missing").is_some_and(Value::is_truthy));
+    let skip_missing = query.flag("skip_missing") == Some(true)
+        || flags.iter().any(|flags| flags.get("skip_missing").is_some_and(Value::is_truthy));
     let mut pairs = Vec::new();
     for owner in
         owners.into_iter().filter(|owner| !owner.get("skipped").is_some_and(Value::is_truthy))

@@ -130,7 +130,12 @@ impl Lookups for Library<'_> {
 
 /// Each lookup's full name, with the names of its options.
 pub fn signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
-    LOOKUPS.iter().map(|(name, options, _)| (if name.contains('.') { (*name).into() } else { format!("ansible.builtin.{name}") }, options.to_vec()))
+    LOOKUPS.iter().map(|(name, options, _)| {
+        (
+            if name.contains('.') { (*name).into() } else { format!("ansible.builtin.{name}") },
+            options.to_vec(),
+        )
+    })
 }
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
@@ -140,10 +145,12 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 fn position(name: &str) -> Result<usize> {
     let collections = ["ansible.builtin.", "ansible.legacy.", GENERAL];
     let short = collections.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    LOOKUPS.iter().position(|(known, ..)| known.trim_start_matches(GENERAL) == short).ok_or_else(|| {
-        Diagnostic::error(format!("the lookup `{name}` is unknown or not built in"))
-            .suggest(short, LOOKUPS.iter().map(|(known, ..)| *known))
-    })
+    LOOKUPS.iter().position(|(known, ..)| known.trim_start_matches(GENERAL) == short).ok_or_else(
+        || {
+            Diagnostic::error(format!("the lookup `{name}` is unknown or not built in"))
+                .suggest(short, LOOKUPS.iter().map(|(known, ..)| *known))
+        },
+    )
 }
 
 fn mistake(text: impl Into<String>) -> Error {

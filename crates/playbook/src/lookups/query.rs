@@ -20,8 +20,11 @@ pub(super) struct Query<'a> {
 
 impl Query<'_> {
     pub(super) fn check_options(&self) -> Result<(), Error> {
-        let Some(option) = self.options.names().find(|option| !self.known.contains(option)) else { return Ok(()) };
-        let text = format!("the lookup `{}` has no option `{option}`, or it is not supported", self.name);
+        let Some(option) = self.options.names().find(|option| !self.known.contains(option)) else {
+            return Ok(());
+        };
+        let text =
+            format!("the lookup `{}` has no option `{option}`, or it is not supported", self.name);
         Err(Diagnostic::error(text).suggest(option, self.known.iter().copied()).into())
     }
 
@@ -38,7 +41,9 @@ impl Query<'_> {
     }
 
     pub(super) fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>, Error> {
-        let parse = |text: String| text.trim().parse().map_err(|_| mistake(format!("`{name}` cannot be `{text}`")));
+        let parse = |text: String| {
+            text.trim().parse().map_err(|_| mistake(format!("`{name}` cannot be `{text}`")))
+        };
         self.text(name).map(parse).transpose()
     }
 
@@ -47,10 +52,17 @@ impl Query<'_> {
     }
 
     /// One of `choices`, by default the first.
-    pub(super) fn choice(&self, name: &str, choices: &[&'static str]) -> Result<&'static str, Error> {
+    pub(super) fn choice(
+        &self,
+        name: &str,
+        choices: &[&'static str],
+    ) -> Result<&'static str, Error> {
         let given = self.text(name);
-        let chosen = choices.iter().find(|choice| given.as_ref().is_none_or(|given| given == *choice));
-        chosen.copied().ok_or_else(|| mistake(format!("`{name}` must be one of {}", choices.join(", "))))
+        let chosen =
+            choices.iter().find(|choice| given.as_ref().is_none_or(|given| given == *choice));
+        chosen
+            .copied()
+            .ok_or_else(|| mistake(format!("`{name}` must be one of {}", choices.join(", "))))
     }
 
     /// A file as `src` would find it; `kind` is a role's folder for such files.
@@ -59,14 +71,22 @@ impl Query<'_> {
     }
 
     /// For lookups whose terms may carry options after a space: `key file=a.ini`.
-    pub(super) fn each_with_inline_options(&self, look: impl Fn(&str, &Query<'_>) -> Found) -> Found {
+    pub(super) fn each_with_inline_options(
+        &self,
+        look: impl Fn(&str, &Query<'_>) -> Found,
+    ) -> Found {
         let mut found = Vec::new();
         for term in self.texts() {
-            let is_option = |(at, _): &(usize, &str)| term[at + 1..].split(' ').next().is_some_and(|word| word.contains('='));
-            let (key, inline) = term.split_at(term.match_indices(' ').find(is_option).map_or(term.len(), |(at, _)| at));
+            let is_option = |(at, _): &(usize, &str)| {
+                term[at + 1..].split(' ').next().is_some_and(|word| word.contains('='))
+            };
+            let (key, inline) = term
+                .split_at(term.match_indices(' ').find(is_option).map_or(term.len(), |(at, _)| at));
             let words = key_value::parse(&inline.into())?;
             if words.rest.is_some() {
-                return Err(mistake("only `name=value` may follow an option; put quotes around a value that has spaces"));
+                return Err(mistake(
+                    "only `name=value` may follow an option; put quotes around a value that has spaces",
+                ));
             }
             let mut options = self.options.clone();
             options.extend(words.pairs);

@@ -17,14 +17,22 @@ pub(super) fn config(query: &Query<'_>) -> Found {
     let on_missing = query.choice("on_missing", &["error", "warn", "skip"])?;
     let settings = match (query.text("plugin_type"), query.text("plugin_name")) {
         (None, None) => general(config),
-        (Some(kind), Some(name)) => of_plugin(config, &kind, name.rsplit('.').next().unwrap_or_default())
-            .ok_or_else(|| mistake(format!("stead has no {kind} plugin `{name}` with settings")))?,
+        (Some(kind), Some(name)) => {
+            of_plugin(config, &kind, name.rsplit('.').next().unwrap_or_default()).ok_or_else(
+                || mistake(format!("stead has no {kind} plugin `{name}` with settings")),
+            )?
+        }
         _ => return Err(mistake("give both `plugin_type` and `plugin_name`, or neither")),
     };
     let mut found = Vec::new();
     for term in query.terms {
-        let name = term.as_str().ok_or_else(|| mistake(format!("a setting's name cannot be {}", term.kind())))?;
-        let missing = || Diagnostic::error(format!("stead has no setting `{name}`")).suggest(name, settings.names());
+        let name = term
+            .as_str()
+            .ok_or_else(|| mistake(format!("a setting's name cannot be {}", term.kind())))?;
+        let missing = || {
+            Diagnostic::error(format!("stead has no setting `{name}`"))
+                .suggest(name, settings.names())
+        };
         match (settings.get(name), on_missing) {
             (Some(value), _) => found.push(value.clone()),
             (None, "error") => return Err(missing().into()),

@@ -6,9 +6,20 @@ use stead_template::{Error, Value};
 
 use super::{Found, Query, mistake};
 
-pub(super) const INI_OPTIONS: [&str; 10] =
-    ["file", "section", "type", "re", "default", "encoding", "case_sensitive", "allow_no_value", "allow_none", "interpolation"];
-pub(super) const CSV_OPTIONS: [&str; 6] = ["file", "col", "keycol", "delimiter", "default", "encoding"];
+pub(super) const INI_OPTIONS: [&str; 10] = [
+    "file",
+    "section",
+    "type",
+    "re",
+    "default",
+    "encoding",
+    "case_sensitive",
+    "allow_no_value",
+    "allow_none",
+    "interpolation",
+];
+pub(super) const CSV_OPTIONS: [&str; 6] =
+    ["file", "col", "keycol", "delimiter", "default", "encoding"];
 
 const DEFAULTS: &str = "DEFAULT";
 const DEEPEST_REFERENCE: usize = 10;
@@ -20,8 +31,12 @@ fn read(query: &Query<'_>, usual_name: &str) -> Result<String, Error> {
     let bytes = query.library.setup.vault.read_bytes(&path)?;
     let name = query.text("encoding").unwrap_or("utf-8".into());
     // Python writes `latin-1` and `utf_8` too.
-    let encoding = [name.replace('_', "-"), name.replace(['-', '_'], "")].iter().find_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()));
-    let (text, _, is_damaged) = encoding.ok_or_else(|| mistake(format!("the encoding `{name}` is unknown")))?.decode(&bytes);
+    let encoding = [name.replace('_', "-"), name.replace(['-', '_'], "")]
+        .iter()
+        .find_map(|it| encoding_rs::Encoding::for_label(it.as_bytes()));
+    let (text, _, is_damaged) = encoding
+        .ok_or_else(|| mistake(format!("the encoding `{name}` is unknown")))?
+        .decode(&bytes);
     if is_damaged {
         return Err(mistake(format!("{} is not in the encoding {name}", path.display())));
     }
@@ -33,16 +48,25 @@ pub(super) fn ini(query: &Query<'_>) -> Found {
         let is_properties = query.text("type").is_some_and(|kind| kind == "properties");
         let name = query.text("section").filter(|_| !is_properties).unwrap_or("global".into());
         let text = read(query, "ansible.ini")?;
-        let mut sections = sections(&if is_properties { format!("[{name}]\n{text}") } else { text }, query)?;
+        let mut sections =
+            sections(&if is_properties { format!("[{name}]\n{text}") } else { text }, query)?;
         let mut section = sections.entry(DEFAULTS.into()).or_default().clone();
-        section.extend(sections.swap_remove(&name).ok_or_else(|| mistake(format!("the file has no section [{name}]")))?);
+        section.extend(
+            sections
+                .swap_remove(&name)
+                .ok_or_else(|| mistake(format!("the file has no section [{name}]")))?,
+        );
         let value = |text: &Option<String>| match text {
-            Some(text) if query.flag("interpolation") != Some(false) => interpolate(text, &section, query, 0).map(Value::from),
+            Some(text) if query.flag("interpolation") != Some(false) => {
+                interpolate(text, &section, query, 0).map(Value::from)
+            }
             _ => Ok(text.as_ref().into()),
         };
         if query.flag("re") == Some(true) {
             let pattern = Regex::new(key)?;
-            let matching = section.iter().filter(|(name, _)| pattern.match_start(name).is_ok_and(|it| it.is_some()));
+            let matching = section
+                .iter()
+                .filter(|(name, _)| pattern.match_start(name).is_ok_and(|it| it.is_some()));
             return matching.map(|(_, text)| value(text)).collect();
         }
         let default = || Ok(query.options.get("default").cloned().unwrap_or("".into()));
@@ -52,7 +76,11 @@ pub(super) fn ini(query: &Query<'_>) -> Found {
 }
 
 fn fold(key: &str, query: &Query<'_>) -> String {
-    if query.flag("case_sensitive") == Some(true) { key.trim().into() } else { key.trim().to_lowercase() }
+    if query.flag("case_sensitive") == Some(true) {
+        key.trim().into()
+    } else {
+        key.trim().to_lowercase()
+    }
 }
 
 /// As Python's `configparser` reads them: no comment after a value, and an indented line goes on.
@@ -72,16 +100,26 @@ fn sections(text: &str, query: &Query<'_>) -> Result<IndexMap<String, Section>, 
         if key_indent.is_some_and(|key| indent > key) {
             let value = section.and_then(|section| section.last_mut()?.1.as_mut());
             value.ok_or_else(|| wrong("goes on from a key with no value"))?.extend([&gap, line]);
-        } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+        } else if let Some((name, _)) =
+            line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']'))
+        {
             key_indent = None;
             if sections.insert(name.into(), Section::new()).is_some() {
                 return Err(wrong("repeats a section"));
             }
         } else {
-            let pair = line.split_once(['=', ':']).map(|(key, value)| (key, Some(value.trim().to_owned())));
-            let (key, value) = pair.or(allows_bare.then_some((line, None))).ok_or_else(|| wrong("is not `name = value`"))?;
+            let pair = line
+                .split_once(['=', ':'])
+                .map(|(key, value)| (key, Some(value.trim().to_owned())));
+            let (key, value) = pair
+                .or(allows_bare.then_some((line, None)))
+                .ok_or_else(|| wrong("is not `name = value`"))?;
             key_indent = Some(indent);
-            if section.ok_or_else(|| wrong("is in no section"))?.insert(fold(key, query), value).is_some() {
+            if section
+                .ok_or_else(|| wrong("is in no section"))?
+                .insert(fold(key, query), value)
+                .is_some()
+            {
                 return Err(wrong("repeats a key"));
             }
         }
@@ -90,15 +128,28 @@ fn sections(text: &str, query: &Query<'_>) -> Result<IndexMap<String, Section>, 
 }
 
 /// `%(name)s` is another value of the section, and `%%` is `%`.
-fn interpolate(text: &str, section: &Section, query: &Query<'_>, depth: usize) -> Result<String, Error> {
+fn interpolate(
+    text: &str,
+    section: &Section,
+    query: &Query<'_>,
+    depth: usize,
+) -> Result<String, Error> {
     let (mut done, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('%') {
-        let reference = after.strip_prefix('(').and_then(|it| it.split_once(")s")).filter(|_| depth < DEEPEST_REFERENCE);
-        let named = reference.and_then(|(name, after)| Some((section.get(&fold(name, query))?.as_ref()?, after)));
+        let reference = after
+            .strip_prefix('(')
+            .and_then(|it| it.split_once(")s"))
+            .filter(|_| depth < DEEPEST_REFERENCE);
+        let named = reference
+            .and_then(|(name, after)| Some((section.get(&fold(name, query))?.as_ref()?, after)));
         let (part, after) = match (after.strip_prefix('%'), named) {
             (Some(after), _) => ("%".into(), after),
             (_, Some((other, after))) => (interpolate(other, section, query, depth + 1)?, after),
-            _ => return Err(mistake("a `%` in the value names no other key; write `%%`, or pass `interpolation=false`")),
+            _ => {
+                return Err(mistake(
+                    "a `%` in the value names no other key; write `%%`, or pass `interpolation=false`",
+                ));
+            }
         };
         done.extend([before, &part]);
         rest = after;
@@ -112,11 +163,18 @@ pub(super) fn csvfile(query: &Query<'_>) -> Found {
     }
     query.each_with_inline_options(|key, query| {
         let delimiter = query.text("delimiter").filter(|text| text != "TAB").unwrap_or("\t".into());
-        let delimiter = delimiter.parse().map_err(|_| mistake("`delimiter` must be one character, or TAB"))?;
+        let delimiter =
+            delimiter.parse().map_err(|_| mistake("`delimiter` must be one character, or TAB"))?;
         let cell = |row: &[String], option, usual| -> Result<String, Error> {
             let index = query.number(option)?.unwrap_or(usual);
-            let place = if index < 0 { row.len().checked_add_signed(index) } else { Some(index.unsigned_abs()) };
-            place.and_then(|it| row.get(it).cloned()).ok_or_else(|| mistake(format!("a row has no column {index}")))
+            let place = if index < 0 {
+                row.len().checked_add_signed(index)
+            } else {
+                Some(index.unsigned_abs())
+            };
+            place
+                .and_then(|it| row.get(it).cloned())
+                .ok_or_else(|| mistake(format!("a row has no column {index}")))
         };
         for row in rows(&read(query, "ansible.csv")?, delimiter) {
             if cell(&row, "keycol", 0)? == key {

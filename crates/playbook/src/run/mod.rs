@@ -47,7 +47,11 @@ pub fn run(
         halt: None,
     });
     let events = &|event| {
-        setup.warnings.take().into_iter().for_each(|warning| events.emit(Event::Diagnostic(warning)));
+        setup
+            .warnings
+            .take()
+            .into_iter()
+            .for_each(|warning| events.emit(Event::Diagnostic(warning)));
         events.emit(event);
     };
     let (background, orders) = Background::new();

@@ -72,7 +72,7 @@ fn run(text: &str, agrees: bool, check: bool) -> (Verdict, String) {
     let mut registry = Registry::default();
     registry.add(Act(Arc::clone(&log)));
     let setup = Setup {
-warnings: stead_playbook::Warnings::default(),
+        warnings: stead_playbook::Warnings::default(),
         vault: stead_vault::Keyring::default(),
         config: Config::load(folder.path(), &env).unwrap().0,
         options: Options { check, ..Options::default() },

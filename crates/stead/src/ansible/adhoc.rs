@@ -212,7 +212,10 @@ impl Brief<'_> {
                 let stderr = stderr.map(|text| format!(" (stderr) {text}")).unwrap_or_default();
                 format!("{word} | rc={} | (stdout) {}{stderr}", field("rc"), escaped("stdout"))
             }
-            (_, true) => format!("{word} => {}", fields(if result.verbose { 4 } else { 0 }).replace('\n', "")),
+            (_, true) => format!(
+                "{word} => {}",
+                fields(if result.verbose { 4 } else { 0 }).replace('\n', "")
+            ),
             (_, false) if is_text => {
                 let text = ["stdout", "stderr", "msg"].map(field).concat().replace("\r\n", "\n");
                 format!("{} | rc={} >>\n{text}", word.trim_end_matches('!'), field("rc"))

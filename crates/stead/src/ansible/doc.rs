@@ -70,7 +70,8 @@ pub(super) fn collections(context: &Context) -> BTreeMap<String, usize> {
     for family in <Family as clap::ValueEnum>::value_variants() {
         for (name, about) in catalog(*family, context) {
             let names = aliases(&about).chain([name]);
-            let homes: BTreeSet<String> = names.filter_map(|name| Some(name.rsplit_once('.')?.0.to_owned())).collect();
+            let homes: BTreeSet<String> =
+                names.filter_map(|name| Some(name.rsplit_once('.')?.0.to_owned())).collect();
             homes.into_iter().for_each(|home| *counts.entry(home).or_default() += 1);
         }
     }

@@ -168,7 +168,7 @@ impl HostFlags {
             config,
             options,
             vault,
- warnings: stead_playbook::Warnings::default(),
+            warnings: stead_playbook::Warnings::default(),
             registry: wiring::registry(context),
             fallback: Fallback::default(),
             connector: context.connector.clone(),

@@ -31,7 +31,13 @@ struct Flags {
     #[arg(long, global = true, value_name = "SECONDS")]
     timeout: Option<u64>,
     /// The folders for roles, or for collections, with colons between them
-    #[arg(short = 'p', long = "roles-path", alias = "collections-path", global = true, value_name = "FOLDERS")]
+    #[arg(
+        short = 'p',
+        long = "roles-path",
+        alias = "collections-path",
+        global = true,
+        value_name = "FOLDERS"
+    )]
     paths: Vec<String>,
     /// Accepted for scripts
     #[arg(short, long, action = clap::ArgAction::Count, global = true, hide = true)]
@@ -129,7 +135,11 @@ struct Galaxy<'a> {
     context: &'a Context,
 }
 
-pub(super) fn command(usage: &str, args: Vec<OsString>, context: &Context) -> Result<ExitCode, ExitCode> {
+pub(super) fn command(
+    usage: &str,
+    args: Vec<OsString>,
+    context: &Context,
+) -> Result<ExitCode, ExitCode> {
     let flags: Flags = context.ui.parse(usage, args)?;
     let galaxy = Galaxy { flags: &flags, config: settings(context)?, context };
     let outcome = match &flags.subject {
@@ -137,7 +147,10 @@ pub(super) fn command(usage: &str, args: Vec<OsString>, context: &Context) -> Re
         | Subject::Implied(RoleAction::Install(install))
         | Subject::Collection(CollectionAction::Install(install)) => {
             if install.names.is_empty() && install.file.is_none() {
-                return Err(misuse(&Diagnostic::error("name what to install, or a file with -r"), context));
+                return Err(misuse(
+                    &Diagnostic::error("name what to install, or a file with -r"),
+                    context,
+                ));
             }
             galaxy.install(install)
         }
@@ -149,8 +162,11 @@ pub(super) fn command(usage: &str, args: Vec<OsString>, context: &Context) -> Re
             galaxy.list_collections(name.as_deref());
             Ok(())
         }
-        Subject::Role(RoleAction::Remove { names }) | Subject::Implied(RoleAction::Remove { names }) => galaxy.remove(names),
-        Subject::Role(RoleAction::Init(init)) | Subject::Implied(RoleAction::Init(init)) => galaxy.init(init),
+        Subject::Role(RoleAction::Remove { names })
+        | Subject::Implied(RoleAction::Remove { names }) => galaxy.remove(names),
+        Subject::Role(RoleAction::Init(init)) | Subject::Implied(RoleAction::Init(init)) => {
+            galaxy.init(init)
+        }
     };
     outcome.map(|()| ExitCode::SUCCESS).map_err(|error| context.ui.fail(error))
 }
@@ -163,7 +179,8 @@ impl Galaxy<'_> {
     /// Those of `-p`, then the configured ones.
     fn folders(&self, configured: &[PathBuf]) -> Vec<PathBuf> {
         let given = self.flags.paths.iter().flat_map(|paths| paths.split(':'));
-        let all = given.map(|path| self.context.env.expand_home(path)).chain(configured.iter().cloned());
+        let all =
+            given.map(|path| self.context.env.expand_home(path)).chain(configured.iter().cloned());
         let mut folders = Vec::new();
         for folder in all.filter_map(|path| std::path::absolute(path).ok()) {
             folders.extend((!folders.contains(&folder)).then_some(folder));
@@ -177,21 +194,27 @@ impl Galaxy<'_> {
     }
 
     fn requirements(&self, install: &Install) -> Result<Requirements> {
-        let mut wanted = install.file.as_deref().map(Requirements::read).transpose()?.unwrap_or_default();
+        let mut wanted =
+            install.file.as_deref().map(Requirements::read).transpose()?.unwrap_or_default();
         let names = install.names.iter().map(Into::into);
         if matches!(self.flags.subject, Subject::Collection(_)) {
             wanted.roles.clear();
-            wanted.collections.extend(names.map(|name| Collection::parse(&name)).collect::<Result<Vec<_>>>()?);
+            wanted
+                .collections
+                .extend(names.map(|name| Collection::parse(&name)).collect::<Result<Vec<_>>>()?);
             return Ok(wanted);
         } else if install.file.is_none() {
             wanted.roles = names.map(|name| Role::parse(&name)).collect::<Result<_>>()?;
         } else if !install.names.is_empty() {
             wanted.roles.retain(|role| install.names.contains(&role.name));
         }
-        let only_roles = matches!(self.flags.subject, Subject::Role(_)) || !self.flags.paths.is_empty();
+        let only_roles =
+            matches!(self.flags.subject, Subject::Role(_)) || !self.flags.paths.is_empty();
         if only_roles && !std::mem::take(&mut wanted.collections).is_empty() {
             let warning = Diagnostic::warning("the file's collections are left out");
-            self.context.ui.report([&warning.hint("`galaxy collection install -r FILE` installs them")]);
+            self.context
+                .ui
+                .report([&warning.hint("`galaxy collection install -r FILE` installs them")]);
         }
         Ok(wanted)
     }
@@ -201,10 +224,20 @@ impl Galaxy<'_> {
         let (flags, settings) = (self.flags, &self.config.galaxy);
         let chosen = flags.server.as_ref().map(|given| {
             let listed = settings.servers.iter().find(|server| server.name == *given);
-            (listed.map_or(given, |server| &server.url), listed.and_then(|server| server.token.as_ref()))
+            (
+                listed.map_or(given, |server| &server.url),
+                listed.and_then(|server| server.token.as_ref()),
+            )
         });
-        let listed = settings.servers.iter().filter(|_| chosen.is_none()).map(|server| (&server.url, server.token.as_ref()));
-        let server = |(url, token): (&String, Option<&String>)| Server { url: url.clone(), token: token.or(flags.token.as_ref()).cloned() };
+        let listed = settings
+            .servers
+            .iter()
+            .filter(|_| chosen.is_none())
+            .map(|server| (&server.url, server.token.as_ref()));
+        let server = |(url, token): (&String, Option<&String>)| Server {
+            url: url.clone(),
+            token: token.or(flags.token.as_ref()).cloned(),
+        };
         let ui = &self.context.ui;
         let installer = Installer {
             servers: chosen.into_iter().chain(listed).map(server).collect(),
@@ -233,26 +266,36 @@ impl Galaxy<'_> {
             self.say("Starting galaxy collection install process");
             let built_in = doc::collections(self.context);
             let line = |name: &str| {
-                let count = built_in.get(name).filter(|_| !install.download || name == "ansible.builtin")?;
+                let count = built_in
+                    .get(name)
+                    .filter(|_| !install.download || name == "ansible.builtin")?;
                 Some(format!(
                     "'{name}' is built in, with {count} of its modules and plugins; nothing was downloaded. \
                      Its other modules need ansible-core, and --download."
                 ))
             };
-            installer.install_collections(collections, &self.targets(&self.config.collections_path), &line)?;
+            installer.install_collections(
+                collections,
+                &self.targets(&self.config.collections_path),
+                &line,
+            )?;
         }
         Ok(())
     }
 
     fn list_roles(&self, only: Option<&str>) {
-        for folder in self.folders(&self.config.roles_path).iter().filter(|folder| folder.is_dir()) {
+        for folder in self.folders(&self.config.roles_path).iter().filter(|folder| folder.is_dir())
+        {
             let mut roles = stead_galaxy::roles_in(folder);
             roles.retain(|role| only.is_none_or(|only| role.name == only));
             if only.is_none() || !roles.is_empty() {
                 self.say(&format!("# {}", folder.display()));
             }
             for Installed { name, version } in roles {
-                self.say(&format!("- {name}, {}", if version.is_empty() { "(unknown version)" } else { &version }));
+                self.say(&format!(
+                    "- {name}, {}",
+                    if version.is_empty() { "(unknown version)" } else { &version }
+                ));
             }
         }
     }
@@ -261,11 +304,18 @@ impl Galaxy<'_> {
         let table = |title: &str, mut rows: Vec<Installed>| {
             rows.retain(|row| only.is_none_or(|only| row.name == only));
             let Some(width) = rows.iter().map(|row| row.name.len().max(10)).max() else { return };
-            self.say(&format!("\n# {title}\n{:width$} Version\n{} -------", "Collection", "-".repeat(width)));
+            self.say(&format!(
+                "\n# {title}\n{:width$} Version\n{} -------",
+                "Collection",
+                "-".repeat(width)
+            ));
             rows.iter().for_each(|row| self.say(&format!("{:width$} {}", row.name, row.version)));
         };
         let own = |name| Installed { name, version: "*".into() };
-        table("built in, whole or in part", doc::collections(self.context).into_keys().map(own).collect());
+        table(
+            "built in, whole or in part",
+            doc::collections(self.context).into_keys().map(own).collect(),
+        );
         for folder in self.folders(&self.config.collections_path) {
             table(&folder.display().to_string(), stead_galaxy::collections_in(&folder));
         }
@@ -274,7 +324,10 @@ impl Galaxy<'_> {
     fn remove(&self, names: &[String]) -> Result<()> {
         let folders = self.targets(&self.config.roles_path);
         for name in names {
-            if stead_galaxy::remove_role(folders.first().map_or(Path::new("roles"), PathBuf::as_path), name)? {
+            if stead_galaxy::remove_role(
+                folders.first().map_or(Path::new("roles"), PathBuf::as_path),
+                name,
+            )? {
                 self.say(&format!("- successfully removed {name}"));
             } else {
                 self.say(&format!("- {name} is not installed, skipping."));

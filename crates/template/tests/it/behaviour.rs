@@ -89,7 +89,8 @@ fn mistakes_are_found_without_running_anything() {
     let vars = load(
         "a: ['{{ x | defualt(1) }}', \"{{ x | select('od') }}\"]\nb: '{{ q(\"nope\") }}'\nc: '{{ 1 + }}'\nd: x is nope",
     );
-    let refuse = |name: &str, _: &stead_core::Span| Err(Diagnostic::error(format!("no lookup {name}")));
+    let refuse =
+        |name: &str, _: &stead_core::Span| Err(Diagnostic::error(format!("no lookup {name}")));
     let checker = Checker::new(&refuse);
     assert_eq!(
         checker.value(&vars.clone().into()).to_string(),
@@ -141,7 +142,10 @@ fn options_set_the_delimiters_and_line_ends() {
 /// The hashes are from `openssl passwd`.
 #[test]
 fn passwords_are_checked_as_crypt_does() {
-    for hash in ["$6$saltsalt$TVLlQcbpFVof5W3Yz4DTP6gRstiNuHwwTt6GLc1E5n0U0aDehy0S5knV8wiOQSpT0Y77vwPZN.Pq.H91p5hVO1","$5$rounds=1000$abc$Mz4DiYKTnNKbZLo/mIp3d8Y4aQBhv3uhSwxLDy55/Y8",] {
- assert!(crypt::verify("secret", hash) && !crypt::verify("other", hash));
-}
+    for hash in [
+        "$6$saltsalt$TVLlQcbpFVof5W3Yz4DTP6gRstiNuHwwTt6GLc1E5n0U0aDehy0S5knV8wiOQSpT0Y77vwPZN.Pq.H91p5hVO1",
+        "$5$rounds=1000$abc$Mz4DiYKTnNKbZLo/mIp3d8Y4aQBhv3uhSwxLDy55/Y8",
+    ] {
+        assert!(crypt::verify("secret", hash) && !crypt::verify("other", hash));
+    }
 }

@@ -9,7 +9,9 @@ use crate::library::{Builtin, Call, ok};
 use crate::{Dict, Error, Value, dict};
 
 pub(super) const FILTERS: &[Builtin] = &[
-    Builtin::new("community.general.dict_kv", "key", |call| ok(dict! { call.need("key")? => &call.input })),
+    Builtin::new("community.general.dict_kv", "key", |call| {
+        ok(dict! { call.need("key")? => &call.input })
+    }),
     Builtin::new("community.general.dict", "", |call| {
         let entry = |pair| match &operators::items(pair)?[..] {
             [key, value] => Ok((key.clone(), value.clone())),
@@ -26,11 +28,23 @@ pub(super) const FILTERS: &[Builtin] = &[
         ok(counts)
     }),
     Builtin::new("community.general.groupby_as_dict", "attribute", |call| {
- let mut keyed = Dict::new();
- for item in call.items()? {
- let key = call.templar.member(&item, call.need("attribute")?)?;
- if keyed.insert(call.templar.finish(&key, Form::Result).map_err(|_| Error::new("an item lacks the attribute"))?, item).is_some() { return Err(Error::new(format!("two items have the key {key:?}"))); } }
- ok(keyed) }),
+        let mut keyed = Dict::new();
+        for item in call.items()? {
+            let key = call.templar.member(&item, call.need("attribute")?)?;
+            if keyed
+                .insert(
+                    call.templar
+                        .finish(&key, Form::Result)
+                        .map_err(|_| Error::new("an item lacks the attribute"))?,
+                    item,
+                )
+                .is_some()
+            {
+                return Err(Error::new(format!("two items have the key {key:?}")));
+            }
+        }
+        ok(keyed)
+    }),
     Builtin::new("community.general.version_sort", "reverse", |call| {
         let key = |item: &Value| Ok(version::loose(&item.to_string())?.into());
         ok(sorted_by(&call.items()?, call.flag("reverse"), key)?)
@@ -40,7 +54,8 @@ pub(super) const FILTERS: &[Builtin] = &[
 
 /// The last argument names the key; the input and the others are lists, or lists of lists.
 fn merge_by(call: &Call<'_>) -> Result<Value> {
-    let (index, others) = call.rest().split_last().ok_or_else(|| Error::new("the key to merge by is missing"))?;
+    let (index, others) =
+        call.rest().split_last().ok_or_else(|| Error::new("the key to merge by is missing"))?;
     let how = call.choice("list_merge", LIST_MERGES)?;
     let mut lists = Vec::new();
     for term in std::iter::once(&call.input).chain(others) {
@@ -55,7 +70,9 @@ fn merge_by(call: &Call<'_>) -> Result<Value> {
     for item in lists.iter().flatten() {
         let fields = item.as_dict().ok_or_else(|| Error::expected("a mapping", item))?;
         let Some(key) = fields.get_value(index) else { continue };
-        if let Value::Dict(earlier) = merged.entries_mut().entry(key.clone()).or_insert(Dict::new().into()) {
+        if let Value::Dict(earlier) =
+            merged.entries_mut().entry(key.clone()).or_insert(Dict::new().into())
+        {
             merge(earlier, fields, call.flag("recursive"), how);
         }
     }

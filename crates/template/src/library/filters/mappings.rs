@@ -36,7 +36,8 @@ pub(super) const FILTERS: &[Builtin] = &[
     }),
 ];
 
-pub(super) const LIST_MERGES: &[&str] = &["replace", "keep", "append", "prepend", "append_rp", "prepend_rp"];
+pub(super) const LIST_MERGES: &[&str] =
+    &["replace", "keep", "append", "prepend", "append_rp", "prepend_rp"];
 
 fn one_or_many(value: &Value) -> &[Value] {
     value.as_list().map_or(std::slice::from_ref(value), |list| list)

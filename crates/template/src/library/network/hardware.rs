@@ -9,7 +9,9 @@ pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.hwaddr ansible.utils.macaddr", "query", respell),
     Builtin::new("ansible.utils.slaac", "query", |call| {
         let net = Net::parse(&call.input).filter(|net| !net.is_v4());
-        let Some((net, mac)) = net.zip(call.given("query").and_then(parse)) else { return ok(false) };
+        let Some((net, mac)) = net.zip(call.given("query").and_then(parse)) else {
+            return ok(false);
+        };
         let interface = (mac >> 24 << 40 | 0xfffe << 24 | mac & 0xff_ffff) ^ 2 << 56;
         Ok(net.spell(net.first() | u128::from(interface)))
     }),
@@ -31,7 +33,11 @@ fn parse(value: &Value) -> Option<u64> {
 fn respell(call: &Call<'_>) -> Result<Value> {
     let query = call.string("query")?.unwrap_or("");
     let Some(mac) = parse(&call.input) else {
-        return if matches!(query, "" | "bool") { ok(Value::None) } else { Err(Error::new("expected a MAC address")) };
+        return if matches!(query, "" | "bool") {
+            ok(Value::None)
+        } else {
+            Err(Error::new("expected a MAC address"))
+        };
     };
     let spelled = |groups: usize, width: usize, separator| {
         let bits = 48 / groups;
@@ -60,6 +66,8 @@ fn random(call: &Call<'_>) -> Result<Value> {
         return Err(Error::new("expected up to five bytes of an address, such as 52:54:00"));
     }
     let number = LOWEST + Random::new(call.given("seed"))?.below((1 << 40) - LOWEST)?;
-    bytes.extend(number.to_be_bytes()[3..].iter().take(6 - bytes.len()).map(|byte| format!("{byte:02x}")));
+    bytes.extend(
+        number.to_be_bytes()[3..].iter().take(6 - bytes.len()).map(|byte| format!("{byte:02x}")),
+    );
     ok(bytes.join(":"))
 }

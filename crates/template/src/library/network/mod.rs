@@ -14,7 +14,8 @@ use crate::Value;
 const NOT_GLOBAL: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 \
     192.0.0.0/24 192.0.2.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 \
     ::/127 ::ffff:0:0/96 64:ff9b:1::/48 100::/64 2001::/23 2001:db8::/32 2002::/16 fc00::/7 fe80::/10";
-const GLOBAL_EVEN_SO: &str = "192.0.0.9 192.0.0.10 2001:1::1 2001:1::2 2001:3::/32 2001:4:112::/48 2001:20::/27";
+const GLOBAL_EVEN_SO: &str =
+    "192.0.0.9 192.0.0.10 2001:1::1 2001:1::2 2001:3::/32 2001:4:112::/48 2001:20::/27";
 const LOOPBACK: &str = "127.0.0.0/8 ::1";
 const MULTICAST: &str = "224.0.0.0/4 ff00::/8";
 
@@ -41,7 +42,8 @@ impl Net {
         let host = Self::of(address.parse().ok()?);
         let Some(suffix) = suffix else { return Some(host) };
         let by_mask = || {
-            let mask = Some(Self::of(suffix.parse().ok()?)).filter(|mask| mask.width == host.width)?;
+            let mask =
+                Some(Self::of(suffix.parse().ok()?)).filter(|mask| mask.width == host.width)?;
             mask.as_netmask().or_else(|| mask.as_hostmask())
         };
         host.with_prefix(suffix.parse().ok().or_else(by_mask)?)
@@ -49,7 +51,9 @@ impl Net {
 
     /// Also takes an address as a number.
     fn parse(value: &Value) -> Option<Self> {
-        let text = Some(value).filter(|it| it.is_truthy() && (it.as_str().is_some() || it.as_int().is_some()))?.to_string();
+        let text = Some(value)
+            .filter(|it| it.is_truthy() && (it.as_str().is_some() || it.as_int().is_some()))?
+            .to_string();
         let (number, prefix) = text.split_once('/').unwrap_or((&text, ""));
         let Ok(ip) = number.parse::<u128>() else { return Self::from_text(&text) };
         let in_width = |width| {
@@ -125,7 +129,11 @@ impl Net {
 
     /// A negative index counts from the end.
     fn nth(self, index: i64) -> Option<Self> {
-        let end = if index < 0 { Self { ip: self.last(), ..self }.shifted(index + 1) } else { self.network().shifted(index) };
+        let end = if index < 0 {
+            Self { ip: self.last(), ..self }.shifted(index + 1)
+        } else {
+            self.network().shifted(index)
+        };
         end.filter(|host| host.first() == self.first())
     }
 
@@ -135,7 +143,10 @@ impl Net {
 
     /// Whether the address is in one of the networks, which have spaces between them.
     fn is_in(self, networks: &str) -> bool {
-        networks.split(' ').filter_map(Self::from_text).any(|network| network.contains(Self::of(self.address())))
+        networks
+            .split(' ')
+            .filter_map(Self::from_text)
+            .any(|network| network.contains(Self::of(self.address())))
     }
 
     fn is_global(self) -> bool {

@@ -7,7 +7,8 @@ use crate::{Error, Value};
 
 pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.ipaddr", "query version", |call| {
-        let width = call.get("version").and_then(Value::as_int).map(|it| if it == 4 { 32 } else { 128 });
+        let width =
+            call.get("version").and_then(Value::as_int).map(|it| if it == 4 { 32 } else { 128 });
         ipaddr(call, width)
     }),
     Builtin::new("ansible.utils.ipv4", "query", |call| ipaddr(call, Some(32))),
@@ -15,7 +16,9 @@ pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.ipwrap", "query", |call| {
         let wrapped = |value: &Value, subject: Option<&Value>| {
             let found = answer(value, &query(call), None).ok().filter(Value::is_truthy);
-            found.and_then(|found| answer(subject.unwrap_or(&found), "wrap", None).ok()).unwrap_or_else(|| value.clone())
+            found
+                .and_then(|found| answer(subject.unwrap_or(&found), "wrap", None).ok())
+                .unwrap_or_else(|| value.clone())
         };
         Ok(match &call.input {
             Value::List(items) => items.iter().map(|item| wrapped(item, Some(item))).collect(),
@@ -44,8 +47,14 @@ fn answer(value: &Value, query: &str, width: Option<u32>) -> Result<Value> {
         Some(128) if is_number && !text.contains('/') => Net { width: 128, prefix: 128, ..net },
         _ => net,
     });
-    let Some(net) = net.filter(|net| width.is_none_or(|width| width == net.width)) else { return ok(false) };
-    let subject = Subject { net, has_prefix: text.contains('/'), written: if is_number { net.into() } else { value.clone() } };
+    let Some(net) = net.filter(|net| width.is_none_or(|width| width == net.width)) else {
+        return ok(false);
+    };
+    let subject = Subject {
+        net,
+        has_prefix: text.contains('/'),
+        written: if is_number { net.into() } else { value.clone() },
+    };
     if let Some(answer) = subject.part(query).or_else(|| subject.kind(query)) {
         return Ok(answer);
     }
@@ -76,10 +85,16 @@ impl Subject {
             "address" | "ip" => (is_host || !net.is_v4()).then(|| net.spell(net.ip)).into(),
             "host" => is_host.then_some(net).into(),
             "address/prefix" | "host/prefix" | "gateway" | "gw" | "hostnet" | "router" => {
-                if is_big && [net.first(), net.last()].contains(&net.ip) { false.into() } else { net.into() }
+                if is_big && [net.first(), net.last()].contains(&net.ip) {
+                    false.into()
+                } else {
+                    net.into()
+                }
             }
             "ip/prefix" => (is_host && net.host_bits() > 0).then_some(net).into(),
-            "ip_netmask" => (is_host && net.host_bits() > 0).then(|| pair(net.ip, net.netmask())).into(),
+            "ip_netmask" => {
+                (is_host && net.host_bits() > 0).then(|| pair(net.ip, net.netmask())).into()
+            }
             "net" => net.is_network().then_some(net).into(),
             "cidr" => net.into(),
             "subnet" | "network/prefix" => net.network().into(),
@@ -90,8 +105,13 @@ impl Subject {
             "network_netmask" => pair(net.first(), net.netmask()),
             "network_wildcard" => pair(net.first(), net.hostmask()),
             "broadcast" => is_big.then(|| net.spell(net.last())).into(),
-            "size" => net.hostmask().checked_add(1).map_or_else(|| format!("{:.0}", 2_f64.powi(128)).into(), number),
-            "size_usable" => number(net.usable().map_or(0, |range| range.end() - range.start() + 1)),
+            "size" => net
+                .hostmask()
+                .checked_add(1)
+                .map_or_else(|| format!("{:.0}", 2_f64.powi(128)).into(), number),
+            "size_usable" => {
+                number(net.usable().map_or(0, |range| range.end() - range.start() + 1))
+            }
             "int" if self.has_prefix => format!("{}/{}", net.ip, net.prefix).into(),
             "int" => number(net.ip),
             "version" => if net.is_v4() { 4 } else { 6 }.into(),
@@ -102,13 +122,20 @@ impl Subject {
             "wrap" => format!("[{}]", net.address()).into(),
             "ipv4" | "v4" if net.is_v4() => self.written.clone(),
             "ipv4" | "v4" => {
-                let prefix = net.prefix.checked_sub(96).filter(|_| matches!(net.ip >> 32, 0 | 0xffff));
-                prefix.map_or(false.into(), |prefix| Net { width: 32, ip: net.ip & 0xffff_ffff, prefix }.into())
+                let prefix =
+                    net.prefix.checked_sub(96).filter(|_| matches!(net.ip >> 32, 0 | 0xffff));
+                prefix.map_or(false.into(), |prefix| {
+                    Net { width: 32, ip: net.ip & 0xffff_ffff, prefix }.into()
+                })
             }
-            "ipv6" | "v6" if net.is_v4() => Net { width: 128, ip: 0xffff << 32 | net.ip, prefix: net.prefix + 96 }.into(),
+            "ipv6" | "v6" if net.is_v4() => {
+                Net { width: 128, ip: 0xffff << 32 | net.ip, prefix: net.prefix + 96 }.into()
+            }
             "ipv6" | "v6" => self.written.clone(),
             "6to4" if net.is_network() || !net.is_v4() && !net.is_in("2002::/16") => false.into(),
-            "6to4" if net.is_v4() => format!("2002:{:04x}:{:04x}::1/48", net.ip >> 16, net.ip & 0xffff).into(),
+            "6to4" if net.is_v4() => {
+                format!("2002:{:04x}:{:04x}::1/48", net.ip >> 16, net.ip & 0xffff).into()
+            }
             "6to4" => self.written.clone(),
             _ => return None,
         })
@@ -133,18 +160,29 @@ impl Subject {
     /// The queries for other addresses of its network.
     fn neighbour(&self, query: &str) -> Option<Result<Value>> {
         let (net, usable) = (self.net, self.net.usable());
-        let beside = |by| net.shifted(by).filter(|it| usable.as_ref().is_some_and(|range| range.contains(&it.ip)));
+        let beside = |by| {
+            net.shifted(by).filter(|it| usable.as_ref().is_some_and(|range| range.contains(&it.ip)))
+        };
         let found = match query {
             "first_usable" => usable.map(|range| net.spell(*range.start())),
             "last_usable" => usable.map(|range| net.spell(*range.end())),
-            "range_usable" => usable.map(|it| format!("{}-{}", net.spell(*it.start()), net.spell(*it.end())).into()),
+            "range_usable" => usable
+                .map(|it| format!("{}-{}", net.spell(*it.start()), net.spell(*it.end())).into()),
             "next_usable" => beside(1).map(|it| net.spell(it.ip)),
             "previous_usable" => beside(-1).map(|it| net.spell(it.ip)),
-            "peer" if net.host_bits() <= 2 && beside(0).is_some() => Some(net.spell(net.ip ^ net.hostmask())),
-            "peer" => return Some(Err(Error::new("only a host in a /30 or /31 network has a peer"))),
+            "peer" if net.host_bits() <= 2 && beside(0).is_some() => {
+                Some(net.spell(net.ip ^ net.hostmask()))
+            }
+            "peer" => {
+                return Some(Err(Error::new("only a host in a /30 or /31 network has a peer")));
+            }
             _ => return None,
         };
-        Some(if self.has_prefix { ok(found) } else { Err(Error::new(format!("`{query}` needs an address with a prefix"))) })
+        Some(if self.has_prefix {
+            ok(found)
+        } else {
+            Err(Error::new(format!("`{query}` needs an address with a prefix")))
+        })
     }
 
     /// A number picks an address of its network, and a network keeps what is in it.
@@ -159,7 +197,13 @@ impl Subject {
 }
 
 fn reverse_name(net: Net) -> String {
-    let part = |at: u32| if net.is_v4() { format!("{}.", net.ip >> (8 * at) & 0xff) } else { format!("{:x}.", net.ip >> (4 * at) & 0xf) };
+    let part = |at: u32| {
+        if net.is_v4() {
+            format!("{}.", net.ip >> (8 * at) & 0xff)
+        } else {
+            format!("{:x}.", net.ip >> (4 * at) & 0xf)
+        }
+    };
     let (count, zone) = if net.is_v4() { (4, "in-addr.arpa.") } else { (32, "ip6.arpa.") };
     (0..count).map(part).collect::<String>() + zone
 }

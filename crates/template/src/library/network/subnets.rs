@@ -9,7 +9,10 @@ use crate::{Error, Value, dict};
 pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.ipmath", "amount", |call| {
         let moved = need(&call.input)?.shifted(whole(call.need("amount")?)?);
-        ok(moved.ok_or_else(|| Error::new("the result is not an IP address"))?.address().to_string())
+        ok(moved
+            .ok_or_else(|| Error::new("the result is not an IP address"))?
+            .address()
+            .to_string())
     }),
     Builtin::new("ansible.utils.nthhost", "query", |call| {
         let index = call.need("query")?.to_string().parse().ok();
@@ -20,7 +23,9 @@ pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.previous_nth_usable", "offset", |call| nth_usable(call, -1)),
     Builtin::new("ansible.utils.ipsubnet", "query index", subnet),
     Builtin::new("ansible.utils.cidr_merge", "action", merge),
-    Builtin::new("ansible.utils.network_in_network", "test", |call| ok(need(&call.input)?.contains(need(call.need("test")?)?))),
+    Builtin::new("ansible.utils.network_in_network", "test", |call| {
+        ok(need(&call.input)?.contains(need(call.need("test")?)?))
+    }),
     Builtin::new("ansible.utils.network_in_usable", "test", |call| {
         let (outer, inner) = (need(&call.input)?, need(call.need("test")?)?);
         let range = outer.usable().unwrap_or(outer.ip..=outer.ip);
@@ -28,11 +33,16 @@ pub(in crate::library) const FILTERS: &[Builtin] = &[
     }),
     Builtin::new("ansible.utils.reduce_on_network", "network", |call| {
         let (network, items) = (need(call.need("network")?)?, call.items()?);
-        Ok(items.iter().filter(|item| Net::parse(item).is_some_and(|net| network.contains(net))).collect())
+        Ok(items
+            .iter()
+            .filter(|item| Net::parse(item).is_some_and(|net| network.contains(net)))
+            .collect())
     }),
     Builtin::new("ansible.utils.usable_range", "", |call| {
         let net = need(&call.input)?;
-        let count = operators::check_size(net.hostmask().saturating_add(1).try_into().unwrap_or(usize::MAX))?;
+        let count = operators::check_size(
+            net.hostmask().saturating_add(1).try_into().unwrap_or(usize::MAX),
+        )?;
         if net.ip != net.first() {
             return Err(Error::new("expected a network, but the address has host bits"));
         }
@@ -40,8 +50,12 @@ pub(in crate::library) const FILTERS: &[Builtin] = &[
         ok(dict! { "usable_ips" => all, "number_of_ips" => count })
     }),
     Builtin::new("ansible.utils.ip4_hex", "delimiter", |call| {
-        let address: std::net::Ipv4Addr = call.str()?.parse().map_err(|_| Error::new("expected an IPv4 address"))?;
-        ok(address.octets().map(|byte| format!("{byte:02x}")).join(call.string("delimiter")?.unwrap_or("")))
+        let address: std::net::Ipv4Addr =
+            call.str()?.parse().map_err(|_| Error::new("expected an IPv4 address"))?;
+        ok(address
+            .octets()
+            .map(|byte| format!("{byte:02x}"))
+            .join(call.string("delimiter")?.unwrap_or("")))
     }),
     Builtin::new("ansible.utils.ipv6form", "format", |call| {
         let net = need(&call.input)?;
@@ -67,7 +81,10 @@ fn whole(value: &Value) -> Result<i64> {
 fn nth_usable(call: &Call<'_>, direction: i64) -> Result<Value> {
     let Some(net) = Net::parse(&call.input) else { return ok(false) };
     let moved = net.shifted(whole(call.need("offset")?)?.saturating_mul(direction));
-    ok(moved.zip(net.usable()).filter(|(it, range)| range.contains(&it.ip)).map(|(it, _)| net.spell(it.ip)))
+    ok(moved
+        .zip(net.usable())
+        .filter(|(it, range)| range.contains(&it.ip))
+        .map(|(it, _)| net.spell(it.ip)))
 }
 
 /// With a prefix length: the subnets of a network, or the networks around an address. With a
@@ -82,19 +99,33 @@ fn subnet(call: &Call<'_>) -> Result<Value> {
     let Ok(prefix) = query.parse::<u32>() else {
         let outer = Some(need(&query.into())?).filter(|outer| outer.contains(net));
         let outer = outer.ok_or_else(|| Error::new(format!("{net} is not in that network")))?;
-        return ok((net.ip - outer.first()).checked_shr(net.host_bits()).unwrap_or(0).saturating_add(1).to_string());
+        return ok((net.ip - outer.first())
+            .checked_shr(net.host_bits())
+            .unwrap_or(0)
+            .saturating_add(1)
+            .to_string());
     };
     let Some(sized) = net.with_prefix(prefix) else { return ok(false) };
     let found = if net.host_bits() == 0 {
         let index = index.unwrap_or(0);
         let length = index.saturating_add(if index < 0 { net.width } else { prefix }.into());
-        u32::try_from(length).ok().filter(|it| (prefix..net.width).contains(it)).map(|prefix| Net { prefix, ..net }.network())
+        u32::try_from(length)
+            .ok()
+            .filter(|it| (prefix..net.width).contains(it))
+            .map(|prefix| Net { prefix, ..net }.network())
     } else {
         let last = prefix.checked_sub(net.prefix).map(ones);
-        let last = last.ok_or_else(|| Error::new(format!("{net} has no subnet as large as /{prefix}")))?;
+        let last =
+            last.ok_or_else(|| Error::new(format!("{net} has no subnet as large as /{prefix}")))?;
         let Some(index) = index else { return ok(last.saturating_add(1).to_string()) };
-        let place = if index < 0 { last.checked_add_signed((index + 1).into()) } else { index.try_into().ok() };
-        let offset = place.filter(|place| *place <= last).map(|place| place.checked_shl(sized.host_bits()).unwrap_or(0));
+        let place = if index < 0 {
+            last.checked_add_signed((index + 1).into())
+        } else {
+            index.try_into().ok()
+        };
+        let offset = place
+            .filter(|place| *place <= last)
+            .map(|place| place.checked_shl(sized.host_bits()).unwrap_or(0));
         offset.and_then(|offset| sized.at(net.ip + offset))
     };
     Ok(found.map_or(false.into(), Value::from))
@@ -116,7 +147,9 @@ fn merge(call: &Call<'_>) -> Result<Value> {
         if merged.last().is_some_and(|last| last.contains(net)) {
             continue;
         }
-        while let Some(both) = parent(net).filter(|it| merged.last().is_some_and(|last| parent(*last) == Some(*it))) {
+        while let Some(both) =
+            parent(net).filter(|it| merged.last().is_some_and(|last| parent(*last) == Some(*it)))
+        {
             merged.pop();
             net = both;
         }
@@ -128,13 +161,22 @@ fn merge(call: &Call<'_>) -> Result<Value> {
 /// The first bits of an address, or with a negative amount the last.
 fn cut(call: &Call<'_>) -> Result<Value> {
     let (net, amount) = (need(&call.input)?, whole(call.need("amount")?)?);
-    let count = u32::try_from(amount.unsigned_abs()).map_or(net.width, |count| count.min(net.width));
-    let bits = if amount < 0 { net.ip & ones(count) } else { net.ip.checked_shr(net.width - count).unwrap_or(0) };
+    let count =
+        u32::try_from(amount.unsigned_abs()).map_or(net.width, |count| count.min(net.width));
+    let bits = if amount < 0 {
+        net.ip & ones(count)
+    } else {
+        net.ip.checked_shr(net.width - count).unwrap_or(0)
+    };
     let size = if net.is_v4() { 8 } else { 16 };
     let group = |index: u32| {
         let left = count - index * size;
         let value = bits >> left.saturating_sub(size) & ones(left.min(size));
         if net.is_v4() { value.to_string() } else { format!("{value:x}") }
     };
-    ok((0..count.div_ceil(size)).map(group).collect::<Vec<_>>().join(if net.is_v4() { "." } else { ":" }))
+    ok((0..count.div_ceil(size)).map(group).collect::<Vec<_>>().join(if net.is_v4() {
+        "."
+    } else {
+        ":"
+    }))
 }

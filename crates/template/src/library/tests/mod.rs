@@ -13,8 +13,15 @@ use crate::eval::operators;
 use crate::syntax::{Arithmetic, Comparison};
 use crate::value::Kind;
 
-pub(super) const ALL: &[&[Builtin]] =
-    &[TYPES, COMPARISONS, TEXT, files::TESTS, results::TESTS, version::TESTS, super::network::tests::TESTS];
+pub(super) const ALL: &[&[Builtin]] = &[
+    TYPES,
+    COMPARISONS,
+    TEXT,
+    files::TESTS,
+    results::TESTS,
+    version::TESTS,
+    super::network::tests::TESTS,
+];
 
 const TYPES: &[Builtin] = &[
     Builtin::raw("defined", "", |call| ok(!call.input.is_undefined()?)),

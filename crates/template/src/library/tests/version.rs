@@ -16,12 +16,13 @@ fn compare(call: &Call<'_>) -> Result<Value> {
     if call.given("strict").is_some() && call.given("version_type").is_some() {
         return Err(Error::new("give only one of `strict` and `version_type`"));
     }
-    let parse = match call.choice("version_type", &["loose", "strict", "semver", "semantic", "pep440"])? {
-        "loose" if !call.flag("strict") => loose,
-        "loose" | "strict" => strict,
-        "pep440" => pep440,
-        _ => semantic,
-    };
+    let parse =
+        match call.choice("version_type", &["loose", "strict", "semver", "semantic", "pep440"])? {
+            "loose" if !call.flag("strict") => loose,
+            "loose" | "strict" => strict,
+            "pep440" => pep440,
+            _ => semantic,
+        };
     let key = |value: &Value| {
         let text = value.to_string();
         let key = if text.is_empty() { None } else { parse(&text)? };
@@ -80,8 +81,11 @@ fn semantic(text: &str) -> Result<Option<Value>> {
 fn pep440(text: &str) -> Result<Option<Value>> {
     let pattern = r"(?i)^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|beta|preview|pre|a|b|c|rc)[-_.]?(\d*))?(?:(?:-(?=\d)|[-_.]?(?:post|rev|r)[-_.]?)(\d*))?(?:[-_.]?dev[-_.]?(\d*))?(?:\+([a-z\d._-]+))?$";
     Ok(Regex::new(pattern)?.search(text.trim())?.map(|found| {
-        let number = |index, absent: i64| Value::Int(found.group(index).map_or(absent, |it| it.parse().unwrap_or(0)));
-        let mut release: Vec<Value> = found.group(2).unwrap_or_default().split('.').map(part).collect();
+        let number = |index, absent: i64| {
+            Value::Int(found.group(index).map_or(absent, |it| it.parse().unwrap_or(0)))
+        };
+        let mut release: Vec<Value> =
+            found.group(2).unwrap_or_default().split('.').map(part).collect();
         while release.pop_if(|last| *last == Value::Int(0)).is_some() {}
         // A bare development release comes before the alphas, and the release after its previews.
         let stage = match found.group(3).map(|word| word.to_lowercase().remove(0)) {
@@ -91,8 +95,18 @@ fn pep440(text: &str) -> Result<Option<Value>> {
             Some(_) => 3,
             None => 4,
         };
-        let local = found.group(7).into_iter().flat_map(|local| local.split(['.', '_', '-'])).map(part);
+        let local =
+            found.group(7).into_iter().flat_map(|local| local.split(['.', '_', '-'])).map(part);
         let local = local.map(|part| Value::from([part.as_int().is_some().into(), part])).collect();
-        [number(1, 0), release.into(), stage.into(), number(4, 0), number(5, -1), number(6, i64::MAX), local].into()
+        [
+            number(1, 0),
+            release.into(),
+            stage.into(),
+            number(4, 0),
+            number(5, -1),
+            number(6, i64::MAX),
+            local,
+        ]
+        .into()
     }))
 }
