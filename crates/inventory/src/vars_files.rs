@@ -79,9 +79,7 @@ pub struct VarsFolder {
 impl VarsFolder {
     pub fn read(parent: &Path, vault: &Keyring) -> Result<Self> {
         let groups = Arc::new(read_by_name(&parent.join("group_vars"), vault)?);
-        if let Some(Err(error)) = groups.get("all") {
-            return Err(error.clone());
-        }
+
         Ok(Self { groups, hosts: Arc::new(read_by_name(&parent.join("host_vars"), vault)?) })
     }
 }

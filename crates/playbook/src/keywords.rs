@@ -59,6 +59,8 @@ pub(crate) struct Keywords {
     pub(crate) module_defaults: Dict,
     /// Where short names of modules and roles are looked for, the nearest first.
     pub(crate) collections: Vec<String>,
+    /// A block around it has a `rescue`.
+    pub(crate) is_rescued: bool,
     pub(crate) roles: Vec<Arc<Role>>,
     pub(crate) role_defaults: Dict,
     pub(crate) role_vars: Dict,

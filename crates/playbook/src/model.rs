@@ -162,6 +162,11 @@ pub(crate) struct Task {
 }
 
 impl Task {
+    /// What a handler listens to: each topic by itself, and after the name of its role.
+    pub(crate) fn topics(&self) -> impl Iterator<Item = String> {
+        self.listen.iter().flat_map(|topic| [topic.clone(), self.title(Some(&topic.into()))])
+    }
+
     /// `name` as a banner shows it.
     pub(crate) fn title(&self, name: Option<&Value>) -> String {
         if let Action::Include(Included::Role, _) = self.call.action {
@@ -195,6 +200,8 @@ pub(crate) enum Action {
     Foreign(Foreign),
     /// A module whose name is a template, with the task that is loaded again once that is resolved.
     Named(Value, Dict),
+    /// Its arguments make no sense, which the playbook has provided for.
+    Broken(Diagnostic),
     Meta(Meta),
     /// With the keywords that the included tasks take over.
     Include(Included, Box<Keywords>),
@@ -212,7 +219,7 @@ impl Action {
             Self::Module(module) => Some(&module.spec),
             Self::Builtin(builtin) => builtin.spec(),
             Self::Include(included, _) => Some(included.spec()),
-            Self::Meta(_) | Self::Foreign(_) | Self::Named(..) => None,
+            Self::Meta(_) | Self::Foreign(_) | Self::Named(..) | Self::Broken(_) => None,
         }
     }
 }

@@ -43,6 +43,8 @@ const PLAYBOOK: &str = r#"
     - community.general.read_csv: {path: /absent.csv}
       register: r
       failed_when: r is not failed or 'absent.csv' not in r.msg
+    - assert:
+        that: lookup('community.general.collection_version', 'no.such', result_not_found=7) == '7'
 "#;
 
 fn keeps_connection_and_modes(context: &Context) -> Result<()> {
@@ -55,7 +57,7 @@ fn keeps_connection_and_modes(context: &Context) -> Result<()> {
     let run =
         run.args(["playbook", "site.yml", "-vvvv", "--diff", "-i"]).arg(lab.hosts()?.inventory());
     run.ok()?
-        .has("run through ansible-core: report, community.general.read_csv")?
+        .has("ansible-core: report, community.general.read_csv, community.general.collection_version")?
         .has("mind this")?
         .has("-old\n+new")?
         .lacks(SECRET)?;

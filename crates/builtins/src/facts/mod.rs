@@ -56,6 +56,7 @@ const MINIMAL: &[(&[&str], Gather)] = &[
         ],
         system::platform,
     ),
+    (&["python"], system::python),
     (&["selinux"], system::selinux),
     (&["service_mgr"], system::service_mgr),
     (&["ssh_pub_keys", "ssh_host_pub_keys"], system::ssh_pub_keys),

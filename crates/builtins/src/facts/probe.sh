@@ -1,5 +1,6 @@
 # Prints all that the facts are made of. $hardware and $network are set if those are wanted.
 _s env; env
+_s python; _p=$(command -v python3) && echo "$_p" && readlink -f "$_p"
 export LC_ALL=C PATH="$PATH:/usr/sbin:/usr/bin:/sbin:/bin"
 exec 2>/dev/null
 # DNS and network file systems can hang.

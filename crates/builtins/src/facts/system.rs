@@ -31,6 +31,17 @@ pub(super) fn platform(probe: &Probe<'_>) -> Dict {
     facts
 }
 
+/// No interpreter is started: the version is that in its file's name.
+pub(super) fn python(probe: &Probe<'_>) -> Dict {
+    let Some((executable, file)) = probe.text("python").split_once('\n') else {
+        return Dict::new();
+    };
+    let numbers = file.rsplit("python").next().unwrap_or_default().split('.');
+    let version: Dict =
+        ["major", "minor"].into_iter().zip(numbers.map_while(|n| n.parse::<i64>().ok())).collect();
+    dict! { "python" => dict! { "executable" => executable, "type" => "cpython", "version" => version } }
+}
+
 pub(super) fn date_time(probe: &Probe<'_>) -> Dict {
     let mut fields = probe.text("date").split('|');
     let [epoch, year, month, day, hour, minute, second, weekday, number, week, zone, offset, nanos] =

@@ -2,10 +2,10 @@
 
 use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_module::{Args, Spec, render_options};
-use stead_template::{Checker, Dict, Str, Value};
+use stead_template::{Dict, Str, Value};
 
 use super::common::keywords_with;
-use super::preview::supposed;
+
 use super::task::TASK_KEYWORDS;
 use super::{Loader, at_key, builtin_name};
 use crate::actions::{self, Builtin};
@@ -106,7 +106,23 @@ impl Loader<'_> {
             self.found.keep(action.map_err(|error| at_key(error, fields, &written.key)))?;
         let mut args = module_defaults(&action, builtin_name(name), keywords);
         if !matches!(action, Action::Meta(_)) {
-            args.extend(self.arguments(written, fields, action.spec()));
+            match arguments(written, fields, action.spec()) {
+                Ok(layers) => args.extend(layers),
+                Err(error) => {
+                    self.mistake(error.clone());
+                    return Some(Call {
+                        written: name.to_owned(),
+                        action: Action::Broken(error),
+                        args,
+                    });
+                }
+            }
+        }
+        if builtin_name(name) == "gather_facts" {
+            // There is one module of facts here, so nothing to run side by side.
+            args.iter_mut()
+                .filter_map(Value::as_dict_mut)
+                .for_each(|given| drop(given.remove("parallel")));
         }
         for layer in &args {
             self.check_arguments(layer, &action, fields, keywords);
@@ -150,11 +166,7 @@ impl Loader<'_> {
         let module = Foreign { name: name.to_owned(), collections, is_lookup: false };
         let is_private = keywords.get(crate::keywords::Setting::NO_LOG).is_some();
         let unknown = if is_private { unknown.without_quote() } else { unknown };
-        self.setup.fallback.note(
-            &module,
-            if self.is_supposed { supposed(unknown) } else { unknown },
-            self.setup,
-        )?;
+        self.leave_to_ansible(&module, unknown)?;
         Ok(Action::Foreign(module))
     }
 
@@ -162,31 +174,6 @@ impl Loader<'_> {
         let error = Diagnostic::error(format!("the module `{name}` is unknown or not built in"));
         let modules = self.setup.registry.module_names();
         error.suggest(builtin_name(name), modules.chain(actions::names()).chain(LANGUAGE_ACTIONS))
-    }
-
-    /// Each layer as a mapping, or as a template that will give one.
-    pub(super) fn arguments(
-        &mut self,
-        written: &Written,
-        fields: &Dict,
-        spec: Option<&Spec>,
-    ) -> Vec<Value> {
-        let short = written.name.rsplit('.').next().unwrap_or_default();
-        let free_form =
-            spec.map_or(FREE_FORM.contains(&short).then_some("_raw_params"), Spec::free_form_arg);
-        let last = written.args.len() - 1;
-        let mut layers = Vec::new();
-        for (at, value) in written.args.iter().enumerate() {
-            let is_args_keyword = at == 0 && at != last && fields.contains_key("args");
-            let parsed =
-                parse_arguments(value, &written.name, free_form.filter(|_| !is_args_keyword));
-            layers.extend(
-                self.found
-                    .keep(parsed.map_err(|e| at_key(e, fields, &written.key)))
-                    .unwrap_or_default(),
-            );
-        }
-        layers
     }
 
     fn check_arguments(
@@ -200,9 +187,9 @@ impl Loader<'_> {
         let mut given = given.clone();
         let mut has_secret = false;
         if let Some(spec) = action.spec() {
-            let found = Args::check(spec, &given).into_iter();
-            self.found
-                .extend(found.map(|error| fields.span().into_iter().fold(error, Diagnostic::at)));
+            for error in Args::check(spec, &given) {
+                self.mistake(fields.span().into_iter().fold(error, Diagnostic::at));
+            }
             has_secret = !Args::secrets(spec, &given, &stead_core::Env::default()).is_empty();
             match spec.name() {
                 "ansible.builtin.assert" => {
@@ -215,9 +202,8 @@ impl Loader<'_> {
                 _ => {}
             }
         }
-        let found = Checker::new(&self.lookup_check()).value(&given.into()).into_iter();
-        self.found
-            .extend(found.map(|error| if has_secret { error.without_quote() } else { error }));
+        let shape = if has_secret { Diagnostic::without_quote } else { |error| error };
+        self.check(shape, |checker| checker.value(&given.into()));
     }
 
     /// A file that is not there yet may be made by an earlier task.
@@ -229,10 +215,28 @@ impl Loader<'_> {
         let name = given.get("src").map(ToString::to_string).unwrap_or_default();
         let path = self.search_path(keywords).find("templates", &name, &self.setup.env);
         if let Ok(source) = path.and_then(|path| self.setup.vault.read(&path)) {
-            self.found
-                .extend(Checker::new(&self.lookup_check()).file(&source, &render_options(given)));
+            self.check(|error| error, |checker| checker.file(&source, &render_options(given)));
         }
     }
+}
+
+/// Each layer as a mapping, or as a template that will give one.
+pub(super) fn arguments(
+    written: &Written,
+    fields: &Dict,
+    spec: Option<&Spec>,
+) -> Result<Vec<Value>> {
+    let short = written.name.rsplit('.').next().unwrap_or_default();
+    let free_form =
+        spec.map_or(FREE_FORM.contains(&short).then_some("_raw_params"), Spec::free_form_arg);
+    let last = written.args.len() - 1;
+    let mut layers = Vec::new();
+    for (at, value) in written.args.iter().enumerate() {
+        let is_args_keyword = at == 0 && at != last && fields.contains_key("args");
+        let parsed = parse_arguments(value, &written.name, free_form.filter(|_| !is_args_keyword));
+        layers.extend(parsed.map_err(|error| at_key(error, fields, &written.key))?);
+    }
+    Ok(layers)
 }
 
 /// `action: copy src=a`, or a mapping with the key `module`.

@@ -88,7 +88,9 @@ impl Loader<'_> {
             }
             _ => None,
         };
-        self.found.extend(problem.map(|error| at_key(error, fields, setting.name)));
+        if let Some(error) = problem {
+            self.mistake(at_key(error, fields, setting.name));
+        }
     }
 
     fn add_module_defaults(&mut self, defaults: &Dict, keywords: &mut Keywords) {

@@ -8,7 +8,7 @@ use stead_core::{Diagnostic, Env, Result};
 use stead_module::{Arg, Args, Spec};
 use stead_template::{Dict, Value};
 
-use super::call::Written;
+use super::call::{Written, arguments};
 use super::common::keywords_with;
 use super::{Loader, Purpose, at_key, builtin_name};
 use crate::keywords::Keywords;
@@ -87,7 +87,10 @@ impl Loader<'_> {
         let mut others = fields.clone();
         others.remove(&written.key);
         self.check_keys(&others, "an import", &known);
-        let layers = self.arguments(written, fields, Some(included.spec()));
+        let Some(layers) = self.found.keep(arguments(written, fields, Some(included.spec())))
+        else {
+            return Vec::new();
+        };
         let Some(layers) = self.keep_resolved(&layers.into(), keywords) else { return Vec::new() };
         let given: Dict =
             crate::vars::items_of(&layers).iter().filter_map(Value::as_dict).flatten().collect();
@@ -159,13 +162,14 @@ impl Loader<'_> {
         inherited.params.extend(self.vars_of(fields));
         let collections = fields.get("collections").map(crate::vars::items_of).unwrap_or_default();
         inherited.collections.splice(..0, collections.iter().map(ToString::to_string));
-        let mut args = self.arguments(written, fields, Some(included.spec()));
+        let mut args =
+            self.found.keep(arguments(written, fields, Some(included.spec()))).unwrap_or_default();
         for given in args.iter_mut().filter_map(Value::as_dict_mut) {
             let applied = self.mapping(given, "apply");
             self.check_keys(&applied, "`apply`", &keywords_with(&[]));
             inherited = self.inherit(&inherited, &applied);
             given.remove("apply");
-            self.found.extend(Args::check(included.spec(), given));
+            Args::check(included.spec(), given).into_iter().for_each(|error| self.mistake(error));
             self.check_templates(&given.clone().into());
         }
         let given: Dict = args.iter().filter_map(Value::as_dict).flatten().collect();

@@ -15,7 +15,7 @@ use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_template::{Checker, Dict, Value};
 
 pub(crate) use self::play::read_vars_file;
-use crate::fallback::note_lookup;
+use crate::fallback::{Foreign, note_lookup};
 use crate::keywords::Keywords;
 use crate::model::Additions;
 use crate::search::SearchPath;
@@ -47,6 +47,8 @@ pub(crate) struct Loader<'a> {
     is_preview: bool,
     /// In a file that an include may or may not name.
     is_supposed: bool,
+    /// In a task with `ignore_errors` or a `rescue`.
+    expects_failure: bool,
     /// An include may add handlers when the play runs.
     adds_handlers: bool,
 }
@@ -92,6 +94,7 @@ impl<'a> Loader<'a> {
             supposed: HashSet::new(),
             is_preview: false,
             is_supposed: false,
+            expects_failure: false,
             adds_handlers: false,
         }
     }
@@ -112,9 +115,14 @@ impl<'a> Loader<'a> {
         );
         let scope = Scope::at_load(&self.vars, keywords, &strongest);
         let search = self.search_path(keywords);
-        Resolver::new(&scope, self.setup, &search).resolve(value).map_err(|error| {
-            error.hint("this is needed before the play starts, so it cannot use a host's variables")
-        })
+        Resolver::new(&scope, self.setup, &search)
+            .optional(Some(value))
+            .map(Option::unwrap_or_default)
+            .map_err(|error| {
+                error.hint(
+                    "this is needed before the play starts, so it cannot use a host's variables",
+                )
+            })
     }
 
     /// Like [`Loader::resolve_now`]. A preview lacks the include's own variables, and lets that pass.
@@ -137,18 +145,42 @@ impl<'a> Loader<'a> {
         SearchPath::new(roles.chain(keywords.include_folders.last()).chain([&self.folder]).cloned())
     }
 
+    /// Reports what `work` finds, as `shape` makes it.
+    fn check(
+        &mut self,
+        shape: fn(Diagnostic) -> Diagnostic,
+        work: impl FnOnce(&Checker<'_>) -> Diagnostics,
+    ) {
+        let found = work(&Checker::new(&self.lookup_check()));
+        found.into_iter().for_each(|error| self.mistake(shape(error)));
+    }
+
+    fn leave_to_ansible(&self, plugin: &Foreign, unknown: Diagnostic) -> Result<()> {
+        let unknown = if self.is_supposed { preview::supposed(unknown) } else { unknown };
+        self.setup.fallback.note(plugin, unknown, self.setup)
+    }
+
+    /// Reports what is wrong with a task's values. If Ansible would fail the task too, and the
+    /// playbook has provided for its failure, the run may go ahead.
+    fn mistake(&mut self, error: Diagnostic) {
+        let is_gap = error.summary().contains("not supported");
+        self.found.push(if self.expects_failure && !is_gap { error.into_warning() } else { error });
+    }
+
     fn check_templates(&mut self, value: &Value) {
-        self.found.extend(Checker::new(&self.lookup_check()).value(value));
+        self.check(|error| error, |checker| checker.value(value));
     }
 
     fn check_condition(&mut self, condition: &Value) {
-        self.found.extend(Checker::new(&self.lookup_check()).condition(condition));
+        self.check(|error| error, |checker| checker.condition(condition));
     }
 
     /// A variable may never be used, so what is wrong with it is only a warning.
     fn check_vars(&mut self, vars: &Dict) {
-        let found = Checker::new(&self.lookup_check()).value(&vars.clone().into());
-        self.found.extend(found.into_iter().map(|error| error.into_warning().without_quote()));
+        self.check(
+            |error| error.into_warning().without_quote(),
+            |checker| checker.value(&vars.clone().into()),
+        );
     }
 
     /// Reports each key of `fields` that is not one of `known`.

@@ -199,7 +199,17 @@ impl Loader<'_> {
             // A name with a template is settled for each host, but an import may need it now.
             let resolved = self.resolve_now(names, &Keywords::default());
             let read = resolved.and_then(|names| read_vars_file(&names, &self.folder, self.setup));
-            let vars = if names.has_templates() {
+            let missing = read.as_ref().err().filter(|error| {
+                !names.has_templates() && error.summary().starts_with("cannot find")
+            });
+            // An earlier play may write it.
+            self.found.extend(missing.map(|error| {
+                error
+                    .clone()
+                    .into_warning()
+                    .hint("the run stops if it is missing when this play starts")
+            }));
+            let vars = if names.has_templates() || missing.is_some() {
                 files.push(VarsFile::Named(names.clone()));
                 read.unwrap_or_default()
             } else {

@@ -97,7 +97,7 @@ impl Loader<'_> {
             topics.extend(
                 handler.name.iter().flat_map(|name| [name.to_string(), handler.title(Some(name))]),
             );
-            topics.extend(handler.listen.iter().cloned());
+            topics.extend(handler.topics());
         }
         for section in &play.sections {
             collect_tasks(section, &mut tasks);

@@ -73,7 +73,16 @@ impl Loader<'_> {
                 Some(fields) if fields.contains_key("block") => {
                     items.push(self.block(fields, outer, purpose));
                 }
-                Some(fields) => items.extend(self.task_keeping_secrets(fields, outer, purpose)),
+                Some(fields) => {
+                    let ignores = fields
+                        .get(Setting::IGNORE_ERRORS.name)
+                        .or(outer.get(Setting::IGNORE_ERRORS));
+                    let expects =
+                        outer.is_rescued || ignores.and_then(Value::to_bool) == Some(true);
+                    let expected = std::mem::replace(&mut self.expects_failure, expects);
+                    items.extend(self.task_keeping_secrets(fields, outer, purpose));
+                    self.expects_failure = expected;
+                }
                 None => {}
             }
         }
@@ -83,8 +92,15 @@ impl Loader<'_> {
     fn block(&mut self, fields: &Dict, outer: &Keywords, purpose: Purpose) -> Item {
         self.check_keys(fields, "a block", &keywords_with(&["block", "rescue", "always"]));
         let keywords = self.inherit(outer, fields);
-        let [tasks, rescue, always] = ["block", "rescue", "always"]
-            .map(|key| self.items_under(fields, key, &keywords, purpose));
+        let is_rescued = keywords.is_rescued || fields.get("rescue").is_some_and(Value::is_truthy);
+        let tasks = self.items_under(
+            fields,
+            "block",
+            &Keywords { is_rescued, ..keywords.clone() },
+            purpose,
+        );
+        let [rescue, always] =
+            ["rescue", "always"].map(|key| self.items_under(fields, key, &keywords, purpose));
         Item::Block { tasks, rescue, always }
     }
 

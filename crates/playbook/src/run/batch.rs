@@ -23,6 +23,8 @@ pub(super) struct Batch<'r, 'a> {
     pub(super) additions: Additions,
     pub(super) hosts: Hosts<'r>,
     pub(super) members: Vec<Member>,
+    /// How often `clear_host_errors` has run.
+    pub(super) pardons: usize,
     /// Where hosts run apart; each then has a `Batch` with itself as the only member.
     pub(super) traffic: Option<&'r Traffic>,
 }
@@ -81,6 +83,7 @@ impl<'r, 'a> Batch<'r, 'a> {
             additions: play.additions.clone(),
             hosts,
             members,
+            pardons: 0,
             traffic: None,
         }
     }
@@ -154,16 +157,19 @@ impl<'r, 'a> Batch<'r, 'a> {
             .collect()
     }
 
-    /// Lets failing hosts take part in `work`. They are failing again afterwards.
+    /// Lets failing hosts take part in `work`. They are failing again afterwards, unless their
+    /// errors were cleared meanwhile.
     pub(super) fn despite_failures(
         &mut self,
         hosts: &[usize],
         work: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
-        let failing = self.revive(hosts);
+        let (failing, pardons) = (self.revive(hosts), self.pardons);
         let flow = work(self);
-        for host in failing {
-            self.members[host].failing = true;
+        if self.pardons == pardons {
+            for host in failing {
+                self.members[host].failing = true;
+            }
         }
         flow
     }

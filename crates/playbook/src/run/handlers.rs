@@ -51,8 +51,7 @@ impl Batch<'_, '_> {
         let mut found: Vec<Arc<Task>> =
             latest_first().find(is_named).cloned().into_iter().collect();
         let mut listeners = Vec::new();
-        for handler in
-            latest_first().filter(|handler| handler.listen.iter().any(|heard| heard == topic))
+        for handler in latest_first().filter(|handler| handler.topics().any(|heard| heard == topic))
         {
             let name = self.name_of(handler);
             if name.is_none() || !listeners.contains(&name) {

@@ -50,6 +50,7 @@ impl Batch<'_, '_> {
                 self.hosts.batch.iter().for_each(|name| self.run.world_mut().forget_facts(name));
             }
             Meta::ClearHostErrors => {
+                self.pardons += 1;
                 for name in self.hosts.batch {
                     self.run.failed.remove(name);
                     self.run.unreachable.remove(name);

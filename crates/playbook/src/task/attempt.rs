@@ -10,6 +10,9 @@ use crate::actions::Figures;
 use crate::vars::{Update, as_data};
 use crate::{Part, Status, TaskResult};
 
+/// What Ansible gives as the `exception` of a failure, unless tracebacks are asked for.
+pub(super) const NO_TRACEBACK: &str = "(traceback unavailable)";
+
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) outcome: Outcome,
@@ -113,6 +116,7 @@ impl Attempt {
         fields.insert("changed", self.outcome.changed);
         fields.insert("failed", self.status() == Status::Failed);
         fields.extend(self.outcome.skipped.then_some(("skipped", true)));
+        fields.extend((self.status() == Status::Failed).then_some(("exception", NO_TRACEBACK)));
         fields.extend((self.status() == Status::Unreachable).then_some(("unreachable", true)));
         fields.extend(&self.item);
         fields
@@ -132,7 +136,11 @@ impl Attempt {
             (self.fields(), ["failed", "skipped"])
         };
         fields.extend(&outcome.report.shown);
-        for name in unshown.into_iter().chain((part == Part::Summary).then_some("results")) {
+        for name in unshown
+            .into_iter()
+            .chain(["exception", "failed_when_suppressed_exception"])
+            .chain((part == Part::Summary).then_some("results"))
+        {
             fields.remove(name);
         }
         let error = outcome.failure.as_ref().filter(|_| part != Part::Summary);

@@ -96,7 +96,11 @@ impl Job<'_> {
                     ));
                 }
                 // A play's environment may use the facts that this task is about to gather.
-                Err(error) if error.is_undefined() && gathers_facts => {}
+                Err(error) if error.is_undefined() && gathers_facts => {
+                    let resolve =
+                        |(name, value)| Some((name, self.resolver(scope).resolve(value).ok()?));
+                    environment.extend(written.as_dict().into_iter().flatten().filter_map(resolve));
+                }
                 Err(error) => return Err(Diagnostic::from(error).without_quote()),
             }
         }

@@ -194,6 +194,13 @@ impl Job<'_> {
                     work.run(&context, (mode, limit.deadline), privacy, self.services.setup)
                 });
                 attempt.take(outcome);
+                if self.services.setup.config.inject_invocation {
+                    let given = if args.all().is_empty() { given } else { args.all() };
+                    attempt
+                        .outcome
+                        .report
+                        .set("invocation", dict! { "module_args" => privacy.mask(given) });
+                }
             }
             (Action::Builtin(builtin), _) => {
                 let (resolver, cancel) = (&self.resolver(scope), &limit.cancel);
@@ -211,6 +218,7 @@ impl Job<'_> {
                 })?;
                 attempt.effects.inclusions.push(inclusion);
             }
+            (Action::Broken(error), _) => return Err(error.clone().into()),
             _ => {}
         }
         Ok(())

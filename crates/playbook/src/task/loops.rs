@@ -44,25 +44,27 @@ impl Job<'_> {
                 summary.outcome.failure = Some(interrupted.into());
                 break;
             }
-            let attempt =
+            let (attempt, stops) =
                 self.run_one(looping, control.vars(&items, index), &items[index], &mut scope);
             scope.earlier_items.get_or_insert_default().push(attempt.fields());
             absorb(&mut summary, attempt);
-            let stop =
-                looping.control.get("break_when").map(|when| self.resolver(&scope).condition(when));
-            match (stop, summary.failure_kind()) {
-                (Some(Err(error)), None) => summary.outcome.failure = Some(error.into()),
-                (None | Some(Ok(false)), None | Some(FailureKind::Failed)) => continue,
-                _ => {}
+            if stops || !matches!(summary.failure_kind(), None | Some(FailureKind::Failed)) {
+                break;
             }
-            break;
         }
         summarize(&mut summary, scope.earlier_items.clone().unwrap_or_default());
         self.register_whole(&mut scope, &mut summary);
         self.announced(summary, Part::Summary)
     }
 
-    fn run_one(&self, looping: &Loop, vars: Dict, item: &Value, scope: &mut Scope) -> Attempt {
+    /// Also says whether `break_when` ends the loop here.
+    fn run_one(
+        &self,
+        looping: &Loop,
+        vars: Dict,
+        item: &Value,
+        scope: &mut Scope,
+    ) -> (Attempt, bool) {
         scope.local.extend(&vars);
         let mut attempt = self.run_item(scope);
         attempt.privacy.add(self.secrets_in_item(scope));
@@ -74,7 +76,17 @@ impl Job<'_> {
         }
         attempt.item = vars;
         self.register(scope, &attempt);
-        self.announced(attempt, Part::Item(label))
+        let condition = looping.control.get("break_when").filter(|when| when.is_truthy());
+        let stops =
+            condition.map_or(Ok(false), |when| self.rule("break_when", when, scope, &mut attempt));
+        let stops = stops.unwrap_or_else(|error| {
+            if attempt.outcome.failure.is_none() {
+                attempt.fail(error.into());
+                attempt.ignored = self.is_ignored(scope, &attempt);
+            }
+            true
+        });
+        (self.announced(attempt, Part::Item(label)), stops)
     }
 
     fn items(&self, looping: &Loop, scope: &Scope) -> Result<List, Error> {
@@ -146,17 +158,15 @@ impl Control {
     }
 }
 
-/// Adds an item to its loop. The gravest failure is that of the loop.
+/// Adds an item to its loop. As in Ansible, one item that may fail lets all of them fail.
 fn absorb(summary: &mut Attempt, item: Attempt) {
     summary.privacy.no_log |= item.privacy.no_log;
     summary.outcome.changed |= item.outcome.changed;
     summary.outcome.skipped &= item.outcome.skipped;
     summary.effects.extend(item.effects);
     if let Some(failure) = item.outcome.failure {
-        let counted = summary.outcome.failure.is_some() && !summary.ignored;
-        if !counted || !item.ignored {
-            (summary.outcome.failure, summary.ignored) = (Some(failure), item.ignored);
-        }
+        let was_ignored = summary.ignored && failure.kind == FailureKind::Failed;
+        (summary.outcome.failure, summary.ignored) = (Some(failure), item.ignored || was_ignored);
     }
 }
 

@@ -228,22 +228,33 @@ impl Job<'_> {
     }
 
     /// Settles whose variables a task that succeeded has set, and which handlers it notifies.
-    fn keep_effects(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<()> {
+    fn keep_effects(&self, scope: &Scope, attempt: &mut Attempt) -> Result<()> {
         let for_delegate = self.flag(scope, Setting::DELEGATE_FACTS)? == Some(true);
         let owner = attempt.delegate.clone().filter(|_| for_delegate);
         for update in std::mem::take(&mut attempt.learned) {
-            if owner.is_none() {
-                let is_seen = |(name, _): &(&Value, &Value)| {
-                    !matches!(update, Update::Facts(_))
-                        || is_injected(&name.to_string(), self.services.setup.config.inject_facts)
-                };
-                scope.local.extend(update.vars().iter().filter(is_seen));
-            }
             attempt.effects.updates.push((owner.clone(), update));
         }
         if attempt.outcome.changed {
             let names = self.resolver(scope).optional(self.task.keywords.get(Setting::NOTIFY))?;
             attempt.effects.notify.extend(names.iter().flat_map(items_of).cloned());
+        }
+        Ok(())
+    }
+
+    /// Shows what the task has set to its own conditions and later items.
+    fn learn(&self, scope: &mut Scope, attempt: &Attempt) -> Result<()> {
+        if attempt.learned.is_empty()
+            || attempt.delegate.is_some()
+                && self.flag(scope, Setting::DELEGATE_FACTS)? == Some(true)
+        {
+            return Ok(());
+        }
+        let inject_facts = self.services.setup.config.inject_facts;
+        for update in &attempt.learned {
+            let is_seen = |(name, _): &(&Value, &Value)| {
+                !matches!(update, Update::Facts(_)) || is_injected(&name.to_string(), inject_facts)
+            };
+            scope.local.extend(update.vars().iter().filter(is_seen));
         }
         Ok(())
     }

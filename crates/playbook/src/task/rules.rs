@@ -6,6 +6,7 @@ use stead_core::{Diagnostic, Result};
 use stead_module::{Failure, FailureKind};
 use stead_template::Value;
 
+use super::attempt::NO_TRACEBACK;
 use super::{Attempt, Job};
 use crate::Event;
 use crate::vars::{Scope, at_value};
@@ -62,24 +63,42 @@ impl Job<'_> {
         self.services.setup.cancel.sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default())
     }
 
+    /// Whether `condition` holds. The result says so, or else why it cannot be told.
+    pub(super) fn rule(
+        &self,
+        name: &str,
+        condition: &Value,
+        scope: &Scope,
+        attempt: &mut Attempt,
+    ) -> Result<bool> {
+        let holds = self.resolver(scope).condition(condition);
+        let told = holds
+            .as_ref()
+            .map_or_else(|error| Value::from(error.summary()), |holds| (*holds).into());
+        attempt.outcome.report.set(&format!("{name}_result"), told);
+        if holds.is_err() && attempt.outcome.failure.is_some() {
+            attempt.outcome.report.set(&format!("{name}_suppressed_exception"), NO_TRACEBACK);
+        }
+        holds
+    }
+
     /// Applies the result rules, each of which sees the result as it stands.
     fn judge(&self, scope: &mut Scope, attempt: &mut Attempt) -> Result<()> {
+        self.learn(scope, attempt)?;
         self.register(scope, attempt);
         if !is_judged(attempt) || self.was_interrupted(attempt) {
             return Ok(());
         }
         if let Some(condition) = &self.task.changed_when {
-            attempt.outcome.changed = self.resolver(scope).condition(condition)?;
-            attempt.outcome.report.set("changed_when_result", attempt.outcome.changed);
+            attempt.outcome.changed = self.rule("changed_when", condition, scope, attempt)?;
+
             self.register(scope, attempt);
         }
         if let Some(condition) = &self.task.failed_when {
-            let failed = self.resolver(scope).condition(condition)?;
-            attempt.outcome.report.set("failed_when_result", failed);
-            if failed {
+            if self.rule("failed_when", condition, scope, attempt)? {
                 fail_by_rule(attempt, "`failed_when` is true", condition);
-            } else {
-                attempt.outcome.failure = None;
+            } else if attempt.outcome.failure.take().is_some() {
+                attempt.outcome.report.set("failed_when_suppressed_exception", NO_TRACEBACK);
             }
             self.register(scope, attempt);
         }

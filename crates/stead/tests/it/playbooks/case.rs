@@ -1,7 +1,7 @@
 //! The cases in `tests/ansible`, as both `cargo test` and the conformance suite read them.
 //!
 //! `NAME.case` has a `$ playbook …` or `$ inventory …` line for each run, then its files, each
-//! after a line `-- path --`. A command may start with `NAME=value` words, and `prefix*` stands for
+//! after a line `-- path --`. A command may start with `NAME=value` words, and `prefix-*` stands for
 //! the files that start so. `NAME.recorded` is the transcript of ansible-core's runs.
 
 use std::os::unix::fs::PermissionsExt;
@@ -61,14 +61,16 @@ impl Case {
         for command in commands.lines().filter_map(|line| line.strip_prefix("$ ")) {
             let words = command.split(' ');
             let own: Vec<_> = words.clone().map_while(|word| word.split_once('=')).collect();
-            let expand = |word: &'a str| match word.strip_suffix('*') {
-                Some(prefix) => files
-                    .iter()
-                    .map(|(name, _)| *name)
-                    .filter(|name| name.starts_with(prefix))
-                    .collect(),
-                None => vec![word],
-            };
+            let expand =
+                |word: &'a str| match word.strip_suffix('*').filter(|prefix| prefix.ends_with('-'))
+                {
+                    Some(prefix) => files
+                        .iter()
+                        .map(|(name, _)| *name)
+                        .filter(|name| name.starts_with(prefix))
+                        .collect(),
+                    None => vec![word],
+                };
             let args: Vec<&str> = words.skip(own.len()).flat_map(expand).collect();
             let (code, stdout) = run(&[&ENV[..], &own].concat(), &args)?;
             lines.push(format!("$ {command}"));

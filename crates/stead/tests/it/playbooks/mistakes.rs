@@ -66,7 +66,6 @@ fn a_bad_play_is_named() {
         ("- tasks: []", "this play has no `hosts`"),
         ("- {hosts: all, task: []}", "did you mean `tasks`?"),
         ("- {hosts: all, strategy: fast}", "the strategy `fast` is unknown"),
-        ("- {hosts: all, vars_files: [absent.yml]}", "cannot find `absent.yml`"),
         ("- import_playbook: site.yml", "imports itself"),
     ] {
         project.write("site.yml", text).run(&["playbook", "site.yml"]).exits(4).says(message);
@@ -96,6 +95,33 @@ fn a_file_that_may_be_included_is_warned_of_and_no_rescue_hides_it() {
     let tasks = "- block:\n  - include_tasks: 'b{{ rest }}.yml'\n    when: rest is defined\n  rescue: [debug: ]";
     play(&project, tasks, &[]).exits(0).says("warning: the module `no_such_module`");
     play(&project, tasks, &["-e", "rest=ad"]).exits(1).says("error: the module `no_such_module`");
+}
+
+#[test]
+fn a_mistake_that_the_playbook_provides_for_fails_only_its_task() {
+    let project = Project::new();
+    let tasks = "- {debug: two words, ignore_errors: true}\n- {block: [file: path=x state=presnet], rescue: [debug: ]}";
+    play(&project, tasks, &[])
+        .exits(0)
+        .says("warning: `state` of file")
+        .says("rescued=1    ignored=1");
+    play(&project, "- {debug: , connection: winrm, ignore_errors: true}", &[]).exits(4);
+}
+
+#[test]
+fn a_missing_variable_file_is_warned_of_and_may_be_made_by_an_earlier_play() {
+    let second =
+        "- {hosts: localhost, gather_facts: no, vars_files: [late.yml], tasks: [debug: var=x]}";
+    let first =
+        "- {hosts: localhost, gather_facts: no, tasks: [copy: {content: 'x: 7', dest: late.yml}]}";
+    let project = Project::new();
+    project
+        .write("site.yml", second)
+        .run(&["playbook", "site.yml"])
+        .exits(1)
+        .says("error: cannot find `late.yml`");
+    project.write("site.yml", format!("{first}\n{second}"));
+    project.run(&["playbook", "site.yml"]).exits(0).says("warning: cannot find").says("\"x\": 7");
 }
 
 #[test]
