@@ -25,7 +25,7 @@ mod target;
 pub use connector::{Connections, Connector, SystemConnector};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{Exit, Host, Input, Output};
-pub use script::{Script, quote};
+pub use script::{Script, is_identifier, quote};
 pub use shell::{Route, ShellHost};
 pub use ssh::{Askpass, askpass};
 pub use stream::Stream;

@@ -24,6 +24,7 @@ pub struct Script {
     variables: String,
     code: String,
     users_own: bool,
+    live: bool,
     leaves_children: bool,
     timeout: Option<Duration>,
 }
@@ -98,6 +99,14 @@ impl Script {
         self.may_leave_children()
     }
 
+    /// For a command that the user wrote and watches. It keeps the login's locale and `PATH`, its
+    /// output passes through no filter that would delay it, and it is left to finish when the run
+    /// is cancelled. A child that it leaves may write into the output of a later script.
+    pub fn live(mut self) -> Self {
+        self.live = true;
+        self
+    }
+
     /// Kills the script, and fails, if it runs for longer than `limit`.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = Some(limit);
@@ -126,7 +135,7 @@ impl Script {
             }
             text.extend(["export ", name, "=", &quote(value), "\n"]);
         }
-        if !self.users_own {
+        if !self.users_own && !self.live {
             text.push_str(OWN_ENVIRONMENT);
         }
         text.extend([self.variables.as_str(), &self.code]);
@@ -142,7 +151,8 @@ pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-fn is_identifier(name: &str) -> bool {
+/// Whether a shell variable can have this name.
+pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

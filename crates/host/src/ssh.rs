@@ -33,6 +33,21 @@ pub(crate) struct SshRoute {
     pub(crate) env: Env,
 }
 
+impl Ssh {
+    /// A shell script that joins its input and output to `address` as this host sees it, for the
+    /// `ProxyCommand` of a login with another password. It holds this login's password.
+    pub fn proxy_script(&self, address: &str, port: u16) -> Result<String> {
+        let route = SshRoute { ssh: self.clone(), env: Env::default() };
+        let command = route.command(&["-W", &format!("[{address}]:{port}")])?;
+        let word = |word: &std::ffi::OsStr| crate::quote(&word.to_string_lossy());
+        let variables = command.get_envs().filter_map(|(name, value)| {
+            Some(format!("export {}={}\n", name.to_string_lossy(), word(value?)))
+        });
+        let words = [command.get_program()].into_iter().chain(command.get_args()).map(word);
+        Ok(format!("{}exec {}\n", variables.collect::<String>(), words.collect::<Vec<_>>().join(" ")))
+    }
+}
+
 impl SshRoute {
     /// `ssh` with `mode` and the destination.
     fn command(&self, mode: &[&str]) -> Result<Command> {

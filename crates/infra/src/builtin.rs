@@ -1,4 +1,4 @@
-//! The provider that every configuration has, with `terraform_data`.
+//! The provider that every configuration has, with `terraform_data` and `terraform_remote_state`.
 
 use stead_hcl::{Type, Value};
 use stead_provider::schema::{Block, of_type, string};
@@ -6,6 +6,8 @@ use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Object, PlanRequest, Planned, Problems,
     Provider, ProviderSchema, Schema, plan_by_schema,
 };
+
+use crate::state::remote;
 
 pub(crate) const SOURCE: &str = "terraform.io/builtin/terraform";
 pub(crate) const DATA: &str = "terraform_data";
@@ -20,7 +22,7 @@ impl Builtin {
             ("output", of_type(Type::Dynamic).read_only()),
             ("triggers_replace", of_type(Type::Dynamic).replaces()),
         ]);
-        Self(ProviderSchema::new(Block::default()).resource(DATA, data.state_only()))
+        Self(ProviderSchema::new(Block::default()).resource(DATA, data.state_only()).data_source(remote::TYPE_NAME, remote::schema()))
     }
 }
 

@@ -19,6 +19,12 @@ pub enum Event {
         addr: ObjectAddr,
         message: String,
     },
+    /// A line from a provisioner.
+    Output {
+        addr: ObjectAddr,
+        provisioner: &'static str,
+        line: String,
+    },
     Finished {
         addr: ObjectAddr,
         operation: Operation,

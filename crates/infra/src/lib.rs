@@ -19,27 +19,30 @@ mod event;
 mod graph;
 mod inspect;
 mod plan;
+mod provision;
 mod state;
 mod subject;
 mod validate;
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use address::{
     InstanceAddr, Key, ModuleAddr, ObjectAddr, ProviderAddr, ProviderSource, ResourceAddr, Target,
     quote,
 };
 pub use change::{Action, Change, Reason, Side};
-pub use config::{Ask, Assignment, Config, Early, Inputs, Question, has_files};
+pub use config::{Ask, Assignment, Config, Early, Encryption, Inputs, Question, StorageBlocks, has_files};
 pub use eval::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub use event::{Event, Operation};
 pub use inspect::Stored;
 pub use plan::{Goal, Options, OutputChange, Plan, Tally};
 pub use state::{
-    DEFAULT_WORKSPACE, LANGUAGE_VERSION, Locking, Output, Record, State, Store, Workspaces,
+    BackendSetup, DEFAULT_WORKSPACE, LANGUAGE_VERSION, Location, Locking, Output, Record, State, Storage, Store, Workspaces,
 };
+use stead_backends::Backends;
 use stead_core::{Cancel, Env, Events};
+use stead_host::Connector;
 use stead_provider::Registry;
 
 /// Everything that a run gets from outside.
@@ -53,10 +56,26 @@ pub struct Engine {
     pub env: Env,
     /// `terraform_data` needs no entry.
     pub providers: Registry,
+    pub outside: Outside,
     /// How many provider operations may run at once.
     pub parallelism: usize,
     pub cancel: Cancel,
     pub events: Arc<dyn Events<Event>>,
+}
+
+/// What provisioners and states are reached through. A rehearsal gives its own.
+#[derive(Clone)]
+pub struct Outside {
+    pub hosts: Arc<dyn Connector>,
+    pub backends: Backends,
+    /// Set when the state is first used, since it may take a variable that nothing else needs.
+    pub encryption: Arc<OnceLock<Encryption>>,
+}
+
+impl Outside {
+    pub fn new(hosts: Arc<dyn Connector>, backends: Backends) -> Self {
+        Self { hosts, backends, encryption: Arc::default() }
+    }
 }
 
 /// `path` as seen from `dir`, spelled without needless `./` since messages show it.

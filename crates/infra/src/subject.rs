@@ -13,7 +13,7 @@ use crate::change::sensitive_paths;
 use crate::config::IgnoreChanges;
 use crate::eval::{Evaluation, Place, Reporter};
 use crate::graph::Block;
-use crate::state::Json;
+use crate::state::{Json, remote};
 use crate::{Engine, Key, ObjectAddr, Operation, ProviderAddr, Record, Side};
 
 pub(crate) struct Subject<'a> {
@@ -176,7 +176,10 @@ impl<'a> Subject<'a> {
     pub(crate) fn read_data(&self, arguments: &Arguments) -> Result<Side, Diagnostics> {
         let read = self.engine.announce(self.addr, Operation::Read, None, || {
             self.reporter.run(|call| {
-                let value = self.provider.read_data(self.type_name(), &arguments.value, call)?;
+                let value = match self.type_name() {
+                    remote::TYPE_NAME => remote::read(self.engine, &self.addr.instance, &arguments.value)?,
+                    name => self.provider.read_data(name, &arguments.value, call)?,
+                };
                 contract::check_known(self.schema(), &value)?;
                 Ok(Some(self.side(value.into(), &arguments.sensitive)))
             })

@@ -77,6 +77,7 @@ impl Validator<'_> {
         place.verify_before(block, resource)?;
         place.verify_after(block, resource, &value)?;
         check_lifecycle(block, resource)?;
+        crate::provision::validate(resource, &place, &value)?;
         // With no value, a repeated block is unknown.
         if matches!(resource.repeat, Repeat::Once) {
             evaluation.publish(block, [Instance { frame: 0, key: each.key(), value }]);

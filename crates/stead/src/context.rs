@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use stead_backends::Backends;
 use stead_core::{Cancel, Diagnostic, Env};
 use stead_host::{Connector, SystemConnector};
 use stead_pve_api::Clusters;
@@ -22,6 +23,8 @@ pub(crate) struct Context {
     pub(crate) clusters: Clusters,
     /// What providers may touch. A rehearsal narrows it.
     pub(crate) reach: Reach,
+    /// The only way to a state. A rehearsal puts its own here.
+    pub(crate) backends: Backends,
 }
 
 impl Context {
@@ -33,6 +36,7 @@ impl Context {
             connector: Arc::new(SystemConnector::new(env.clone(), cancel.clone())),
             clusters: Clusters::new(env.clone(), cancel.clone()),
             reach: Reach::Everything,
+            backends: Backends::Real,
             env,
             cancel,
         }

@@ -52,8 +52,8 @@ impl Engine {
             undeleted: Mutex::default(),
             errors: Mutex::default(),
         };
-        let walked =
-            evaluation.keeping_open(|| walk(&order.dag, self.parallelism, &self.cancel, &applier));
+        let work = || walk(&order.dag, self.parallelism, &self.cancel, &applier);
+        let walked = recorder.with_snapshots(|| evaluation.keeping_open(work));
         let mut found = std::mem::take(&mut *lock(&applier.errors));
         found.keep(walked);
         let outputs = root_outputs(&evaluation, &selection, &plan.prior);
@@ -227,7 +227,7 @@ impl<'a> Visitor for Applier<'a, '_> {
     }
 
     fn blocks(&self, node: usize) -> bool {
-        self.block(node).is_some_and(|it| !it.schema.state_only && self.order.is_busy(it.node))
+        self.block(node).is_some_and(|it| it.has_effects(self.evaluation.graph.config) && self.order.is_busy(it.node))
     }
 
     fn run(&self, node: usize, job: Job<'a>) -> Result<Self::Done, Diagnostics> {

@@ -29,24 +29,26 @@ struct Keeper<'a, 'store> {
     deposed: Option<ObjectAddr>,
     /// A new object that has not been finished is tainted.
     is_new: bool,
+    /// The operation touches something outside the state.
+    has_effects: bool,
     recorded: AtomicBool,
 }
 
 impl Keeper<'_, '_> {
     /// Nothing outside is touched until all that came before is on the disk.
     fn begin(&self) -> Result<()> {
-        if self.subject.schema().state_only {
+        if !self.has_effects {
             return Ok(());
         }
-        if self.is_new {
-            self.recorder.creating(self.subject.addr)?;
+        if !self.is_new || !self.subject.schema().state_only {
+            self.recorder.intend(self.subject.addr, self.is_new)?;
         }
         self.recorder.sync()
     }
 
     fn record(&self, entries: &[Entry<'_>]) -> Result<()> {
         self.recorder.record(entries)?;
-        if self.subject.schema().state_only { Ok(()) } else { self.recorder.sync() }
+        if self.has_effects { self.recorder.sync() } else { Ok(()) }
     }
 
     fn keep(&self, object: &Object, finished: bool) -> Result<Side> {
@@ -80,7 +82,7 @@ impl Keeper<'_, '_> {
         let mut found = self.subject.reporter.place_all(problems);
         if object.is_some() {
             found.keep(self.checkpoint(object.as_ref()));
-        } else if self.is_new && !self.recorded.load(Ordering::Relaxed) {
+        } else if !self.recorded.load(Ordering::Relaxed) {
             found.keep(self.recorder.settled(self.subject.addr));
         }
         found
@@ -101,6 +103,7 @@ impl<'store> Applier<'_, 'store> {
             old: self.plan.prior.objects.get(&change.addr).cloned(),
             deposed: None,
             is_new: false,
+            has_effects: subject.block.has_effects(self.evaluation.graph.config),
             recorded: AtomicBool::new(false),
         }
     }
@@ -121,6 +124,10 @@ impl<'store> Applier<'_, 'store> {
         let reporter = subject.reporter.with_checkpoint(&checkpoint);
         keeper.begin()?;
         let deleted = subject.engine.announce(&addr, Operation::Destroy, Some(before), || {
+            // As in OpenTofu, an object that is tainted or has been replaced is only destroyed.
+            if addr.deposed.is_none() && keeper.old.as_ref().is_some_and(|old| !old.tainted) {
+                subject.provision_doomed(self.evaluation, &before.value)?;
+            }
             (subject.provider.destroy(subject.type_name(), &before.object, reporter.call()))
                 .map_err(|failure| keeper.fail(failure))?;
             Ok(keeper.record(&[(&addr, None)]).map(|()| None)?)
@@ -162,7 +169,13 @@ impl<'store> Applier<'_, 'store> {
             Some(before) if before.object.value == planned.value => {
                 Ok(Some(keeper.keep(&before.object, true)?))
             }
-            _ => send(&keeper, before.map(|it| &it.object), &planned, &arguments.value).map(Some),
+            None if block.provisions_on_create() => {
+                // It stays tainted until they have all run, also if the process dies.
+                let made = send(&keeper, None, &planned, &arguments.value, false)?;
+                subject.provision_created(place, &made.value)?;
+                Ok(Some(keeper.keep(&made.object, true)?))
+            }
+            _ => send(&keeper, before.map(|it| &it.object), &planned, &arguments.value, true).map(Some),
         })?;
         Ok(after.map_or(Value::UNKNOWN, |after| after.value))
     }
@@ -202,6 +215,7 @@ fn send(
     prior: Option<&Object>,
     planned: &Object,
     config: &Value,
+    finishes: bool,
 ) -> Result<Side, Diagnostics> {
     let subject = keeper.subject;
     let config =
@@ -218,7 +232,7 @@ fn send(
     } else {
         contract::check_result(subject.schema(), &planned.value, &object.value)
     };
-    let kept = keeper.keep(&object, true);
+    let kept = keeper.keep(&object, finishes);
     checked.map_err(|problems| subject.reporter.place_all(problems))?;
     Ok(kept?)
 }

@@ -10,7 +10,7 @@ use stead_hcl::{Block, parse_file, parse_json_file, syntax_errors};
 use super::early::{Origin, Values};
 use super::reader::{missing_argument, unsupported};
 use super::{
-    Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides, providers,
+    Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides,
 };
 use crate::Engine;
 use crate::address::Key;
@@ -25,26 +25,18 @@ pub fn has_files(dir: &Path) -> bool {
     file_names(dir).is_ok_and(|names| !module_files(&names).is_empty())
 }
 
-/// The path that `backend "local"` gives the state. Nothing else in the files need be supported.
-pub(crate) fn backend_path(dir: &Path) -> Result<Option<String>> {
-    let (names, mut last) = (file_names(dir)?, None);
-    for (name, _) in module_files(&names) {
+/// The blocks inside the root module's `terraform` blocks, from the files with one of `words`.
+pub(super) fn settings_blocks(dir: &Path, words: &[&str]) -> Result<Vec<Block>> {
+    let (names, mut blocks) = (file_names(dir)?, Vec::new());
+    for (name, stem) in module_files(&names) {
         let source = Source::read(&crate::under(dir, name))?;
-        if ["backend", "cloud"].iter().any(|word| source.text().contains(word)) {
-            let settings = parse(&source)?.into_iter().filter(|block| &*block.kind == "terraform");
-            let mut inner = settings.flat_map(|block| block.body.blocks);
-            last = inner.rfind(|block| matches!(&*block.kind, "backend" | "cloud")).or(last);
+        if words.iter().any(|word| source.text().contains(word)) {
+            for block in parse(&source)?.into_iter().filter(|block| &*block.kind == "terraform") {
+                add_or_amend(&mut blocks, block, stem)?;
+            }
         }
     }
-    match last {
-        Some(block) if &*block.kind == "cloud" => Err(unsupported("`cloud`").at(&block.header)),
-        Some(block) => {
-            let mut found = Diagnostics::default();
-            let path = providers::local_backend(&block, &mut found)?;
-            found.into_iter().next().map_or(Ok(path), Err)
-        }
-        None => Ok(None),
-    }
+    Ok(blocks.into_iter().flat_map(|block| block.body.blocks).collect())
 }
 
 /// The top-level blocks of the root module, as its override files leave them.

@@ -2,12 +2,15 @@
 
 mod decode;
 mod early;
+mod encryption;
 mod load;
 mod overrides;
 mod providers;
+mod provisioner;
 mod reader;
 mod refactoring;
 mod resource;
+mod storage;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -15,7 +18,10 @@ use std::sync::Arc;
 
 pub use early::Early;
 use indexmap::IndexMap;
-pub(crate) use load::backend_path;
+pub use encryption::Encryption;
+pub(crate) use provisioner::{Provisioner, Provisioning};
+pub use storage::StorageBlocks;
+pub(crate) use storage::amend as amend_backend;
 pub use load::has_files;
 pub(crate) use providers::{ProviderBlock, ProviderChoice, ProviderKey, ProviderName, Requirement};
 pub(crate) use refactoring::{Import, Moved, Removed};

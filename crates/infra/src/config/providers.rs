@@ -7,7 +7,7 @@ use stead_hcl::{Attribute, Block, Body, Expr, Name, Step, Value, is_identifier};
 use stead_provider::Constraints;
 
 use super::decode::declare;
-use super::reader::{Reader, invalid_name, labels, list, pairs, text, traversal, unsupported};
+use super::reader::{Reader, invalid_name, labels, list, pairs, text, traversal};
 use super::{Config, Module, ROOT, Repeat};
 use crate::LANGUAGE_VERSION;
 use crate::address::{Key, ProviderAddr, ProviderSource};
@@ -128,11 +128,8 @@ pub(super) fn settings(module: &mut Module, block: &Block, found: &mut Diagnosti
         Err(Diagnostic::error("`required_version` excludes the version that stead implements")
             .detail(format!("It implements the language of OpenTofu {LANGUAGE_VERSION}.")))
     });
-    reader.refuse(&["cloud", "encryption", "experiments", "provider_meta"]);
-    for backend in reader.blocks("backend") {
-        let path = local_backend(&backend, reader.found);
-        reader.found.keep(path);
-    }
+    reader.refuse(&["experiments", "provider_meta"]);
+    super::storage::check(&mut reader);
     for required in reader.blocks("required_providers") {
         for entry in Reader::new(&required, reader.found).rest_arguments() {
             let what = format!("the required provider `{}`", entry.name);
@@ -145,22 +142,6 @@ pub(super) fn settings(module: &mut Module, block: &Block, found: &mut Diagnosti
     }
     reader.finish();
     Ok(())
-}
-
-/// The `path` of the block, which must be that of the local backend.
-pub(super) fn local_backend(block: &Block, found: &mut Diagnostics) -> Result<Option<String>> {
-    let [kind] = labels(block, ["TYPE"])?;
-    if &*kind != "local" {
-        return Err(unsupported(&format!("the backend `{kind}`")).at(&block.header).hint(
-            "to move its state into a local file, remove this block and run \
-             `tofu init -migrate-state`",
-        ));
-    }
-    let mut reader = Reader::new(block, found);
-    reader.refuse(&["workspace_dir"]);
-    let path = reader.text("path");
-    reader.finish();
-    Ok(path)
 }
 
 fn requirement(entry: &Attribute) -> Result<Requirement> {

@@ -4,7 +4,7 @@ use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_hcl::{Block, Expr, Step};
 use stead_provider::Mode;
 
-use super::Module;
+use super::{Module, Provisioning};
 use super::reader::{Reader, labels, traversal};
 use crate::address::{Key, ResourceAddr, Target};
 
@@ -20,6 +20,7 @@ pub(crate) struct Removed {
     /// From the root module, with no keys.
     pub(crate) from: Target,
     pub(crate) destroy: bool,
+    pub(crate) provisioning: Provisioning,
 }
 
 pub(crate) struct Import {
@@ -74,7 +75,7 @@ fn moved(reader: &mut Reader<'_>, span: Span) -> Result<Option<Moved>> {
 }
 
 fn removed(module: &Module, reader: &mut Reader<'_>, span: Span) -> Result<Option<Removed>> {
-    reader.refuse(&["provisioner", "connection"]);
+    let provisioning = Provisioning::decode_for_destroy(reader);
     let destroy = reader.block("lifecycle").and_then(|lifecycle| {
         let mut reader = Reader::new(&lifecycle, reader.found);
         let destroy = reader.flag("destroy");
@@ -93,7 +94,7 @@ fn removed(module: &Module, reader: &mut Reader<'_>, span: Span) -> Result<Optio
     if !is_block {
         return Err(Diagnostic::error("`from` must name a resource or module block, with no key"));
     }
-    Ok(Some(Removed { span, from: from.within(&module.addr), destroy: destroy == Some(true) }))
+    Ok(Some(Removed { span, from: from.within(&module.addr), destroy: destroy == Some(true), provisioning }))
 }
 
 fn import(reader: &mut Reader<'_>, span: Span) -> Result<Option<Import>> {

@@ -7,7 +7,7 @@ use stead_hcl::{Block, Body, Expr, Path, Traversal};
 use stead_provider::Mode;
 
 use super::reader::{Reader, labels, list, traversal};
-use super::{Condition, ProviderChoice, ProviderName, Repeat, decode};
+use super::{Condition, ProviderChoice, ProviderName, Provisioning, Repeat, decode};
 use crate::address::{ModuleAddr, ResourceAddr};
 
 pub(crate) struct Resource {
@@ -22,6 +22,7 @@ pub(crate) struct Resource {
     pub(crate) repeat: Repeat,
     pub(crate) depends_on: Vec<Traversal>,
     pub(crate) lifecycle: Lifecycle,
+    pub(crate) provisioning: Provisioning,
     /// What the provider's schema describes.
     pub(crate) body: Body,
 }
@@ -55,7 +56,7 @@ pub(super) fn decode(
 ) -> Result<Resource> {
     let [type_name, name] = labels(block, ["TYPE", "NAME"])?;
     let mut reader = Reader::new(block, found);
-    reader.refuse(&["provisioner", "connection"]);
+    let provisioning = if mode == Mode::Managed { Provisioning::decode(&mut reader) } else { Provisioning::default() };
     let (provider, provider_key) = match reader.with("provider", ProviderChoice::from_expr) {
         Some(choice) => (choice.name, choice.key),
         None => (ProviderName::implied_by(&type_name), None),
@@ -71,6 +72,7 @@ pub(super) fn decode(
         repeat: decode::repeat(&mut reader, enabled)?,
         depends_on: reader.depends_on(),
         lifecycle,
+        provisioning,
         body: reader.rest(),
     })
 }

@@ -166,7 +166,7 @@ impl Given {
     }
 }
 
-fn read_values(path: &Path) -> Result<Vec<(Name, Value, Span)>> {
+pub(super) fn read_values(path: &Path) -> Result<Vec<(Name, Value, Span)>> {
     let source = Source::read(path)?;
     let body = if is_json(&source) { parse_json_values(&source)? } else { parse_file(&source)? };
     if let Some(block) = body.blocks.first() {

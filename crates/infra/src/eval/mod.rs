@@ -41,7 +41,7 @@ pub(crate) struct Evaluation<'a> {
     pub(crate) pass: Pass,
     applying: bool,
     inputs: &'a Inputs,
-    context: Context,
+    pub(crate) context: Context,
     /// The instances of each module.
     frames: Vec<OnceLock<Vec<Frame>>>,
     /// The instances of each provider block.

@@ -83,7 +83,7 @@ impl Scope for Place<'_> {
                 return Err(only_with("in a block with `for_each`"));
             }
             (Referent::Own, _) => {
-                self.own.cloned().ok_or_else(|| only_with("in a postcondition"))?
+                self.own.cloned().ok_or_else(|| only_with("in a postcondition or a provisioner"))?
             }
             (Referent::PathModule, _) => module.dir.as_str().into(),
             (Referent::Function, _) => Value::UNKNOWN,

@@ -162,6 +162,7 @@ impl Graph<'_> {
                     in_conditions(&lifecycle.preconditions),
                     in_conditions(&lifecycle.postconditions),
                     resource.depends_on.clone(),
+                    resource.provisioner_references(),
                 ];
                 let imports =
                     self.config.root().imports.iter().filter(|it| it.block == *resource.addr);

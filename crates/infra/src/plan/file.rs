@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use stead_backends::Cipher;
 use stead_core::fs::write_atomically;
 use stead_core::{Diagnostic, Diagnostics, Result, Source};
 use stead_hcl::{Kind, Marks, Name, Type, Value};
@@ -23,6 +24,13 @@ const IMPACTS: [Impact; 3] = [Impact::Remark, Impact::Disruption, Impact::Loss];
 #[derive(Deserialize)]
 struct Header {
     stead_plan: u64,
+}
+
+/// A state has this even when it is encrypted, and a plan never.
+#[derive(Deserialize)]
+struct StateHeader {
+    #[serde(rename = "lineage")]
+    _lineage: serde::de::IgnoredAny,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -169,7 +177,7 @@ impl SavedChange {
 
 impl Plan {
     /// The file holds secrets, so only its owner can read it.
-    pub fn write(&self, path: &Path) -> Result<()> {
+    pub fn write(&self, path: &Path, cipher: &Cipher) -> Result<()> {
         let texts = |targets: &[_]| targets.iter().map(ToString::to_string).collect();
         let changes = |all: &[Change]| all.iter().map(SavedChange::new).collect::<Result<_>>();
         let files = self.config.files.iter().map(|(path, it)| (path.clone(), it.text().to_owned()));
@@ -201,12 +209,18 @@ impl Plan {
         };
         let json =
             serde_json::to_vec(&saved).map_err(|it| Diagnostic::io("write", path, &it.into()))?;
-        write_atomically(path, &json)
+        write_atomically(path, &cipher.seal(json, None)?)
     }
 
     /// `None` if the file is no plan at all.
-    pub fn read(engine: &Engine, path: &Path) -> Result<Option<Self>, Diagnostics> {
+    pub fn read(engine: &Engine, path: &Path, cipher: &Cipher) -> Result<Option<Self>, Diagnostics> {
         let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let blame =
+            |error: Diagnostic| error.context(format!("cannot use the plan {}", path.display()));
+        if serde_json::from_slice::<StateHeader>(&bytes).is_ok() {
+            return Ok(None);
+        }
+        let bytes = cipher.open(bytes).map_err(blame)?.plain;
         let unusable = |reason: &str| {
             Err(Diagnostic::error(reason).hint("make it again with `stead plan -out`").into())
         };
@@ -222,8 +236,6 @@ impl Plan {
             Err(_) if bytes.starts_with(b"{\"stead_plan\"") => unusable("it is damaged"),
             Err(_) => return Ok(None),
         };
-        let blame =
-            |error: Diagnostic| error.context(format!("cannot use the plan {}", path.display()));
         plan.map(Some).map_err(|found| found.into_iter().map(blame).collect())
     }
 }

@@ -78,6 +78,22 @@ impl State {
         Ok(moves)
     }
 
+    /// Like [`Self::rename`], but into another state.
+    pub fn transfer(&mut self, from: &Target, other: &mut Self, to: &Target) -> Result<Vec<[InstanceAddr; 2]>> {
+        let objects = self.objects.extract_if(.., |addr, _| from.contains(&addr.instance)).collect();
+        let mut moving = Self { objects, ..Self::default() };
+        let moves = if from == to {
+            moving.find(from)?.into_iter().map(|addr| [addr.clone(), addr]).collect()
+        } else {
+            moving.rename(from, to)?
+        };
+        if moving.objects.keys().any(|addr| other.objects.contains_key(addr)) {
+            return Err(Diagnostic::error(format!("the other state already holds {to}")));
+        }
+        other.objects.append(&mut moving.objects);
+        Ok(moves)
+    }
+
     /// Tells whether the object was tainted before.
     pub fn set_tainted(&mut self, addr: &InstanceAddr, tainted: bool) -> Result<bool> {
         let record = self.objects.get_mut(&addr.current());
@@ -93,6 +109,9 @@ impl Store {
     /// Replaces the state with one from elsewhere, which must continue it unless `force` is given.
     pub fn push(&mut self, mut state: State, force: bool) -> Result<()> {
         let old = self.state();
+        if old.is_stored() && old.lineage == state.lineage && old.same_content(&state) {
+            return Ok(());
+        }
         let refusal = match old.serial.cmp(&state.serial) {
             _ if force || old.is_empty() => None,
             _ if old.lineage != state.lineage => Some("it has another lineage"),

@@ -63,9 +63,6 @@ impl State {
             return Ok(Self::default());
         }
         let mut fields: Fields = serde_json::from_str(text).map_err(|error| malformed(&error))?;
-        if fields.0.contains_key("encrypted_data") {
-            return Err(Diagnostic::error("encrypted state is not supported yet"));
-        }
         match fields.required("version")? {
             VERSION => {}
             version @ ..VERSION => {

@@ -1,9 +1,10 @@
 //! What an apply has done since the state file was last written. The next run replays it.
 //!
 //! The file is a sequence of JSON values, one to a line. The first is a header with the format's
-//! version, and each later one is applied whole or, if a crash cut it short, not at all.
+//! version, and each later one is applied whole or, if a crash cut it short, not at all. Those
+//! of an encrypted state are each encrypted as it is.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -13,10 +14,12 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use stead_backends::Cipher;
 use stead_core::{Diagnostic, Result, lock};
 use stead_hcl::Name;
 
 use super::format::{Decoder, encode_resource};
+use super::location::Found;
 use super::{Record, State};
 use crate::address::ObjectAddr;
 
@@ -41,7 +44,10 @@ struct Line<'a> {
     /// An object whose creation is about to be requested.
     #[serde(skip_serializing_if = "Option::is_none")]
     creating: Option<String>,
-    /// An object whose creation has ended, one way or another.
+    /// An object that is about to be updated or destroyed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changing: Option<String>,
+    /// An object whose operation has failed, and changed nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     settled: Option<String>,
     /// Resources as in the state file, with one instance each.
@@ -50,21 +56,22 @@ struct Line<'a> {
     /// Instance addresses, each with its deposed key.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     remove: Vec<(String, Option<Name>)>,
-    /// The serial of a state that is about to be written, which the journal continues too.
+    /// The fingerprint of a state that is about to be written, which the journal continues too.
+    /// Its serial would not do: if the write fails, another run may take that.
     #[serde(skip_serializing_if = "Option::is_none")]
-    saving: Option<u64>,
-}
-
-/// Under `.terraform`, which people keep out of version control.
-pub(super) fn path_for(state: &Path) -> PathBuf {
-    let mut name = state.file_name().unwrap_or_default().to_owned();
-    name.push(".journal");
-    state.with_file_name(".terraform").join(name)
+    saving: Option<u32>,
+    /// The serial of a state that has been written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    saved: Option<u64>,
+    /// The whole state at the end of a run that could not save it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<String>,
 }
 
 pub(super) struct Journal {
     path: PathBuf,
     file: File,
+    cipher: Cipher,
     /// Fails for good after a failed write: a line after a torn one would never be read.
     intact: Mutex<bool>,
     written: AtomicU64,
@@ -72,7 +79,7 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn create(path: PathBuf, state: &State) -> Result<Self> {
+    pub(super) fn create(path: PathBuf, cipher: Cipher, state: &State) -> Result<Self> {
         let header =
             Header { format: FORMAT, lineage: state.lineage.clone(), serial: state.serial };
         let open = || {
@@ -87,19 +94,29 @@ impl Journal {
             Ok(file)
         };
         let file = open().map_err(|error| Diagnostic::io("create", &path, &error))?;
-        Ok(Self { path, file, intact: Mutex::new(true), written: 1.into(), synced: Mutex::new(0) })
+        Ok(Self { path, file, cipher, intact: Mutex::new(true), written: 1.into(), synced: Mutex::new(0) })
     }
 
-    pub(super) fn creating(&self, addr: &ObjectAddr) -> Result<()> {
-        self.append(&Line { creating: Some(addr.to_string()), ..Line::default() })
+    pub(super) fn intend(&self, addr: &ObjectAddr, is_new: bool) -> Result<()> {
+        let addr = Some(addr.to_string());
+        let (creating, changing) = if is_new { (addr, None) } else { (None, addr) };
+        self.append(&Line { creating, changing, ..Line::default() })
     }
 
     pub(super) fn settled(&self, addr: &ObjectAddr) -> Result<()> {
         self.append(&Line { settled: Some(addr.to_string()), ..Line::default() })
     }
 
-    pub(super) fn saving(&self, serial: u64) -> Result<()> {
-        self.append(&Line { saving: Some(serial), ..Line::default() })
+    pub(super) fn saving(&self, fingerprint: u32) -> Result<()> {
+        self.append(&Line { saving: Some(fingerprint), ..Line::default() })
+    }
+
+    pub(super) fn saved(&self, serial: u64) -> Result<()> {
+        self.append(&Line { saved: Some(serial), ..Line::default() })
+    }
+
+    pub(super) fn conclude(&self, state: &State) -> Result<()> {
+        self.append(&Line { state: Some(state.to_json()?), ..Line::default() })
     }
 
     pub(super) fn record(&self, entries: &[Entry<'_>]) -> Result<()> {
@@ -121,12 +138,14 @@ impl Journal {
     fn append(&self, line: &Line<'_>) -> Result<()> {
         let write = || {
             // Stored attributes may be spread over lines; no JSON string holds a raw newline.
-            let text = serde_json::to_string(line)?.replace('\n', " ") + "\n";
+            let text = serde_json::to_string(line)?.replace('\n', " ");
+            let mut bytes = self.cipher.seal(text.into_bytes(), None).map_err(io::Error::other)?;
+            bytes.push(b'\n');
             let mut intact = lock(&self.intact);
             if !std::mem::take(&mut *intact) {
                 return Err(io::Error::other("an earlier write failed"));
             }
-            (&self.file).write_all(text.as_bytes())?;
+            (&self.file).write_all(&bytes)?;
             *intact = true;
             self.written.fetch_add(1, Ordering::SeqCst);
             Ok(())
@@ -158,17 +177,17 @@ pub(super) struct Replay {
     pub(super) state: State,
     /// Whether the journal continues this very state, and not one that something has since changed.
     pub(super) fits: bool,
-    /// Objects that may exist though the journal holds no record of them.
-    pub(super) in_doubt: BTreeSet<String>,
+    /// The objects whose operation has no result, and whether it was their creation.
+    pub(super) in_doubt: BTreeMap<String, bool>,
 }
 
-/// `state` with the journal applied, or `None` if there is no journal.
-pub(super) fn replay(path: &Path, state: &State) -> Result<Option<Replay>> {
+/// The state with the journal applied, or `None` if there is no journal.
+pub(super) fn replay(path: &Path, cipher: &Cipher, found: &Found) -> Result<Option<Replay>> {
     let bytes = match std::fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         result => result.map_err(|error| Diagnostic::io("read", path, &error))?,
     };
-    let replayed = apply_lines(&bytes, state.clone()).map_err(|error| {
+    let replayed = apply_lines(&bytes, cipher, found).map_err(|error| {
         error
             .context(format!("cannot use the journal {}", path.display()))
             .detail("It records what an interrupted run did. It was left as it is.")
@@ -176,8 +195,8 @@ pub(super) fn replay(path: &Path, state: &State) -> Result<Option<Replay>> {
     replayed.map(Some)
 }
 
-fn apply_lines(bytes: &[u8], state: State) -> Result<Replay> {
-    let mut replay = Replay { state, fits: true, in_doubt: BTreeSet::new() };
+fn apply_lines(bytes: &[u8], cipher: &Cipher, found: &Found) -> Result<Replay> {
+    let mut replay = Replay { state: found.state.clone(), fits: true, in_doubt: BTreeMap::new() };
     let mut lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|it| it.ends_with(b"\n"));
     let Some(header) = lines.next() else { return Ok(replay) };
     let damaged = |number: usize| Diagnostic::error(format!("line {number} is damaged"));
@@ -188,25 +207,32 @@ fn apply_lines(bytes: &[u8], state: State) -> Result<Replay> {
             header.format
         )));
     }
-    let state = &mut replay.state;
-    let mut serials = vec![header.serial];
-    let mut decoder = Decoder::default();
     // After a loss of power, blocks that were never synced can read as zeros.
-    for (number, line) in (2..).zip(lines.take_while(|line| !line.contains(&0))) {
+    let lines = lines.take_while(|line| !line.contains(&0));
+    let lines = lines.map(|line| Ok(cipher.open(line.to_vec())?.plain)).collect::<Result<Vec<_>>>()?;
+    let (Replay { state, fits, in_doubt }, mut decoder) = (&mut replay, Decoder::default());
+    let continues = |serial| (&header.lineage, serial) == (&found.state.lineage, found.state.serial);
+    *fits = continues(header.serial);
+    for (number, line) in (2..).zip(&lines) {
         let line: Line = serde_json::from_slice(line).map_err(|_| damaged(number))?;
-        serials.extend(line.saving);
-        replay.in_doubt.extend(line.creating);
-        line.settled.map(|addr| replay.in_doubt.remove(&addr));
+        *fits |= line.saved.is_some_and(continues) || line.saving == Some(found.fingerprint);
+        in_doubt.extend(line.creating.map(|addr| (addr, true)));
+        in_doubt.extend(line.changing.map(|addr| (addr, false)));
+        line.settled.map(|addr| in_doubt.remove(&addr));
         for (instance, deposed) in line.remove {
-            state.set(&ObjectAddr { instance: instance.parse()?, deposed }, None);
+            let addr = ObjectAddr { instance: instance.parse()?, deposed };
+            in_doubt.remove(&addr.to_string());
+            state.set(&addr, None);
         }
         for resource in line.set {
             for (addr, record) in decoder.resource(resource)? {
-                replay.in_doubt.remove(&addr.to_string());
+                in_doubt.remove(&addr.to_string());
                 state.set(&addr, Some(Arc::new(record)));
             }
         }
+        if let Some(whole) = line.state {
+            *state = State::from_json(&whole)?;
+        }
     }
-    replay.fits = header.lineage == state.lineage && serials.contains(&state.serial);
     Ok(replay)
 }

@@ -3,8 +3,13 @@
 mod edit;
 mod format;
 mod journal;
+mod location;
 mod lock;
 mod place;
+mod recorder;
+pub(crate) mod remote;
+mod setup;
+mod storage;
 mod store;
 
 use std::collections::BTreeMap;
@@ -13,13 +18,18 @@ use std::sync::Arc;
 use format::Extra;
 pub(crate) use format::{decode_path, encode_path};
 pub(crate) use journal::Entry;
-pub use place::{DEFAULT_WORKSPACE, Workspaces};
+pub use location::Location;
+pub use lock::Locking;
+pub use place::Workspaces;
+pub(crate) use recorder::Recorder;
+pub use setup::BackendSetup;
+pub use stead_backends::DEFAULT_WORKSPACE;
+pub use storage::Storage;
 use serde_json::value::RawValue;
 use stead_core::Result;
 use stead_hcl::{Name, Path, Value};
 use stead_provider::{Mode, Version};
-pub(crate) use store::Recorder;
-pub use store::{Locking, Store};
+pub use store::Store;
 
 use crate::address::{InstanceAddr, ObjectAddr, ProviderAddr};
 

@@ -1,92 +1,74 @@
-//! The local state file, opened for a run that may change it.
+//! A state, opened for a run that may change it.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
 
+use serde::Deserialize;
+use stead_backends::fingerprint;
 use stead_core::fs::write_atomically;
-use stead_core::{Diagnostic, Result, lock};
+use stead_core::{Diagnostic, Result};
 
-use super::State;
-use super::journal::{self, Entry, Journal, Replay};
-use super::lock::LockedFile;
-use crate::address::ObjectAddr;
-use crate::{Engine, Event};
+use super::journal::{self, Replay};
+use super::lock::Lock;
+use super::{Location, Locking, State};
+use crate::Engine;
 
-/// OpenTofu does not read the journal, so a long apply also keeps the state file itself fresh.
-const SNAPSHOT_INTERVAL: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, Debug)]
-pub enum Locking {
-    Off,
-    /// Waits this long for another run's lock.
-    Wait(Duration),
-}
+/// Where a state goes that its backend would not take.
+pub(super) const ERRORED: &str = "errored.tfstate";
 
 pub struct Store {
-    path: PathBuf,
-    backup: Option<PathBuf>,
-    locked: Option<LockedFile>,
+    pub(super) engine: Engine,
+    pub(super) location: Location,
+    lock: Option<Lock>,
     saved: State,
+    /// What is stored is not encrypted as it would be now.
+    is_outdated: bool,
+    backup: Option<PathBuf>,
+    has_written: bool,
+    /// The serials and fingerprints of writes that failed, but may have arrived.
+    doubtful: Vec<(u64, u32)>,
 }
 
-impl State {
-    /// Reads a state without locking it, with what a running or interrupted apply has done so far.
-    pub fn read(path: &Path) -> Result<Self> {
-        let state = decode(path, std::fs::read(path))?;
-        let replay = journal::replay(&journal::path_for(path), &state)?;
-        Ok(replay.filter(|replay| replay.fits).map_or(state, |replay| replay.state))
-    }
-}
-
-fn decode(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<State> {
-    let bytes = match bytes {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        result => result.map_err(|error| Diagnostic::io("read", path, &error))?,
-    };
-    let source = stead_core::Source::decode(path, bytes)?;
-    State::from_json(source.text()).map_err(|error| {
-        let error = error.context(format!("cannot use the state {}", path.display()));
-        let error = error.detail("The file was left as it is.");
-        let backup = backup_path(path);
-        if backup.exists() {
-            return error.hint(format!("{} holds the state before the last run", backup.display()));
-        }
-        error
-    })
-}
-
-fn backup_path(path: &Path) -> PathBuf {
-    path.with_added_extension("backup")
+/// Readable even in a state that is encrypted.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Label {
+    lineage: String,
+    serial: u64,
 }
 
 impl Store {
     /// Locks the state until the store is dropped, and recovers what an interrupted run did.
     /// `operation` is what others who find it locked are told.
-    pub fn open(engine: &Engine, path: &Path, operation: &str, locking: Locking) -> Result<Self> {
-        if let Some(folder) = path.parent() {
+    pub fn open(engine: &Engine, mut location: Location, operation: &str, locking: Locking) -> Result<Self> {
+        let journal = location.side("journal");
+        if let Some(folder) = location.as_file().unwrap_or(&journal).parent() {
             std::fs::create_dir_all(folder).map_err(|it| Diagnostic::io("create", folder, &it))?;
         }
-        let mut locked = match locking {
+        let lock = match locking {
             Locking::Off => None,
-            Locking::Wait(timeout) => {
-                Some(LockedFile::acquire(path, operation, timeout, &engine.env, &engine.cancel)?)
-            }
+            Locking::Wait(timeout) => Some(Lock::acquire(engine, &mut location, operation, timeout)?),
         };
-        let saved = decode(path, read(path, locked.as_mut()))?;
-        let backup = Some(backup_path(path));
-        let mut store = Self { path: path.to_owned(), backup, locked, saved };
-        if let Some(replay) = journal::replay(&store.journal_path(), &store.saved)? {
-            if store.locked.is_none() {
-                return Err(Diagnostic::error(
-                    "another run is using the state, or was interrupted",
-                )
-                .hint("run once without -lock=false to recover what it did"));
+        let mut store = Self {
+            engine: engine.clone(),
+            backup: location.backup(),
+            location,
+            lock,
+            saved: State::default(),
+            is_outdated: false,
+            has_written: false,
+            doubtful: Vec::new(),
+        };
+        let found = store.location.find()?;
+        let replay = journal::replay(&journal, &store.location.cipher, &found)?;
+        (store.saved, store.is_outdated) = (found.state, found.is_outdated);
+        store.location.note_sighting(&store.saved);
+        if let Some(replay) = replay {
+            if store.lock.is_none() {
+                return Err(Diagnostic::error("another run is using the state, or was interrupted")
+                    .hint("run once without -lock=false to recover what it did"));
             }
-            for warning in store.recover(replay)? {
-                engine.events.emit(Event::Warning(warning));
-            }
+            store.recover(replay)?;
+            journal::remove(&journal)?;
         }
         Ok(store)
     }
@@ -100,146 +82,160 @@ impl Store {
         &self.saved
     }
 
-    fn journal_path(&self) -> PathBuf {
-        journal::path_for(&self.path)
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
-    fn recover(&mut self, replay: Replay) -> Result<Vec<Diagnostic>> {
-        let journal = self.journal_path();
-        let doubt = |addr| {
-            Diagnostic::warning(format!("an interrupted run was creating {addr}"))
-                .detail("It may exist although the state does not hold it.")
-        };
-        let mut warnings: Vec<_> = replay.in_doubt.iter().map(doubt).collect();
+    fn recover(&mut self, replay: Replay) -> Result<()> {
+        for (addr, is_new) in &replay.in_doubt {
+            self.engine.warn(if *is_new {
+                Diagnostic::warning(format!("an interrupted run was creating {addr}"))
+                    .detail("It may exist although the state does not hold it.")
+            } else {
+                Diagnostic::warning(format!("an interrupted run was changing or destroying {addr}"))
+                    .detail("The plan starts from what the refresh finds of it.")
+            });
+        }
         if !replay.state.same_content(&self.saved) {
             if !replay.fits {
-                warnings.push(self.set_aside(&replay.state)?);
-                return Ok(warnings);
+                return self.set_aside(&replay.state);
             }
             self.save(replay.state)?;
-            warnings.push(Diagnostic::warning("recovered the work of an interrupted run"));
+            self.engine.warn(Diagnostic::warning("recovered the work of an interrupted run"));
         }
-        journal::remove(&journal)?;
-        Ok(warnings)
+        let errored = self.engine.dir.join(ERRORED);
+        let copy = State::read_copy(&errored, self.location.cipher.clone());
+        if copy.is_ok_and(|copy| copy.lineage == self.saved.lineage && copy.same_content(&self.saved)) {
+            let _ = std::fs::remove_file(errored);
+        }
+        Ok(())
     }
 
     /// Neither the journal nor the state is known to be right, so the user gets both.
-    fn set_aside(&self, recovered: &State) -> Result<Diagnostic> {
-        let stamp = jiff::Timestamp::now().as_second();
-        let path = self.path.with_added_extension(format!("{stamp}.recovered"));
-        write_atomically(&path, recovered.to_json()?.as_bytes())?;
-        journal::remove(&self.journal_path())?;
+    fn set_aside(&self, recovered: &State) -> Result<()> {
+        let (stamp, usual) = (jiff::Timestamp::now().as_second(), crate::under(&self.engine.dir, "terraform.tfstate"));
+        let path = self.location.as_file().unwrap_or(&usual).with_added_extension(format!("{stamp}.recovered"));
+        write_atomically(&path, &recovered.seal(&self.location.cipher)?)?;
         let objects =
             recovered.objects.iter().filter(|it| self.saved.objects.get(it.0) != Some(it.1));
         let objects: Vec<String> = objects.map(|(addr, _)| addr.to_string()).collect();
-        Ok(Diagnostic::warning("the state was changed after a run that was interrupted")
+        self.engine.warn(Diagnostic::warning("the state was changed after a run that was interrupted")
             .detail(format!("What that run recorded was not applied: {}", objects.join(", ")))
-            .hint(format!("{} is the state with those records", path.display())))
+            .hint(format!("{} is the state with those records", path.display())));
+        Ok(())
     }
 
     /// Writes `state` with the next serial, unless nothing has changed.
-    pub fn save(&mut self, mut state: State) -> Result<()> {
-        if self.saved.is_stored() && state.same_content(&self.saved) {
-            return Ok(());
+    pub fn save(&mut self, state: State) -> Result<()> {
+        self.successor(state).map_or(Ok(()), |state| self.overwrite(state))
+    }
+
+    /// Makes the workspace exist. A local one does with its folder.
+    pub fn create(&mut self) -> Result<()> {
+        if self.location.as_file().is_some() || self.saved.is_stored() { Ok(()) } else { self.save(State::default()) }
+    }
+
+    /// Removes the state and its workspace.
+    pub fn delete(mut self) -> Result<()> {
+        if self.location.as_file().is_none() {
+            self.keep_old()?;
+        }
+        self.location.slot.delete()?;
+        self.location.note_sighting(&State::default());
+        Ok(())
+    }
+
+    /// Leaves only the backup of a file.
+    pub(super) fn put_away(&mut self) -> Result<()> {
+        self.keep_old()?;
+        self.location.slot.write(&[])
+    }
+
+    /// `state` as it would be saved, or `None` if there is no need to.
+    pub(super) fn successor(&self, mut state: State) -> Option<State> {
+        let is_settled = !self.is_outdated && self.doubtful.is_empty();
+        if self.saved.is_stored() && is_settled && state.same_content(&self.saved) {
+            return None;
         }
         if !self.saved.lineage.is_empty() {
             state.lineage.clone_from(&self.saved.lineage);
         } else if state.lineage.is_empty() {
             state.lineage = uuid::Uuid::new_v4().to_string();
         }
-        state.serial = self.saved.serial.saturating_add(1);
-        self.overwrite(state)
+        state.serial = self.doubtful.last().map_or(self.saved.serial, |it| it.0).saturating_add(1);
+        Some(state)
     }
 
     /// Writes `state` with its own lineage and serial.
     pub(super) fn overwrite(&mut self, state: State) -> Result<()> {
-        let text = state.to_json()?;
-        if let Some(backup) = self.backup.as_ref().filter(|_| self.saved.is_stored()) {
-            let old = read(&self.path, self.locked.as_mut());
-            write_atomically(backup, &old.map_err(|it| Diagnostic::io("read", &self.path, &it))?)?;
-        }
-        self.backup = None;
-        match &mut self.locked {
-            Some(file) => (file.replace(text.as_bytes()))
-                .map_err(|error| Diagnostic::io("write", &self.path, &error))?,
-            None => write_atomically(&self.path, text.as_bytes())?,
-        }
-        self.saved = state;
+        let bytes = state.seal(&self.location.cipher)?;
+        self.write(state, &bytes)?;
+        self.remember_latest(&bytes);
         Ok(())
     }
 
-    /// Starts recording changes to `state`. It is saved first, which also proves that it can be.
-    pub(crate) fn record_from(&mut self, state: State) -> Result<Recorder<'_>> {
-        self.save(state)?;
-        let journal = Journal::create(self.journal_path(), &self.saved)?;
-        let (state, next_snapshot) = (self.saved.clone(), Instant::now() + SNAPSHOT_INTERVAL);
-        Ok(Recorder { journal, working: Mutex::new(Working { store: self, state, next_snapshot }) })
-    }
-}
-
-fn read(path: &Path, locked: Option<&mut LockedFile>) -> io::Result<Vec<u8>> {
-    locked.map_or_else(|| std::fs::read(path), LockedFile::read)
-}
-
-/// The state during an apply, shared by its threads.
-pub(crate) struct Recorder<'a> {
-    journal: Journal,
-    working: Mutex<Working<'a>>,
-}
-
-struct Working<'a> {
-    store: &'a mut Store,
-    state: State,
-    next_snapshot: Instant,
-}
-
-impl Recorder<'_> {
-    /// Changes the state, in a way that survives a kill. [`Self::sync`] covers a loss of power.
-    pub(crate) fn record(&self, entries: &[Entry<'_>]) -> Result<()> {
-        let mut working = lock(&self.working);
-        for (addr, record) in entries {
-            working.state.set(addr, record.clone());
+    /// `bytes` hold `state`.
+    pub(super) fn write(&mut self, state: State, bytes: &[u8]) -> Result<()> {
+        if !self.has_written {
+            self.keep_old()?;
+        } else if self.lock.is_none() || self.location.as_file().is_none() {
+            self.read_unchanged()?;
         }
-        self.journal.record(entries)
-    }
-
-    /// Notes that the creation of `addr` is about to be requested.
-    pub(crate) fn creating(&self, addr: &ObjectAddr) -> Result<()> {
-        self.journal.creating(addr)
-    }
-
-    /// Notes that the creation of `addr` failed and left nothing.
-    pub(crate) fn settled(&self, addr: &ObjectAddr) -> Result<()> {
-        self.journal.settled(addr)
-    }
-
-    pub(crate) fn sync(&self) -> Result<()> {
-        self.journal.sync()?;
-        let mut working = lock(&self.working);
-        let started = Instant::now();
-        if started >= working.next_snapshot {
-            self.save(&mut working)?;
-            // However large the state, writing it takes a small share of the time.
-            working.next_snapshot = Instant::now() + SNAPSHOT_INTERVAL.max(started.elapsed() * 20);
+        if let Err(error) = self.location.slot.write(bytes) {
+            self.doubtful.push((state.serial, fingerprint(bytes)));
+            return Err(error);
         }
+        self.location.note_sighting(&state);
+        (self.saved, self.is_outdated, self.doubtful) = (state, false, Vec::new());
         Ok(())
     }
 
-    fn save(&self, working: &mut Working<'_>) -> Result<()> {
-        // Even with a journal that cannot be written, the state file must be tried.
-        let serial = working.store.saved.serial.saturating_add(1);
-        let _ = self.journal.saving(serial).and_then(|()| self.journal.sync());
-        working.store.save(working.state.clone())
+    /// So that a remote state which is lost can be restored as it last was.
+    pub(super) fn remember_latest(&self, bytes: &[u8]) {
+        if self.location.as_file().is_none() && !self.saved.is_empty()
+            && let Err(error) = self.location.remember(&self.saved, bytes)
+        {
+            self.engine.warn(error);
+        }
     }
 
-    /// Makes the last edits, writes the state file and removes the journal.
-    pub(crate) fn finish(self, edit: impl FnOnce(&mut State)) -> Result<()> {
-        let mut working = lock(&self.working);
-        edit(&mut working.state);
-        let journal = working.store.journal_path();
-        self.save(&mut working).map_err(|error| {
-            error.detail(format!("The next run recovers this one from {}.", journal.display()))
+    /// A lock can be off, forced or lost. Then this is what keeps another's save from being undone.
+    fn read_unchanged(&mut self) -> Result<Vec<u8>> {
+        let bytes = self.location.slot.read()?;
+        let label = serde_json::from_slice::<Label>(&bytes).or_else(|_| {
+            let state = self.location.decode(bytes.clone())?.state;
+            Ok::<_, Diagnostic>(Label { lineage: state.lineage, serial: state.serial })
         })?;
-        journal::remove(&journal)
+        let is_same = (&label.lineage, label.serial) == (&self.saved.lineage, self.saved.serial);
+        if is_same || self.doubtful.contains(&(label.serial, fingerprint(&bytes))) {
+            return Ok(bytes);
+        }
+        let place = self.location.place();
+        Err(Diagnostic::error(format!("another run has changed {place} during this one")))
+    }
+
+    /// Makes the backup, and adds to the history.
+    fn keep_old(&mut self) -> Result<()> {
+        let mut old = self.read_unchanged()?;
+        if self.is_outdated {
+            self.location.reseal_copies()?;
+            old = self.saved.seal(&self.location.cipher)?;
+        }
+        if let Some(backup) = self.backup.as_ref().filter(|_| self.saved.is_stored()) {
+            write_atomically(backup, &old)?;
+        }
+        if !self.saved.is_empty() {
+            self.location.remember(&self.saved, &old)?;
+        }
+        self.has_written = true;
+        Ok(())
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.lock.take().map(|lock| lock.release(&mut self.location)) {
+            self.engine.warn(error);
+        }
     }
 }

@@ -64,7 +64,7 @@ fn mistakes_in_a_block_are_placed() {
             "disk { slot = 1 }\ndisk {\nslot = 2\nsize = 0\n}",
             "main.tf:6:8: `disk[1].size` must be at least 1",
         ),
-        ("provisioner \"local-exec\" {}", "main.tf:3:1: `provisioner` is not supported yet"),
+        ("provisioner \"local-exec\" {}", "main.tf:3:1: the argument `command` is required"),
     ] {
         let rig = Rig::new(&thing("a", "a", body));
         assert!(rig.error().starts_with(expected), "{body}: {}", rig.error());

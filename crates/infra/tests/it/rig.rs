@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use stead_backends::{Backends, Cipher};
 use stead_core::{Cancel, Diagnostics, Env, lock};
-use stead_infra::{Config, Engine, Event, Goal, Inputs, Locking, Options, Plan, State, Store};
+use stead_host::SystemConnector;
+use stead_infra::{Config, Engine, Event, Goal, Inputs, Location, Locking, Options, Outside, Plan, State, Store};
 use stead_provider::Registry;
 
 use crate::mock::{Cloud, Mock};
@@ -37,6 +39,7 @@ impl Rig {
             env: Env::default(),
             providers: Registry::default()
                 .with("test/mock", move |_| Ok(Box::new(Mock::new(Arc::clone(&shared))))),
+            outside: Outside::new(Arc::new(SystemConnector::new(Env::default(), Cancel::default())), Backends::Real),
             parallelism: 10,
             cancel: Cancel::default(),
             events: Arc::new(move |event| {
@@ -73,7 +76,7 @@ impl Rig {
 
     pub(crate) fn store(&self) -> Result<Store, Diagnostics> {
         let path = self.path("terraform.tfstate");
-        Ok(Store::open(&self.engine, &path, "test", Locking::Wait(Duration::ZERO))?)
+        Ok(Store::open(&self.engine, Location::file(&path, Cipher::default()), "test", Locking::Wait(Duration::ZERO))?)
     }
 
     pub(crate) fn plan_for(&self, goal: Goal) -> Result<Plan, Diagnostics> {

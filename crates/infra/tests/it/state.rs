@@ -93,7 +93,7 @@ fn a_state_that_cannot_be_read_whole_is_refused_and_left() {
             good.replace("\"schema_version\":0", "\"schema_version\":9"),
             "a newer version of its provider",
         ),
-        (r#"{"encrypted_data": "x"}"#.to_owned(), "encrypted state is not supported yet"),
+        (r#"{"encryption_version": "v0"}"#.to_owned(), "no key is configured for it"),
     ] {
         let error = rig.write(STATE, &text).error();
         assert!(error.contains(reason) && !error.contains("hunter2"), "{error}");

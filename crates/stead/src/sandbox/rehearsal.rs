@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use stead_backends::Backends;
 use stead_core::{Diagnostic, Result};
 use stead_guests::{Ids, Keeper};
 use stead_host::{Connector, Host, SystemConnector, Target};
@@ -46,6 +47,7 @@ impl Rehearsal {
             context.env = context.env.with(name, value);
         }
         context.clusters = Clusters::rehearsal(login(&session.api)?, context.cancel.clone())?;
+        context.backends = Backends::Rehearsal;
         context.connector =
             Arc::new(SystemConnector::new(context.env.clone(), context.cancel.clone()));
         context.connector = match &session.keeper {

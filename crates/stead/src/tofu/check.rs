@@ -14,8 +14,6 @@ use super::{Command, Outcome, Session};
 /// Scripts pass these. With nothing to download and only local state, each asks for what is so.
 const INIT: &[Flag] = &[
     ("upgrade", "Accepted: built-in providers have nothing to upgrade"),
-    ("reconfigure", "Accepted: nothing is stored that could be out of date"),
-    ("backend=false", "Do not look at the state"),
     ("get=false", "Accepted: local modules are used where they are"),
     ("lockfile=MODE", "Accepted: the dependency lock file is never written"),
 ];
@@ -25,7 +23,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "init",
         operands: &[],
         about: "Check that the providers and modules are at hand",
-        flags: &[INIT, INPUT, LOCK, VARIABLES],
+        flags: &[INIT, super::backend::INIT_FLAGS, INPUT, LOCK, VARIABLES],
         run: init,
     },
     Command {
@@ -46,9 +44,7 @@ pub(super) const COMMANDS: &[Command] = &[
 
 fn init(session: &Session<'_>) -> Outcome {
     let config = session.config()?;
-    if session.args.flag("backend") != Some(false) {
-        session.read_state()?;
-    }
+    super::backend::init(session)?;
     for source in session.engine.providers_of(&config)? {
         session.ui.out(&format!("- {} is built in\n", source.short()));
     }

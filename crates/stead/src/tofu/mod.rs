@@ -1,5 +1,6 @@
 //! The commands that stand in for `tofu`, with its flags and exit codes.
 
+mod backend;
 mod check;
 mod console;
 mod flags;

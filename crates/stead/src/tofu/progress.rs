@@ -176,6 +176,9 @@ impl Events<Event> for Progress {
                 None => self.ui.report([&warning]),
             },
             _ if self.concise => {}
+            Event::Output { addr, provisioner, line } => {
+                self.ui.out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {}\n", printable(&line)));
+            }
             Event::Started { addr, operation, id } => {
                 self.ticker.call_once(|| {
                     let own = self.own.clone();

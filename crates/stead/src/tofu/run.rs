@@ -198,7 +198,7 @@ fn plan(session: &Session<'_>) -> Outcome {
     drop(store);
     show_plan(session, &plan);
     if let Some(file) = session.args.value("out") {
-        plan.write(&session.path(file))?;
+        plan.write(&session.path(file), &session.encryption()?.plan)?;
         say(session, &format!(
             "\nSaved the plan to {file}. `stead apply` with that file carries it out.\n"
         ));
@@ -228,7 +228,7 @@ fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
     if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
         return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
     }
-    let plan = Plan::read(&session.engine, &session.path(file))?;
+    let plan = Plan::read(&session.engine, &session.path(file), &session.encryption()?.plan)?;
     let mut plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
     session.complete_inputs(&mut plan)?;
     session.progress.stream.iter().for_each(|stream| stream.changes(&plan));

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use stead_core::{Diagnostic, Diagnostics, Result, lock};
 use stead_infra::{
-    Assignment, Config, Engine, Goal, Inputs, Locking, Options, Plan, Question, State, Store,
+    Assignment, Config, Engine, Goal, Inputs, Options, Outside, Plan, Question, State,
     Workspaces, under,
 };
 
@@ -42,6 +42,7 @@ impl<'a> Session<'a> {
             workspace: workspaces.current()?,
             env: context.env.clone(),
             providers: wiring::providers(context),
+            outside: Outside::new(Arc::clone(&context.connector), context.backends),
             parallelism: parallelism
                 .ok_or_else(|| Diagnostic::error("-parallelism needs a number above zero"))?,
             cancel: context.cancel.clone(),
@@ -99,34 +100,6 @@ impl<'a> Session<'a> {
         }?;
         lock(&self.answers).insert(question.name.to_owned(), answer.clone());
         Some(answer)
-    }
-
-    pub(super) fn state_path(&self) -> Result<PathBuf> {
-        match self.args.value("state") {
-            Some(given) => Ok(self.path(given)),
-            None => self.workspaces.state_path(&self.engine.workspace),
-        }
-    }
-
-    pub(super) fn read_state(&self) -> Result<State> {
-        State::read(&self.state_path()?)
-    }
-
-    /// Locks the state. `operation` is what others who find it locked are told.
-    pub(super) fn open_state(&self, operation: &str) -> Result<Store> {
-        self.open_state_at(&self.state_path()?, operation)
-    }
-
-    pub(super) fn open_state_at(&self, path: &Path, operation: &str) -> Result<Store> {
-        let locking = match self.args.flag("lock") {
-            Some(false) => Locking::Off,
-            _ => Locking::Wait(self.args.duration("lock-timeout")?),
-        };
-        let mut store = Store::open(&self.engine, path, operation, locking)?;
-        if let Some(backup) = self.args.value("backup") {
-            store.set_backup((backup != "-").then(|| self.path(backup)));
-        }
-        Ok(store)
     }
 }
 

@@ -45,7 +45,7 @@ fn show(session: &Session<'_>) -> Outcome {
         (None, None, false, _) => show_state(session, &session.read_state()?),
         (Some(path), None, false, false) => match read_plan(session, &path)? {
             Some(plan) => show_plan(session, &plan),
-            None => show_state(session, &State::read(&path)?),
+            None => show_state(session, &session.read_copy(&path)?),
         },
         (None, Some(file), false, false) => show_plan(session, &saved_plan(session, file)?),
         (None, None, true, false) if args.is_on("json") => {
@@ -57,7 +57,7 @@ fn show(session: &Session<'_>) -> Outcome {
 }
 
 fn read_plan(session: &Session<'_>, path: &Path) -> Result<Option<Plan>, stead_core::Diagnostics> {
-    Plan::read(&session.engine, path)
+    Plan::read(&session.engine, path, &session.encryption()?.plan)
 }
 
 fn saved_plan(session: &Session<'_>, file: &str) -> Result<Plan, stead_core::Diagnostics> {

@@ -4,13 +4,15 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::{Diagnostic, Result, Source};
-use stead_infra::{InstanceAddr, State, Target};
+use stead_backends::Cipher;
+use stead_core::{Diagnostic, Result};
+use stead_infra::{InstanceAddr, Location, State, Store, Target};
 
 use super::flags::{BACKUP, Flag, LOCK, STATE, VARIABLES};
 use super::{Command, Outcome, Session, render};
 
 const DRY_RUN: &[Flag] = &[("dry-run", "Only say what would happen")];
+const STATE_OUT: &[Flag] = &[("state-out=PATH", "Move it into this other state file")];
 const ALLOW_MISSING: &[Flag] = &[("allow-missing", "Succeed even if there is no such instance")];
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -32,7 +34,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "state mv",
         operands: &["FROM", "TO"],
         about: "Give a resource or module another address",
-        flags: &[DRY_RUN, STATE, BACKUP, LOCK, VARIABLES],
+        flags: &[DRY_RUN, STATE, STATE_OUT, BACKUP, LOCK, VARIABLES],
         run: rename,
     },
     Command {
@@ -73,12 +75,9 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "force-unlock",
         operands: &["LOCK_ID"],
-        about: "Explain why a local state never needs unlocking",
+        about: "Remove the lock of a run that has died",
         flags: &[&[("force", "Do not ask")], VARIABLES],
-        run: |_| {
-            let error = Diagnostic::error("a local state cannot be unlocked by another process");
-            Err(error.detail("Its lock ends with the process that holds it.").into())
-        },
+        run: force_unlock,
     },
 ];
 
@@ -87,7 +86,7 @@ fn existing_state(session: &Session<'_>) -> Result<State> {
     if state.is_stored() {
         return Ok(state);
     }
-    Err(Diagnostic::error(format!("there is no state in {}", session.state_path()?.display()))
+    Err(Diagnostic::error(format!("there is no state in {}", session.location()?.place()))
         .hint("`stead apply` makes one"))
 }
 
@@ -127,6 +126,11 @@ fn show(session: &Session<'_>) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
+fn stamp_backup(store: &mut Store) {
+    let extension = format!("{}.backup", jiff::Timestamp::now().as_millisecond());
+    store.set_backup(store.location().as_file().map(|file| file.with_added_extension(extension)));
+}
+
 /// Makes a change under the lock, and prints what `change` says of it once it is saved.
 pub(super) fn edit(
     session: &Session<'_>,
@@ -135,10 +139,7 @@ pub(super) fn edit(
 ) -> Outcome {
     let mut store = session.open_state(operation)?;
     if session.args.value("backup").is_none() && operation.starts_with("state") {
-        let stamp = jiff::Timestamp::now().as_millisecond();
-        store.set_backup(Some(
-            session.state_path()?.with_added_extension(format!("{stamp}.backup")),
-        ));
+        stamp_backup(&mut store);
     }
     let mut state = store.state().clone();
     let report = change(&mut state)?;
@@ -153,13 +154,33 @@ fn rename(session: &Session<'_>) -> Outcome {
     let targets = targets(session)?;
     let verb = if session.args.is_on("dry-run") { "Would move" } else { "Moved" };
     edit(session, "state-mv", |state| {
-        let moves = state.rename(&targets[0], &targets[1])?;
+        let moves = match session.args.value("state-out") {
+            Some(file) => move_out(session, state, &targets, file)?,
+            None => state.rename(&targets[0], &targets[1])?,
+        };
         Ok(moves
             .iter()
             .map(|[from, to]| format!("{verb} {from} to {to}\n"))
             .collect::<Vec<_>>()
             .concat())
     })
+}
+
+/// The other state is saved first: a failure in between leaves the objects in both, not in none.
+fn move_out(session: &Session<'_>, state: &mut State, targets: &[Target], file: &str) -> Result<Vec<[InstanceAddr; 2]>> {
+    let (path, own) = (session.path(file), session.location()?);
+    if own.as_file().is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) {
+        return state.rename(&targets[0], &targets[1]);
+    }
+    let location = Location::file(&path, session.encryption()?.state.clone());
+    let mut store = session.open_state_at(location, "state-mv")?;
+    stamp_backup(&mut store);
+    let mut other = store.state().clone();
+    let moves = state.transfer(&targets[0], &mut other, &targets[1])?;
+    if !session.args.is_on("dry-run") {
+        store.save(other)?;
+    }
+    Ok(moves)
 }
 
 fn remove(session: &Session<'_>) -> Outcome {
@@ -198,9 +219,22 @@ fn pull(session: &Session<'_>) -> Outcome {
 fn push(session: &Session<'_>) -> Outcome {
     let file = &session.args.operands[0];
     let path = if file == "-" { Path::new("/dev/stdin").to_owned() } else { session.path(file) };
-    let state = State::from_json(Source::read(&path)?.text())
-        .and_then(|it| if it.is_stored() { Ok(it) } else { Err(Diagnostic::error("it is empty")) })
-        .map_err(|error| error.context(format!("cannot use the state {}", path.display())))?;
-    session.open_state("state-push")?.push(state, session.args.is_on("force"))?;
+    let state = session.read_copy(&path)?;
+    if !state.is_stored() {
+        return Err(Diagnostic::error(format!("cannot use the state {}: it is empty", path.display())).into());
+    }
+    let mut store = session.open_state_at(session.location()?.even_if_gone(), "state-push")?;
+    store.push(state, session.args.is_on("force"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn force_unlock(session: &Session<'_>) -> Outcome {
+    let mut location = session.storage()?.location(&session.engine.workspace, Cipher::default())?;
+    let question = format!("Remove the lock on {}? Its run may still be at work.", location.place());
+    if location.as_file().is_none() && !session.confirm(&question, "force")? {
+        return Err(Diagnostic::error("the lock was left in place").into());
+    }
+    location.force_unlock(&session.args.operands[0])?;
+    session.ui.out("The state has been successfully unlocked!\n");
     Ok(ExitCode::SUCCESS)
 }

@@ -26,8 +26,8 @@ pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "workspace new",
         operands: &["NAME"],
-        about: "Make an empty workspace and select it",
-        flags: &[LOCK, VARIABLES],
+        about: "Make a workspace and select it",
+        flags: &[&[("state=PATH", "Start it with a copy of this state")], LOCK, VARIABLES],
         run: new,
     },
     Command {
@@ -56,8 +56,7 @@ fn say(session: &Session<'_>, line: &str) -> ExitCode {
 }
 
 fn names(session: &Session<'_>) -> Result<Vec<String>> {
-    // With another backend, the workspaces are not here.
-    session.state_path().map(|_| session.workspaces.list())
+    session.storage()?.workspaces()
 }
 
 fn existing<'a>(session: &'a Session<'_>) -> Result<&'a str> {
@@ -81,7 +80,12 @@ fn new(session: &Session<'_>) -> Outcome {
     if names(session)?.contains(name) {
         return Err(Diagnostic::error(format!("the workspace `{name}` exists already")).into());
     }
-    session.workspaces.create(name)?;
+    let copy = session.args.value("state").map(|file| session.read_copy(&session.path(file))).transpose()?;
+    let mut store = session.open_state_at(session.location_of(name)?.even_if_gone(), "init")?;
+    match copy {
+        Some(state) => store.push(state, false)?,
+        None => store.create()?,
+    }
     session.workspaces.select(name)?;
     Ok(say(session, &format!("Created and switched to workspace \"{name}\"!")))
 }
@@ -102,12 +106,12 @@ fn delete(session: &Session<'_>) -> Outcome {
             Diagnostic::error("the default and the current workspace cannot be deleted").into()
         );
     }
-    let store = session.open_state_at(&session.workspaces.state_path(name)?, "state-delete")?;
+    let store = session.open_state_at(session.location_of(name)?, "state-delete")?;
     if store.state().managed().next().is_some() && !session.args.is_on("force") {
         return Err(Diagnostic::error(format!("the workspace `{name}` still holds resources"))
             .hint("destroy them first, or pass -force to lose track of them")
             .into());
     }
-    session.workspaces.delete(name)?;
+    store.delete()?;
     Ok(say(session, &format!("Deleted workspace \"{name}\"!")))
 }
