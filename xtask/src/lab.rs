@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -78,12 +79,27 @@ impl<'a> Lab<'a> {
         Ok(to)
     }
 
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
-        let holder = match &self.network {
+    fn network_pid(&self) -> u32 {
+        match &self.network {
             Network::Loopback(holder) => holder.pid(),
             Network::Hosts(hosts) => hosts.network_pid(),
+        }
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
+        self.command_beside(self.network_pid(), program)
+    }
+
+    /// A port on the lab's loopback, for a server in this process.
+    pub fn listen(&self) -> Result<TcpListener> {
+        let network = fs::File::open(format!("/proc/{}/ns/net", self.network_pid()))?;
+        let bind = move || -> Result<_> {
+            #[cfg(target_os = "linux")]
+            nix::sched::setns(&network, nix::sched::CloneFlags::CLONE_NEWNET)?;
+            drop(network);
+            Ok(TcpListener::bind("127.0.0.1:0")?)
         };
-        self.command_beside(holder, program)
+        std::thread::spawn(bind).join().ok().context("cannot enter the lab's network")?
     }
 
     /// A command in the network of the process `pid`.

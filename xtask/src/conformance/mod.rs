@@ -1,5 +1,6 @@
 //! The checks of `cargo xtask conformance`, a file for each topic.
 
+mod backends;
 mod community_proxmox;
 mod expressions;
 mod fallback;
@@ -8,6 +9,7 @@ mod hosts;
 mod kubernetes;
 mod playbooks;
 mod providers;
+mod provisioners;
 mod replay;
 mod rigs;
 mod sandbox;
@@ -29,6 +31,8 @@ pub const TOPICS: &[&[Check]] = &[
     hosts::CHECKS,
     guests::CHECKS,
     community_proxmox::CHECKS,
+    backends::CHECKS,
+    provisioners::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

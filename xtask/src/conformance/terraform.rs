@@ -19,6 +19,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("terraform/recorded-files", |context| recorded(context, "files")),
     Check::new("terraform/recorded-lifecycle", |context| recorded(context, "lifecycle")),
     Check::new("terraform/recorded-modules", |context| recorded(context, "modules")),
+    Check::new("terraform/recorded-provisioners", |context| recorded(context, "provisioners")),
     Check::new("terraform/recorded-refactoring", |context| recorded(context, "refactoring")),
     Check::new("terraform/recorded-resources", |context| recorded(context, "resources")),
     Check::new("terraform/recorded-sensitive", |context| recorded(context, "sensitive")),

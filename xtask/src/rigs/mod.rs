@@ -3,6 +3,7 @@
 mod hosts;
 mod install;
 mod kubernetes;
+mod stores;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 pub use hosts::{HostKind, Hosts};
 use install::Recipe;
 pub use kubernetes::Cluster;
+pub use stores::Store;
 
 use crate::Cmd;
 use crate::context::path_variable;

@@ -5,6 +5,7 @@ use stead_hcl::{Block, Body, Expr, Traversal};
 use stead_provisioners::Kind;
 
 use super::reader::{Reader, labels};
+use crate::graph::in_body;
 
 #[derive(Default)]
 pub(crate) struct Provisioning {
@@ -26,7 +27,7 @@ pub(crate) struct Provisioner {
 impl Provisioning {
     pub(super) fn decode(reader: &mut Reader<'_>) -> Self {
         let shared = reader.block("connection");
-        let references = shared.iter().flat_map(|it| references(&it.body)).collect();
+        let references = shared.iter().flat_map(|it| in_body(&it.body)).collect();
         let mut all = Self { steps: Vec::new(), references };
         for block in reader.blocks("provisioner") {
             let step = step(&block, shared.as_ref(), Reader::new(&block, reader.found));
@@ -50,12 +51,8 @@ impl Provisioning {
 impl Provisioner {
     fn references(&self) -> Vec<Traversal> {
         let bodies = [&self.body].into_iter().chain(self.connection.iter().map(|it| &it.body));
-        bodies.flat_map(references).collect()
+        bodies.flat_map(in_body).collect()
     }
-}
-
-fn references(body: &Body) -> impl Iterator<Item = Traversal> {
-    body.attributes.iter().flat_map(|argument| argument.expr.references())
 }
 
 fn step(block: &Block, shared: Option<&Block>, mut reader: Reader<'_>) -> Result<Provisioner> {

@@ -125,7 +125,7 @@ pub(crate) fn iterator_name(dynamic: &stead_hcl::Block) -> Option<Name> {
 }
 
 /// All that a body refers to, less the iterators of its `dynamic` blocks.
-pub(super) fn in_body(body: &Body) -> Vec<Traversal> {
+pub(crate) fn in_body(body: &Body) -> Vec<Traversal> {
     let mut found: Vec<Traversal> = in_all(body.attributes.iter().map(|it| &it.expr));
     for block in &body.blocks {
         let mut inner = in_body(&block.body);

@@ -212,7 +212,7 @@ fn apply_lines(bytes: &[u8], cipher: &Cipher, found: &Found) -> Result<Replay> {
     let lines = lines.map(|line| Ok(cipher.open(line.to_vec())?.plain)).collect::<Result<Vec<_>>>()?;
     let (Replay { state, fits, in_doubt }, mut decoder) = (&mut replay, Decoder::default());
     let continues = |serial| (&header.lineage, serial) == (&found.state.lineage, found.state.serial);
-    *fits = continues(header.serial);
+    *fits = false;
     for (number, line) in (2..).zip(&lines) {
         let line: Line = serde_json::from_slice(line).map_err(|_| damaged(number))?;
         *fits |= line.saved.is_some_and(continues) || line.saving == Some(found.fingerprint);
@@ -234,5 +234,6 @@ fn apply_lines(bytes: &[u8], cipher: &Cipher, found: &Found) -> Result<Replay> {
             *state = State::from_json(&whole)?;
         }
     }
+    *fits |= continues(header.serial);
     Ok(replay)
 }

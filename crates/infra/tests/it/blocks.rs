@@ -1,5 +1,6 @@
 //! Nested and dynamic blocks, data sources, drift and imports.
 
+use stead_backends::Cipher;
 use stead_core::lock;
 use stead_infra::{Config, Goal, Inputs, Plan};
 
@@ -31,9 +32,9 @@ fn dynamic_blocks_over_an_unknown_are_settled_in_the_apply_of_a_saved_plan() {
     let disks = "dynamic \"disk\" {\n for_each = split(\"-\", mock_thing.a.id)\n content { slot = disk.key }\n}";
     let output = "output \"o\" { value = length(mock_thing.b.disk) }";
     let rig = Rig::new(&(thing("a", "a", "") + &thing("b", "b", disks) + output));
-    rig.plan().write(&rig.path("saved")).unwrap();
+    rig.plan().write(&rig.path("saved"), &Cipher::default()).unwrap();
     rig.write("main.tf", "the plan carries its own files");
-    let plan = Plan::read(&rig.engine, &rig.path("saved")).unwrap().unwrap();
+    let plan = Plan::read(&rig.engine, &rig.path("saved"), &Cipher::default()).unwrap().unwrap();
     rig.engine.apply(&plan, &mut rig.store().unwrap()).unwrap();
     assert_eq!(rig.output("o"), "5");
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use stead_backends::Backends;
+use stead_backends::{Backends, Settings};
 use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_infra::{BackendSetup, DEFAULT_WORKSPACE, Encryption, Location, Locking, State, Storage, StorageBlocks, Store};
 
@@ -29,7 +29,7 @@ pub(super) fn init(session: &Session<'_>) -> Result<(), Diagnostics> {
     }
     let setup = BackendSetup {
         engine: &session.engine,
-        block: session.with_blocks(|blocks| blocks.backend())?,
+        block: session.backend_block()?,
         options: args.values("backend-config").collect(),
         reconfigure,
         migrate: migrate || args.is_on("force-copy"),
@@ -50,8 +50,8 @@ pub(super) fn init(session: &Session<'_>) -> Result<(), Diagnostics> {
 }
 
 impl Session<'_> {
-    fn with_blocks<T>(&self, read: impl FnOnce(&StorageBlocks<'_>) -> Result<T>) -> Result<T> {
-        read(&StorageBlocks::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))?)
+    fn backend_block(&self) -> Result<Option<Settings>> {
+        StorageBlocks::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))?.backend()
     }
 
     pub(super) fn encryption(&self) -> Result<&Encryption> {
@@ -59,12 +59,12 @@ impl Session<'_> {
         if let Some(encryption) = known.get() {
             return Ok(encryption);
         }
-        let encryption = self.with_blocks(|blocks| blocks.encryption())?;
+        let encryption = StorageBlocks::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))?.encryption()?;
         Ok(known.get_or_init(|| encryption))
     }
 
     pub(super) fn storage(&self) -> Result<Storage> {
-        Storage::open(&self.engine, self.with_blocks(|blocks| blocks.backend())?)
+        Storage::open(&self.engine, self.backend_block()?)
     }
 
     pub(super) fn location_of(&self, workspace: &str) -> Result<Location> {
@@ -91,7 +91,7 @@ impl Session<'_> {
         // OpenTofu ignores the option here, so a script may pass it and mean the remote state.
         let is_real = self.engine.outside.backends == Backends::Real;
         if is_real && self.args.value("state").is_some() && !operation.starts_with("state")
-            && self.with_blocks(|blocks| blocks.backend())?.is_some_and(|it| !it.is_local())
+            && self.backend_block()?.is_some_and(|it| !it.is_local())
         {
             return Err(Diagnostic::error("-state cannot be used with a remote backend"));
         }

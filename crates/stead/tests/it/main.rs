@@ -1,6 +1,7 @@
 //! The binary, run as users run it.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "tests fail by panicking")]
 
+mod backends;
 mod commands;
 mod playbooks;
 mod proxmox_ansible;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod changes;
+mod kills;
 mod lab;
 mod mishaps;
 

@@ -19,11 +19,6 @@ fn a_mistake_in_a_file_is_placed() {
         ("variable \"v\" {}", "bad.tf:1:1", "TF_VAR_v"),
         ("resorce \"a\" \"b\" {}", "bad.tf:1:1", "did you mean `resource`?"),
         ("locals {\n a = local.b\n b = local.a\n}", "bad.tf:2:2", "local.a -> local.b -> local.a"),
-        (
-            "terraform {\n backend \"s3\" {}\n}",
-            "bad.tf:2:2",
-            "the backend `s3` is not supported yet",
-        ),
         ("module \"m\" { source = \"a/b/c\" }", "bad.tf:1:23", "not supported yet"),
         ("module \"m\" { source = \"./\" }", "bad.tf:1:23", "calls itself"),
         (
@@ -63,16 +58,6 @@ fn a_mistake_on_the_command_line_never_exits_with_two() {
         project.run(args).exits(1).says(message);
     }
     Project::new().run(APPLY).exits(1).says("there are no .tf files");
-}
-
-#[test]
-fn a_state_that_may_be_elsewhere_is_not_taken_for_an_empty_one() {
-    let project = project("terraform {\n backend \"s3\" {}\n}");
-    project.run(&["output"]).exits(1).says("the backend `s3`");
-    project
-        .write("main.tf", ONE)
-        .write(".terraform/terraform.tfstate", r#"{"backend": {"type": "s3"}}"#);
-    project.run(APPLY).exits(1).says("another backend (`s3`)");
 }
 
 #[test]

@@ -41,4 +41,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(checks, commands, ephemeral, files, json, lifecycle, modules, refactoring, resources, sensitive, variables);
+topics!(checks, commands, ephemeral, files, json, lifecycle, modules, provisioners, refactoring, resources, sensitive, variables);

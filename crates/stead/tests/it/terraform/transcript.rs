@@ -3,8 +3,9 @@
 //!
 //! In a case file, `=== NAME` starts a case, `--- PATH` starts a file (with no lines, it removes
 //! one) and `$ COMMAND` runs a step. `$ apply` saves a plan, reads it as JSON and applies it;
-//! flags after `--` are for the second step. `$ apply-in-order` also notes the order of the operations, which must have only one.
-//! `$ stream COMMAND` runs it with `-json`.
+//! flags after `--` are for the second step. `$ apply-in-order` also notes the order of the
+//! operations, which must have only one. `$ stream COMMAND` runs it with `-json`. `$ cat` shows
+//! files that provisioners wrote.
 
 use std::fmt::Write;
 use std::io;
@@ -39,6 +40,9 @@ pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>) -> io::Result<String>
             } else {
                 std::fs::write(path, content.join("\n") + "\n")?;
             }
+        } else if let Some(names) = line.strip_prefix("$ cat ") {
+            let read = |name| std::fs::read_to_string(dir.join(name)).unwrap_or_default();
+            let _ = write!(transcript, "{line}\n{}", names.split(' ').map(read).collect::<String>());
         } else if let Some(command) = line.strip_prefix("$ ") {
             let number = steps.next().unwrap_or_default();
             if case.contains("source ") || case.contains("source\":") {

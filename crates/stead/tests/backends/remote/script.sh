@@ -1,0 +1,1 @@
+echo "script in $(pwd) as $(id -un)" >>out/log
