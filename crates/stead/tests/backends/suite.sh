@@ -9,7 +9,7 @@
 #   TRAITS        `workspaces` if the store has them; `sticky` if its locks outlive their process
 set -eu
 export TF_INPUT=0 TF_CLI_ARGS=-no-color
-kind=$(echo "$BLOCK" | cut -d'"' -f2)
+kind=$(echo "$BLOCK" | head -n 1 | cut -d'"' -f2)
 
 fail() { printf '%s\n' "$*" >&2; cat out >&2; exit 1; }
 has() { case " $TRAITS " in *" $1 "*) ;; *) return 1 ;; esac; }
