@@ -53,12 +53,6 @@ impl Engine {
         state.objects().map(stored).collect()
     }
 
-    /// The providers that `config` uses. It is an error if one is not at hand.
-    pub fn providers_of(&self, config: &Config) -> Result<BTreeSet<ProviderSource>, Diagnostics> {
-        let graph = Graph::build(self, config, &State::default())?;
-        Ok(graph.providers.iter().map(|provider| provider.addr.source.clone()).collect())
-    }
-
     /// Each block, with those that it depends on and does not already reach through another.
     pub fn dependencies(
         &self,

@@ -32,7 +32,7 @@ pub use address::{
     quote,
 };
 pub use change::{Action, Change, Reason, Side};
-pub use config::{Ask, Assignment, Config, Early, Encryption, Inputs, Question, StorageBlocks, has_files};
+pub use config::{Ask, Assignment, Config, Early, Encryption, Inputs, ModuleFinder, ModuleRequest, ProviderUse, Question, StorageBlocks, has_files};
 pub use eval::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub use event::{Event, Operation};
 pub use inspect::Stored;
@@ -57,6 +57,7 @@ pub struct Engine {
     /// `terraform_data` needs no entry.
     pub providers: Registry,
     pub outside: Outside,
+    pub modules: Arc<ModuleFinder>,
     /// How many provider operations may run at once.
     pub parallelism: usize,
     pub cancel: Cancel,

@@ -65,6 +65,7 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             context.ui.out(HELP);
             ExitCode::SUCCESS
         }
+        Some("version") if args.len() > 1 => tofu::run(args, context),
         Some("version" | "-v" | "-V" | "-version" | "--version") => {
             context.ui.out(concat!("stead ", env!("CARGO_PKG_VERSION"), "\n"));
             ExitCode::SUCCESS

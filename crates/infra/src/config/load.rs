@@ -107,7 +107,21 @@ fn join(base: &str, relative: &str) -> String {
     }
 }
 
+/// A `module` block whose folder is wanted. Callers are asked about before those they call.
+pub struct ModuleRequest<'a> {
+    /// The names of the blocks that lead to it, with dots between them.
+    pub key: &'a str,
+    pub source: &'a str,
+    pub version: Option<&'a str>,
+    /// For a source that starts with `./` or `../`, where that is from the root module.
+    pub local_dir: Option<&'a str>,
+}
+
+/// Gives a module's folder from the root module, which is its `path.module`.
+pub type ModuleFinder = dyn Fn(&ModuleRequest<'_>) -> Result<String> + Send + Sync;
+
 struct Loader<'a> {
+    find: &'a ModuleFinder,
     /// `None` when all files are in the configuration already.
     root: Option<&'a Path>,
     early: Values<'a>,
@@ -124,7 +138,7 @@ impl Config {
         ask: Option<&Ask<'_>>,
     ) -> Result<Self, Diagnostics> {
         let early = Values::new(engine, Origin::User(assignments, ask));
-        Loader::run(Some(&engine.dir), early, BTreeMap::new())
+        Loader::run(engine, Some(&engine.dir), early, BTreeMap::new())
     }
 
     /// Loads the files that a saved plan carries.
@@ -133,7 +147,7 @@ impl Config {
         inputs: &Inputs,
         files: BTreeMap<String, Arc<Source>>,
     ) -> Result<Self, Diagnostics> {
-        Loader::run(None, Values::new(engine, Origin::SavedPlan(inputs)), files)
+        Loader::run(engine, None, Values::new(engine, Origin::SavedPlan(inputs)), files)
     }
 
     /// Whether there is no file at all.
@@ -144,12 +158,13 @@ impl Config {
 
 impl<'a> Loader<'a> {
     fn run(
+        engine: &'a Engine,
         root: Option<&'a Path>,
         early: Values<'a>,
         files: BTreeMap<String, Arc<Source>>,
     ) -> Result<Config, Diagnostics> {
         let config = Config { modules: Vec::new(), files };
-        let mut loader = Self { root, early, config, found: Diagnostics::default() };
+        let mut loader = Self { find: &*engine.modules, root, early, config, found: Diagnostics::default() };
         loader.load(Module { dir: ".".to_owned(), ..Module::default() })?;
         // Each module's calls add to the list.
         let mut next = ROOT;
@@ -169,9 +184,21 @@ impl<'a> Loader<'a> {
         let text = |expr| self.early.text(&self.config.modules, caller, expr);
         let (source, version) = (text(&call.source)?, call.version.as_ref().map(text).transpose()?);
         let span = call.source.span().clone();
+        let addr = outer.addr.child(&call.name, &Key::None);
+        let path = source.replace('\\', "/") + "/";
+        let is_local = path.starts_with("./") || path.starts_with("../");
+        let local_dir = is_local.then(|| join(&outer.dir, &path));
+        let request = ModuleRequest {
+            key: &addr.0.iter().map(|(name, _)| &**name).collect::<Vec<_>>().join("."),
+            source: &source,
+            version: version.as_deref(),
+            local_dir: local_dir.as_deref(),
+        };
+        // A URL may hold a password.
+        let dir = (self.find)(&request).map_err(|error| error.at(&span).without_quote())?;
         let module = Module {
-            addr: outer.addr.child(&call.name, &Key::None),
-            dir: join(&outer.dir, &local_source(call, &source)?),
+            addr,
+            dir: join(".", &dir),
             caller: Some((caller, index)),
             ..Module::default()
         };
@@ -229,21 +256,6 @@ impl<'a> Loader<'a> {
             [first].into_iter().chain(others).collect()
         })
     }
-}
-
-fn local_source(call: &Call, source: &str) -> Result<String> {
-    let source = source.replace('\\', "/");
-    if !["./", "../", "/"].iter().any(|start| format!("{source}/").starts_with(start)) {
-        return Err(unsupported("a module from a registry, a repository or a URL")
-            .at(call.source.span())
-            .without_quote()
-            .hint(
-                "copy the module into the project; the `source` of a local one starts with `./`",
-            ));
-    }
-    call.version.as_ref().map_or(Ok(source), |version| {
-        Err(Diagnostic::error("only modules from a registry have a `version`").at(version.span()))
-    })
 }
 
 pub(super) fn is_json(source: &Source) -> bool {

@@ -27,7 +27,8 @@ pub(crate) struct ProviderNode<'a> {
 }
 
 impl Engine {
-    pub(crate) fn make_provider(
+    /// It is not configured.
+    pub fn make_provider(
         &self,
         source: &ProviderSource,
         constraints: &Constraints,

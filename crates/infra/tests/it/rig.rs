@@ -40,6 +40,7 @@ impl Rig {
             providers: Registry::default()
                 .with("test/mock", move |_| Ok(Box::new(Mock::new(Arc::clone(&shared))))),
             outside: Outside::new(Arc::new(SystemConnector::new(Env::default(), Cancel::default())), Backends::Real),
+            modules: Arc::new(|call| Ok(call.local_dir.unwrap().to_owned())),
             parallelism: 10,
             cancel: Cancel::default(),
             events: Arc::new(move |event| {

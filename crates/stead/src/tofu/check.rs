@@ -1,4 +1,4 @@
-//! `init`, `get` and `validate`, none of which contacts anything.
+//! `validate`, which contacts nothing.
 
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -7,32 +7,11 @@ use serde_json::json;
 use stead_core::{Diagnostics, lock};
 use stead_infra::{Engine, Event};
 
-use super::flags::{Flag, INPUT, LOCK, VARIABLES};
+use super::flags::VARIABLES;
 use super::render::GREEN;
 use super::{Command, Outcome, Session};
 
-/// Scripts pass these. With nothing to download and only local state, each asks for what is so.
-const INIT: &[Flag] = &[
-    ("upgrade", "Accepted: built-in providers have nothing to upgrade"),
-    ("get=false", "Accepted: local modules are used where they are"),
-    ("lockfile=MODE", "Accepted: the dependency lock file is never written"),
-];
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "init",
-        operands: &[],
-        about: "Check that the providers and modules are at hand",
-        flags: &[INIT, super::backend::INIT_FLAGS, INPUT, LOCK, VARIABLES],
-        run: init,
-    },
-    Command {
-        name: "get",
-        operands: &[],
-        about: "Check that the modules are at hand",
-        flags: &[&[("update", "Accepted: local modules are used where they are")], VARIABLES],
-        run: |session| session.config().map(|_| ExitCode::SUCCESS),
-    },
     Command {
         name: "validate",
         operands: &[],
@@ -41,20 +20,6 @@ pub(super) const COMMANDS: &[Command] = &[
         run: validate,
     },
 ];
-
-fn init(session: &Session<'_>) -> Outcome {
-    let config = session.config()?;
-    super::backend::init(session)?;
-    for source in session.engine.providers_of(&config)? {
-        session.ui.out(&format!("- {} is built in\n", source.short()));
-    }
-    session.ui.out(&if config.is_empty() {
-        "This folder has no .tf files yet.\n".to_owned()
-    } else {
-        format!("{GREEN}The folder has been successfully initialized!{GREEN:#} Nothing had to be installed.\n")
-    });
-    Ok(ExitCode::SUCCESS)
-}
 
 fn validate(session: &Session<'_>) -> Outcome {
     if !session.args.is_on("json") {

@@ -5,12 +5,15 @@ mod check;
 mod console;
 mod flags;
 mod fmt;
+mod init;
 mod json;
 mod output;
 mod progress;
+mod providers;
 mod render;
 mod replace_provider;
 mod run;
+mod schema_json;
 pub(crate) mod session;
 mod show;
 mod state;
@@ -47,9 +50,11 @@ pub(crate) const COMMANDS: &[&str] = &[
     "console",
     "graph",
     "fmt",
+    "providers",
 ];
 
 const TABLES: &[&[Command]] = &[
+    init::COMMANDS,
     check::COMMANDS,
     run::COMMANDS,
     show::COMMANDS,
@@ -59,6 +64,7 @@ const TABLES: &[&[Command]] = &[
     workspace::COMMANDS,
     console::COMMANDS,
     fmt::COMMANDS,
+    providers::COMMANDS,
 ];
 
 type Outcome = Result<ExitCode, Diagnostics>;
@@ -117,10 +123,8 @@ fn is_help(word: &str) -> bool {
 
 fn without_command(words: &[String], context: &Context) -> Outcome {
     let first = words.first().map_or("", String::as_str);
-    if matches!(first, "version" | "-v" | "-version" | "--version") {
-        let (own, language) = (env!("CARGO_PKG_VERSION"), stead_infra::LANGUAGE_VERSION);
-        context.ui.out(&format!("stead {own}, for the language of OpenTofu v{language}\n"));
-        return Ok(ExitCode::SUCCESS);
+    if matches!(first, "-v" | "-version" | "--version") {
+        return dispatch(vec!["version".into()], context);
     }
     let group = if COMMANDS.contains(&first) { format!("{first} ") } else { String::new() };
     let commands = || TABLES.iter().copied().flatten().filter(|it| it.name.starts_with(&group));

@@ -9,6 +9,7 @@ use stead_infra::{
     Assignment, Config, Engine, Goal, Inputs, Options, Outside, Plan, Question, State,
     Workspaces, under,
 };
+use stead_plugins::Workdir;
 
 use super::flags::Args;
 use super::progress::Progress;
@@ -23,6 +24,7 @@ pub(super) struct Session<'a> {
     pub(super) args: Args,
     pub(super) engine: Engine,
     pub(super) progress: Arc<Progress>,
+    pub(super) workdir: Arc<Workdir>,
     pub(super) workspaces: Workspaces,
     /// So that nobody is asked twice for one variable.
     answers: Mutex<HashMap<String, String>>,
@@ -35,20 +37,23 @@ impl<'a> Session<'a> {
         let parallelism = parallelism.ok().filter(|count| *count > 0);
         let workspaces = Workspaces::new(dir, &context.env);
         let progress = Progress::start(&context.ui, &context.env, &args);
+        let workdir = Arc::new(Workdir::new(dir, context.env.clone(), context.cancel.clone()));
+        let finder = Arc::clone(&workdir);
         let engine = Engine {
             dir: dir.to_owned(),
             cwd: std::env::current_dir()
                 .map_err(|it| Diagnostic::io("find", Path::new("."), &it))?,
             workspace: workspaces.current()?,
             env: context.env.clone(),
-            providers: wiring::providers(context),
             outside: Outside::new(Arc::clone(&context.connector), context.backends),
+            providers: wiring::providers(context, &workdir)?,
+            modules: wiring::modules(move |call| finder.find_module(call)),
             parallelism: parallelism
                 .ok_or_else(|| Diagnostic::error("-parallelism needs a number above zero"))?,
             cancel: context.cancel.clone(),
             events: progress.clone(),
         };
-        Ok(Self { ui: &context.ui, args, engine, progress, workspaces, answers: Mutex::default() })
+        Ok(Self { ui: &context.ui, args, engine, progress, workdir, workspaces, answers: Mutex::default() })
     }
 
     /// A path that the user gave, which starts at the folder of `-chdir`.

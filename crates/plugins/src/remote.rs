@@ -1,0 +1,131 @@
+//! Requests to registries, mirrors and the servers that they point at.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::redirect::Policy;
+use reqwest::StatusCode;
+use serde::de::DeserializeOwned;
+use stead_core::{Diagnostic, Result, lock};
+use stead_web::root_cause;
+use tempfile::NamedTempFile;
+use url::Url;
+
+use crate::Workdir;
+
+/// For each step of an exchange, however long the whole takes.
+const PATIENCE: Duration = Duration::from_mins(1);
+const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+const MAX_DOCUMENT: u64 = 64 << 20;
+const MAX_REDIRECTS: usize = 10;
+
+/// Nothing is set up until the first request.
+#[derive(Default)]
+pub(crate) struct Connections {
+    client: OnceLock<Result<Client>>,
+    services: Mutex<BTreeMap<String, (Url, serde_json::Value)>>,
+}
+
+/// Without the password and the query, which may be secrets.
+pub(crate) fn shown(url: &Url) -> String {
+    format!("{}://{}{}", url.scheme(), host(url), url.path())
+}
+
+pub(crate) fn host(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
+pub(crate) fn join(base: &Url, path: &str) -> Result<Url> {
+    base.join(path).map_err(|error| Diagnostic::error(format!("{} names a bad URL: {error}", shown(base))))
+}
+
+fn failed(url: &Url, cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot get {}: {cause}", shown(url)))
+}
+
+fn redirects() -> Policy {
+    Policy::custom(|attempt| {
+        let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
+        match attempt.url().scheme() {
+            "http" if was_secure => attempt.error("it leads from https to http"),
+            _ if attempt.previous().len() > MAX_REDIRECTS => attempt.error("too many redirects"),
+            _ => attempt.follow(),
+        }
+    })
+}
+
+impl Workdir {
+    /// `None` for a 404. The token of the host `as_user_of` goes with the request.
+    pub(crate) fn get(&self, url: &Url, as_user_of: Option<&str>) -> Result<Option<Response>> {
+        let client = self.connections.client.get_or_init(|| {
+            stead_web::build(stead_web::client(&self.env)?.timeout(PATIENCE).redirect(redirects()))
+        });
+        let client = client.as_ref().map_err(Clone::clone)?;
+        let token = as_user_of.map(|host| self.settings()?.token(host, &self.env)).transpose()?.flatten();
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let request = token.iter().fold(client.get(url.clone()), RequestBuilder::bearer_auth);
+            let cause = match request.send().map(|response| (response.status(), response)) {
+                Ok((StatusCode::NOT_FOUND, _)) => return Ok(None),
+                Ok((status, response)) if status.is_success() => return Ok(Some(response)),
+                Ok((status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN), _)) => {
+                    let hint = as_user_of.map(|host| format!("give a token for {host} in a `credentials` block or in TF_TOKEN_*"));
+                    return Err(hint.into_iter().fold(failed(url, status), Diagnostic::hint));
+                }
+                Ok((status, _)) => status.to_string(),
+                Err(error) => root_cause(&error),
+            };
+            self.cancel.sleep(pauses.next().ok_or_else(|| failed(url, cause))?)?;
+        }
+    }
+
+    pub(crate) fn get_bytes(&self, url: &Url) -> Result<Vec<u8>> {
+        body(self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?)
+    }
+
+    /// With the URL that answered, from which the relative ones in it start.
+    pub(crate) fn get_json<T: DeserializeOwned>(&self, url: &Url, host: &str) -> Result<Option<(Url, T)>> {
+        let Some(response) = self.get(url, Some(host))? else { return Ok(None) };
+        let answered = response.url().clone();
+        let parsed = serde_json::from_slice(&body(response)?);
+        Ok(Some((answered, parsed.map_err(|error| failed(url, format!("unexpected answer: {error}")))?)))
+    }
+
+    pub(crate) fn download(&self, url: &Url) -> Result<NamedTempFile> {
+        let mut response = self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
+        let unwritable = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
+        let (mut file, mut buffer) = (NamedTempFile::new().map_err(unwritable)?, vec![0; 1 << 16]);
+        loop {
+            self.cancel.check()?;
+            match response.read(&mut buffer).map_err(|error| failed(url, root_cause(&error)))? {
+                0 => return Ok(file),
+                count => file.write_all(&buffer[..count]).map_err(unwritable)?,
+            }
+        }
+    }
+
+    /// Where `host` offers a service such as `providers.v1`. It ends in a slash.
+    pub(crate) fn service(&self, host: &str, name: &str) -> Result<Url> {
+        let missing = || Diagnostic::error(format!("{host} is not a registry: it does not offer {name}"));
+        let mut known = lock(&self.connections.services);
+        if !known.contains_key(host) {
+            let url = Url::parse(&format!("https://{host}/.well-known/terraform.json")).map_err(|_| missing())?;
+            let found = match self.settings()?.services.get(host) {
+                Some(given) => (url, serde_json::json!(given)),
+                None => self.get_json(&url, host)?.ok_or_else(missing)?,
+            };
+            known.insert(host.to_owned(), found);
+        }
+        let (base, services) = &known[host];
+        join(base, &format!("{}/", services[name].as_str().ok_or_else(missing)?.trim_end_matches('/')))
+    }
+}
+
+pub(crate) fn body(response: Response) -> Result<Vec<u8>> {
+    let (url, mut bytes) = (response.url().clone(), Vec::new());
+    response.take(MAX_DOCUMENT).read_to_end(&mut bytes).map_err(|error| failed(&url, root_cause(&error)))?;
+    Ok(bytes)
+}
