@@ -8,6 +8,7 @@ mod guests;
 mod hosts;
 mod kubernetes;
 mod playbooks;
+mod plugins;
 mod providers;
 mod provisioners;
 mod replay;
@@ -16,6 +17,7 @@ mod sandbox;
 mod schema;
 mod templates;
 mod terraform;
+mod utility;
 
 pub(crate) use hosts::expect_changes;
 
@@ -33,6 +35,8 @@ pub const TOPICS: &[&[Check]] = &[
     community_proxmox::CHECKS,
     backends::CHECKS,
     provisioners::CHECKS,
+    plugins::CHECKS,
+    utility::CHECKS,
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,

@@ -84,7 +84,7 @@ impl Rigs {
     }
 
     /// Keeps other runs out until the file is dropped.
-    fn lock(&self, name: &str) -> Result<File> {
+    pub(super) fn lock(&self, name: &str) -> Result<File> {
         let lock = || {
             fs::create_dir_all(&self.cache)?;
             let file = File::create(self.cache.join(format!("{name}.lock")))?;

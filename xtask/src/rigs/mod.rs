@@ -19,6 +19,24 @@ use crate::context::path_variable;
 
 const OPENTOFU: Recipe = Recipe { name: "opentofu", conda: &["opentofu=1.11.5"], pip: &[] };
 
+const PLUGINS: Recipe = Recipe {
+    name: "plugins",
+    conda: &[
+        "opentofu=1.11.5",
+        "terraform-provider-cloudinit=2.4.0",
+        "terraform-provider-external=2.4.0",
+        "terraform-provider-http=3.6.0",
+        "terraform-provider-local=2.9.0",
+        "terraform-provider-null=3.3.0",
+        "terraform-provider-random=3.9.0",
+        "terraform-provider-restapi=3.0.0",
+        "terraform-provider-template=2.2.0",
+        "terraform-provider-time=0.14.0",
+        "terraform-provider-tls=4.3.0",
+    ],
+    pip: &[],
+};
+
 const ANSIBLE: Recipe = Recipe {
     name: "ansible",
     conda: &["python=3.13", "pip"],
@@ -59,6 +77,18 @@ impl Rigs {
     /// The folder with `tofu`.
     pub fn opentofu(&self) -> Result<PathBuf> {
         self.install(&OPENTOFU)
+    }
+
+    /// A filesystem mirror with real provider plugins.
+    pub fn plugins(&self) -> Result<PathBuf> {
+        let mirror = self.install(&PLUGINS)?.with_file_name("plugins");
+        // They come under the name of Terraform's registry, and OpenTofu follows no link.
+        let _lock = self.lock(PLUGINS.name)?;
+        let wanted = mirror.join("registry.opentofu.org");
+        if !wanted.exists() {
+            std::fs::rename(mirror.join("registry.terraform.io"), wanted)?;
+        }
+        Ok(mirror)
     }
 
     /// The folder with `ansible-playbook`, its siblings and their `python`.

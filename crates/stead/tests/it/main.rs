@@ -4,6 +4,7 @@
 mod backends;
 mod commands;
 mod playbooks;
+mod providers;
 mod proxmox_ansible;
 mod proxmox_tf;
 mod sandbox;
