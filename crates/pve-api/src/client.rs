@@ -141,7 +141,7 @@ impl Client {
         }
     }
 
-    fn with_grant_hints(&self, diagnostic: Diagnostic, path: &str) -> Diagnostic {
+    pub fn with_grant_hints(&self, diagnostic: Diagnostic, path: &str) -> Diagnostic {
         let identity = self.identity();
         let grant =
             |to: &str| format!("`pveum acl modify {path} --{to} '{identity}' --roles ROLE`");

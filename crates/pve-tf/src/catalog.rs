@@ -58,6 +58,11 @@ pub(crate) trait Resource: Send + Sync {
         None
     }
 
+    /// Called for each create and update before the first change of an apply.
+    fn prepare(&self, _session: &Session, _before: Option<&Value>, _after: &Value) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
     fn apply(
         &self,
         session: &Session,

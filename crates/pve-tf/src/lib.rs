@@ -19,6 +19,7 @@ mod provider;
 mod session;
 mod telmate;
 mod values;
+mod vm;
 
 pub use bpg::bpg;
 pub use guest::Guest;

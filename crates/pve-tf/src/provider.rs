@@ -110,8 +110,14 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
     }
 
     /// Two guests must not ask for one VMID, and no automatic id may take one that is asked for.
-    fn review(&self, _: Stage, changes: &[PlannedChange<'_>], _: Call<'_>) -> Result<(), Problems> {
+    fn review(&self, stage: Stage, changes: &[PlannedChange<'_>], _: Call<'_>) -> Result<(), Problems> {
         let mut problems = Problems::default();
+        for change in changes.iter().filter(|_| stage == Stage::Apply) {
+            let Some((session, after)) = self.session.as_ref().zip(change.after) else { continue };
+            let before = change.before.map(|before| &before.value);
+            let resource = self.catalog.find_resource(change.type_name)?;
+            resource.prepare(session, before, &after.value).map_err(|it| it.context(&change.address))?;
+        }
         let mut asked_by = BTreeMap::new();
         for change in changes.iter().filter(|change| change.before.is_none()) {
             let resource = self.catalog.find_resource(change.type_name)?;
@@ -130,11 +136,13 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
     }
 
     fn apply(&self, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
-        self.catalog.find_resource(request.type_name)?.apply(self.session()?, request, call)
+        let (session, resource) = (self.session()?, self.catalog.find_resource(request.type_name)?);
+        session.in_turn(|| resource.apply(session, request, call))
     }
 
     fn destroy(&self, type_name: &str, prior: &Object, call: Call<'_>) -> Result<(), ApplyFailure> {
-        self.catalog.find_resource(type_name)?.destroy(self.session()?, prior, call)
+        let (session, resource) = (self.session()?, self.catalog.find_resource(type_name)?);
+        session.in_turn(|| resource.destroy(session, prior, call))
     }
 
     fn read_data(&self, name: &str, config: &Value, call: Call<'_>) -> Result<Value, Problems> {

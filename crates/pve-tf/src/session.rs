@@ -1,14 +1,16 @@
 //! What the resources of one provider block share, during one plan or one apply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use stead_core::{Diagnostic, Env, lock};
 use stead_hcl::Value;
 use stead_host::Connector;
 use stead_pve::{Cluster, NewId};
 use stead_pve_api::{Client, Clusters, VmId};
+
+use crate::bpg::ssh::Shell;
 
 /// The only ways to clusters and to their nodes' shells. A rehearsal has its own.
 #[derive(Clone)]
@@ -19,7 +21,6 @@ pub struct Access {
 
 /// Where a provider runs.
 #[derive(Clone)]
-#[allow(dead_code, reason = "files will need them")]
 pub(crate) struct Surroundings {
     pub(crate) access: Access,
     pub(crate) env: Env,
@@ -27,7 +28,6 @@ pub(crate) struct Surroundings {
     pub(crate) dir: PathBuf,
 }
 
-#[allow(dead_code, reason = "files will need them")]
 pub(crate) struct Session {
     pub(crate) cluster: Cluster,
     /// The provider's block.
@@ -35,7 +35,11 @@ pub(crate) struct Session {
     pub(crate) surroundings: Surroundings,
     /// How a guest that asks for no VMID gets one.
     pub(crate) new_ids: NewId,
+    /// How many more changes may start now.
+    pub(crate) turns: Mutex<u64>,
+    turn_ended: Condvar,
     unsettled: Mutex<BTreeSet<VmId>>,
+    shells: Mutex<BTreeMap<String, Arc<Shell>>>,
 }
 
 impl Session {
@@ -45,13 +49,33 @@ impl Session {
             config: config.clone(),
             surroundings: surroundings.clone(),
             new_ids: NewId::Next,
+            turns: Mutex::new(u64::MAX),
+            turn_ended: Condvar::new(),
             unsettled: Mutex::default(),
+            shells: Mutex::default(),
         }
     }
 
-    #[allow(dead_code, reason = "files will need it")]
     pub(crate) fn client(&self) -> &Client {
         self.cluster.client()
+    }
+
+    /// Logs in to the node the first time.
+    pub(crate) fn shell(&self, node: &str) -> Result<Arc<Shell>, Diagnostic> {
+        let mut shells = lock(&self.shells);
+        if !shells.contains_key(node) {
+            shells.insert(node.to_owned(), Arc::new(Shell::open(self, node)?));
+        }
+        Ok(Arc::clone(&shells[node]))
+    }
+
+    pub(crate) fn in_turn<T>(&self, change: impl FnOnce() -> T) -> T {
+        let free = self.turn_ended.wait_while(lock(&self.turns), |turns| *turns == 0);
+        *free.unwrap_or_else(PoisonError::into_inner) -= 1;
+        let result = change();
+        *lock(&self.turns) += 1;
+        self.turn_ended.notify_one();
+        result
     }
 
     /// Notes that this plan creates or changes the guest, so a clone of it cannot be checked yet.

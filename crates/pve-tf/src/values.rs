@@ -1,5 +1,7 @@
 //! Reading the values of a provider built on SDKv2, in which null stands for any zero value.
 
+use std::time::Duration;
+
 use stead_hcl::{Kind, Value};
 
 pub(crate) trait Attributes {
@@ -20,6 +22,11 @@ pub(crate) trait Attributes {
 
     fn is_on(&self, name: &str) -> bool {
         self.attr(name).as_bool() == Some(true)
+    }
+
+    fn seconds(&self, name: &str) -> Option<Duration> {
+        let seconds = u32::try_from(self.attr(name).as_i64()?).ok()?;
+        Some(Duration::from_secs(seconds.into()))
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {

@@ -82,6 +82,9 @@ impl Config {
     pub fn property(&self, option: &str, property: &str) -> Option<String> {
         let spec = spec(option)?;
         let properties = self.properties(option);
+        if option == "smbios1" {
+            return crate::reconcile::smbios::plain(&properties?, property);
+        }
         let stored = properties.as_ref().and_then(|all| {
             let file = || all.get("file").filter(|_| spec.shape == Shape::Drive);
             match property {
@@ -160,12 +163,12 @@ impl Config {
     }
 
     /// The slots that hold a drive of any kind.
-    pub(crate) fn drives(&self) -> impl Iterator<Item = &str> {
+    pub fn drives(&self) -> impl Iterator<Item = &str> {
         let is_drive = |option: &&str| spec(option).is_some_and(|spec| spec.shape == Shape::Drive);
         self.0.keys().map(String::as_str).filter(is_drive)
     }
 
-    pub(crate) fn cloud_init_slot(&self) -> Option<&str> {
+    pub fn cloud_init_slot(&self) -> Option<&str> {
         let on_a_bus = |slot: &&String| matches!(family(slot), "ide" | "sata" | "scsi");
         let holds_it = |slot: &&String| {
             self.properties(slot).is_some_and(|drive| drive.get("file").is_some_and(is_cloud_init))

@@ -15,7 +15,7 @@ mod reconcile;
 mod wanted;
 
 pub use cluster::{
-    Addresses, Cloning, Cluster, Destruction, Guest, GuestKind, Interface, Job, NewId, Timeouts,
+    Addresses, Download, Expected, FilePlace, HaEntry, ListedVm, Needs, StoredFile, Cloning, Cluster, Destruction, Guest, GuestKind, Interface, Job, NewId, Timeouts,
     Vm, Watcher,
 };
 pub use config::{CLOUD_INIT, Config, State, Volume};

@@ -97,6 +97,14 @@ const DRIVE: Format = Format(
 const AGENT: Shape =
     properties("enabled", &[("enabled", "0"), ("fstrim_cloned_disks", "0"), ("type", "virtio")]);
 const PCI: Shape = properties("host", &[("pcie", "0"), ("rombar", "1"), ("x-vga", "0")]);
+const SEV: Shape = properties(
+    "type",
+    &[("allow-smt", "1"), ("kernel-hashes", "0"), ("no-debug", "0"), ("no-key-sharing", "0")],
+);
+const VIRTIOFS: Shape = properties(
+    "dirid",
+    &[("cache", "auto"), ("direct-io", "0"), ("expose-acl", "0"), ("expose-xattr", "0")],
+);
 const PLAIN: Shape = properties("", &[]);
 
 const OPTIONS: &[Spec] = &[
@@ -104,7 +112,7 @@ const OPTIONS: &[Spec] = &[
     one("affinity", Text, Restart),
     one("agent", AGENT, Restart),
     one("allow-ksm", Flag, Restart).or("1"),
-    one("amd-sev", properties("type", &[]), Restart),
+    one("amd-sev", SEV, Restart),
     one("arch", Text, Restart),
     one("args", Text, Restart),
     one("audio", properties("", &[("driver", "spice")]), Restart).times(1),
@@ -176,7 +184,7 @@ const OPTIONS: &[Spec] = &[
     one("vcpus", Number, Hotplug("cpu")),
     one("vga", properties("type", &[("type", "std")]), Restart),
     one("virtio", Drive, Hotplug("disk")).times(16),
-    one("virtiofs", properties("dirid", &[]), Restart).times(10),
+    one("virtiofs", VIRTIOFS, Restart).times(10),
     one("vmgenid", Text, Restart),
     one("vmstatestorage", Text, AtOnce),
     one("watchdog", properties("model", &[]), Restart),
@@ -246,7 +254,11 @@ impl Format {
     pub(crate) fn same(self, property: &str, a: &str, b: &str) -> bool {
         let canonical = |text: &str| match (property, self.default_of(property)) {
             (_, Some("0" | "1")) => tidy_flag(text),
-            ("macaddr", _) => text.to_ascii_uppercase(),
+            ("macaddr" | "uuid", _) => text.to_ascii_uppercase(),
+            ("flags" | "trunks", _) => {
+                let words: std::collections::BTreeSet<&str> = text.split(';').collect();
+                words.into_iter().collect::<Vec<_>>().join(";")
+            }
             ("size", _) => Size::parse(text).map_or_else(|| text.into(), |size| size.to_string()),
             _ if property == "rate" || property.starts_with("mbps") => tidy_number(text),
             _ => text.to_owned(),
@@ -271,6 +283,10 @@ pub fn same_value(option: &str, property: Option<&str>, a: &str, b: &str) -> boo
     a == b
         || spec(option).is_some_and(|spec| match (property, spec.format()) {
             (Some(property), Some(format)) => format.same(property, a, b),
+            (None, Some(format)) => {
+                let parse = |text| crate::config::parse(spec.shape, format, text);
+                format.same_properties(&parse(a), &parse(b))
+            }
             _ => spec.same(a, b),
         })
 }

@@ -17,6 +17,12 @@ pub enum Want<T = String> {
     Unknown,
 }
 
+impl Want {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Set(text) = self { Some(text) } else { None }
+    }
+}
+
 /// By default, that everything stays as it is.
 #[derive(Clone, Default)]
 pub struct Wanted {
@@ -93,6 +99,10 @@ impl Wanted {
         self.options.insert(option.to_owned(), Setting::Properties(properties));
     }
 
+    pub fn mentions_property(&self, option: &str, property: &str) -> bool {
+        matches!(self.options.get(option), Some(Setting::Properties(all)) if all.wants.contains_key(property))
+    }
+
     pub fn mentions(&self, option: &str) -> bool {
         self.options.contains_key(option)
     }
@@ -100,10 +110,7 @@ impl Wanted {
 
 impl Properties {
     pub(crate) fn get(&self, property: &str) -> Option<&str> {
-        match self.wants.get(property) {
-            Some(Want::Set(value)) => Some(value),
-            _ => None,
-        }
+        self.wants.get(property)?.text()
     }
 
     pub(crate) fn is_unknown(&self, property: &str) -> bool {

@@ -18,7 +18,6 @@ pub(super) fn schema() -> Block {
         ("name", string().required()),
         ("port", integer(1..=65535)),
     ];
-    // These and `tmp_dir` say how to upload files, which no supported resource does.
     let ssh = [
         ("agent", boolean()),
         ("agent_forwarding", boolean()),
@@ -50,6 +49,12 @@ pub(super) fn schema() -> Block {
     ])
 }
 
+/// The variable that stands in for an attribute, and its value.
+pub(super) fn variable<'a>(env: &'a Env, name: &str) -> Option<(String, &'a str)> {
+    let variables = ["PROXMOX_VE", "PM_VE"].map(|it| format!("{it}_{}", name.to_uppercase()));
+    variables.into_iter().find_map(|variable| Some((variable.clone(), env.non_empty(&variable)?)))
+}
+
 /// The attributes of the block, each with `PROXMOX_VE_NAME` and `PM_VE_NAME` behind it.
 struct Arguments<'a> {
     config: &'a Value,
@@ -58,11 +63,7 @@ struct Arguments<'a> {
 
 impl Arguments<'_> {
     fn variable(&self, name: &str) -> Option<(String, &str)> {
-        let variables =
-            ["PROXMOX_VE", "PM_VE"].map(|prefix| format!("{prefix}_{}", name.to_uppercase()));
-        variables
-            .into_iter()
-            .find_map(|variable| Some((variable.clone(), self.env.non_empty(&variable)?)))
+        variable(self.env, name)
     }
 
     fn text(&self, name: &str) -> Option<&str> {

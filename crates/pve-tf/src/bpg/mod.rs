@@ -1,6 +1,7 @@
 //! bpg/proxmox, from 0.66 on.
 
 mod connection;
+pub(crate) mod ssh;
 pub(crate) mod vm;
 
 use std::sync::LazyLock;

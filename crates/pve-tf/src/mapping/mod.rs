@@ -56,6 +56,8 @@ pub(crate) struct Group {
     implied: bool,
     /// A clone keeps none of its source's, once one is declared.
     exclusive: bool,
+    /// Every VM has these, so they are read only for a block that is there.
+    only_declared: bool,
     /// The attribute that, when false, leaves the slot empty.
     switch: Option<&'static str>,
 }
@@ -69,6 +71,8 @@ pub(crate) enum Place {
     Settings(&'static str),
     /// A volume with one possible slot.
     Volume(&'static str),
+    /// Any other device with one possible slot.
+    Single(&'static str),
     /// Devices of this family, numbered by their position.
     Devices(&'static str),
     /// Settings of this family, numbered by their position.
@@ -82,12 +86,13 @@ pub(crate) enum Device {
     Disk,
     Cd,
     Pci,
+    Numa,
 }
 
 pub(crate) fn group(place: Place, entries: impl IntoIterator<Item = Entry>) -> Group {
     let entries: Vec<Entry> = entries.into_iter().collect();
     let block = Block::new(fields(&entries));
-    Group { place, entries, block, implied: false, exclusive: false, switch: None }
+    Group { place, entries, block, implied: false, exclusive: false, only_declared: false, switch: None }
 }
 
 impl Group {
@@ -97,6 +102,10 @@ impl Group {
 
     pub(crate) fn exclusive(self) -> Self {
         Self { exclusive: true, ..self }
+    }
+
+    pub(crate) fn only_declared(self) -> Self {
+        Self { only_declared: true, ..self }
     }
 
     pub(crate) fn switched_by(self, attribute: &'static str) -> Self {
@@ -134,11 +143,15 @@ impl Group {
         self.switch.is_some_and(|switch| item.attr(switch).as_bool() == Some(false))
     }
 
+    fn turned_on(&self, item: Value) -> Value {
+        self.switch.iter().fold(item, |item, switch| item.with(*switch, true.into()))
+    }
+
     /// The option of the block at `index`. `None` while its slot is unknown.
     fn slot(&self, enclosing: &str, index: usize, item: &Value) -> Option<String> {
         match self.place {
             Place::Enclosing => Some(enclosing.to_owned()),
-            Place::Settings(option) | Place::Volume(option) => Some(option.to_owned()),
+            Place::Settings(option) | Place::Volume(option) | Place::Single(option) => Some(option.to_owned()),
             Place::Devices(family) | Place::Numbered(family) => Some(format!("{family}{index}")),
             Place::Slots(key, _) => item.text(key).map(str::to_owned),
         }
@@ -164,7 +177,7 @@ impl Device {
                 config.property(slot, "media").as_deref() == Some("cdrom")
                     && config.property(stead_pve::CLOUD_INIT, "slot").as_deref() != Some(slot)
             }
-            Self::Pci => config.raw(slot).is_some(),
+            Self::Pci | Self::Numa => config.raw(slot).is_some(),
         }
     }
 
@@ -172,6 +185,7 @@ impl Device {
         let families: &[&str] = match self {
             Self::Disk | Self::Cd => &["ide", "sata", "scsi", "virtio"],
             Self::Pci => &["hostpci"],
+            Self::Numa => &["numa"],
         };
         let slots = families.iter().flat_map(|family| {
             config.slots(family).into_iter().map(move |number| format!("{family}{number}"))

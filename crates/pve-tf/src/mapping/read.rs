@@ -67,7 +67,7 @@ impl Reader<'_> {
                 let slot = group.slot(enclosing, 0, prior).unwrap_or_default();
                 match declared.first() {
                     Some(item) => vec![read(&slot, item)],
-                    None if reach == Reach::Declared => Vec::new(),
+                    None if reach == Reach::Declared || group.only_declared => Vec::new(),
                     None => Vec::from_iter(self.unusual(group, &slot)),
                 }
             }
@@ -77,6 +77,13 @@ impl Reader<'_> {
                 let item = item.filter(|_| self.config.raw(slot).is_some());
                 item.iter().map(|item| read(slot, item)).collect()
             }
+            Place::Single(slot) if self.config.raw(slot).is_none() => {
+                declared.iter().filter(|item| group.is_off(item)).cloned().collect()
+            }
+            Place::Single(_) if declared.is_empty() && reach == Reach::Declared => Vec::new(),
+            Place::Single(slot) => {
+                vec![group.turned_on(read(slot, declared.first().unwrap_or(&group.defaults())))]
+            }
             Place::Devices(family) | Place::Numbered(family) => {
                 let is_whole = reach > Reach::Declared || group.exclusive && !declared.is_empty();
                 let last = self.config.slots(family).pop().filter(|_| is_whole);
@@ -84,7 +91,7 @@ impl Reader<'_> {
             }
             Place::Slots(key, device) => {
                 let needed =
-                    if device == Device::Pci { Reach::Settings } else { Reach::Everything };
+                    if matches!(device, Device::Pci | Device::Numa) { Reach::Settings } else { Reach::Everything };
                 let is_declared =
                     |slot: &String| declared.iter().any(|it| it.text(key) == Some(slot));
                 let others =
@@ -129,7 +136,7 @@ impl Reader<'_> {
                 return prior.filter(|item| group.is_off(item)).cloned();
             }
             let item = self.object(&group.entries, Some(&slot), prior.unwrap_or(&group.defaults()));
-            Some(group.switch.map_or(item.clone(), |switch| item.with(switch, true.into())))
+            Some(group.turned_on(item))
         };
         let mut items: Vec<Option<Value>> = (0..declared.len().max(in_use)).map(read).collect();
         while items.last() == Some(&None) {

@@ -4,6 +4,7 @@ use stead_core::{Diagnostic, Env};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{Block, boolean, map, string};
 use stead_provider::{Problem, Problems};
+use stead_pve::Needs;
 use stead_pve_api::{Credentials, Endpoint, ErrorKind, Settings, parse_flag, path};
 
 use super::Release;
@@ -158,12 +159,20 @@ impl Connection for Telmate {
         let arguments = Arguments { config, env: &surroundings.env };
         let settings = || arguments.settings(self.0, &surroundings.dir);
         let client = surroundings.access.clusters.connect(settings)?;
-        match client.get(&path!["version"]) {
-            Ok(_) => Ok(Session::new(client, config, surroundings)),
-            Err(error) if error.kind() == ErrorKind::Unauthorized => {
-                Err(arguments.problem(arguments.login(), error.into()))
-            }
-            Err(error) => Err(arguments.problem("pm_api_url", error.into())),
+        client.get(&path!["version"]).map_err(|error| {
+            let is_login = error.kind() == ErrorKind::Unauthorized;
+            arguments.problem(if is_login { arguments.login() } else { "pm_api_url" }, error.into())
+        })?;
+        let mut session = Session::new(client, config, surroundings);
+        if let Some(most) = config.attr("pm_parallel").as_i64() {
+            session.turns = most.unsigned_abs().into();
         }
+        let listed = config.attr("pm_minimum_permission_list").texts();
+        let mut needs = Needs::default();
+        if config.attr("pm_minimum_permission_check").as_bool() != Some(false) {
+            listed.for_each(|privilege| needs.on("/".to_owned(), privilege));
+        }
+        session.cluster.check_privileges(&needs)?;
+        Ok(session)
     }
 }

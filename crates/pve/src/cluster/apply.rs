@@ -64,11 +64,14 @@ impl Cluster {
         };
         match operation {
             Operation::Configure(edits) => {
+                let rest = self.import_images(vm, edits, job)?;
                 let digest = match vm.state.config.raw("digest") {
-                    Some(digest) if is_first => Some(digest.to_owned()),
+                    Some(digest) if is_first && rest.len() == edits.len() => Some(digest.into()),
                     _ => self.digest(vm)?,
                 };
-                self.configure(vm, edits, digest, job)?;
+                if !rest.is_empty() {
+                    self.configure(vm, &rest, digest, job)?;
+                }
                 if edits.iter().any(|edit| edit.option == "smbios1") {
                     vm.state.config = self.config(&vm.state.node, vm.id)?;
                 }
@@ -186,6 +189,11 @@ impl Cluster {
         Ok(())
     }
 
+    /// Whether any change waits for a restart.
+    pub fn has_pending(&self, vm: &Vm) -> Result<bool> {
+        Ok(vm.state.running && self.client.get(&vm.path().join("pending"))?.items().iter().any(is_pending))
+    }
+
     /// Those of `options` that take effect only with a restart.
     fn waiting(&self, vm: &Vm, options: &[String]) -> Result<Vec<String>> {
         if options.is_empty() {
@@ -194,20 +202,22 @@ impl Cluster {
         let list = self.client.get(&vm.path().join("pending"))?;
         let waits = |option: &&String| {
             spec(option).is_some_and(|spec| spec.timing == Timing::Boot)
-                || list.items().iter().any(|entry| {
-                    entry["key"] == option.as_str()
-                        && (!entry["pending"].is_null() || entry["delete"].integer() > Some(0))
-                })
+                || list.items().iter().any(|it| it["key"] == option.as_str() && is_pending(it))
         };
         Ok(options.iter().filter(waits).cloned().collect())
     }
 
     /// Drops what is remembered of a guest whose place, pool or existence has changed.
     pub(super) fn forget(&self, id: VmId) {
-        self.guests.clear();
-        self.running.clear();
+        lock(&self.stale).insert(id);
+        self.listed.clear();
+        lock(&self.named_sources).retain(|_, source| *source != id);
         lock(&self.sources).remove(&id);
     }
+}
+
+fn is_pending(entry: &stead_pve_api::Json) -> bool {
+    !entry["pending"].is_null() || entry["delete"].integer() > Some(0)
 }
 
 /// A move deletes the original, on which the VM that owns it would still rely.

@@ -3,21 +3,75 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, path};
 
-use super::Cluster;
+use super::{Cluster, FilePlace};
 use crate::config::is_cloud_init;
 use crate::options::{Shape, family, spec};
 use crate::{CLOUD_INIT, Config, Edit, Fault, Operation, Plan, State, Want};
 
+/// What another change of the same plan may be about to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Expected {
+    Storage,
+    Bridge,
+    Pool,
+    /// Named by its volume id, or by the start of it.
+    File,
+    /// Named by its name.
+    Guest,
+}
+
+#[derive(Clone)]
 pub(super) struct Storage {
     kind: String,
-    holds_disks: bool,
+    content: String,
     pub(super) shared: bool,
 }
 
+impl Storage {
+    pub(super) fn takes(&self, content: &str) -> bool {
+        self.content.split(',').any(|kind| kind == content)
+    }
+}
+
 impl Cluster {
+    /// Keeps the checks from failing over something that will be there in time.
+    pub fn expect(&self, kind: Expected, name: &str) {
+        lock(&self.expected).insert((kind, name.to_owned()));
+    }
+
+    pub fn is_expected(&self, kind: Expected, name: &str) -> bool {
+        let all = lock(&self.expected);
+        all.contains(&(kind, name.to_owned()))
+            || kind == Expected::File
+                && all.iter().any(|(of, start)| *of == kind && name.starts_with(start))
+    }
+
+    /// `lvmthin`, `dir` and so on.
+    pub fn storage_kind(&self, node: &str, name: &str) -> Option<String> {
+        Some(self.storages(node).ok()?.get(name)?.kind.clone())
+    }
+
+    /// Says nothing to a login that may not list the pool.
+    pub fn check_pool(&self, name: &str) -> Result<()> {
+        if self.is_expected(Expected::Pool, name) {
+            return Ok(());
+        }
+        let params = Params::new().with("poolid", name);
+        match self.client.request(Method::Get, &path!["pools"], &params) {
+            Err(error) if error.says("does not exist") => {
+                Err(Diagnostic::error(format!("there is no pool `{name}`")))
+            }
+            // Those that are there are not asked for again.
+            _ => {
+                self.expect(Expected::Pool, name);
+                Ok(())
+            }
+        }
+    }
+
     /// Finds the missing nodes, storages and bridges of a plan, and the options that need root.
     pub fn check(&self, state: &State, plan: &Plan) -> Vec<Fault> {
         let mut node = state.node.as_str();
@@ -33,6 +87,9 @@ impl Cluster {
                 Operation::MoveDisk { slot, storage, format } => {
                     let checked = self.check_storage(node, storage, format.as_deref());
                     faults.extend(checked.err().map(|error| Fault::of(slot, "storage", error)));
+                }
+                Operation::ChangePool { to: Some(pool), .. } => {
+                    faults.extend(self.check_pool(pool).err().map(|it| Fault::new("pool", it)));
                 }
                 Operation::Configure(edits) => {
                     faults
@@ -85,6 +142,11 @@ impl Cluster {
             let new = edit.alone(text).property(option, property);
             new.filter(|new| !new.is_empty() && Some(new) != old.as_ref())
         };
+        for property in ["file", "import-from"] {
+            if let Some(place) = new(property).and_then(|id| FilePlace::parse(node, &id)) {
+                self.check_file(&place).map_err(|error| Fault::of(option, property, error))?;
+            }
+        }
         match spec(option).map(|spec| spec.shape) {
             Some(Shape::Nic) => new("bridge").map_or(Ok(()), |bridge| {
                 self.check_bridge(node, &bridge).map_err(|error| Fault::of(option, "bridge", error))
@@ -100,25 +162,60 @@ impl Cluster {
         }
     }
 
-    pub(super) fn check_storage(&self, node: &str, name: &str, format: Option<&str>) -> Result<()> {
+    /// Only images and CDs are looked for. A disk inside an appliance has no entry of its own.
+    pub fn check_file(&self, place: &FilePlace) -> Result<()> {
+        let is_missing = || matches!(self.find_file(place), Ok(None));
+        if !place.goes_through_api()
+            || place.name.contains('/')
+            || self.is_expected(Expected::File, &place.id())
+            || !is_missing()
+        {
+            return Ok(());
+        }
+        self.forget_files();
+        if !is_missing() {
+            return Ok(());
+        }
+        let there = self.files(&place.node, &place.storage, Some(&place.content)).unwrap_or_default();
+        Err(Diagnostic::error(format!("there is no file {place}"))
+            .suggest(&place.id(), there.keys().map(String::as_str)))
+    }
+
+    fn usable_storages(&self, node: &str, content: &str) -> Result<String> {
         let storages = self.storages(node)?;
-        let usable = || {
-            let names = storages.iter().filter(|(_, storage)| storage.holds_disks);
-            format!("storages for disks there: {}", listed(names.map(|(name, _)| name)))
-        };
-        let Some(storage) = storages.get(name) else {
-            let missing = Diagnostic::error(format!("the node `{node}` has no storage `{name}`"))
-                .hint(usable())
-                .hint(format!(
-                    "it stays hidden without Datastore.AllocateSpace on /storage/{name}"
-                ));
-            return Err(self.client.explain_missing(missing));
-        };
+        let names = storages.iter().filter(|(_, storage)| storage.takes(content));
+        Ok(format!("storages for `{content}` there: {}", listed(names.map(|(name, _)| name))))
+    }
+
+    /// Looks once more if it is missing or does not take `content`: an apply may just have seen to that.
+    pub(super) fn find_storage(
+        &self,
+        node: &str,
+        name: &str,
+        content: &str,
+    ) -> Result<Storage> {
+        if !self.storages(node)?.get(name).is_some_and(|storage| storage.takes(content)) {
+            self.storages.remove(&node.to_owned());
+        }
+        if let Some(storage) = self.storages(node)?.get(name) {
+            return Ok(storage.clone());
+        }
+        let missing = Diagnostic::error(format!("the node `{node}` has no storage `{name}`"))
+            .hint(self.usable_storages(node, content)?)
+            .hint(format!("it stays hidden without Datastore.AllocateSpace on /storage/{name}"));
+        Err(self.client.explain_missing(missing))
+    }
+
+    pub(super) fn check_storage(&self, node: &str, name: &str, format: Option<&str>) -> Result<()> {
+        if self.is_expected(Expected::Storage, name) {
+            return Ok(());
+        }
+        let storage = self.find_storage(node, name, "images")?;
         let is_raw_only = matches!(storage.kind.as_str(), "lvmthin" | "zfspool" | "zfs" | "rbd");
         match format {
-            _ if !storage.holds_disks => {
+            _ if !storage.takes("images") => {
                 Err(Diagnostic::error(format!("the storage `{name}` does not take VM disks"))
-                    .hint(usable()))
+                    .hint(self.usable_storages(node, "images")?))
             }
             Some(format) if is_raw_only && format != "raw" => Err(Diagnostic::error(format!(
                 "the storage `{name}` ({}) holds only raw disks, not {format}",
@@ -130,13 +227,19 @@ impl Cluster {
 
     /// PVE itself notices a missing bridge only when the VM starts.
     fn check_bridge(&self, node: &str, name: &str) -> Result<()> {
-        let bridges = self.bridges.get(node.to_owned(), || {
+        if self.is_expected(Expected::Bridge, name) {
+            return Ok(());
+        }
+        let fetch = || {
             let params = Params::new().with("type", "any_bridge");
             let list =
                 self.client.request(Method::Get, &path!["nodes", node, "network"], &params)?;
             Ok(list.items().iter().filter_map(|bridge| bridge["iface"].text()).collect())
-        });
-        let bridges = match bridges {
+        };
+        if self.bridges.get(node.to_owned(), fetch).is_ok_and(|all| all.iter().all(|it| it != name)) {
+            self.bridges.remove(&node.to_owned());
+        }
+        let bridges = match self.bridges.get(node.to_owned(), fetch) {
             Err(error) if error.kind() == ErrorKind::Forbidden => return Ok(()),
             other => other?,
         };
@@ -154,7 +257,7 @@ impl Cluster {
         let storage = |entry: &Json| {
             let storage = Storage {
                 kind: entry["type"].text()?,
-                holds_disks: entry["content"].text()?.split(',').any(|kind| kind == "images"),
+                content: entry["content"].text()?,
                 shared: entry["shared"].flag() == Some(true),
             };
             (entry["enabled"].flag() != Some(false)).then_some((entry["storage"].text()?, storage))
@@ -182,6 +285,7 @@ fn needs_root(edit: &Edit) -> bool {
     let host = |text: &String| edit.alone(text).property(option, "host");
     match family(option) {
         "args" | "hookscript" | "lock" | "arch" | "affinity" | "hugepages" | "ivshmem" => true,
+        "amd-sev" | "intel-tdx" | "keephugepages" => after.is_some(),
         "hostpci" => values.any(|text| host(text).is_some()),
         "usb" => values.any(|text| host(text).is_some_and(|host| host != "spice")),
         "serial" => values.any(|text| text != "socket"),

@@ -37,6 +37,7 @@ pub struct Cloning {
     pub storage: Option<String>,
     pub format: Option<String>,
     pub snapshot: Option<String>,
+    pub kib_per_second: Option<i64>,
 }
 
 impl Cloning {
@@ -127,6 +128,7 @@ impl Cluster {
             .maybe("full", cloning.full)
             .maybe("storage", storage)
             .maybe("format", cloning.format.as_ref())
+            .maybe("bwlimit", cloning.kib_per_second)
             .maybe("snapname", cloning.snapshot.as_ref())
             .maybe("target", (is_direct && *home != cloning.node).then_some(&cloning.node));
         let busiest =
@@ -160,7 +162,13 @@ impl Cluster {
     pub fn create_vm(&self, node: &str, id: &NewId, wanted: &Wanted, job: &Job<'_>) -> Result<Vm> {
         let plan = plan(&State { node: node.to_owned(), ..State::default() }, wanted)?;
         // A password that is given here would be stored in clear text; a later write hashes it.
-        let edits = plan.edits().filter(|edit| edit.option != "cipassword");
+        // The boot order may name a disk that can be imported only afterwards.
+        let imports_later = plan.edits().any(|edit| edit.iso_image().is_some());
+        let edits = plan.edits().filter(|edit| match edit.option.as_str() {
+            "cipassword" => false,
+            "boot" => !imports_later,
+            _ => edit.iso_image().is_none(),
+        });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
         let params = settings(edits)?.maybe("pool", pool.as_ref());
         let storage = plan.edits().find_map(|edit| match &edit.after {
@@ -197,9 +205,10 @@ impl Cluster {
                 .intend(path.node().unwrap_or_default(), id)
                 .map_err(Into::into))
             .and_then(|()| self.write((Method::Post, path, &params), job.timeouts.task, job));
-            lock(&self.shared.claimed).remove(&id);
             self.forget(id);
+            // The id stays claimed, so that the list of guests need not be fetched for each new one.
             let Err(error) = made else { return Ok(id) };
+            lock(&self.shared.claimed).remove(&id);
             if error.kind() == ErrorKind::VmIdTaken || self.left_nothing(&error, id) {
                 job.watcher.withdraw()?;
             }
@@ -207,6 +216,7 @@ impl Cluster {
                 return Err(error.into());
             }
             lost.insert(id);
+            self.guests.clear();
         }
         Err(Diagnostic::error(format!(
             "others took {RACES} VMIDs in a row before they could be used"

@@ -59,6 +59,7 @@ impl Cluster {
             other => other?,
         }
         self.forget(vm.id);
+        stead_core::lock(&self.shared.claimed).remove(&vm.id);
         Ok(())
     }
 }

@@ -28,6 +28,15 @@ pub enum GuestKind {
     Container,
 }
 
+/// A VM as its node lists it, with no lag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListedVm {
+    pub name: Option<String>,
+    pub status: String,
+    pub is_template: bool,
+    pub tags: Vec<String>,
+}
+
 fn id_of(entry: &Json) -> Option<VmId> {
     VmId::new(entry["vmid"].integer()?).ok()
 }
@@ -35,6 +44,13 @@ fn id_of(entry: &Json) -> Option<VmId> {
 impl Cluster {
     /// `None` only if no guest has the id. One that this login may not see is an error.
     pub fn find_by_id(&self, id: VmId) -> Result<Option<Guest>> {
+        {
+            let mut stale = lock(&self.stale);
+            if stale.contains(&id) {
+                self.guests.clear();
+                stale.clear();
+            }
+        }
         // The list may be older than the guest, or the guest may go between the two questions.
         for _ in 0..3 {
             if let Some(guest) = self.guests()?.get(&id) {
@@ -91,13 +107,46 @@ impl Cluster {
     /// Like [`Cluster::observe`] in one request, for reading many VMs while none is changed.
     pub fn survey(&self, id: VmId) -> Result<Option<Vm>> {
         self.observe_with(id, |Guest { node, .. }| {
-            let list = self.running.get(node.clone(), || {
-                let list = self.client.get(&path!["nodes", node, "qemu"])?;
-                let entry = |vm: &Json| Some((id_of(vm)?, vm["status"] == "running"));
-                Ok(list.items().iter().filter_map(entry).collect())
-            })?;
-            list.get(&id).map_or_else(|| self.is_running(node, id), |running| Ok(*running))
+            let listed = self.vms_on(node)?.get(&id).map(|vm| vm.status == "running");
+            listed.map_or_else(|| self.is_running(node, id), Ok)
         })
+    }
+
+    /// One request serves all that ask.
+    pub fn vms_on(&self, node: &str) -> stead_pve_api::Result<Arc<BTreeMap<VmId, ListedVm>>> {
+        let entry = |vm: &Json| {
+            let tags = vm["tags"].text().unwrap_or_default();
+            let tags = tags.split([';', ' ']).filter(|tag| !tag.is_empty());
+            let listed = ListedVm {
+                name: vm["name"].text(),
+                status: vm["status"].text().unwrap_or_default(),
+                is_template: vm["template"].flag() == Some(true),
+                tags: tags.map(str::to_owned).collect(),
+            };
+            Some((id_of(vm)?, listed))
+        };
+        self.listed.get(node.to_owned(), || {
+            let list = self.client.get(&path!["nodes", node, "qemu"])?;
+            Ok(list.items().iter().filter_map(entry).collect())
+        })
+    }
+
+    /// The VM of that name to clone: a template before any other, and then one on `node`.
+    pub fn find_source(&self, name: &str, node: &str) -> Result<Option<VmId>> {
+        let key = (name.to_owned(), node.to_owned());
+        let mut known = lock(&self.named_sources);
+        if let Some(id) = known.get(&key) {
+            return Ok(Some(*id));
+        }
+        let mut found = Vec::new();
+        for guest in self.find_by_name(name)? {
+            let is_template = self.observe_source(guest.id).ok().flatten();
+            let is_template = is_template.is_some_and(|vm| vm.state.config.is_template());
+            found.push((!is_template, guest.node != node, guest.id));
+        }
+        let best = found.into_iter().min().map(|(.., id)| id);
+        known.extend(best.map(|id| (key, id)));
+        Ok(best)
     }
 
     /// Like [`Cluster::observe`], but remembered: for the source of many clones.
@@ -224,7 +273,8 @@ impl Cluster {
         })
     }
 
-    pub(super) fn nodes(&self) -> stead_pve_api::Result<Arc<BTreeMap<String, bool>>> {
+    /// Whether each is online.
+    pub fn nodes(&self) -> stead_pve_api::Result<Arc<BTreeMap<String, bool>>> {
         self.nodes.get((), || {
             let list = self.client.get(&path!["nodes"])?;
             let node = |entry: &Json| Some((entry["node"].text()?, entry["status"] != "offline"));

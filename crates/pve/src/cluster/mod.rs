@@ -5,11 +5,15 @@ mod apply;
 mod check;
 mod create;
 mod destroy;
+mod files;
 mod find;
+mod ha;
+mod import;
 mod power;
+mod privileges;
 mod shared;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -17,9 +21,13 @@ use std::time::{Duration, Instant};
 pub use agent::{Addresses, Interface};
 pub use create::{Cloning, NewId};
 pub use destroy::Destruction;
-pub use find::{Guest, GuestKind};
+pub use check::Expected;
+pub use files::{Download, FilePlace, StoredFile};
+pub use find::{Guest, GuestKind, ListedVm};
+pub use ha::HaEntry;
+pub use privileges::Needs;
 use stead_core::{Diagnostic, Result};
-use stead_pve_api::{Client, ErrorKind, Method, Params, Path, VmId, path};
+use stead_pve_api::{Client, ErrorKind, Json, Method, Params, Path, VmId, path};
 
 use self::check::Storage;
 use self::shared::{Cache, Shared};
@@ -37,11 +45,21 @@ pub struct Cluster {
     guests: Cache<(), BTreeMap<VmId, Guest>>,
     /// Whether each is online.
     nodes: Cache<(), BTreeMap<String, bool>>,
-    /// By node: whether each of its VMs runs.
-    running: Cache<String, BTreeMap<VmId, bool>>,
+    /// By node.
+    listed: Cache<String, BTreeMap<VmId, ListedVm>>,
+    /// Guests that have changed since `guests` was fetched.
+    stale: Mutex<BTreeSet<VmId>>,
     storages: Cache<String, BTreeMap<String, Storage>>,
     bridges: Cache<String, Vec<String>>,
     sources: Mutex<BTreeMap<VmId, Vm>>,
+    /// By name, and by the node that the clone is for.
+    named_sources: Mutex<BTreeMap<(String, String), VmId>>,
+    /// By node, storage and type of content.
+    files: Cache<(String, String, Option<String>), BTreeMap<String, StoredFile>>,
+    /// By path; `None` for all paths that have rules.
+    permissions: Cache<Option<String>, Json>,
+    ha: Cache<(), Json>,
+    expected: Mutex<BTreeSet<(Expected, String)>>,
 }
 
 /// A VM as it was seen at one moment.
@@ -71,6 +89,12 @@ pub trait Watcher {
     /// The new VM exists, though it is not yet where or as it is wanted.
     fn created(&self, _vm: &Vm) -> Result<()> {
         Ok(())
+    }
+
+    /// Runs one of PVE's programs as root, for what the API does not offer.
+    fn run_on_node(&self, node: &str, _command: &[&str]) -> Result<()> {
+        Err(Diagnostic::error(format!("this needs a shell on {node}, or the login root@pam"))
+            .hint("store the image with the content type `import`, which the API can read"))
     }
 }
 
@@ -137,10 +161,16 @@ impl Cluster {
             client,
             guests: Cache::default(),
             nodes: Cache::default(),
-            running: Cache::default(),
+            listed: Cache::default(),
+            stale: Mutex::default(),
+            files: Cache::default(),
+            permissions: Cache::default(),
+            ha: Cache::default(),
+            expected: Mutex::default(),
             storages: Cache::default(),
             bridges: Cache::default(),
             sources: Mutex::default(),
+            named_sources: Mutex::default(),
         }
     }
 

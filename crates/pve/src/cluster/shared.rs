@@ -27,6 +27,10 @@ impl<K: Ord, V> Cache<K, V> {
         lock(&entry).get_or_insert_with(|| fetch().map(Arc::new)).clone()
     }
 
+    pub(super) fn remove(&self, key: &K) {
+        lock(&self.0).remove(key);
+    }
+
     pub(super) fn clear(&self) {
         lock(&self.0).clear();
     }

@@ -23,6 +23,9 @@ pub(super) fn reconcile(
         return Ok(());
     }
     let current = config.properties(option);
+    let is_plain = option == "smbios1" && !wanted.exact;
+    let encoded = is_plain.then(|| super::smbios::encode(current.as_ref(), wanted));
+    let wanted = encoded.as_ref().unwrap_or(wanted);
     // Without these PVE would make up new ones.
     let identity = ["macaddr", "uuid"];
     let mut merged = merge(option, format, current.as_ref(), wanted, &identity, &[])?;

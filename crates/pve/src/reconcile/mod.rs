@@ -6,6 +6,7 @@ mod device;
 mod drive;
 mod scalar;
 mod sequence;
+pub(crate) mod smbios;
 #[cfg(test)]
 mod tests;
 

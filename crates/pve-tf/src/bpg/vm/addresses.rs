@@ -1,11 +1,14 @@
 //! The attributes that come from the guest agent: four lists, with an item for each interface.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use stead_hcl::{Type, Value};
-use stead_pve::{Addresses, Config, Interface};
+use stead_pve::{Addresses, Config, Interface, Vm};
 
+use crate::fields::parse_duration;
 use crate::values::Attributes;
+use crate::vm::Reporter;
 
 pub(super) const NAMES: [&str; 4] =
     ["ipv4_addresses", "ipv6_addresses", "mac_addresses", "network_interface_names"];
@@ -52,10 +55,12 @@ pub(super) fn is_news(value: &Value, config: &Config, interfaces: &[Interface]) 
     known.is_empty() || !now.is_empty() && now != Interface::routable(&known, &macs)
 }
 
-/// What `wait_for_ip` asks for, or else IPv4 if cloud-init sets that up. `None` for no waiting.
-pub(super) fn awaited(value: &Value, config: &Config) -> Option<Addresses> {
-    let wait = value.block("agent").block("wait_for_ip");
+/// For what `wait_for_ip` asks, or else for IPv4 if cloud-init sets that up.
+pub(super) fn wait(vm: &Vm, value: &Value, reporter: &Reporter<'_>) -> Option<Vec<Interface>> {
+    let agent = value.block("agent");
+    let wait = Some(agent.block("wait_for_ip")).filter(|wait| !wait.is_on("disabled"))?;
     let (ipv4, ipv6) = (wait.is_on("ipv4"), wait.is_on("ipv6"));
-    let has_ipv4 = config.property("ipconfig0", "ip").is_some_and(|address| address != "manual");
-    (!wait.is_on("disabled")).then_some(Addresses { ipv4: ipv4 || !ipv6 && has_ipv4, ipv6 })
+    let has_ipv4 = vm.state.config.property("ipconfig0", "ip").is_some_and(|it| it != "manual");
+    let timeout = agent.text("timeout").and_then(parse_duration).unwrap_or(Duration::from_mins(15));
+    reporter.await_addresses(vm, Addresses { ipv4: ipv4 || !ipv6 && has_ipv4, ipv6 }, timeout)
 }

@@ -1,44 +1,42 @@
 //! `proxmox_virtual_environment_vm`
 
 pub(crate) mod addresses;
-mod apply;
-mod identity;
-mod job;
+mod devices;
 mod plan;
 mod read;
 mod table;
+mod timeouts;
 mod wanted;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use stead_core::Diagnostic;
+use stead_core::{Diagnostic, Result};
 use stead_hcl::{Path, Value};
-use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
-};
-use stead_pve::Cluster;
+use stead_provider::{Call, Problem, Problems, Schema};
+use stead_pve::{Cloning, Destruction, Plan, State, Timeouts, Vm};
 use stead_pve_api::VmId;
 
-use crate::catalog::{Catalog, Resource};
-use crate::mapping::{Entry, fields, refusals};
+use crate::catalog::Catalog;
+use crate::mapping::{Entry, Reach, Written, fields, refusals};
 use crate::session::Session;
 use crate::values::Attributes;
+use crate::vm::{Dialect, Part, Reporter, Source, Transition, VmResource, Work};
 
 pub(crate) const TYPE: &str = "proxmox_virtual_environment_vm";
 
 static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(table::entries);
 
-pub(super) static SCHEMA: LazyLock<Arc<Schema>> =
+static SCHEMA: LazyLock<Arc<Schema>> =
     LazyLock::new(|| Arc::new(Schema::new(fields(&TABLE)).legacy_nulls()));
 
 pub(super) fn register(catalog: Catalog) -> Catalog {
-    catalog.resource(TYPE, VmResource)
+    catalog.resource(TYPE, VmResource(BpgVm))
 }
 
-struct VmResource;
+struct BpgVm;
 
-impl Resource for VmResource {
+impl Dialect for BpgVm {
     fn schema(&self) -> &Arc<Schema> {
         &SCHEMA
     }
@@ -47,70 +45,124 @@ impl Resource for VmResource {
         validate(config, call)
     }
 
-    fn read(
-        &self,
-        on: &Session,
-        prior: &Object,
-        call: Call<'_>,
-    ) -> Result<Option<Object>, Problems> {
-        Ok(Vms::new(on).read(prior, call)?)
+    fn id(&self, value: &Value) -> Option<VmId> {
+        vm_id(value)
     }
 
-    fn plan(
-        &self,
-        on: Option<&Session>,
-        request: &PlanRequest<'_>,
-        _: Call<'_>,
-    ) -> Result<Planned, Problems> {
-        match (on.map(Vms::new), request.prior) {
-            (Some(vms), Some(prior)) => vms.plan_update(request, prior),
-            (vms, _) => plan::plan_create(vms.as_ref(), request),
-        }
+    fn with_id(&self, value: &Value, _node: &str, id: VmId) -> Value {
+        read::with_id(value, id)
     }
 
-    fn plan_destroy(
-        &self,
-        on: &Session,
-        prior: &Object,
-        call: Call<'_>,
-    ) -> Result<Vec<Note>, Problems> {
-        Ok(Vms::new(on).plan_destroy(prior, call)?)
+    fn mac_addresses<'v>(&self, value: &'v Value) -> Vec<&'v str> {
+        value.attr("network_device").items().iter().filter_map(|it| it.text("mac_address")).collect()
     }
 
-    fn claimed_id(&self, planned: &Value) -> Option<VmId> {
-        vm_id(planned)
-    }
-
-    fn apply(
-        &self,
-        on: &Session,
-        request: &ApplyRequest<'_>,
-        call: Call<'_>,
-    ) -> Result<Object, ApplyFailure> {
-        Ok(match request.prior {
-            Some(prior) => Vms::new(on).update(request, prior, call)?,
-            None => Vms::new(on).create(request, call)?,
+    fn path_of(&self, part: Part, _value: &Value) -> Path {
+        at(match part {
+            Part::Id => &["vm_id"],
+            Part::Node => &["node_name"],
+            Part::Pool => &["pool_id"],
+            Part::Source => &["clone", "vm_id"],
+            Part::FullClone => &["clone", "full"],
+            Part::CloneStorage => &["clone", "datastore_id"],
         })
     }
 
-    fn destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<(), ApplyFailure> {
-        Ok(Vms::new(on).destroy(prior, call)?)
+    fn source(&self, value: &Value) -> Source {
+        match vm_id(value.block("clone")) {
+            _ if !value.attr("clone").is_wholly_known() => Source::Unknown,
+            found => found.map_or(Source::Nothing, Source::Id),
+        }
     }
 
-    fn import(&self, on: &Session, id: &str, _: Call<'_>) -> Result<Object, Problems> {
-        Ok(Vms::new(on).import(id)?)
+    fn cloning(&self, _on: &Session, value: &Value, _source: Option<&Vm>) -> Cloning {
+        let (clone, text) = (value.block("clone"), |name| value.text(name).map(str::to_owned));
+        Cloning {
+            node: text("node_name").unwrap_or_default(),
+            name: text("name"),
+            pool: text("pool_id"),
+            full: clone.attr("full").as_bool(),
+            storage: clone.text("datastore_id").map(str::to_owned),
+            ..Cloning::default()
+        }
+    }
+
+    fn wanted(&self, transition: Transition<'_>, vm: &State) -> Written {
+        wanted::wanted(transition, &vm.config)
+    }
+
+    fn check(&self, _: &Session, transition: Transition<'_>, vm: &State, _: &Plan) -> Result<(), Problem> {
+        wanted::check(transition, &vm.config)
+    }
+
+    fn next_value(&self, before: &Value, proposed: &Value, file: &Value) -> Value {
+        plan::next_value(before, proposed, file)
+    }
+
+    fn replacement(&self, transition: Transition<'_>, vm: &Vm) -> Vec<(Path, Option<String>)> {
+        plan::replacement(transition, vm)
+    }
+
+    fn remarks(&self, transition: Transition<'_>, vm: &Vm) -> Vec<String> {
+        (plan::new_images(transition.before, transition.after).into_iter())
+            .filter(|(slot, _)| vm.state.config.volume(slot).is_some())
+            .map(|(slot, _)| format!("{slot} keeps its data: an image is imported only into a new disk"))
+            .collect()
+    }
+
+    fn shell_needed<'v>(&self, before: Option<&Value>, after: &'v Value) -> Option<&'v str> {
+        let olds = before.map_or(&[][..], |before| before.attr("disk").items());
+        let is_imported = |(slot, image): (&str, &Value)| {
+            image.as_str().is_some_and(|image| image.contains(":iso/"))
+                && olds.iter().all(|old| old.text("interface") != Some(slot))
+        };
+        after.text("node_name").filter(|_| plan::new_images(before, after).into_iter().any(is_imported))
+    }
+
+    fn timeouts(&self, _on: &Session, value: &Value, work: Work, vm: Option<&Vm>) -> Timeouts {
+        timeouts::of(value, work, vm)
+    }
+
+    fn destruction(&self, value: &Value) -> Destruction {
+        destruction(value)
+    }
+
+    fn refresh(&self, vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Result<Value> {
+        Ok(read::refresh(vm, prior, reporter))
+    }
+
+    fn import(&self, vm: &Vm, _reporter: &Reporter<'_>) -> Result<Value> {
+        Ok(read::state_of(vm, &SCHEMA.block.empty(), Reach::Everything))
+    }
+
+    fn finish(
+        &self,
+        vm: &Vm,
+        transition: Transition<'_>,
+        has_booted: bool,
+        reporter: &Reporter<'_>,
+    ) -> Result<Value> {
+        let planned = transition.after;
+        if transition.before.is_none() && planned.is_on("reboot") && vm.state.running {
+            addresses::wait(vm, planned, reporter);
+            reporter.session.cluster.restart(vm, &reporter.job(Work::Update, Some(vm)))?;
+        }
+        let found = read::state_of(vm, planned, read::reach(planned));
+        let interfaces = match has_booted {
+            _ if !planned.attr("ipv4_addresses").is_unknown() => return Ok(found),
+            true => addresses::wait(vm, planned, reporter),
+            false => reporter.ask_agent(vm),
+        };
+        Ok(addresses::record(&found, &vm.state.config, &interfaces.unwrap_or_default()))
     }
 }
 
-/// The VMs of one provider block, during one plan or one apply.
-pub(super) struct Vms<'s> {
-    session: &'s Session,
-    cluster: &'s Cluster,
-}
-
-impl<'s> Vms<'s> {
-    fn new(session: &'s Session) -> Self {
-        Self { session, cluster: &session.cluster }
+pub(super) fn destruction(value: &Value) -> Destruction {
+    let unless_off = |name| value.attr(name).as_bool() != Some(false);
+    Destruction {
+        force_stop: value.is_on("stop_on_destroy"),
+        purge: unless_off("purge_on_destroy"),
+        unreferenced_disks: unless_off("delete_unreferenced_disks_on_destroy"),
     }
 }
 
@@ -129,12 +181,12 @@ fn at(names: &[&str]) -> Path {
     blocks.iter().fold(Path::root(), |path, block| path.attr(*block).index(0)).attr(*last)
 }
 
-pub(super) fn validate(config: &Value, call: Call<'_>) -> Result<(), Problems> {
+fn validate(config: &Value, call: Call<'_>) -> Result<(), Problems> {
     let mut problems = SCHEMA.block.validate(config, call).err().unwrap_or_default();
     let mut refuse =
         |path: Path, summary: String| problems.push(Problem::at(path, Diagnostic::error(summary)));
     for path in refusals(&TABLE, &Path::root(), config) {
-        refuse(path.clone(), format!("`{path}` is not supported yet"));
+        refuse(path.clone(), format!("`{path}` cannot be set: Proxmox VE decides it"));
     }
     let mut taken = BTreeSet::new();
     let complete = SCHEMA.block.with_defaults(config);
@@ -143,6 +195,7 @@ pub(super) fn validate(config: &Value, call: Call<'_>) -> Result<(), Problems> {
         ("cdrom", "interface"),
         ("initialization", "interface"),
         ("hostpci", "device"),
+        ("numa", "device"),
     ] {
         for (index, block) in complete.attr(name).items().iter().enumerate() {
             let path = Path::root().attr(name).index(index);
@@ -156,6 +209,9 @@ pub(super) fn validate(config: &Value, call: Call<'_>) -> Result<(), Problems> {
                 );
             }
         }
+    }
+    if config.attr("rng").items().len() > 1 {
+        refuse(Path::root().attr("rng").index(1), "a VM has only one `rng`".into());
     }
     let memory = |name| complete.block("memory").attr(name).as_i64();
     if memory("dedicated").zip(memory("floating")).is_some_and(|(most, least)| least > most) {

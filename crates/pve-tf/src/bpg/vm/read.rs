@@ -1,66 +1,37 @@
-//! Refreshing and importing.
+//! From a VM to a state.
 
-use stead_core::{Diagnostic, Result};
+use stead_core::Diagnostic;
 use stead_hcl::Value;
-use stead_provider::{Call, Object};
-use stead_pve::{Interface, Vm};
+use stead_pve::Vm;
 use stead_pve_api::VmId;
 
-use super::identity::Identity;
-use super::job::{Reporter, with_id};
-use super::{SCHEMA, TABLE, Vms, addresses, is_clone};
+use super::{TABLE, addresses, is_clone};
 use crate::mapping::{Reach, Reader};
 use crate::values::Attributes;
+use crate::vm::Reporter;
 
-impl Vms<'_> {
-    pub(crate) fn read(&self, prior: &Object, call: Call<'_>) -> Result<Option<Object>> {
-        let reporter = Reporter::new(call, &prior.value);
-        let Some(vm) = self.find(prior, &reporter.job(), |id| self.cluster.survey(id))? else {
-            return Ok(None);
-        };
-        let mut value = state_of(&vm, &prior.value, reach(&prior.value));
-        match prior.value.text("node_name").filter(|node| *node != vm.state.node) {
-            Some(declared) if !prior.value.is_on("migrate") => {
-                call.warn(
-                    Diagnostic::warning(format!(
-                        "{vm} has been moved from {declared}, and is left there"
-                    ))
+pub(super) fn refresh(vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Value {
+    let mut value = state_of(vm, prior, reach(prior));
+    match prior.text("node_name").filter(|node| *node != vm.state.node) {
+        Some(declared) if !prior.is_on("migrate") => {
+            reporter.call.warn(
+                Diagnostic::warning(format!("{vm} has been moved from {declared}, and is left there"))
                     .hint("change `node_name` to match, or set `migrate = true` to bring it back"),
-                );
-                value = value.with("node_name", declared.into());
-            }
-            _ => {}
+            );
+            value = value.with("node_name", declared.into());
         }
-        let config = &vm.state.config;
-        if !vm.state.running || !config.has_agent() {
-            value = addresses::record(&value, config, &[]);
-        } else if let Some(found) =
-            self.ask_agent(&vm, call).filter(|it| addresses::is_news(&value, config, it))
-        {
-            value = addresses::record(&value, config, &found);
-        }
-        Ok(Some(Object { value, private: Identity::of_vm(&vm).record_in(&prior.private) }))
+        _ => {}
     }
+    let config = &vm.state.config;
+    if !vm.state.running || !config.has_agent() {
+        return addresses::record(&value, config, &[]);
+    }
+    let news = reporter.ask_agent(vm).filter(|it| addresses::is_news(&value, config, it));
+    news.map_or(value.clone(), |found| addresses::record(&value, config, &found))
+}
 
-    /// `id` is `NODE/VMID`.
-    pub(crate) fn import(&self, id: &str) -> Result<Object> {
-        let number = id.rsplit('/').next().unwrap_or_default().parse::<VmId>();
-        let id = number.map_err(|error| error.hint("name the VM as `NODE/VMID`"))?;
-        let missing = || {
-            self.cluster.client().explain_missing(Diagnostic::error(format!("there is no VM {id}")))
-        };
-        let vm = self.cluster.observe(id)?.ok_or_else(missing)?;
-        let value = state_of(&vm, &SCHEMA.block.empty(), Reach::Everything);
-        Ok(Object { value, private: Identity::of_vm(&vm).record_in(&[]) })
-    }
-
-    /// The addresses are a convenience, so failing to get them is only a warning.
-    pub(super) fn ask_agent(&self, vm: &Vm, call: Call<'_>) -> Option<Vec<Interface>> {
-        self.cluster.interfaces(vm).unwrap_or_else(|error| {
-            call.warn(error.context(format!("cannot ask {vm} for its addresses")).into_warning());
-            None
-        })
-    }
+pub(super) fn with_id(value: &Value, id: VmId) -> Value {
+    value.with("id", id.to_string().into()).with("vm_id", id.get().into())
 }
 
 pub(super) fn reach(value: &Value) -> Reach {

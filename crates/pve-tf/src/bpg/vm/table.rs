@@ -1,9 +1,10 @@
 //! Every attribute of the resource, once.
 
 use stead_hcl::Type;
-use stead_provider::schema::{Field, Syntax, blocks, boolean, list, number, string};
+use stead_provider::schema::{Field, Syntax, boolean, list, number, string};
 use stead_pve::CLOUD_INIT;
 
+use super::devices;
 use crate::fields::{
     count, file_id, integer, is_file_id, optional_choice, parse_duration, slot, strings, text_that,
     vmid,
@@ -18,8 +19,8 @@ pub(super) fn entries() -> Vec<Entry> {
         compute(),
         drives(),
         network(),
-        passthrough(),
-        unsupported(),
+        devices::passthrough(),
+        devices::emulated(),
     ]
     .into_iter()
     .flatten()
@@ -27,7 +28,7 @@ pub(super) fn entries() -> Vec<Entry> {
     .collect()
 }
 
-fn flag(default: bool) -> Field {
+pub(super) fn flag(default: bool) -> Field {
     boolean().default(default)
 }
 
@@ -178,7 +179,7 @@ fn compute() -> Vec<Entry> {
         value("floating", integer(0..=MOST_MIB).default(0), option("balloon")),
         value("hugepages", optional_choice(&["1024", "2", "any"]), option("hugepages")),
         value("keep_hugepages", flag(false), option("keephugepages").absent_as(false)),
-        refused("shared", number().default(0)),
+        value("shared", integer(0..=MOST_MIB).default(0), property("ivshmem", "size").absent_as(0)),
     ];
     vec![
         group(Place::Settings("cpu"), cpu).implied().once("cpu"),
@@ -291,29 +292,6 @@ fn network() -> Vec<Entry> {
     ]
 }
 
-fn passthrough() -> Vec<Entry> {
-    let pci = [
-        own("device", slot(&["hostpci"]).required()),
-        value("id", string(), inner("host")),
-        value("mapping", string(), inner("mapping")),
-        value("mdev", string(), inner("mdev")),
-        value("pcie", boolean(), inner("pcie")),
-        value("rom_file", string(), inner("romfile")),
-        value("rombar", boolean(), inner("rombar")),
-        value("xvga", boolean(), inner("x-vga")),
-    ];
-    let usb = [
-        value("host", string(), inner("host")),
-        value("mapping", string(), inner("mapping")),
-        value("usb3", boolean(), inner("usb3")),
-    ];
-    vec![
-        group(Place::Slots("device", Device::Pci), pci)
-            .named("hostpci", Syntax::Block, |field| field.max(16)),
-        group(Place::Devices("usb"), usb).named("usb", Syntax::Block, |field| field),
-    ]
-}
-
 fn initialization() -> Entry {
     let family = |name, address, gateway| {
         let entries = [
@@ -356,31 +334,3 @@ fn initialization() -> Entry {
     group(Place::Settings(CLOUD_INIT), entries).once("initialization")
 }
 
-fn unsupported() -> Vec<Entry> {
-    let texts = |names: &'static [&'static str]| names.iter().map(|name| (*name, string()));
-    let flags = |names: &'static [&'static str]| names.iter().map(|name| (*name, boolean()));
-    let amd_sev = flags(&["allow_smt", "kernel_hashes", "no_debug", "no_key_sharing"])
-        .chain(texts(&["type"]));
-    let audio = texts(&["device", "driver"]).chain(flags(&["enabled"]));
-    let numa = [("cpus", string()), ("device", string()), ("memory", number())];
-    let numa = numa
-        .map(|(name, field)| (name, field.required()))
-        .into_iter()
-        .chain(texts(&["hostnodes", "policy"]));
-    let rng = [
-        ("max_bytes", number().computed()),
-        ("period", number().computed()),
-        ("source", string().required()),
-    ];
-    let smbios = texts(&["family", "manufacturer", "product", "serial", "sku", "version"]);
-    let virtiofs = flags(&["direct_io", "expose_acl", "expose_xattr"]).chain(texts(&["cache"]));
-    vec![
-        refused("amd_sev", blocks(amd_sev).max(1)),
-        refused("audio_device", blocks(audio).max(1)),
-        refused("numa", blocks(numa)),
-        refused("rng", blocks(rng)),
-        refused("smbios", blocks(smbios.chain([("uuid", string().computed())])).max(1)),
-        refused("virtiofs", blocks(virtiofs.chain([("mapping", string().required())])).max(8)),
-        refused("watchdog", blocks(texts(&["action", "model"]).chain(flags(&["enabled"]))).max(1)),
-    ]
-}

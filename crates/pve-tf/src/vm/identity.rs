@@ -7,7 +7,7 @@ use stead_provider::Object;
 use stead_pve::{Job, Vm};
 use stead_pve_api::VmId;
 
-use super::{Vms, vm_id};
+use super::Vms;
 use crate::values::Attributes;
 
 const KEY: &str = "stead";
@@ -60,31 +60,34 @@ impl Vms<'_> {
     /// The VM that `object` stands for, or `None` if it is gone or was never made. `look` is how
     /// to observe it.
     pub(super) fn find(
-        &self,
+        self,
         object: &Object,
         job: &Job<'_>,
         look: impl FnOnce(VmId) -> Result<Option<Vm>>,
     ) -> Result<Option<Vm>> {
-        let id = vm_id(&object.value).ok_or_else(|| Diagnostic::error("its state has no VMID"))?;
-        let identity = Identity::of_object(object);
+        let id = self.dialect.id(&object.value).ok_or_else(|| Diagnostic::error("its state has no VMID"))?;
+        let (identity, cluster) = (Identity::of_object(object), &self.session.cluster);
         if let Identity::Intended { node, marker } = &identity {
-            self.cluster.await_creation(node, id, job)?;
-            if self
-                .cluster
-                .find_by_id(id)?
+            cluster.await_creation(node, id, job)?;
+            if cluster.find_by_id(id)?
                 .is_some_and(|guest| guest.kind != stead_pve::GuestKind::Vm)
             {
                 return Ok(None);
             }
             // Without the marker it is the guest of whoever won the race for the id.
             let is_ours = |vm: &Vm| vm.state.config.value("description").as_ref() == Some(marker);
-            return Ok(self.cluster.observe_settled(id, job)?.filter(is_ours));
+            return Ok(cluster.observe_settled(id, job)?.filter(is_ours));
         }
         let Some(vm) = look(id)? else { return Ok(None) };
         let evidence = match identity {
-            Identity::Uuid(uuid) => (vm.state.config.uuid().as_ref() != Some(&uuid))
-                .then(|| format!("Its SMBIOS UUID is not the recorded {uuid}.")),
-            _ => is_unrecognisable(object, &vm).then(|| {
+            Identity::Uuid(uuid) => {
+                // A run may have ended between setting the file's UUID and recording it.
+                let known = [Some(uuid.as_str()), object.value.block("smbios").text("uuid")];
+                let actual = vm.state.config.uuid();
+                (actual.is_none() || !known.contains(&actual.as_deref()))
+                    .then(|| format!("Its SMBIOS UUID is not the recorded {uuid}."))
+            }
+            _ => is_unrecognisable(object, &self.dialect.mac_addresses(&object.value), &vm).then(|| {
                 "Both its name and its MAC addresses differ from the recorded ones.".to_owned()
             }),
         };
@@ -106,9 +109,7 @@ impl Vms<'_> {
 }
 
 /// For a state with no UUID. Either one alone can be an edit; both together are another VM.
-fn is_unrecognisable(object: &Object, vm: &Vm) -> bool {
-    let nics = object.value.attr("network_device").items();
-    let recorded: Vec<&str> = nics.iter().filter_map(|nic| nic.text("mac_address")).collect();
+fn is_unrecognisable(object: &Object, recorded: &[&str], vm: &Vm) -> bool {
     let is_recorded = |mac: &String| recorded.iter().any(|known| known.eq_ignore_ascii_case(mac));
     !recorded.is_empty()
         && !vm.state.config.mac_addresses().iter().any(is_recorded)

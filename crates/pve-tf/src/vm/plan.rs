@@ -1,0 +1,219 @@
+//! Planning: what can be known to fail, what forces a replacement, and what the diff does not show.
+
+use stead_core::{Cancel, Diagnostic, Effect};
+use stead_hcl::Value;
+use stead_provider::{Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems};
+use stead_pve::{Cloning, Config, Edit, Expected, Job, Needs, Operation, Plan, State, Timeouts, Vm, Want};
+
+use super::{Dialect, Part, Source, Transition, Vms, Work};
+use crate::values::Attributes;
+
+/// Values that were unknown during `validate` are known now. Its warnings have been given, and
+/// what `ignore_changes` took from the state is not the user's doing.
+pub(super) fn validate_again(dialect: &dyn Dialect, request: &PlanRequest<'_>) -> Result<(), Problems> {
+    let found = dialect.validate(request.config, Call::new(&Cancel::default(), &()));
+    let mut problems = found.err().unwrap_or_default();
+    if let Some(old) = request.prior.or(request.replaces) {
+        problems.0.retain(|it| old.value.at(&it.path) != request.config.at(&it.path));
+    }
+    problems.into_result()
+}
+
+impl Vms<'_> {
+    fn at(self, part: Part, value: &Value) -> impl Fn(Diagnostic) -> Problem {
+        move |error| Problem::at(self.dialect.path_of(part, value), error)
+    }
+
+    pub(super) fn check_create(self, request: &PlanRequest<'_>, after: &Value) -> Result<(), Problems> {
+        let Self { dialect, session } = self;
+        if let Some(id) = dialect.id(after) {
+            let old_id = request.replaces.and_then(|old| dialect.id(&old.value));
+            session.check_new_id(id, old_id).map_err(self.at(Part::Id, after))?;
+        }
+        let node = dialect.cloning(session, after, None).node;
+        let is_too_early = match dialect.source(after) {
+            Source::Nothing => false,
+            Source::Unknown => true,
+            Source::Id(id) => session.is_unsettled(id),
+            Source::Name(name) => session.cluster.is_expected(Expected::Guest, &name),
+        };
+        if let Some(name) = after.text("name") {
+            session.cluster.expect(Expected::Guest, name);
+        }
+        if node.is_empty() {
+            return Ok(());
+        }
+        session.cluster.check_node(&node).map_err(self.at(Part::Node, after))?;
+        if is_too_early {
+            return Ok(());
+        }
+        self.rehearse_create(Transition { file: request.config, before: None, after }).map(drop)
+    }
+
+    /// Plans against the VM that a create would give. Gives the source, for a clone.
+    pub(super) fn rehearse_create(self, transition: Transition<'_>) -> Result<(Option<Vm>, Cloning), Problems> {
+        let (after, cluster) = (transition.after, &self.session.cluster);
+        let source = self.source(after).map_err(self.at(Part::Source, after))?;
+        let cloning = self.dialect.cloning(self.session, after, source.as_ref());
+        let mut needs = Needs::for_guest(self.dialect.id(after), cloning.pool.as_deref());
+        needs.on_guest("VM.Allocate");
+        if let Some(pool) = &cloning.pool {
+            cluster.check_pool(pool).map_err(self.at(Part::Pool, after))?;
+        }
+        let state = match &source {
+            Some(source) => {
+                needs.add_clone(source, &cloning);
+                cloning.predict(source)
+            }
+            None => State { node: cloning.node.clone(), pool: cloning.pool.clone(), ..<_>::default() },
+        };
+        let written = self.dialect.wanted(transition, &state);
+        let plan = stead_pve::plan(&state, &written.wanted).map_err(|it| written.locate(it))?;
+        // What a login may not use is hidden from it, so this comes before looking for anything.
+        needs.add_plan(&plan);
+        cluster.check_privileges(&needs)?;
+        if let Some(Err(fault)) = source.as_ref().map(|it| cluster.check_clone(it, &cloning)) {
+            let part = match fault.property {
+                Some("full") => Part::FullClone,
+                Some(_) if cloning.storage.is_some() => Part::CloneStorage,
+                _ => Part::Node,
+            };
+            return Err(self.at(part, after)(fault.diagnostic).into());
+        }
+        self.operations(transition, &state)?;
+        Ok((source, cloning))
+    }
+
+    fn source(self, after: &Value) -> Result<Option<Vm>, Diagnostic> {
+        let cluster = &self.session.cluster;
+        let (id, called) = match self.dialect.source(after) {
+            Source::Nothing | Source::Unknown => return Ok(None),
+            Source::Id(id) => (Some(id), id.to_string()),
+            Source::Name(name) => {
+                let node = self.dialect.cloning(self.session, after, None).node;
+                (cluster.find_source(&name, &node)?, format!("`{name}`"))
+            }
+        };
+        let missing = || {
+            let error = Diagnostic::error(format!("there is no template or VM {called} to clone"));
+            cluster.client().explain_missing(error.hint("`qm list` on a node shows its VMs"))
+        };
+        let found = id.map_or(Ok(None), |id| cluster.observe_source(id))?;
+        found.ok_or_else(missing).map(Some)
+    }
+
+    /// With everything checked that can be. A Terraform plan and its apply both come here.
+    pub(super) fn operations(self, transition: Transition<'_>, state: &State) -> Result<Plan, Problems> {
+        let cluster = &self.session.cluster;
+        let written = self.dialect.wanted(transition, state);
+        let plan = stead_pve::plan(state, &written.wanted).map_err(|it| written.locate(it))?;
+        self.dialect.check(self.session, transition, state, &plan)?;
+        keep_boot_disk(&state.config, &plan)?;
+        if let Some(before) = transition.before {
+            let mut needs = Needs::for_guest(self.dialect.id(before), None);
+            needs.add_plan(&plan);
+            cluster.check_privileges(&needs)?;
+        }
+        let faults = cluster.check(state, &plan).into_iter();
+        Problems(faults.map(|fault| written.locate(fault)).collect()).into_result()?;
+        Ok(plan)
+    }
+
+    pub(super) fn plan_update(
+        self,
+        request: &PlanRequest<'_>,
+        prior: &Object,
+        proposed: &Value,
+    ) -> Result<Planned, Problems> {
+        let before = &prior.value;
+        let after = self.dialect.next_value(before, proposed, request.config);
+        let mut planned = Planned {
+            object: Object { value: after.clone(), private: prior.private.clone() },
+            requires_replace: Vec::new(),
+            notes: Vec::new(),
+        };
+        if after == *before {
+            return Ok(planned);
+        }
+        let job = Job { watcher: &(), timeouts: Timeouts::default() };
+        let vm = self.find(prior, &job, |id| self.session.cluster.survey(id))?.ok_or_else(|| {
+            Diagnostic::error("its VM is gone").hint("plan again without `-refresh=false`")
+        })?;
+        self.session.unsettle(vm.id);
+        let transition = Transition { file: request.config, before: Some(before), after: &after };
+        for (path, cause) in self.dialect.replacement(transition, &vm) {
+            let cause = cause.unwrap_or_else(|| format!("`{path}` cannot change in place"));
+            planned.notes.push(Note::new(Impact::Remark, format!("replaced because {cause}")));
+            planned.requires_replace.push(path);
+        }
+        if planned.requires_replace.is_empty() {
+            let plan = self.operations(transition, &vm.state)?;
+            planned.notes = self.consequences(transition, &vm, &plan);
+        }
+        Ok(planned)
+    }
+
+    pub(super) fn plan_destroy(self, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Diagnostic> {
+        let (reporter, cluster) = (self.reporter(call, &prior.value), &self.session.cluster);
+        let job = reporter.job(Work::Destroy, None);
+        let Some(vm) = self.find(prior, &job, |id| cluster.survey(id))? else {
+            return Ok(Vec::new());
+        };
+        let mut needs = Needs::for_guest(Some(vm.id), None);
+        needs.add_destroy(&vm);
+        cluster.check_privileges(&needs)?;
+        let how = self.dialect.destruction(&prior.value);
+        let Effect::Destroy { lost } = how.describe(&vm)?.effect else { return Ok(Vec::new()) };
+        let strays =
+            if how.unreferenced_disks { ", and any other volume with its VMID" } else { "" };
+        let lost = std::iter::once(format!("{vm}{strays}")).chain(lost);
+        Ok(lost.map(|what| Note::new(Impact::Loss, format!("destroys {what}"))).collect())
+    }
+
+    fn consequences(self, transition: Transition<'_>, vm: &Vm, plan: &Plan) -> Vec<Note> {
+        let remark = |text: String| Note::new(Impact::Remark, text);
+        let disruption = |text: String| Note::new(Impact::Disruption, text);
+        let mut notes = Vec::new();
+        for operation in &plan.operations {
+            match operation {
+                Operation::Stop { .. } | Operation::Restart { .. } => {
+                    notes.push(disruption(operation.to_string()));
+                }
+                Operation::MoveDisk { .. } | Operation::Migrate { .. } | Operation::MakeTemplate => {
+                    notes.push(remark(operation.to_string()));
+                }
+                _ => {}
+            }
+        }
+        for disk in plan.edits().filter_map(Edit::detaches) {
+            notes.push(disruption(format!("detaches {disk}; its data is kept as an unused disk")));
+        }
+        if !plan.deferred.is_empty() {
+            notes.push(remark(format!("{} may wait for the next restart", plan.deferred.join(", "))));
+        }
+        if transition.adopts_clone(self.dialect) {
+            let text = "only records where the VM came from; what the file omits is left alone";
+            notes.push(remark(text.into()));
+        }
+        let mut fields = self.dialect.schema().block.fields();
+        if vm.state.running
+            && fields.any(|(name, it)| it.nested.is_some() && transition.file.attr(name).is_unknown())
+        {
+            notes.push(disruption("may restart the VM: some blocks are not known yet".into()));
+        }
+        notes.extend(self.dialect.remarks(transition, vm).into_iter().map(remark));
+        notes
+    }
+}
+
+/// The reconciler would detach it, but the user cannot have meant that.
+fn keep_boot_disk(config: &Config, plan: &Plan) -> Result<(), Diagnostic> {
+    let edited = plan.edits().find(|edit| edit.option == "boot");
+    let edited = edited.map(|edit| Config::from_iter(edit.after.text().map(|it| ("boot", it))));
+    let order = edited.as_ref().unwrap_or(config).property("boot", "order").unwrap_or_default();
+    let mut detached = plan.edits().filter(|it| it.after == Want::Unset).filter_map(Edit::detaches);
+    detached.find(|disk| order.split(';').any(|slot| slot == disk.slot)).map_or(Ok(()), |disk| {
+        Err(Diagnostic::error(format!("this would detach {disk}, which the VM boots from"))
+            .hint("keep its block, or set a boot order without it"))
+    })
+}
