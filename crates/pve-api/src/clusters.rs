@@ -1,8 +1,10 @@
+use std::io::Write;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use stead_core::{Cancel, Diagnostic, Env, Result, lock};
 
-use crate::{Client, Settings};
+use crate::{Client, Fetched, Settings, Tls};
 
 /// The only source of clients. The binary makes one; its clones share connections and logins.
 #[derive(Clone, Debug)]
@@ -30,6 +32,17 @@ impl Clusters {
 
     pub fn is_rehearsal(&self) -> bool {
         matches!(*self.0, Source::Rehearsal(_))
+    }
+
+    /// Copies a file from the web. A rehearsal reaches nothing, and gets a stand-in.
+    pub fn fetch(&self, url: &str, tls: &Tls, timeout: Duration, into: &mut dyn Write) -> Result<Fetched> {
+        match &*self.0 {
+            Source::Real { env, .. } => crate::fetch::fetch(url, tls, env, timeout, into),
+            Source::Rehearsal(_) => match into.write_all(&[0; 512]) {
+                Ok(()) => Ok(Fetched::default()),
+                Err(error) => Err(Diagnostic::error(format!("cannot keep a download: {error}"))),
+            },
+        }
     }
 
     /// The clients that have been asked for so far.

@@ -11,6 +11,7 @@
 mod client;
 mod clusters;
 mod error;
+mod fetch;
 mod ids;
 mod loose;
 mod property;
@@ -24,6 +25,7 @@ mod upload;
 pub use client::Client;
 pub use clusters::Clusters;
 pub use error::{Error, ErrorKind, Result};
+pub use fetch::Fetched;
 pub use ids::{Upid, VmId};
 pub use loose::{Loose, parse_flag};
 pub use property::PropertyString;

@@ -10,7 +10,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use stead_core::{Diagnostic, Env};
 
-use crate::{Error, ErrorKind, Loose, Method, Params, Path, Result, Settings};
+use crate::{Error, ErrorKind, Loose, Method, Params, Path, Result, Settings, Tls};
 
 /// PVE closes a connection after five idle seconds; a write must not race with that.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -32,32 +32,13 @@ pub(crate) struct Answer {
 
 impl Transport {
     pub(crate) fn new(settings: Settings, env: &Env) -> stead_core::Result<Self> {
-        // This fails only when a provider is already installed.
-        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let mut builder = reqwest::blocking::Client::builder()
-            .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
+        let mut builder = builder(&settings.tls)?
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .default_headers(extra_headers(&settings)?)
-            .http1_only()
-            .no_proxy()
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(settings.connect_timeout)
-            .timeout(ANSWER_TIMEOUT)
-            .tls_danger_accept_invalid_certs(settings.tls.insecure);
-        if settings.tls.require_1_3 {
-            builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
-        }
-        if let Some(file) = settings.tls.ca_file.as_ref().filter(|_| !settings.tls.insecure) {
-            let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
-            let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
-            if authorities.is_empty() {
-                let summary = format!("{} holds no certificate in PEM form", file.display());
-                return Err(Diagnostic::error(summary));
-            }
-            builder = builder.tls_certs_only(authorities);
-        }
+            .timeout(ANSWER_TIMEOUT);
         if let Some(proxy) = proxy(&settings, env)? {
             builder = builder.proxy(proxy);
         }
@@ -196,6 +177,30 @@ pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
     Error::new(ErrorKind::OutcomeUnknown, diagnostic)
 }
 
+pub(crate) fn builder(tls: &Tls) -> stead_core::Result<reqwest::blocking::ClientBuilder> {
+        // This fails only when a provider is already installed.
+        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+        drop(rustls::crypto::ring::default_provider().install_default());
+    let mut builder = reqwest::blocking::Client::builder()
+        .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
+        .http1_only()
+        .no_proxy()
+        .tls_danger_accept_invalid_certs(tls.insecure);
+        if tls.require_1_3 {
+            builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
+        }
+        if let Some(file) = tls.ca_file.as_ref().filter(|_| !tls.insecure) {
+            let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
+            let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            if authorities.is_empty() {
+                let summary = format!("{} holds no certificate in PEM form", file.display());
+                return Err(Diagnostic::error(summary));
+            }
+            builder = builder.tls_certs_only(authorities);
+        }
+    Ok(builder)
+}
+
 fn extra_headers(settings: &Settings) -> stead_core::Result<HeaderMap> {
     let header = |(name, value): &(String, crate::Secret)| {
         let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(&value.0).ok());
@@ -209,17 +214,18 @@ fn proxy(settings: &Settings, env: &Env) -> stead_core::Result<Option<reqwest::P
         let malformed = |_| Diagnostic::error("the proxy server is not a URL").without_quote();
         return reqwest::Proxy::all(&url.0).map(Some).map_err(malformed);
     }
+    if settings.endpoint.is_loopback() { Ok(None) } else { proxy_from(env) }
+}
+
+pub(crate) fn proxy_from(env: &Env) -> stead_core::Result<Option<reqwest::Proxy>> {
     let either = |upper, lower| env.non_empty(upper).or_else(|| env.non_empty(lower));
     let Some(url) = either("HTTPS_PROXY", "https_proxy") else { return Ok(None) };
-    if settings.endpoint.is_loopback() {
-        return Ok(None);
-    }
     let proxy = reqwest::Proxy::https(url)
         .map_err(|_| Diagnostic::error("the variable HTTPS_PROXY does not hold a URL"))?;
     Ok(Some(proxy.no_proxy(either("NO_PROXY", "no_proxy").and_then(reqwest::NoProxy::from_string))))
 }
 
-fn root_cause(error: &(dyn StdError + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn StdError + 'static)) -> String {
     let root =
         std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
     root.to_string().split(" (os error").next().unwrap_or_default().to_owned()

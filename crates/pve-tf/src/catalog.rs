@@ -108,7 +108,6 @@ impl Catalog {
         self
     }
 
-    #[allow(dead_code, reason = "no data source is listed yet")]
     pub(crate) fn data_source(mut self, name: &str, source: impl DataSource + 'static) -> Self {
         self.schema = self.schema.data_source(name, Arc::clone(source.schema()));
         self.data_sources.insert(name.to_owned(), Box::new(source));

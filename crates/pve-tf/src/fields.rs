@@ -64,6 +64,30 @@ pub(crate) fn text_that(
     })
 }
 
+pub(crate) fn duration() -> Field {
+    text_that(|text| parse_duration(text).is_some(), "must be a duration such as `15m`".into())
+}
+
+pub(crate) fn url() -> Field {
+    let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
+    text_that(is_url, "must start with `http://` or `https://`".into())
+}
+
+pub(crate) fn checksum_algorithm() -> Field {
+    optional_choice(&["md5", "sha1", "sha224", "sha256", "sha384", "sha512"])
+}
+
+pub(crate) fn pattern() -> Field {
+    text_that(|text| regex(text).is_ok(), "must be a regular expression".into())
+}
+
+pub(crate) fn regex(text: &str) -> stead_core::Result<regex::Regex> {
+    let malformed = |error: regex::Error| {
+        stead_core::Diagnostic::error(format!("`{text}` is not a regular expression")).detail(error.to_string())
+    };
+    regex::Regex::new(text).map_err(malformed)
+}
+
 /// As Go writes one: `15m`, `1h30m`, `1.5s`.
 pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';

@@ -10,11 +10,14 @@
 //! an object's private data. It must never ignore an attribute, write what the plan did not show,
 //! or touch a guest whose identity it has not checked.
 
+mod binding;
 mod bpg;
 mod catalog;
 mod fields;
+mod files;
 mod guest;
 mod mapping;
+mod private;
 mod provider;
 mod session;
 mod telmate;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use stead_core::{Diagnostic, Env, lock};
 use stead_hcl::Value;
 use stead_host::Connector;
-use stead_pve::{Cluster, NewId};
+use stead_pve::{Cluster, FilePlace, NewId};
 use stead_pve_api::{Client, Clusters, VmId};
 
 use crate::bpg::ssh::Shell;
@@ -39,6 +39,7 @@ pub(crate) struct Session {
     pub(crate) turns: Mutex<u64>,
     turn_ended: Condvar,
     unsettled: Mutex<BTreeSet<VmId>>,
+    written: Mutex<BTreeSet<FilePlace>>,
     shells: Mutex<BTreeMap<String, Arc<Shell>>>,
 }
 
@@ -52,6 +53,7 @@ impl Session {
             turns: Mutex::new(u64::MAX),
             turn_ended: Condvar::new(),
             unsettled: Mutex::default(),
+            written: Mutex::default(),
             shells: Mutex::default(),
         }
     }
@@ -76,6 +78,15 @@ impl Session {
         *lock(&self.turns) += 1;
         self.turn_ended.notify_one();
         result
+    }
+
+    pub(crate) fn note_written(&self, place: &FilePlace) {
+        lock(&self.written).insert(place.clone());
+    }
+
+    /// Whether this apply has put a file there.
+    pub(crate) fn has_written(&self, place: &FilePlace) -> bool {
+        lock(&self.written).contains(place)
     }
 
     /// Notes that this plan creates or changes the guest, so a clone of it cannot be checked yet.

@@ -68,3 +68,11 @@ pub(crate) fn fill_unknowns(planned: &Value, found: Option<&Value>) -> Value {
         None => planned.unknown_as_null(),
     }
 }
+
+/// `new`, with the prior null or zero wherever it has the other.
+pub(crate) fn without_noise(old: &Value, new: &Value) -> Value {
+    if is_alike(old, new) {
+        return old.clone();
+    }
+    new.map_children(|step, child| old.child(step).map_or_else(|| child.clone(), |it| without_noise(it, child)))
+}

@@ -1,6 +1,7 @@
 //! bpg/proxmox, from 0.66 on.
 
 mod connection;
+mod files;
 pub(crate) mod ssh;
 pub(crate) mod vm;
 
@@ -18,6 +19,7 @@ use crate::provider::Proxmox;
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     Catalog::new(connection::schema())
         .with(vm::register)
+        .with(files::register)
 });
 
 /// Makes the provider for `bpg/proxmox`, with no I/O.

@@ -21,7 +21,7 @@ pub(crate) struct Link {
     pub(super) tracking: Tracking,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 enum Codec {
     #[default]
     Plain,
@@ -29,6 +29,7 @@ enum Codec {
     Gib,
     /// Blank stands for this text.
     Or(&'static str),
+    Coded(fn(&Value) -> Want, fn(&str) -> Option<Value>),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -70,6 +71,10 @@ impl Link {
         Self { codec: Codec::Or(text), ..self }
     }
 
+    pub(crate) fn coded(self, encode: fn(&Value) -> Want, decode: fn(&str) -> Option<Value>) -> Self {
+        Self { codec: Codec::Coded(encode, decode), ..self }
+    }
+
     pub(crate) fn absent_as(self, value: impl Into<Value>) -> Self {
         Self { absence: Some(value.into()), ..self }
     }
@@ -86,7 +91,20 @@ impl Link {
         Self { tracking: Tracking::Never, ..self }
     }
 
-    pub(super) fn encode(&self, field: &Field, value: &Value) -> Want {
+    pub(crate) fn is_write_only(&self) -> bool {
+        self.tracking == Tracking::Never
+    }
+
+    pub(crate) fn absence(&self) -> Option<Value> {
+        self.absence.clone()
+    }
+
+    /// The option and the property that it leads to.
+    pub(crate) fn target(&self, enclosing: &str) -> (String, Option<&'static str>) {
+        (self.option.unwrap_or(enclosing).to_owned(), self.property)
+    }
+
+    pub(crate) fn encode(&self, field: &Field, value: &Value) -> Want {
         if !value.is_wholly_known() {
             return Want::Unknown;
         }
@@ -99,6 +117,7 @@ impl Link {
             return Want::Unset;
         }
         let text = match (value.kind(), self.codec) {
+            (_, Codec::Coded(encode, _)) => return encode(value),
             (_, Codec::Or(text)) if is_blank(value) => text.to_owned(),
             (_, Codec::List(separator)) => value.texts().collect::<Vec<_>>().join(separator),
             (Kind::Number(number), Codec::Gib) => format!("{number}G"),
@@ -136,11 +155,14 @@ impl Link {
         }
     }
 
-    fn decode(&self, ty: &Type, text: &str) -> Option<Value> {
+    pub(crate) fn decode(&self, ty: &Type, text: &str) -> Option<Value> {
         match (ty, self.codec) {
+            (_, Codec::Coded(_, decode)) => decode(text),
             (_, Codec::Gib) => Some(Size::parse(text)?.whole_gib().into()),
             (_, Codec::List(separator)) => {
-                Some(Value::string_list(text.split(separator).filter(|item| !item.is_empty())))
+                let items = text.split(separator).filter(|item| !item.is_empty());
+                let is_set = matches!(ty, Type::Set(_));
+                Some(if is_set { Value::set(Type::String, items.map(Value::from)) } else { Value::string_list(items) })
             }
             (Type::Bool, _) => parse_flag(text).map(Value::from),
             (Type::Number, _) => Number::parse(text).map(Value::from),

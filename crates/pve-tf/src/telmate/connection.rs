@@ -117,7 +117,7 @@ impl Arguments<'_> {
             )
         })?;
         let mut settings = Settings::new(endpoint, self.credentials()?);
-        settings.tls.insecure = self.flag("pm_tls_insecure")?.unwrap_or(release == Release::Two);
+        settings.tls.insecure = self.flag("pm_tls_insecure")?.unwrap_or(release.is_two());
         settings.insecure_option = "pm_tls_insecure = true";
         settings.proxy = self.text("pm_proxy_server").map(Into::into);
         settings.headers = self.parsed("pm_http_headers", headers)?.unwrap_or_default();

@@ -1,16 +1,15 @@
 //! Telling our VM from a stranger that has its VMID. The record lives in the object's private data,
 //! which upstream leaves alone.
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::json;
 use stead_core::{Diagnostic, Result};
 use stead_provider::Object;
 use stead_pve::{Job, Vm};
 use stead_pve_api::VmId;
 
 use super::Vms;
+use crate::private;
 use crate::values::Attributes;
-
-const KEY: &str = "stead";
 
 pub(super) enum Identity {
     /// The state is upstream's, or the VM has no UUID.
@@ -34,8 +33,8 @@ impl Identity {
     }
 
     fn of_object(object: &Object) -> Self {
-        let private: Json = serde_json::from_slice(&object.private).unwrap_or_default();
-        let text = |name: &str| private[KEY][name].as_str().map(str::to_owned);
+        let record = private::read(&object.private);
+        let text = |name: &str| record[name].as_str().map(str::to_owned);
         match (text("uuid"), text("node").zip(text("marker"))) {
             (Some(uuid), _) => Self::Uuid(uuid),
             (None, Some((node, marker))) => Self::Intended { node, marker },
@@ -45,14 +44,12 @@ impl Identity {
 
     /// `private` with this record in it.
     pub(super) fn record_in(&self, private: &[u8]) -> Vec<u8> {
-        let mut private: Map<String, Json> = serde_json::from_slice(private).unwrap_or_default();
         let record = match self {
             Self::Unrecorded => json!({}),
             Self::Intended { node, marker } => json!({"node": node, "marker": marker}),
             Self::Uuid(uuid) => json!({"uuid": uuid}),
         };
-        private.insert(KEY.to_owned(), record);
-        Json::Object(private).to_string().into_bytes()
+        private::with(private, &record)
     }
 }
 

@@ -56,6 +56,16 @@ pub(crate) trait Dialect: Send + Sync {
         Ok(())
     }
 
+    /// For a VM that is yet to be made. `replaced` is the one that it takes the place of.
+    fn check_new(&self, _on: &Session, _after: &Value, _replaced: Option<VmId>) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    /// The planned value of a new VM.
+    fn first_value(&self, proposed: Value) -> Value {
+        proposed
+    }
+
     /// `proposed`, less the differences that mean nothing, and with unknowns for what will follow.
     fn next_value(&self, before: &Value, proposed: &Value, file: &Value) -> Value;
 
@@ -179,7 +189,10 @@ impl<D: Dialect> Resource for VmResource<D> {
 
     fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
         plan::validate_again(&self.0, request)?;
-        let planned = stead_provider::plan_by_schema(self.schema(), request);
+        let mut planned = stead_provider::plan_by_schema(self.schema(), request);
+        if request.prior.is_none() {
+            planned.object.value = self.0.first_value(planned.object.value);
+        }
         match (on, request.prior) {
             (Some(on), Some(prior)) => self.on(on).plan_update(request, prior, &planned.object.value),
             (Some(on), None) => self.on(on).check_create(request, &planned.object.value).map(|()| planned),

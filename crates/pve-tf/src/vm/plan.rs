@@ -26,8 +26,9 @@ impl Vms<'_> {
 
     pub(super) fn check_create(self, request: &PlanRequest<'_>, after: &Value) -> Result<(), Problems> {
         let Self { dialect, session } = self;
+        let old_id = request.replaces.and_then(|old| dialect.id(&old.value));
+        dialect.check_new(session, after, old_id)?;
         if let Some(id) = dialect.id(after) {
-            let old_id = request.replaces.and_then(|old| dialect.id(&old.value));
             session.check_new_id(id, old_id).map_err(self.at(Part::Id, after))?;
         }
         let node = dialect.cloning(session, after, None).node;

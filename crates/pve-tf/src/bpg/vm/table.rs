@@ -6,7 +6,7 @@ use stead_pve::CLOUD_INIT;
 
 use super::devices;
 use crate::fields::{
-    count, file_id, integer, is_file_id, optional_choice, parse_duration, slot, strings, text_that,
+    count, file_id, integer, is_file_id, optional_choice, duration, slot, strings, text_that,
     vmid,
 };
 use crate::mapping::{Device, Entry, Place, group, inner, option, own, property, refused, value};
@@ -109,14 +109,12 @@ fn machine() -> Vec<Entry> {
         "virtio-gl",
         "vmware",
     ];
-    let duration =
-        text_that(|text| parse_duration(text).is_some(), "must be a duration such as `15m`".into());
     let wait_for_ip = ["disabled", "ipv4", "ipv6"].map(|name| own(name, flag(false)));
     let agent = [
         value("enabled", flag(false), inner("enabled")),
         value("trim", flag(false), inner("fstrim_cloned_disks")),
         value("type", string().one_of(&["isa", "virtio"]).default("virtio"), inner("type")),
-        own("timeout", duration.default("15m")),
+        own("timeout", duration().default("15m")),
         group(Place::Enclosing, wait_for_ip).once("wait_for_ip"),
     ];
     let startup =
