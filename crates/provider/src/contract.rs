@@ -95,6 +95,7 @@ impl Checker {
             if planned == config
                 || prior == Some(planned) && config.is_wholly_known()
                 || providers_choice && field.is_absent(config)
+                || field.computed && self.both_empty(config, &Value::NULL)
                 || self.both_empty(config, planned)
             {
                 continue;
