@@ -9,6 +9,7 @@ use stead_pve::{Addresses, Cluster, Interface, Vm, Watcher};
 use stead_pve_api::{Clusters, VmId};
 
 use crate::bpg::vm;
+use crate::telmate;
 use crate::values::Attributes;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +30,9 @@ pub struct Guest {
 impl Guest {
     /// `None` for a resource that is no guest.
     pub fn from_state(type_name: &str, attributes: &Value) -> Option<Self> {
+        if type_name == telmate::vm::TYPE {
+            return Self::from_telmate(attributes);
+        }
         let vmid = vm::vm_id(attributes).filter(|_| type_name == vm::TYPE)?;
         let nics = attributes.attr("network_device").items().iter();
         let macs: Vec<String> =
@@ -48,6 +52,23 @@ impl Guest {
             user: cloud_init.block("user_account").text("username").map(str::to_owned),
             address: reported.into_iter().chain(fixed).next(),
             macs,
+        })
+    }
+
+    fn from_telmate(attributes: &Value) -> Option<Self> {
+        let text = |name| attributes.text(name).map(str::to_owned);
+        let macs = attributes.attr("network").items().iter().filter_map(|it| it.text("macaddr"));
+        let tags = attributes.text("tags").unwrap_or_default().split([';', ',', ' ']);
+        let is_off = ["power_state", "vm_state"].iter().any(|it| attributes.text(it) == Some("stopped"));
+        Some(Self {
+            vmid: telmate::vm::vm_id(attributes)?,
+            node: attributes.text("id")?.split('/').next()?.to_owned(),
+            name: text("name"),
+            tags: tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
+            started: !is_off && attributes.attr("oncreate").as_bool() != Some(false),
+            user: text("ciuser"),
+            address: attributes.text("ssh_host").and_then(without_prefix),
+            macs: macs.map(str::to_uppercase).collect(),
         })
     }
 
@@ -90,7 +111,7 @@ impl Guest {
         for cluster in clusters.connected().into_iter().map(Cluster::new) {
             match cluster.observe(self.vmid) {
                 // Two clusters may each have a VM with this id.
-                Ok(Some(vm)) if vm.state.config.mac_addresses() == self.macs => {
+                Ok(Some(vm)) if self.macs.is_empty() || vm.state.config.mac_addresses() == self.macs => {
                     return Ok((cluster, vm));
                 }
                 Ok(_) => {}

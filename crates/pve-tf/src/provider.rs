@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stead_core::Diagnostic;
 use stead_hcl::Value;
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Mode, Note, Object, PlanRequest, Planned, PlannedChange,
+    ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Note, Object, PlanRequest, Planned, PlannedChange,
     Problem, Problems, Provider, ProviderSchema, Setup, Stage,
 };
 
@@ -87,6 +87,18 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
 
     fn upgrade_state(&self, type_name: &str, version: u64, json: &str) -> Result<Value, Problems> {
         self.catalog.find_resource(type_name)?.upgrade_state(version, json)
+    }
+
+    /// Between the long and the short name of one resource.
+    fn move_state(&self, request: &MoveRequest<'_>, _: Call<'_>) -> Result<Object, Problems> {
+        let MoveRequest { source_type, type_name, .. } = request;
+        let ty = |name| self.catalog.find_resource(name).ok().map(|it| it.schema().block.ty());
+        if !request.source_provider.ends_with("/proxmox") || ty(source_type) != ty(type_name) {
+            let error = format!("a `{source_type}` cannot become a `{type_name}`");
+            return Err(Diagnostic::error(error).hint("remove it from the state, and import it").into());
+        }
+        let value = self.upgrade_state(type_name, request.source_version, request.json)?;
+        Ok(Object { value, private: request.private.to_vec() })
     }
 
     fn read(&self, name: &str, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {

@@ -194,7 +194,7 @@ impl Attr {
     /// Leaving it out leaves the option as it is.
     pub(crate) fn if_set(self) -> Self {
         let role = match self.role {
-            Role::Value(link) => Role::Value(link.if_set()),
+            Role::Value(link) if !link.is_write_only() => Role::Value(link.if_set()),
             Role::Nest(place, attrs) => Role::Nest(place, attrs.iter().cloned().map(Self::if_set).collect()),
             other => other,
         };

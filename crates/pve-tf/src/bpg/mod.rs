@@ -4,6 +4,7 @@ mod connection;
 mod files;
 pub(crate) mod ssh;
 pub(crate) mod vm;
+mod vm2;
 
 use std::sync::LazyLock;
 
@@ -19,6 +20,7 @@ use crate::provider::Proxmox;
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     Catalog::new(connection::schema())
         .with(vm::register)
+        .with(vm2::register)
         .with(files::register)
 });
 

@@ -62,7 +62,7 @@ pub(crate) fn is_there(on: &Session, place: &FilePlace) -> bool {
 }
 
 pub(crate) fn loss(place: Option<FilePlace>) -> Vec<Note> {
-    place.iter().map(|place| Note::new(Impact::Loss, format!("deletes the file {place}"))).collect()
+    place.into_iter().map(|place| Note::new(Impact::Loss, format!("deletes the file {place}"))).collect()
 }
 
 /// Tries the shell, if the file needs one.

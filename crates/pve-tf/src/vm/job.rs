@@ -33,6 +33,11 @@ impl Reporter<'_> {
         Job { watcher: self, timeouts: self.dialect.timeouts(self.session, self.value, work, vm) }
     }
 
+    pub(crate) fn warn_of_move(&self, vm: &Vm, from: &str, advice: &str) {
+        let summary = format!("{vm} has been moved from {from}, and is left there");
+        self.warn(Diagnostic::warning(summary).hint(advice));
+    }
+
     /// Asks once. The addresses are a convenience, so failing to get them is only a warning.
     pub(crate) fn ask_agent(&self, vm: &Vm) -> Option<Vec<Interface>> {
         self.session.cluster.interfaces(vm).unwrap_or_else(|error| {

@@ -1,6 +1,5 @@
 //! From a VM to a state.
 
-use stead_core::Diagnostic;
 use stead_hcl::Value;
 use stead_pve::Vm;
 use stead_pve_api::VmId;
@@ -14,10 +13,8 @@ pub(super) fn refresh(vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Value 
     let mut value = state_of(vm, prior, reach(prior));
     match prior.text("node_name").filter(|node| *node != vm.state.node) {
         Some(declared) if !prior.is_on("migrate") => {
-            reporter.call.warn(
-                Diagnostic::warning(format!("{vm} has been moved from {declared}, and is left there"))
-                    .hint("change `node_name` to match, or set `migrate = true` to bring it back"),
-            );
+            let advice = "change `node_name` to match, or set `migrate = true` to bring it back";
+            reporter.warn_of_move(vm, declared, advice);
             value = value.with("node_name", declared.into());
         }
         _ => {}

@@ -197,7 +197,7 @@ pub(super) fn outline(table: &Table, release: Release, config: &Config, value: &
                 host.filter(|it| it != "spice").map(|it| ("host", it.into())),
                 mapping.filter(|_| is_late).map(|it| ("mapping_id", it.into())),
             ];
-            value = table.with_block(&value, &[name], &Vec::from_iter(known.into_iter().flatten()));
+            value = table.with_block(&value, &[name], &known.into_iter().flatten().collect::<Vec<_>>());
         }
     }
     value

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::Result;
 use stead_hcl::Value;
 use stead_pve::{Addresses, Interface, Vm};
 
@@ -101,7 +101,7 @@ impl Qemu {
     pub(super) fn with_fresh_addresses(&self, vm: &Vm, value: &Value, has_booted: bool, reporter: &Reporter<'_>) -> Value {
         let asks = |name: &str, family| {
             let asked = vm.state.config.property("ipconfig0", family);
-            !value.is_on(name) && asked.map(|it| matches!(it.as_str(), "dhcp" | "auto")).unwrap_or(family == "ip")
+            !value.is_on(name) && asked.map_or(family == "ip", |it| matches!(it.as_str(), "dhcp" | "auto"))
         };
         let ipv6 = !self.release.is_two() && asks("skip_ipv6", "ip6");
         let awaited = Addresses { ipv4: asks("skip_ipv4", "ip"), ipv6 };
@@ -135,7 +135,8 @@ fn located(vm: &Vm, value: &Value, reporter: &Reporter<'_>) -> Value {
         return value.clone();
     }
     if vm.ha_managed {
-        reporter.call.warn(Diagnostic::warning(format!("HA has moved {vm}, and it is left there")));
+        let from = value.text("target_node").unwrap_or("its nodes");
+        reporter.warn_of_move(vm, from, "HA decides where it runs; list its nodes in `target_nodes`");
         value.clone()
     } else if is_blank(allowed) {
         value.with("target_node", node.into())
