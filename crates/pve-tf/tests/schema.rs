@@ -84,3 +84,13 @@ fn compare(make: Make, version: &str, recorded: &str) {
 fn names_types_and_flags_are_those_of_bpg() {
     compare(stead_pve_tf::bpg, "", include_str!("bpg-schema.txt"));
 }
+
+#[test]
+fn names_types_and_flags_are_those_of_telmate_3() {
+    compare(stead_pve_tf::telmate, "3.0.2-rc09", include_str!("telmate3-schema.txt"));
+}
+
+#[test]
+fn names_types_and_flags_are_those_of_telmate_2() {
+    compare(stead_pve_tf::telmate, "2.9.14", include_str!("telmate2-schema.txt"));
+}

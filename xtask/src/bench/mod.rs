@@ -2,6 +2,7 @@
 
 mod hosts;
 mod playbooks;
+mod proxmox;
 mod sandbox;
 mod terraform;
 
@@ -18,6 +19,7 @@ pub const TOPICS: &[&[Check]] = &[
     hosts::CHECKS,
     playbooks::CHECKS,
     terraform::CHECKS,
+    proxmox::CHECKS,
 ];
 
 /// The median of the times that `runs` calls of `measure` give.

@@ -11,6 +11,7 @@ mod playbooks;
 mod plugins;
 mod providers;
 mod provisioners;
+pub(crate) mod providers;
 mod replay;
 mod rigs;
 mod sandbox;

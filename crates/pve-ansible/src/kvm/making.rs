@@ -39,6 +39,7 @@ pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let source = source(task)?;
     let owned = |name| text(args, name).map(str::to_owned);
     let cloning = Cloning {
+        kib_per_second: None,
         node: owned("target").or(owned("node")).unwrap_or_default(),
         name: owned("name"),
         description: None,

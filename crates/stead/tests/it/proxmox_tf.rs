@@ -1,10 +1,14 @@
-//! Terraform files for bpg/proxmox, run against the sandbox.
+//! Terraform files for the Proxmox providers, run against the sandbox.
 
 mod bad_input;
 mod changes;
 mod kills;
+mod chaos;
+mod files;
 mod lab;
 mod mishaps;
+mod sequences;
+mod telmate;
 
 use std::time::Duration;
 

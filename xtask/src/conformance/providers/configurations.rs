@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::Lab;
 
 /// The `data` of the sandbox's answer.
-pub(in crate::conformance) fn get(lab: &Lab<'_>, path: &str) -> Result<Value> {
+pub(crate) fn get(lab: &Lab<'_>, path: &str) -> Result<Value> {
     let endpoint = lab.variable("PROXMOX_VE_ENDPOINT")?;
     let url = format!("{}/api2/json{path}", endpoint.trim_end_matches('/'));
     let login = format!("Authorization: PVEAPIToken={}", lab.variable("PROXMOX_VE_API_TOKEN")?);
@@ -33,6 +33,14 @@ pub(super) fn vms(lab: &Lab<'_>, step: &str) -> Result<String> {
     }
     lines.sort();
     Ok(lines.concat())
+}
+
+pub(super) fn vms_and_files(lab: &Lab<'_>, step: &str) -> Result<String> {
+    let files = get(lab, "/nodes/pve1/storage/local/content")?;
+    let line = |file: &Value| format!("{step} {} {}\n", file["volid"], file["size"]);
+    let mut lines: Vec<String> = files.as_array().into_iter().flatten().map(line).collect();
+    lines.sort();
+    Ok(vms(lab, step)? + &lines.concat())
 }
 
 /// PVE's defaults, which bpg spells out and stead does not.

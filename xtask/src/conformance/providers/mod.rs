@@ -1,6 +1,6 @@
 //! Our Proxmox providers beside the real ones under OpenTofu, all against the sandbox.
 
-pub(super) mod configurations;
+pub(crate) mod configurations;
 mod schemas;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -15,12 +15,36 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("telmate3/schema", |context| schemas::record(context, &TELMATE_3)),
     Check::new("telmate2/schema", |context| schemas::record(context, &TELMATE_2)),
     Check::new("bpg/vms", |context| BPG_VMS.compare(context)),
+    Check::new("bpg/files", |context| BPG_FILES.compare(context)),
+    Check::new("telmate3/vms", |context| TELMATE_3_VMS.compare(context)),
+    Check::new("telmate2/vms", |context| TELMATE_2_VMS.compare(context)),
 ];
 
 const BPG_VMS: Case = Case {
     peer: &BPG,
     file: "proxmox_vms.tf",
     replaced: "proxmox_virtual_environment_vm.empty",
+    dump: configurations::vms,
+};
+
+const BPG_FILES: Case = Case {
+    peer: &BPG,
+    file: "proxmox_files.tf",
+    replaced: "proxmox_vm.plain",
+    dump: configurations::vms_and_files,
+};
+
+const TELMATE_3_VMS: Case = Case {
+    peer: &TELMATE_3,
+    file: "telmate3_vms.tf",
+    replaced: "proxmox_vm_qemu.list",
+    dump: configurations::vms,
+};
+
+const TELMATE_2_VMS: Case = Case {
+    peer: &TELMATE_2,
+    file: "telmate2_vms.tf",
+    replaced: "proxmox_vm_qemu.pxe",
     dump: configurations::vms,
 };
 

@@ -93,7 +93,9 @@ fn what_cannot_work_fails_the_plan() {
         (clone("name = var.missing"), 8, "missing"),
         (clone("name = = 1"), 8, "error"),
         (clone("bios = \"uefi\""), 8, "must be one of: ovmf, seabios"),
-        (clone("watchdog {\nenabled = true\n}"), 8, "`watchdog` is not supported yet"),
+        (clone("mac_addresses = [\"a\"]"), 8, "`mac_addresses` cannot be set"),
+        (clone("pool_id = \"p\""), 8, "there is no pool `p`"),
+        (clone("amd_sev {}"), 8, "only root@pam may change `amd-sev`"),
         (clone("network_device {\nbridge = \"vmbr9\"\n}"), 9, "has no bridge `vmbr9`"),
         (clone("initialization {\ndatastore_id = \"nas\"\n}"), 9, "has no storage `nas`"),
         (disk("size = 4"), 9, "scsi0 cannot shrink from 8G to 4G"),
@@ -119,4 +121,25 @@ fn two_resources_cannot_share_a_vmid() {
     let twins = "resource \"proxmox_virtual_environment_vm\" \"a\" {\ncount = 2\nvm_id = 300\nnode_name = \"pve1\"\n}";
     lab.project.write("main.tf", format!("{HEAD}{twins}"));
     lab.plan().exits(1).says("both ask for the VMID 300");
+}
+
+#[test]
+fn all_missing_privileges_are_named_with_their_paths() {
+    use stead_pve_api::Method::{Post, Put};
+    let mut lab = Lab::new();
+    let token = lab.call(Post, "access/users/root@pam/token/t1", &[]);
+    lab.project.set_env("PROXMOX_VE_API_TOKEN", format!("root@pam!t1={}", token["value"].as_str().unwrap()));
+    let grant = |path, role| lab.call(Put, "access/acl", &[("path", path), ("roles", role), ("tokens", "root@pam!t1")]);
+    grant("/", "PVEAuditor");
+    lab.declare(&format!("cpu {{\ncores = 2\n}}\n{CLONE}"));
+    let refused = || {
+        let run = lab.try_apply().exits(1).says("/vms/9000: VM.Clone").says("VM.Config.CPU");
+        let run = run.says("/storage/local-lvm: Datastore.AllocateSpace").never_says("VM.Migrate");
+        run.says("/sdn/zones/localnetwork/vmbr0: SDN.Use")
+    };
+    assert_eq!(lab.writes_of(refused), [""; 0]);
+    for (path, role) in [("/vms", "PVEVMAdmin"), ("/storage", "PVEDatastoreUser"), ("/sdn", "PVESDNUser")] {
+        grant(path, role);
+    }
+    lab.apply();
 }

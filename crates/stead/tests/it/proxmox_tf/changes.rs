@@ -157,10 +157,8 @@ fn an_image_is_imported_once_and_grown() {
     let lab = Lab::new();
     lab.sandbox.place_file("pve1", "/var/lib/vz/import/cloud.qcow2", 1 << 26).unwrap();
     let from = |source: &str| format!("disk {{\ninterface = \"scsi0\"\nsize = 4\n{source}\n}}");
-    lab.declare(&from("file_id = \"local:iso/cloud.img\""))
-        .plan()
-        .exits(1)
-        .says("not supported yet");
+    let misspelt = from("file_id = \"local:import/clod.qcow2\"");
+    lab.declare(&misspelt).plan().exits(1).says("did you mean `local:import/cloud.qcow2`");
     lab.declare(&from("file_id = \"local:import/cloud.qcow2\"")).apply();
     assert_eq!(lab.count("POST /nodes/pve1/qemu"), 1);
     let disk = lab.vm(100).state.config.volume("scsi0").unwrap();
@@ -183,64 +181,5 @@ fn a_pool_is_joined_and_changed() {
         lab.call(Post, "pools", &[("poolid", pool)]);
         lab.declare(&format!("pool_id = \"{pool}\"\nstarted = false\n{CLONE}")).apply();
         assert_eq!(lab.vm(100).state.pool.unwrap(), pool);
-    }
-}
-
-#[test]
-fn any_sequence_of_files_converges_and_keeps_every_disk() {
-    let choices: &[&[&str]] = &[
-        &["", "started = false", "reboot_after_update = false"],
-        &["", "name = \"a\"", "name = \"b\"\ntags = [\"z\", \"Y\"]", "description = \"x\\n\""],
-        &["", "cpu {\ncores = 2\n}", "cpu {\ntype = \"host\"\nunits = 50\nlimit = 0.5\n}"],
-        &["", "memory {\ndedicated = 1024\nfloating = 512\n}", "memory {}"],
-        &["", "agent {\nenabled = true\n}", "agent {}"],
-        &[
-            "",
-            "network_device = []",
-            "network_device {}",
-            "network_device {\nenabled = false\n}\nnetwork_device {\nvlan_id = 5\n}",
-        ],
-        &[
-            "",
-            "disk {\ninterface = \"scsi1\"\n}",
-            "disk {\ninterface = \"virtio1\"\n}\ndisk {\ninterface = \"scsi1\"\nssd = true\nspeed {\nread = 5\n}\n}",
-        ],
-        &[
-            "",
-            "serial_device {}",
-            "vga {\nmemory = 32\n}",
-            "startup {\norder = 2\n}",
-            "tpm_state {}",
-        ],
-        &[
-            "",
-            "initialization {}",
-            "initialization {\nupgrade = false\nip_config {}\nip_config {\nipv6 {\naddress = \"auto\"\n}\n}\n}",
-            "initialization {\nuser_account {\nusername = \"u\"\npassword = \"p\"\n}\n}",
-        ],
-    ];
-    for (seed, origin) in [(1, CLONE), (2, ""), (3, CLONE), (4, "")] {
-        let (lab, mut random) = (Lab::new(), fastrand::Rng::with_seed(seed));
-        let mut volumes = Vec::new();
-        for _ in 0..8 {
-            let parts: Vec<&str> =
-                choices.iter().map(|choice| *random.choice(*choice).unwrap()).collect();
-            let body = format!("{}\n{origin}", parts.join("\n"));
-            println!("seed {seed}:\n{body}");
-            lab.declare(&body);
-            let run = lab.try_apply();
-            if run.code != Some(0) {
-                run.says("can change only while the VM is off").never_says("Modifying");
-                continue;
-            }
-            lab.plan().exits(0);
-            let now: Vec<String> =
-                lab.vm(100).state.config.volumes().into_iter().map(|it| it.id).collect();
-            assert!(
-                volumes.iter().all(|volume| now.contains(volume)),
-                "{volumes:?} became {now:?}"
-            );
-            volumes = now;
-        }
     }
 }

@@ -33,7 +33,11 @@ impl Lab {
     }
 
     pub(super) fn with_nodes(nodes: usize) -> Self {
-        let sandbox = Sandbox::start(Options { nodes, ..Options::for_tests() }).unwrap();
+        Self::with_options(Options { nodes, ..Options::for_tests() })
+    }
+
+    pub(super) fn with_options(options: Options) -> Self {
+        let sandbox = Sandbox::start(options).unwrap();
         let clusters = Clusters::new(Env::default(), Cancel::default());
         let connect = || -> Result<Client> {
             let login = Credentials::token(&sandbox.token())?;
@@ -121,6 +125,11 @@ impl Lab {
     pub(super) fn count(&self, pattern: &str) -> usize {
         self.sandbox.requests().iter().filter(|request| request.matches(pattern)).count()
     }
+}
+
+/// `usual` of them, or as many as `STEAD_SEEDS` says.
+pub(super) fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("STEAD_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }
 
 pub(super) fn project_for(sandbox: &Sandbox) -> Project {

@@ -13,19 +13,19 @@ fn stopped_clone() -> String {
 }
 
 #[test]
-fn two_processes_make_twenty_guests_between_them() {
+fn two_processes_make_forty_guests_between_them() {
     let lab = Lab::new();
-    lab.declare(&format!("count = 10\n{CLONE}"));
+    lab.declare(&format!("count = 20\n{CLONE}"));
     let other = project_for(&lab.sandbox);
     other.write("main.tf", lab.project.read("main.tf"));
     std::thread::scope(|scope| {
         scope.spawn(|| other.run(&["apply", "-auto-approve"]).exits(0));
         lab.apply();
     });
-    assert_eq!(lab.guests().len(), 20);
+    assert_eq!(lab.guests().len(), 40);
     other.run(&["destroy", "-auto-approve"]).exits(0);
     lab.plan().exits(0);
-    assert_eq!(lab.guests().len(), 10);
+    assert_eq!(lab.guests().len(), 20);
 }
 
 #[test]
