@@ -88,7 +88,8 @@ impl Cipher {
                 return Ok(Opened { plain, is_outdated: position > 0 });
             }
         }
-        let used: Vec<String> = envelope.meta.keys().map(|it| it.escape_default().to_string()).collect();
+        let used: Vec<String> =
+            envelope.meta.keys().map(|it| it.escape_default().to_string()).collect();
         let used = format!("It was encrypted with {}.", used.join(" and "));
         Err(if self.0.iter().all(|it| matches!(it, Method::Unencrypted)) {
             Diagnostic::error("it is encrypted, and no key is configured for it")
@@ -111,7 +112,8 @@ impl Method {
         let Self::AesGcm { keys, aad } = self else { return None };
         let (nonce, data) = sealed.split_first_chunk()?;
         let (key, mut data) = (aes(&keys.for_reading(meta)?.1)?, data.to_vec());
-        let plain = key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(aad), &mut data);
+        let plain =
+            key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(aad), &mut data);
         let length = plain.ok()?.len();
         data.truncate(length);
         Some(data)
@@ -125,7 +127,9 @@ fn aes(key: &[u8]) -> Option<LessSafeKey> {
 
 fn random(length: usize) -> Result<Vec<u8>> {
     let mut bytes = vec![0; length];
-    SystemRandom::new().fill(&mut bytes).map_err(|_| Diagnostic::error("there are no random numbers"))?;
+    SystemRandom::new()
+        .fill(&mut bytes)
+        .map_err(|_| Diagnostic::error("there are no random numbers"))?;
     Ok(bytes)
 }
 
@@ -219,7 +223,8 @@ impl Pbkdf2 {
             let stored = provider.stored(meta).map(|(salt, derivation)| (salt.len(), derivation));
             stored == Some((provider.salt_length.into(), provider.derivation))
         };
-        let is_current = |derived: &&Derived| self.chain().all(|it| is_as_configured(it, &derived.0));
+        let is_current =
+            |derived: &&Derived| self.chain().all(|it| is_as_configured(it, &derived.0));
         if let Some(derived) = lock(&self.known).iter().find(is_current) {
             return Ok(derived.clone());
         }

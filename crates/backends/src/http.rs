@@ -60,13 +60,15 @@ fn open(given: &Given<'_>) -> Result<Box<dyn Backend>> {
     let update = update.ok_or_else(|| given.missing("address"))?;
     let lock = request("lock_address", "lock_method", "LOCK")?;
     let unlock = request("unlock_address", "unlock_method", "UNLOCK")?;
-    let seconds = |name, default| given.count(name, default).map(|it| Duration::from_secs(it.into()));
+    let seconds =
+        |name, default| given.count(name, default).map(|it| Duration::from_secs(it.into()));
     let retries = Retries {
         count: given.count("retry_max", 2)?,
         first_wait: seconds("retry_wait_min", 1)?,
         longest_wait: seconds("retry_wait_max", 30)?,
     };
-    let urls: Vec<&Url> = [&update].into_iter().chain(&lock).chain(&unlock).map(|it| &it.1).collect();
+    let urls: Vec<&Url> =
+        [&update].into_iter().chain(&lock).chain(&unlock).map(|it| &it.1).collect();
     let web = Web::new(given, &urls, tls(given)?, retries)?;
     Ok(Box::new(Arc::new(Server { web, headers: headers(given)?, update, lock, unlock })))
 }
@@ -79,14 +81,20 @@ fn tls(given: &Given<'_>) -> Result<Tls> {
         (certificate, key) => certificate.zip(key),
     };
     let any_certificate = given.flag("skip_cert_verification")?;
-    Ok(Tls { authorities: pem("client_ca_certificate_pem"), any_certificate, any_name: false, identity })
+    Ok(Tls {
+        authorities: pem("client_ca_certificate_pem"),
+        any_certificate,
+        any_name: false,
+        identity,
+    })
 }
 
 fn headers(given: &Given<'_>) -> Result<Headers> {
     let mut headers = Headers::new();
     if let Some(user) = given.text("username") {
         let login = format!("{user}:{}", given.text("password").unwrap_or_default());
-        headers.push(web::header("authorization", format!("Basic {}", BASE64_STANDARD.encode(login))));
+        headers
+            .push(web::header("authorization", format!("Basic {}", BASE64_STANDARD.encode(login))));
     }
     for (name, value) in given.pairs("headers") {
         let name = name.to_lowercase();
@@ -116,7 +124,13 @@ impl Backend for Arc<Server> {
 
 impl Server {
     /// Any status but `expected` is a failure to `verb`.
-    fn send(&self, verb: &str, (method, url): &Request, body: &[u8], expected: &[u16]) -> Result<Answer> {
+    fn send(
+        &self,
+        verb: &str,
+        (method, url): &Request,
+        body: &[u8],
+        expected: &[u16],
+    ) -> Result<Answer> {
         let mut headers = self.headers.clone();
         if !body.is_empty() {
             headers.extend(web::describe(body));
@@ -126,7 +140,8 @@ impl Server {
             return Ok(answer);
         }
         let (place, status) = (web::shown(url), answer.status);
-        let error = Diagnostic::error(format!("cannot {verb} {place}: the server answered {status}"));
+        let error =
+            Diagnostic::error(format!("cannot {verb} {place}: the server answered {status}"));
         Err(match status.as_u16() {
             300..=399 => error.hint("give the address that it redirects to"),
             401 | 403 => error.hint("check `username` and `password`, or TF_HTTP_PASSWORD"),

@@ -65,7 +65,8 @@ impl Argument {
             Shape::Any => Type::Dynamic,
             Shape::Object(names) => {
                 let mut given = value.as_entries().unwrap_or_default().iter();
-                if let Some((name, _)) = given.find(|it| !it.1.is_null() && !names.contains(&&*it.0))
+                if let Some((name, _)) =
+                    given.find(|it| !it.1.is_null() && !names.contains(&&*it.0))
                 {
                     let error = Diagnostic::error(format!("`{}` has no `{name}`", self.name));
                     return Err(error.suggest(name, names.iter().copied()));
@@ -146,7 +147,8 @@ impl Settings {
 
     /// Null unsets it. An unknown `value` only has its name checked.
     pub fn set(&mut self, name: &str, value: &Value, span: Option<&Span>) -> Result<()> {
-        let placed = |error: Diagnostic| span.into_iter().fold(error, Diagnostic::at).without_quote();
+        let placed =
+            |error: Diagnostic| span.into_iter().fold(error, Diagnostic::at).without_quote();
         let argument = self.argument(name).map_err(placed)?;
         self.values.remove(name);
         self.spans.remove(name);
@@ -175,7 +177,8 @@ impl Settings {
     }
 
     fn fault(&self, name: &str, problem: &str) -> Diagnostic {
-        let error = Diagnostic::error(format!("`{name}` of the backend `{}` {problem}", self.kind()));
+        let error =
+            Diagnostic::error(format!("`{name}` of the backend `{}` {problem}", self.kind()));
         self.spans.get(name).into_iter().fold(error, Diagnostic::at).without_quote()
     }
 }

@@ -43,8 +43,9 @@ impl Tls {
         let Some((certificate, key)) = &self.identity else {
             return Ok(builder.with_no_client_auth());
         };
-        let key = PrivateKeyDer::from_pem_slice(key)
-            .map_err(|_| Diagnostic::error("the client's key is not an unencrypted one in PEM form"))?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| {
+            Diagnostic::error("the client's key is not an unencrypted one in PEM form")
+        })?;
         builder.with_client_auth_cert(certificates(certificate)?, key).map_err(unusable)
     }
 }
@@ -80,7 +81,13 @@ impl ServerCertVerifier for Verifier {
         if !trusted.iter().any(|it| it == own) {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(trusted.iter().cloned());
-            verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, now, self.algorithms.all)?;
+            verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                &roots,
+                chain,
+                now,
+                self.algorithms.all,
+            )?;
         }
         if !self.any_name {
             verify_server_name(&parsed, name)?;

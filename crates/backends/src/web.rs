@@ -38,7 +38,12 @@ pub(crate) struct Answer {
 
 impl Web {
     /// `urls` are those of the servers that it will talk to.
-    pub(crate) fn new(given: &Given<'_>, urls: &[&Url], mut tls: Tls, retries: Retries) -> Result<Self> {
+    pub(crate) fn new(
+        given: &Given<'_>,
+        urls: &[&Url],
+        mut tls: Tls,
+        retries: Retries,
+    ) -> Result<Self> {
         // The system's certificates take time to load, and a small container has none.
         tls.any_certificate |= urls.iter().all(|url| url.scheme() == "http");
         let mut builder = Client::builder()
@@ -57,7 +62,13 @@ impl Web {
     }
 
     /// Ctrl-C does not cut the waits short, since the state must still be saved.
-    pub(crate) fn send(&self, method: &Method, url: &Url, headers: &Headers, body: &[u8]) -> Result<Answer> {
+    pub(crate) fn send(
+        &self,
+        method: &Method,
+        url: &Url,
+        headers: &Headers,
+        body: &[u8],
+    ) -> Result<Answer> {
         let (mut wait, mut left) = (self.retries.first_wait, self.retries.count);
         loop {
             let result = self.send_once(method, url, headers, body);
@@ -76,7 +87,13 @@ impl Web {
         }
     }
 
-    fn send_once(&self, method: &Method, url: &Url, headers: &Headers, body: &[u8]) -> reqwest::Result<Answer> {
+    fn send_once(
+        &self,
+        method: &Method,
+        url: &Url,
+        headers: &Headers,
+        body: &[u8],
+    ) -> reqwest::Result<Answer> {
         let mut request = self.client.request(method.clone(), url.clone());
         for (name, value) in headers {
             request = request.header(name, value);

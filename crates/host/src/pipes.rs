@@ -124,7 +124,8 @@ impl Pipes {
         // The last bytes may be the start of a marker.
         let longest = markers.iter().map(|marker| marker.len()).max().unwrap_or(0);
         let end = self.received.len();
-        let may_start = |at: &usize| markers.iter().any(|it| it.as_bytes().starts_with(&self.received[*at..]));
+        let may_start =
+            |at: &usize| markers.iter().any(|it| it.as_bytes().starts_with(&self.received[*at..]));
         let safe = (end.saturating_sub(longest)..end).find(may_start).unwrap_or(end);
         sink.write_all(&self.received[..safe])?;
         self.received.drain(..safe);

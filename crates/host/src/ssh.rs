@@ -44,7 +44,11 @@ impl Ssh {
             Some(format!("export {}={}\n", name.to_string_lossy(), word(value?)))
         });
         let words = [command.get_program()].into_iter().chain(command.get_args()).map(word);
-        Ok(format!("{}exec {}\n", variables.collect::<String>(), words.collect::<Vec<_>>().join(" ")))
+        Ok(format!(
+            "{}exec {}\n",
+            variables.collect::<String>(),
+            words.collect::<Vec<_>>().join(" ")
+        ))
     }
 }
 

@@ -22,7 +22,11 @@ impl Builtin {
             ("output", of_type(Type::Dynamic).read_only()),
             ("triggers_replace", of_type(Type::Dynamic).replaces()),
         ]);
-        Self(ProviderSchema::new(Block::default()).resource(DATA, data.state_only()).data_source(remote::TYPE_NAME, remote::schema()))
+        Self(
+            ProviderSchema::new(Block::default())
+                .resource(DATA, data.state_only())
+                .data_source(remote::TYPE_NAME, remote::schema()),
+        )
     }
 }
 

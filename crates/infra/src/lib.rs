@@ -32,13 +32,17 @@ pub use address::{
     quote,
 };
 pub use change::{Action, Change, Reason, Side};
-pub use config::{Ask, Assignment, Config, Early, Encryption, Inputs, ModuleFinder, ModuleRequest, ProviderUse, Question, StorageBlocks, has_files};
+pub use config::{
+    Ask, Assignment, Config, Early, Encryption, Inputs, ModuleFinder, ModuleRequest, ProviderUse,
+    Question, StorageBlocks, has_files,
+};
 pub use eval::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub use event::{Event, Operation};
 pub use inspect::Stored;
 pub use plan::{Goal, Options, OutputChange, Plan, Tally};
 pub use state::{
-    BackendSetup, DEFAULT_WORKSPACE, LANGUAGE_VERSION, Location, Locking, Output, Record, State, Storage, Store, Workspaces,
+    BackendSetup, DEFAULT_WORKSPACE, LANGUAGE_VERSION, Location, Locking, Output, Record, State,
+    Storage, Store, Workspaces,
 };
 use stead_backends::Backends;
 use stead_core::{Cancel, Env, Events};

@@ -27,7 +27,8 @@ impl<'a> Block<'a> {
         if let Some((module, resource)) = self.declared {
             return Some((&config.modules[module], &resource.provisioning.steps));
         }
-        let is_this = |from: &Target| matches!(from, Target::Resource(it) if it.resource == self.addr);
+        let is_this =
+            |from: &Target| matches!(from, Target::Resource(it) if it.resource == self.addr);
         config.modules.iter().find_map(|module| {
             let removed = module.removed.iter().find(|removed| is_this(&removed.from))?;
             Some((module, &*removed.provisioning.steps))
@@ -45,7 +46,11 @@ impl<'a> Block<'a> {
 }
 
 /// Checks each provisioner as far as `place` knows its values. `own` is unknown.
-pub(crate) fn validate(resource: &Resource, place: &Place<'_>, own: &Value) -> Result<(), Diagnostics> {
+pub(crate) fn validate(
+    resource: &Resource,
+    place: &Place<'_>,
+    own: &Value,
+) -> Result<(), Diagnostics> {
     let scope = Creation { resource, key: None, own, place };
     let mut found = Diagnostics::default();
     for step in &resource.provisioning.steps {
@@ -64,19 +69,30 @@ fn evaluate(step: &Provisioner, scope: &dyn Scope) -> Result<[Value; 2], Diagnos
 }
 
 impl Subject<'_> {
-    pub(crate) fn provision_created(&self, place: &Place<'_>, own: &Value) -> Result<(), Diagnostics> {
+    pub(crate) fn provision_created(
+        &self,
+        place: &Place<'_>,
+        own: &Value,
+    ) -> Result<(), Diagnostics> {
         let Some((_, resource)) = self.block.declared else { return Ok(()) };
         let scope = Creation { resource, key: Some(&self.addr.instance.key), own, place };
         let mut steps = resource.provisioning.steps.iter().filter(|step| !step.on_destroy);
         steps.try_for_each(|step| self.provision(step, &scope))
     }
 
-    pub(crate) fn provision_doomed(&self, evaluation: &Evaluation<'_>, own: &Value) -> Result<(), Diagnostics> {
+    pub(crate) fn provision_doomed(
+        &self,
+        evaluation: &Evaluation<'_>,
+        own: &Value,
+    ) -> Result<(), Diagnostics> {
         let Some((module, steps)) = self.block.provisioners(evaluation.graph.config) else {
             return Ok(());
         };
         let scope = Destruction { evaluation, module, addr: self.addr, own };
-        steps.iter().filter(|step| step.on_destroy).try_for_each(|step| self.provision(step, &scope))
+        steps
+            .iter()
+            .filter(|step| step.on_destroy)
+            .try_for_each(|step| self.provision(step, &scope))
     }
 
     fn provision(&self, step: &Provisioner, scope: &dyn Scope) -> Result<(), Diagnostics> {
@@ -89,10 +105,17 @@ impl Subject<'_> {
         let message = format!("Provisioning with '{provisioner}'...");
         engine.events.emit(Event::Progress { addr: self.addr.clone(), message });
         let say = |line: &str| {
-            engine.events.emit(Event::Output { addr: self.addr.clone(), provisioner, line: line.to_owned() });
+            engine.events.emit(Event::Output {
+                addr: self.addr.clone(),
+                provisioner,
+                line: line.to_owned(),
+            });
         };
-        let (hosts, env, dir, cancel) = (&*engine.outside.hosts, &engine.env, &*engine.dir, &engine.cancel);
-        let Err(error) = Runner { hosts, env, dir, cancel, say: &say }.run(step.kind, &config, &connection) else {
+        let (hosts, env, dir, cancel) =
+            (&*engine.outside.hosts, &engine.env, &*engine.dir, &engine.cancel);
+        let Err(error) =
+            Runner { hosts, env, dir, cancel, say: &say }.run(step.kind, &config, &connection)
+        else {
             return Ok(());
         };
         let error = error.context(provisioner).at(&step.span);
@@ -123,7 +146,9 @@ impl Scope for Creation<'_> {
             None => Value::UNKNOWN,
             Some(Key::None) => own,
             Some(Key::Name(name)) => Value::object([(name.clone(), own)]),
-            Some(Key::Index(index)) => Value::tuple(std::iter::repeat_n(Value::UNKNOWN, *index).chain([own])),
+            Some(Key::Index(index)) => {
+                Value::tuple(std::iter::repeat_n(Value::UNKNOWN, *index).chain([own]))
+            }
         };
         Ok((block, 1))
     }
@@ -158,7 +183,8 @@ impl Scope for Destruction<'_> {
             ("path", "cwd", _) => (*engine.cwd.to_string_lossy()).into(),
             ("terraform" | "tofu", "workspace", _) => engine.workspace.as_str().into(),
             _ => {
-                let error = Diagnostic::error(format!("`{reference}` has no value in {}", self.addr));
+                let error =
+                    Diagnostic::error(format!("`{reference}` has no value in {}", self.addr));
                 return Err(error.at(&reference.span));
             }
         };

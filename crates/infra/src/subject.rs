@@ -177,7 +177,9 @@ impl<'a> Subject<'a> {
         let read = self.engine.announce(self.addr, Operation::Read, None, || {
             self.reporter.run(|call| {
                 let value = match self.type_name() {
-                    remote::TYPE_NAME => remote::read(self.engine, &self.addr.instance, &arguments.value)?,
+                    remote::TYPE_NAME => {
+                        remote::read(self.engine, &self.addr.instance, &arguments.value)?
+                    }
                     name => self.provider.read_data(name, &arguments.value, call)?,
                 };
                 contract::check_known(self.schema(), &value)?;

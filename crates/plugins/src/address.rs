@@ -44,16 +44,22 @@ impl Address {
     /// Whether a pattern such as `example.com/*/*` takes it in.
     pub(crate) fn matches(&self, pattern: &str) -> bool {
         let whole = with_host(&pattern.to_lowercase());
-        whole.split('/').count() == 3 && whole.split('/').zip(self.parts()).all(|(a, b)| a == "*" || a == b)
+        whole.split('/').count() == 3
+            && whole.split('/').zip(self.parts()).all(|(a, b)| a == "*" || a == b)
     }
 }
 
 fn with_host(text: &str) -> String {
-    if text.split('/').count() == 2 { format!("{}/{text}", PUBLIC_REGISTRIES[0]) } else { text.to_owned() }
+    if text.split('/').count() == 2 {
+        format!("{}/{text}", PUBLIC_REGISTRIES[0])
+    } else {
+        text.to_owned()
+    }
 }
 
 pub(crate) fn is_name(part: &str) -> bool {
-    part.starts_with(char::is_alphanumeric) && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
+    part.starts_with(char::is_alphanumeric)
+        && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
 }
 
 impl FromStr for Address {

@@ -26,7 +26,8 @@ pub(crate) fn unpack(archive: &Path, kind: &str, into: &Path) -> Result<()> {
             _ => Err(format!("the kinds are {}", KINDS.join(", ")).into()),
         }
     };
-    unpack().map_err(|error| Diagnostic::error(format!("cannot unpack the {kind} archive: {error}")))
+    unpack()
+        .map_err(|error| Diagnostic::error(format!("cannot unpack the {kind} archive: {error}")))
 }
 
 fn untar(stream: impl Read, into: &Path) -> Result<(), Box<dyn Error>> {

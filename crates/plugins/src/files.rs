@@ -11,15 +11,19 @@ use tempfile::TempDir;
 /// Sorted. A folder that cannot be read has none.
 pub(crate) fn names(dir: &Path) -> Vec<String> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names
 }
 
 /// The file in `dir` that is called `stem`, perhaps with a version or an extension after it.
 pub(crate) fn program(dir: &Path, stem: &str) -> Option<PathBuf> {
-    let is_meant = |name: &String| name.strip_prefix(stem).is_some_and(|it| it.is_empty() || it.starts_with(['_', '.']));
-    let found = names(dir).into_iter().filter(is_meant).map(|name| dir.join(name)).find(|it| it.is_file());
+    let is_meant = |name: &String| {
+        name.strip_prefix(stem).is_some_and(|it| it.is_empty() || it.starts_with(['_', '.']))
+    };
+    let found =
+        names(dir).into_iter().filter(is_meant).map(|name| dir.join(name)).find(|it| it.is_file());
     std::path::absolute(found?).ok()
 }
 
@@ -30,12 +34,14 @@ pub(crate) fn write_shared(path: &Path, text: &str) -> Result<()> {
     }
     make_parent(path)?;
     stead_core::fs::write_atomically(path, text.as_bytes())?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o644)).map_err(|it| Diagnostic::io("write", path, &it))
+    fs::set_permissions(path, fs::Permissions::from_mode(0o644))
+        .map_err(|it| Diagnostic::io("write", path, &it))
 }
 
 fn make_parent(path: &Path) -> Result<&Path> {
     let parent = path.parent().unwrap_or(path);
-    fs::create_dir_all(parent).map_err(|error| Diagnostic::io("make the folder", parent, &error))?;
+    fs::create_dir_all(parent)
+        .map_err(|error| Diagnostic::io("make the folder", parent, &error))?;
     Ok(parent)
 }
 

@@ -11,7 +11,8 @@ use stead_core::{Diagnostic, Result};
 /// In hex.
 pub(crate) fn of_file(algorithm: &'static Algorithm, path: &Path) -> Result<String> {
     let hash = || -> io::Result<_> {
-        let (mut file, mut context, mut buffer) = (File::open(path)?, Context::new(algorithm), vec![0; 1 << 18]);
+        let (mut file, mut context, mut buffer) =
+            (File::open(path)?, Context::new(algorithm), vec![0; 1 << 18]);
         loop {
             match file.read(&mut buffer)? {
                 0 => return Ok(hex::encode(context.finish())),

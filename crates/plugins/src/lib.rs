@@ -58,7 +58,10 @@ impl Workdir {
     }
 
     fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::load(&self.dir, &self.env)).as_ref().map_err(Clone::clone)
+        self.settings
+            .get_or_init(|| Settings::load(&self.dir, &self.env))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// From the root module.

@@ -5,9 +5,9 @@ use std::io::{Read, Write};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::redirect::Policy;
-use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
 use stead_core::{Diagnostic, Result, lock};
 use stead_web::root_cause;
@@ -39,7 +39,8 @@ pub(crate) fn host(url: &Url) -> &str {
 }
 
 pub(crate) fn join(base: &Url, path: &str) -> Result<Url> {
-    base.join(path).map_err(|error| Diagnostic::error(format!("{} names a bad URL: {error}", shown(base))))
+    base.join(path)
+        .map_err(|error| Diagnostic::error(format!("{} names a bad URL: {error}", shown(base))))
 }
 
 fn failed(url: &Url, cause: impl std::fmt::Display) -> Diagnostic {
@@ -64,7 +65,8 @@ impl Workdir {
             stead_web::build(stead_web::client(&self.env)?.timeout(PATIENCE).redirect(redirects()))
         });
         let client = client.as_ref().map_err(Clone::clone)?;
-        let token = as_user_of.map(|host| self.settings()?.token(host, &self.env)).transpose()?.flatten();
+        let token =
+            as_user_of.map(|host| self.settings()?.token(host, &self.env)).transpose()?.flatten();
         let mut pauses = PAUSES.into_iter();
         loop {
             let request = token.iter().fold(client.get(url.clone()), RequestBuilder::bearer_auth);
@@ -72,7 +74,9 @@ impl Workdir {
                 Ok((StatusCode::NOT_FOUND, _)) => return Ok(None),
                 Ok((status, response)) if status.is_success() => return Ok(Some(response)),
                 Ok((status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN), _)) => {
-                    let hint = as_user_of.map(|host| format!("give a token for {host} in a `credentials` block or in TF_TOKEN_*"));
+                    let hint = as_user_of.map(|host| {
+                        format!("give a token for {host} in a `credentials` block or in TF_TOKEN_*")
+                    });
                     return Err(hint.into_iter().fold(failed(url, status), Diagnostic::hint));
                 }
                 Ok((status, _)) => status.to_string(),
@@ -87,15 +91,23 @@ impl Workdir {
     }
 
     /// With the URL that answered, from which the relative ones in it start.
-    pub(crate) fn get_json<T: DeserializeOwned>(&self, url: &Url, host: &str) -> Result<Option<(Url, T)>> {
+    pub(crate) fn get_json<T: DeserializeOwned>(
+        &self,
+        url: &Url,
+        host: &str,
+    ) -> Result<Option<(Url, T)>> {
         let Some(response) = self.get(url, Some(host))? else { return Ok(None) };
         let answered = response.url().clone();
         let parsed = serde_json::from_slice(&body(response)?);
-        Ok(Some((answered, parsed.map_err(|error| failed(url, format!("unexpected answer: {error}")))?)))
+        Ok(Some((
+            answered,
+            parsed.map_err(|error| failed(url, format!("unexpected answer: {error}")))?,
+        )))
     }
 
     pub(crate) fn download(&self, url: &Url) -> Result<NamedTempFile> {
-        let mut response = self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
+        let mut response =
+            self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
         let unwritable = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let (mut file, mut buffer) = (NamedTempFile::new().map_err(unwritable)?, vec![0; 1 << 16]);
         loop {
@@ -109,10 +121,12 @@ impl Workdir {
 
     /// Where `host` offers a service such as `providers.v1`. It ends in a slash.
     pub(crate) fn service(&self, host: &str, name: &str) -> Result<Url> {
-        let missing = || Diagnostic::error(format!("{host} is not a registry: it does not offer {name}"));
+        let missing =
+            || Diagnostic::error(format!("{host} is not a registry: it does not offer {name}"));
         let mut known = lock(&self.connections.services);
         if !known.contains_key(host) {
-            let url = Url::parse(&format!("https://{host}/.well-known/terraform.json")).map_err(|_| missing())?;
+            let url = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
+                .map_err(|_| missing())?;
             let found = match self.settings()?.services.get(host) {
                 Some(given) => (url, serde_json::json!(given)),
                 None => self.get_json(&url, host)?.ok_or_else(missing)?,
@@ -120,12 +134,18 @@ impl Workdir {
             known.insert(host.to_owned(), found);
         }
         let (base, services) = &known[host];
-        join(base, &format!("{}/", services[name].as_str().ok_or_else(missing)?.trim_end_matches('/')))
+        join(
+            base,
+            &format!("{}/", services[name].as_str().ok_or_else(missing)?.trim_end_matches('/')),
+        )
     }
 }
 
 pub(crate) fn body(response: Response) -> Result<Vec<u8>> {
     let (url, mut bytes) = (response.url().clone(), Vec::new());
-    response.take(MAX_DOCUMENT).read_to_end(&mut bytes).map_err(|error| failed(&url, root_cause(&error)))?;
+    response
+        .take(MAX_DOCUMENT)
+        .read_to_end(&mut bytes)
+        .map_err(|error| failed(&url, root_cause(&error)))?;
     Ok(bytes)
 }

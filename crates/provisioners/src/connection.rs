@@ -32,8 +32,10 @@ pub fn connection_schema() -> &'static Block {
 }
 
 pub(crate) fn check(connection: &Value) -> Result<()> {
-    let refuse = |what: &str| Err(Diagnostic::error(format!("a connection {what} is not supported")));
-    let is_set = |name| connection.get(name).is_some_and(|it| !it.is_null() && it.as_str() != Some(""));
+    let refuse =
+        |what: &str| Err(Diagnostic::error(format!("a connection {what} is not supported")));
+    let is_set =
+        |name| connection.get(name).is_some_and(|it| !it.is_null() && it.as_str() != Some(""));
     if text(connection, "type").is_some_and(|it| it != "ssh") {
         return refuse("of another type than `ssh`");
     }
@@ -57,7 +59,8 @@ fn timeout(connection: &Value) -> Result<Duration> {
 /// Logs in, and tries again until `timeout`: a new machine refuses at first, and then denies.
 pub(crate) fn open(runner: &Runner<'_>, connection: &Value) -> Result<Arc<dyn Host>> {
     let place = ["host", "user", "port", "bastion_host", "bastion_user", "bastion_port"];
-    let is_secret = place.iter().filter_map(|it| connection.get(it)).any(|it| !it.marks().is_empty());
+    let is_secret =
+        place.iter().filter_map(|it| connection.get(it)).any(|it| !it.marks().is_empty());
     let connection = &connection.deep_unmarked();
     // `ssh` takes keys only from files. They go when this function ends.
     let folder = tempfile::TempDir::with_prefix("stead-")
@@ -71,14 +74,21 @@ pub(crate) fn open(runner: &Runner<'_>, connection: &Value) -> Result<Arc<dyn Ho
             let cause = summary.rsplit_once(": ").map_or("it is out of reach", |it| it.1);
             return Diagnostic::error(format!("cannot connect to the host: {cause}"));
         }
-        error.diagnostic.detail_text().into_iter().fold(Diagnostic::error(summary), Diagnostic::detail)
+        error
+            .diagnostic
+            .detail_text()
+            .into_iter()
+            .fold(Diagnostic::error(summary), Diagnostic::detail)
     };
     (runner.say)(&format!("Connecting to {name} via SSH..."));
     let target = Target { name, transport: Transport::Ssh(ssh), r#become: None };
-    let (host, started, limit) = (runner.hosts.host(&target).map_err(explain)?, Instant::now(), timeout(connection)?);
+    let (host, started, limit) =
+        (runner.hosts.host(&target).map_err(explain)?, Instant::now(), timeout(connection)?);
     while let Err(error) = host.connect() {
         let said = error.diagnostic.to_string();
-        let is_hopeless = error.is_host_key_refusal() || said.contains("is not installed") || said.contains("Load key");
+        let is_hopeless = error.is_host_key_refusal()
+            || said.contains("is not installed")
+            || said.contains("Load key");
         if is_hopeless || started.elapsed() >= limit {
             return Err(explain(error).hint("check the `connection` block"));
         }
@@ -114,22 +124,31 @@ impl Login<'_> {
         let Self { connection, runner, .. } = self;
         let own = |name: &str| text(connection, &format!("{prefix}{name}"));
         let shared = |name: &str| own(name).or_else(|| text(connection, name));
-        let address = own("host").ok_or_else(|| Diagnostic::error("the connection's `host` is empty"))?;
+        let address =
+            own("host").ok_or_else(|| Diagnostic::error("the connection's `host` is empty"))?;
         let mut ssh = Ssh::new(address.trim_matches(['[', ']']));
         let ports = [&format!("{prefix}port"), "port"].map(|name| connection.get(name)?.as_i64());
         let port = ports.into_iter().flatten().find(|port| *port != 0).map(u16::try_from);
-        ssh.port = port.transpose().map_err(|_| Diagnostic::error("a port must be from 1 to 65535"))?;
+        ssh.port =
+            port.transpose().map_err(|_| Diagnostic::error("a port must be from 1 to 65535"))?;
         ssh.user = Some(shared("user").unwrap_or("root").to_owned());
         ssh.password = shared("password").map(Password::new);
-        let mut options = vec!["IdentityFile=none".to_owned(), "GlobalKnownHostsFile=/dev/null".to_owned()];
+        let mut options =
+            vec!["IdentityFile=none".to_owned(), "GlobalKnownHostsFile=/dev/null".to_owned()];
         if let Some(key) = shared("private_key") {
             if !key.contains("PRIVATE KEY-----") {
-                return Err(Diagnostic::error(format!("`{prefix}private_key` holds no private key"))
-                    .hint("give the key itself, as in `file(\"~/.ssh/id_ed25519\")`, and not its path"));
+                return Err(Diagnostic::error(format!(
+                    "`{prefix}private_key` holds no private key"
+                ))
+                .hint(
+                    "give the key itself, as in `file(\"~/.ssh/id_ed25519\")`, and not its path",
+                ));
             }
             ssh.key_file = Some(self.write_key(&format!("{prefix}key"), key)?);
             // `ssh` looks for it beside the key.
-            shared("certificate").map(|it| self.write_key(&format!("{prefix}key-cert.pub"), it)).transpose()?;
+            shared("certificate")
+                .map(|it| self.write_key(&format!("{prefix}key-cert.pub"), it))
+                .transpose()?;
         }
         let mut known = PathBuf::from("/dev/null");
         if let Some(key) = own("host_key") {
@@ -148,7 +167,8 @@ impl Login<'_> {
             _ => options.extend(prefix.is_empty().then(|| "ForwardAgent=yes".to_owned())),
         }
         let preferred = text(connection, "agent_identity").map(|path| runner.path(path));
-        let preferred = preferred.filter(|path| path.is_file()).map(|it| format!("-i{}", it.display()));
+        let preferred =
+            preferred.filter(|path| path.is_file()).map(|it| format!("-i{}", it.display()));
         let options = options.into_iter().map(|option| format!("-o{option}"));
         ssh.args = ["-F/dev/null".to_owned()].into_iter().chain(preferred).chain(options).collect();
         Ok(ssh)
@@ -156,7 +176,8 @@ impl Login<'_> {
 
     fn through_bastion(&self, mut ssh: Ssh) -> Result<Ssh> {
         if text(self.connection, "bastion_host").is_some() {
-            let script = self.hop("bastion_")?.proxy_script(&ssh.address, ssh.port.unwrap_or(22))?;
+            let script =
+                self.hop("bastion_")?.proxy_script(&ssh.address, ssh.port.unwrap_or(22))?;
             let path = self.write("proxy", &script)?.display().to_string().replace('%', "%%");
             ssh.args.push(format!("-oProxyCommand=/bin/sh {}", quote(&path)));
         }

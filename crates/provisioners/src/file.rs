@@ -14,7 +14,8 @@ use crate::{Runner, connection, text, unreadable};
 const MAX_DEPTH: usize = 64;
 
 pub(crate) fn upload(runner: &Runner<'_>, config: &Value, connection: &Value) -> Result<()> {
-    let destination = text(config, "destination").ok_or_else(|| Diagnostic::error("`destination` is empty"))?;
+    let destination =
+        text(config, "destination").ok_or_else(|| Diagnostic::error("`destination` is empty"))?;
     if let Some(content) = config.get("content").and_then(Value::as_str) {
         let host = connection::open(runner, connection)?;
         return send(&*host, destination, &mut content.as_bytes(), content.len() as u64, "");
@@ -37,7 +38,13 @@ fn copy(host: &dyn Host, source: &Path, destination: &str, depth: usize) -> Resu
     let failed = |error| unreadable("`source`", source, &error);
     let metadata = source.metadata().map_err(failed)?;
     if metadata.is_file() {
-        return send(host, destination, &mut File::open(source).map_err(failed)?, metadata.len(), "");
+        return send(
+            host,
+            destination,
+            &mut File::open(source).map_err(failed)?,
+            metadata.len(),
+            "",
+        );
     }
     if !metadata.is_dir() || depth > MAX_DEPTH {
         return Err(failed(std::io::Error::other("it is no regular file, or lies too deep")));
@@ -58,7 +65,13 @@ pub(crate) fn at(path: &str) -> Script {
 }
 
 /// Writes in place, so a file that exists keeps its owner and, unless one is given, its `mode`.
-pub(crate) fn send(host: &dyn Host, path: &str, reader: &mut dyn Read, length: u64, mode: &str) -> Result<()> {
+pub(crate) fn send(
+    host: &dyn Host,
+    path: &str,
+    reader: &mut dyn Read,
+    length: u64,
+    mode: &str,
+) -> Result<()> {
     let script = at(path).var("length", length.to_string()).var("mode", mode).then(
         r#"[ -z "$mode" ] || { umask 077; : >"$file" && chmod "$mode" "$file"; } || exit
         cat >"$file" || exit
@@ -72,5 +85,6 @@ fn succeeded(host: &dyn Host, output: &Output) -> Result<()> {
     if output.success() {
         return Ok(());
     }
-    Err(Diagnostic::error(format!("cannot write a file on {}", host.name())).detail(output.stderr_text().trim()))
+    Err(Diagnostic::error(format!("cannot write a file on {}", host.name()))
+        .detail(output.stderr_text().trim()))
 }

@@ -40,14 +40,19 @@ static SCHEMAS: LazyLock<[Block; 3]> = LazyLock::new(|| {
             ("quiet", boolean()),
         ]),
         Block::new([("inline", texts()), ("script", string()), ("scripts", texts())]),
-        Block::new([("source", string()), ("content", string()), ("destination", string().required())]),
+        Block::new([
+            ("source", string()),
+            ("content", string()),
+            ("destination", string().required()),
+        ]),
     ]
 });
 
 impl Kind {
     pub fn from_name(name: &str) -> Result<Self> {
         KINDS.into_iter().find(|kind| kind.name() == name).ok_or_else(|| {
-            Diagnostic::error(format!("there is no provisioner `{name}`")).suggest(name, KINDS.map(Self::name))
+            Diagnostic::error(format!("there is no provisioner `{name}`"))
+                .suggest(name, KINDS.map(Self::name))
         })
     }
 
@@ -74,7 +79,8 @@ impl Kind {
             Self::RemoteExec => &["inline", "script", "scripts"],
             Self::File => &["source", "content"],
         };
-        let given: Vec<&Value> = choices.iter().filter_map(|it| config.get(it)).filter(|it| !it.is_null()).collect();
+        let given: Vec<&Value> =
+            choices.iter().filter_map(|it| config.get(it)).filter(|it| !it.is_null()).collect();
         if given.is_empty() || given.iter().filter(|it| !it.is_unknown()).count() > 1 {
             let (name, choices) = (self.name(), choices.join("`, `"));
             return Err(Diagnostic::error(format!("`{name}` needs exactly one of `{choices}`")));
@@ -129,5 +135,6 @@ fn text<'a>(block: &'a Value, name: &str) -> Option<&'a str> {
 }
 
 fn unreadable(what: &str, path: &Path, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot read {what}")).detail(Diagnostic::io("read", path, error).summary())
+    Diagnostic::error(format!("cannot read {what}"))
+        .detail(Diagnostic::io("read", path, error).summary())
 }

@@ -35,7 +35,13 @@ impl Clusters {
     }
 
     /// Copies a file from the web. A rehearsal reaches nothing, and gets a stand-in.
-    pub fn fetch(&self, url: &str, tls: &Tls, timeout: Duration, into: &mut dyn Write) -> Result<Fetched> {
+    pub fn fetch(
+        &self,
+        url: &str,
+        tls: &Tls,
+        timeout: Duration,
+        into: &mut dyn Write,
+    ) -> Result<Fetched> {
         match &*self.0 {
             Source::Real { env, .. } => crate::fetch::fetch(url, tls, env, timeout, into),
             Source::Rehearsal(_) => match into.write_all(&[0; 512]) {

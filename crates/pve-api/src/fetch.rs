@@ -17,7 +17,13 @@ pub struct Fetched {
 }
 
 /// The URL is in no message: it may hold a token.
-pub(crate) fn fetch(url: &str, tls: &Tls, env: &Env, timeout: Duration, into: &mut dyn Write) -> Result<Fetched> {
+pub(crate) fn fetch(
+    url: &str,
+    tls: &Tls,
+    env: &Env,
+    timeout: Duration,
+    into: &mut dyn Write,
+) -> Result<Fetched> {
     let failed = |error: reqwest::Error| {
         Diagnostic::error(format!("cannot download the file: {}", root_cause(&error.without_url())))
     };

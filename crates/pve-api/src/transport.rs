@@ -178,26 +178,26 @@ pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
 }
 
 pub(crate) fn builder(tls: &Tls) -> stead_core::Result<reqwest::blocking::ClientBuilder> {
-        // This fails only when a provider is already installed.
-        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-        drop(rustls::crypto::ring::default_provider().install_default());
+    // This fails only when a provider is already installed.
+    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+    drop(rustls::crypto::ring::default_provider().install_default());
     let mut builder = reqwest::blocking::Client::builder()
         .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
         .http1_only()
         .no_proxy()
         .tls_danger_accept_invalid_certs(tls.insecure);
-        if tls.require_1_3 {
-            builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
+    if tls.require_1_3 {
+        builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
+    }
+    if let Some(file) = tls.ca_file.as_ref().filter(|_| !tls.insecure) {
+        let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
+        let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
+        if authorities.is_empty() {
+            let summary = format!("{} holds no certificate in PEM form", file.display());
+            return Err(Diagnostic::error(summary));
         }
-        if let Some(file) = tls.ca_file.as_ref().filter(|_| !tls.insecure) {
-            let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
-            let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
-            if authorities.is_empty() {
-                let summary = format!("{} holds no certificate in PEM form", file.display());
-                return Err(Diagnostic::error(summary));
-            }
-            builder = builder.tls_certs_only(authorities);
-        }
+        builder = builder.tls_certs_only(authorities);
+    }
     Ok(builder)
 }
 

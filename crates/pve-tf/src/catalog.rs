@@ -59,7 +59,12 @@ pub(crate) trait Resource: Send + Sync {
     }
 
     /// Called for each create and update before the first change of an apply.
-    fn prepare(&self, _session: &Session, _before: Option<&Value>, _after: &Value) -> Result<(), Diagnostic> {
+    fn prepare(
+        &self,
+        _session: &Session,
+        _before: Option<&Value>,
+        _after: &Value,
+    ) -> Result<(), Diagnostic> {
         Ok(())
     }
 

@@ -83,7 +83,8 @@ pub(crate) fn pattern() -> Field {
 
 pub(crate) fn regex(text: &str) -> stead_core::Result<regex::Regex> {
     let malformed = |error: regex::Error| {
-        stead_core::Diagnostic::error(format!("`{text}` is not a regular expression")).detail(error.to_string())
+        stead_core::Diagnostic::error(format!("`{text}` is not a regular expression"))
+            .detail(error.to_string())
     };
     regex::Regex::new(text).map_err(malformed)
 }

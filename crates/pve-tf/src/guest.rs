@@ -59,7 +59,8 @@ impl Guest {
         let text = |name| attributes.text(name).map(str::to_owned);
         let macs = attributes.attr("network").items().iter().filter_map(|it| it.text("macaddr"));
         let tags = attributes.text("tags").unwrap_or_default().split([';', ',', ' ']);
-        let is_off = ["power_state", "vm_state"].iter().any(|it| attributes.text(it) == Some("stopped"));
+        let is_off =
+            ["power_state", "vm_state"].iter().any(|it| attributes.text(it) == Some("stopped"));
         Some(Self {
             vmid: telmate::vm::vm_id(attributes)?,
             node: attributes.text("id")?.split('/').next()?.to_owned(),
@@ -111,7 +112,9 @@ impl Guest {
         for cluster in clusters.connected().into_iter().map(Cluster::new) {
             match cluster.observe(self.vmid) {
                 // Two clusters may each have a VM with this id.
-                Ok(Some(vm)) if self.macs.is_empty() || vm.state.config.mac_addresses() == self.macs => {
+                Ok(Some(vm))
+                    if self.macs.is_empty() || vm.state.config.mac_addresses() == self.macs =>
+                {
                     return Ok((cluster, vm));
                 }
                 Ok(_) => {}

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use stead_core::Diagnostic;
 use stead_hcl::Value;
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Note, Object, PlanRequest, Planned, PlannedChange,
-    Problem, Problems, Provider, ProviderSchema, Setup, Stage,
+    ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Note, Object, PlanRequest, Planned,
+    PlannedChange, Problem, Problems, Provider, ProviderSchema, Setup, Stage,
 };
 
 use crate::catalog::Catalog;
@@ -95,7 +95,9 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
         let ty = |name| self.catalog.find_resource(name).ok().map(|it| it.schema().block.ty());
         if !request.source_provider.ends_with("/proxmox") || ty(source_type) != ty(type_name) {
             let error = format!("a `{source_type}` cannot become a `{type_name}`");
-            return Err(Diagnostic::error(error).hint("remove it from the state, and import it").into());
+            return Err(Diagnostic::error(error)
+                .hint("remove it from the state, and import it")
+                .into());
         }
         let value = self.upgrade_state(type_name, request.source_version, request.json)?;
         Ok(Object { value, private: request.private.to_vec() })
@@ -122,13 +124,20 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
     }
 
     /// Two guests must not ask for one VMID, and no automatic id may take one that is asked for.
-    fn review(&self, stage: Stage, changes: &[PlannedChange<'_>], _: Call<'_>) -> Result<(), Problems> {
+    fn review(
+        &self,
+        stage: Stage,
+        changes: &[PlannedChange<'_>],
+        _: Call<'_>,
+    ) -> Result<(), Problems> {
         let mut problems = Problems::default();
         for change in changes.iter().filter(|_| stage == Stage::Apply) {
             let Some((session, after)) = self.session.as_ref().zip(change.after) else { continue };
             let before = change.before.map(|before| &before.value);
             let resource = self.catalog.find_resource(change.type_name)?;
-            resource.prepare(session, before, &after.value).map_err(|it| it.context(&change.address))?;
+            resource
+                .prepare(session, before, &after.value)
+                .map_err(|it| it.context(&change.address))?;
         }
         let mut asked_by = BTreeMap::new();
         for change in changes.iter().filter(|change| change.before.is_none()) {

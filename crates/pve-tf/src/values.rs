@@ -74,5 +74,7 @@ pub(crate) fn without_noise(old: &Value, new: &Value) -> Value {
     if is_alike(old, new) {
         return old.clone();
     }
-    new.map_children(|step, child| old.child(step).map_or_else(|| child.clone(), |it| without_noise(it, child)))
+    new.map_children(|step, child| {
+        old.child(step).map_or_else(|| child.clone(), |it| without_noise(it, child))
+    })
 }

@@ -15,8 +15,8 @@ mod reconcile;
 mod wanted;
 
 pub use cluster::{
-    Addresses, Download, Expected, FilePlace, HaEntry, ListedVm, Needs, StoredFile, Cloning, Cluster, Destruction, Guest, GuestKind, Interface, Job, NewId, Timeouts,
-    Vm, Watcher,
+    Addresses, Cloning, Cluster, Destruction, Download, Expected, FilePlace, Guest, GuestKind,
+    HaEntry, Interface, Job, ListedVm, Needs, NewId, StoredFile, Timeouts, Vm, Watcher,
 };
 pub use config::{CLOUD_INIT, Config, State, Volume};
 pub use operation::{Edit, Operation, Plan};

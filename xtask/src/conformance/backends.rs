@@ -18,13 +18,21 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("backends/encrypted-states-pass-between-the-tools", encryption),
 ];
 
-const THING: &str = "resource \"terraform_data\" \"a\" { input = \"hunter2\" }\noutput \"o\" { value = 1 }\n";
+const THING: &str =
+    "resource \"terraform_data\" \"a\" { input = \"hunter2\" }\noutput \"o\" { value = 1 }\n";
 
 /// Runs the suite that `cargo test` runs, with OpenTofu as the peer.
-fn suite(lab: &Lab<'_>, kind: &str, arguments: &str, (name, value): (&str, &str), traits: &str) -> Result<()> {
+fn suite(
+    lab: &Lab<'_>,
+    kind: &str,
+    arguments: &str,
+    (name, value): (&str, &str),
+    traits: &str,
+) -> Result<()> {
     let context = lab.context();
     let suite = lab.command("sh").arg(context.repo("crates/stead/tests/backends/suite.sh"));
-    let suite = suite.env("STEAD", context.stead()).env("PEER", context.rigs().opentofu()?.join("tofu"));
+    let suite =
+        suite.env("STEAD", context.stead()).env("PEER", context.rigs().opentofu()?.join("tofu"));
     let variables = [
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("CHECKPOINT_DISABLE", "1"),
@@ -38,12 +46,21 @@ fn suite(lab: &Lab<'_>, kind: &str, arguments: &str, (name, value): (&str, &str)
 
 /// stead, in the folder `alone`, which is set up anew for this backend.
 fn init(lab: &Lab<'_>, kind: &str, arguments: &str) -> Result<Cmd> {
-    lab.write("alone/main.tf", format!("{THING}terraform {{\nbackend \"{kind}\" {{\n{arguments}\n}}\n}}"))?;
+    lab.write(
+        "alone/main.tf",
+        format!("{THING}terraform {{\nbackend \"{kind}\" {{\n{arguments}\n}}\n}}"),
+    )?;
     Ok(lab.stead().args(["-chdir=alone", "init", "-reconfigure"]))
 }
 
 fn local(context: &Context) -> Result<()> {
-    suite(&context.lab()?, "local", "workspace_dir = \"../spaces\"", ("path", "../shared/state"), "workspaces")
+    suite(
+        &context.lab()?,
+        "local",
+        "workspace_dir = \"../spaces\"",
+        ("path", "../shared/state"),
+        "workspaces",
+    )
 }
 
 fn http(context: &Context) -> Result<()> {
@@ -65,9 +82,14 @@ fn s3(context: &Context) -> Result<()> {
     );
     suite(&lab, "s3", &arguments, ("bucket", "states"), "workspaces sticky")?;
 
-    let keys = format!("\u{feff}[lab]\r\naws_access_key_id = {user}\r\naws_secret_access_key = {password}");
+    let keys = format!(
+        "\u{feff}[lab]\r\naws_access_key_id = {user}\r\naws_secret_access_key = {password}"
+    );
     let profile = format!("[profile lab]\nregion = us-east-1\nendpoint_url = {endpoint}\n");
-    let files = [("AWS_SHARED_CREDENTIALS_FILE", lab.write("keys", keys)?), ("AWS_CONFIG_FILE", lab.write("config", profile)?)];
+    let files = [
+        ("AWS_SHARED_CREDENTIALS_FILE", lab.write("keys", keys)?),
+        ("AWS_CONFIG_FILE", lab.write("config", profile)?),
+    ];
     let with = |bucket: &str| {
         let command = init(&lab, "s3", &format!("bucket = \"{bucket}\"\nkey = \"k\""))?;
         Ok::<_, anyhow::Error>(command.envs(files.clone()).env("AWS_PROFILE", "lab"))
@@ -84,7 +106,8 @@ fn pg(context: &Context) -> Result<()> {
     let url = format!("postgres://{}:pass%20word'1@127.0.0.1/postgres", Store::USER);
     suite(&lab, "pg", "schema_name = \"Team-A\"", ("conn_str", &url), "workspaces")?;
 
-    let variables = [("PGUSER", Store::USER), ("PGPASSWORD", Store::PASSWORD), ("PGDATABASE", "postgres")];
+    let variables =
+        [("PGUSER", Store::USER), ("PGPASSWORD", Store::PASSWORD), ("PGDATABASE", "postgres")];
     let with = |options: &str| {
         let command = init(&lab, "pg", &format!("conn_str = \"{options}\""))?;
         Ok::<_, anyhow::Error>(command.envs(variables))
@@ -102,7 +125,11 @@ fn pg(context: &Context) -> Result<()> {
     let stead = || lab.stead().envs(variables).arg("-chdir=alone");
     let apply = stead().args(["apply", "-auto-approve"]).spawn()?;
     apply.until(|| apply.so_far().has("Executing").is_ok())?;
-    lab.tofu()?.envs(variables).args(["-chdir=alone", "plan"]).exits(1)?.has("locked for workspace creation")?;
+    lab.tofu()?
+        .envs(variables)
+        .args(["-chdir=alone", "plan"])
+        .exits(1)?
+        .has("locked for workspace creation")?;
     let cut = "SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory'";
     Store::psql(&lab)?.args(["-Atc", cut]).ok()?.has("t")?;
     lab.write("alone/go", "")?;
@@ -138,15 +165,27 @@ fn encryption(context: &Context) -> Result<()> {
     let tool = |turn: usize| if turn.is_multiple_of(2) { Ok(lab.stead()) } else { lab.tofu() };
     tool(1)?.args(["apply", "-auto-approve"]).ok()?;
     let [plain, first, second] = ["unencrypted.plain", "aes_gcm.first", "aes_gcm.second"];
-    for (turn, [old, new]) in [[plain, first], [first, second], [second, second], [second, first]].into_iter().enumerate() {
-        let state = format!("{KEYS}state {{\nmethod = method.{new}\nfallback {{ method = method.{old} }}\n}}");
+    for (turn, [old, new]) in
+        [[plain, first], [first, second], [second, second], [second, first]].into_iter().enumerate()
+    {
+        let state = format!(
+            "{KEYS}state {{\nmethod = method.{new}\nfallback {{ method = method.{old} }}\n}}"
+        );
         let apply = tool(turn)?.env("TF_ENCRYPTION", state).args(["apply", "-auto-approve"]);
         apply.arg("-replace=terraform_data.a").ok()?.has("1 added, 0 changed, 1 destroyed")?;
         ensure!(!lab.read("terraform.tfstate")?.contains("hunter2"), "the state is in plain text");
     }
     let data = "data \"terraform_remote_state\" \"r\" {\nbackend = \"local\"\nconfig = { path = \"../terraform.tfstate\" }\n}";
-    lab.write("reader/main.tf", format!("{data}\noutput \"o\" {{ value = data.terraform_remote_state.r.outputs.o }}"))?;
+    lab.write(
+        "reader/main.tf",
+        format!("{data}\noutput \"o\" {{ value = data.terraform_remote_state.r.outputs.o }}"),
+    )?;
     let source = format!("remote_state_data_source \"r\" {{ method = method.{first} }}");
     let reader = format!("{KEYS}remote_state_data_sources {{\n{source}\n}}");
-    lab.stead().env("TF_ENCRYPTION", reader).args(["-chdir=reader", "plan"]).ok()?.has("o = 1").map(drop)
+    lab.stead()
+        .env("TF_ENCRYPTION", reader)
+        .args(["-chdir=reader", "plan"])
+        .ok()?
+        .has("o = 1")
+        .map(drop)
 }

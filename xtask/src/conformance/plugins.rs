@@ -24,7 +24,10 @@ const LOCK: &str = ".terraform.lock.hcl";
 /// `command`, with the real plugins as its only source of providers.
 pub(super) fn with_plugins(lab: &Lab<'_>, command: Cmd) -> Result<Cmd> {
     let mirror = lab.context().rigs().plugins()?;
-    let text = format!("provider_installation {{\n  filesystem_mirror {{ path = {:?} }}\n}}\n", mirror.to_string_lossy());
+    let text = format!(
+        "provider_installation {{\n  filesystem_mirror {{ path = {:?} }}\n}}\n",
+        mirror.to_string_lossy()
+    );
     Ok(command.env("TF_CLI_CONFIG_FILE", lab.write("mirror.tfrc", text)?))
 }
 
@@ -34,16 +37,22 @@ impl Site<'_> {
         self.client(self.lab.tofu()?, "theirs").args(args).ok()?;
         self.client(self.lab.stead(), "ours").args(args).ok()?;
         let read = |dir| self.lab.read(format!("{dir}/{file}"));
-        ensure_same(&read("theirs")?, &read("ours")?).with_context(|| format!("after {}", args.join(" ")))
+        ensure_same(&read("theirs")?, &read("ours")?)
+            .with_context(|| format!("after {}", args.join(" ")))
     }
 
     fn write_both(&self, name: &str, text: &str) -> Result<()> {
-        ["theirs", "ours"].iter().try_for_each(|dir| self.lab.write(format!("{dir}/{name}"), text).map(drop))
+        ["theirs", "ours"]
+            .iter()
+            .try_for_each(|dir| self.lab.write(format!("{dir}/{name}"), text).map(drop))
     }
 
     /// Each tool applies with what the other installed, and the other finds nothing to do.
     fn swap(&self) -> Result<()> {
-        let (tofu, stead) = (|dir| anyhow::Ok(self.client(self.lab.tofu()?, dir)), |dir| self.client(self.lab.stead(), dir));
+        let (tofu, stead) = (
+            |dir| anyhow::Ok(self.client(self.lab.tofu()?, dir)),
+            |dir| self.client(self.lab.stead(), dir),
+        );
         stead("theirs").args(["apply", "-auto-approve"]).ok()?;
         tofu("theirs")?.args(["plan", "-detailed-exitcode"]).ok()?;
         tofu("ours")?.args(["apply", "-auto-approve"]).ok()?;
@@ -55,7 +64,8 @@ fn providers(context: &Context) -> Result<()> {
     let site = Site::start(context.lab()?)?;
     site.publish_provider()?;
     let require = |version: &str| {
-        let requirement = format!("null = {{ source = \"{HOST}/lab/null\", version = \"{version}\" }}");
+        let requirement =
+            format!("null = {{ source = \"{HOST}/lab/null\", version = \"{version}\" }}");
         site.write_both("main.tf", &format!("terraform {{\n required_providers {{\n {requirement}\n }}\n}}\nresource \"null_resource\" \"a\" {{}}\n"))
     };
     require("!= 1.1.0, ~> 1, >=0.9")?;
@@ -68,7 +78,9 @@ fn providers(context: &Context) -> Result<()> {
     site.both(&["providers", "mirror", "mirror"], &index)?;
 
     site.script("rm -r */.terraform */.terraform.lock.hcl && mv ours/mirror www/mirror").ok()?;
-    let mirror = format!("provider_installation {{\n network_mirror {{ url = \"https://{HOST}/mirror/\" }}\n}}\n");
+    let mirror = format!(
+        "provider_installation {{\n network_mirror {{ url = \"https://{HOST}/mirror/\" }}\n}}\n"
+    );
     site.lab.write("tofurc", mirror)?;
     site.both(&["init"], LOCK)?;
     site.script("rm -r */.terraform */.terraform.lock.hcl").ok()?;
@@ -91,7 +103,10 @@ fn modules(context: &Context) -> Result<()> {
     site.script(PUBLISH_MODULES).ok()?;
     let versions = r#"{"modules": [{"versions": [{"version": "1.0.0"}, {"version": "1.2.0"}, {"version": "2.0.0"}]}]}"#;
     site.lab.write("www/v1/modules/lab/vm/proxmox/versions", versions)?;
-    site.lab.write("www/v1/modules/lab/vm/proxmox/1.2.0/download", r#"{"location": "/files/m.tar.gz//*?archive=tar.gz"}"#)?;
+    site.lab.write(
+        "www/v1/modules/lab/vm/proxmox/1.2.0/download",
+        r#"{"location": "/files/m.tar.gz//*?archive=tar.gz"}"#,
+    )?;
     let referral = format!("<meta name=\"terraform-get\" content=\"https://{HOST}/files/m.zip\">");
     site.lab.write("www/vanity", referral)?;
     let repo = site.lab.path("repo").display().to_string();
@@ -104,8 +119,12 @@ fn modules(context: &Context) -> Result<()> {
         format!("\"{repo}/inner\""),
         "\"../ours/../repo/inner\"".to_owned(),
     ];
-    let calls = sources.iter().enumerate().map(|(n, source)| format!("module \"m{n}\" {{\n source = {source}\n}}\n"));
-    let output = "output \"paths\" { value = [module.m1.path, module.m2.path, module.m4.path] }\n".to_owned();
+    let calls = sources
+        .iter()
+        .enumerate()
+        .map(|(n, source)| format!("module \"m{n}\" {{\n source = {source}\n}}\n"));
+    let output = "output \"paths\" { value = [module.m1.path, module.m2.path, module.m4.path] }\n"
+        .to_owned();
     site.write_both("main.tf", &calls.chain([output]).collect::<String>())?;
     site.both(&["get"], ".terraform/modules/modules.json")?;
     site.swap()
@@ -173,7 +192,11 @@ fn plugin_pids(lab: &Lab<'_>) -> Result<Vec<String>> {
         let link = |name| fs::read_link(entry.path().join(name)).unwrap_or_default();
         link("cwd") == here && link("exe").to_string_lossy().contains("terraform-provider-")
     };
-    Ok(fs::read_dir("/proc")?.flatten().filter(is_plugin).map(|it| it.file_name().to_string_lossy().into_owned()).collect())
+    Ok(fs::read_dir("/proc")?
+        .flatten()
+        .filter(is_plugin)
+        .map(|it| it.file_name().to_string_lossy().into_owned())
+        .collect())
 }
 
 fn deaths(context: &Context) -> Result<()> {
@@ -186,7 +209,9 @@ fn deaths(context: &Context) -> Result<()> {
         apply.until(|| apply.so_far().stdout.contains("time_sleep.long: Creating"))?;
         Ok(apply)
     };
-    let signal = |name: &str, pids: Vec<String>| lab.command("sh").args(["-c", "kill -s \"$@\"", "sh", name]).args(pids).ok();
+    let signal = |name: &str, pids: Vec<String>| {
+        lab.command("sh").args(["-c", "kill -s \"$@\"", "sh", name]).args(pids).ok()
+    };
 
     let apply = asleep()?;
     signal("KILL", plugin_pids(&lab)?)?;
@@ -202,7 +227,10 @@ fn deaths(context: &Context) -> Result<()> {
         apply.wait()?;
         let ended = Instant::now();
         while !plugin_pids(&lab)?.is_empty() {
-            ensure!(ended.elapsed() < Duration::from_secs(20), "a plugin outlives stead after SIG{name}");
+            ensure!(
+                ended.elapsed() < Duration::from_secs(20),
+                "a plugin outlives stead after SIG{name}"
+            );
             std::thread::sleep(Duration::from_millis(10));
         }
     }

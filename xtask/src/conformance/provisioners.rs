@@ -26,14 +26,25 @@ fn on_real_hosts(context: &Context) -> Result<()> {
     ensure_same(&results[0], &results[1])?;
 
     let host_key = lab.ssh(1, "cat /etc/ssh/ssh_host_ed25519_key.pub")?.ok()?.stdout;
-    let other_key = lab.command("ssh-keygen").args(["-yf", &lab.hosts()?.ssh_config().with_file_name("key").to_string_lossy()]).ok()?.stdout;
+    let other_key = lab
+        .command("ssh-keygen")
+        .args(["-yf", &lab.hosts()?.ssh_config().with_file_name("key").to_string_lossy()])
+        .ok()?
+        .stdout;
     let attempt = |connection: String, command: &str| {
         let login = "host = \"127.77.0.1\"\ntimeout = \"1s\"";
-        let provisioner = format!("provisioner \"remote-exec\" {{\ninline = [\"{command}\"]\nconnection {{\n{login}\n{connection}\n}}\n}}");
-        lab.write("one/main.tf", format!("resource \"terraform_data\" \"a\" {{\n{provisioner}\n}}"))?;
+        let provisioner = format!(
+            "provisioner \"remote-exec\" {{\ninline = [\"{command}\"]\nconnection {{\n{login}\n{connection}\n}}\n}}"
+        );
+        lab.write(
+            "one/main.tf",
+            format!("resource \"terraform_data\" \"a\" {{\n{provisioner}\n}}"),
+        )?;
         lab.stead().args(["-chdir=one", "apply", "-auto-approve"]).exits(1)
     };
-    let with_key = |key: &str| format!("private_key = trimspace(file(\"../key\"))\nhost_key = \"{}\"", key.trim());
+    let with_key = |key: &str| {
+        format!("private_key = trimspace(file(\"../key\"))\nhost_key = \"{}\"", key.trim())
+    };
     attempt(with_key(&host_key), "echo last words; exit 7")?.has("status 7")?.has("last words")?;
     attempt(with_key(&other_key), "true")?.has("host key")?;
     attempt("password = \"mistaken\"".to_owned(), "true")?.has("the login was denied")?;

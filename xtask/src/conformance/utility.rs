@@ -59,7 +59,10 @@ fn each_case(context: &Context, tools: [Tool; 2]) -> Result<()> {
             _ => ensure_same(&fs::read_to_string(expected)?, &actual),
         }
     });
-    let failures = TOPICS.iter().zip(results).filter_map(|(topic, it)| Some(format!("{topic}: {:#}", it.err()?)));
+    let failures = TOPICS
+        .iter()
+        .zip(results)
+        .filter_map(|(topic, it)| Some(format!("{topic}: {:#}", it.err()?)));
     let failures: Vec<String> = failures.collect();
     anyhow::ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
@@ -79,14 +82,17 @@ fn run(context: &Context, case: &str, [first, second]: [Tool; 2]) -> Result<Stri
         output.map(|it| (it.code.unwrap_or(-1), it.stdout)).map_err(io::Error::other)
     };
     let settled = || {
-        let plan = second.command(&lab).and_then(|it| it.args(["plan", "-detailed-exitcode", "-no-color"]).ok());
+        let plan = second
+            .command(&lab)
+            .and_then(|it| it.args(["plan", "-detailed-exitcode", "-no-color"]).ok());
         plan.map(drop).map_err(io::Error::other)
     };
     Ok(transcript::run(case, &lab.path(""), &tool, &settled)?)
 }
 
 /// The plugin framework keeps the limits on the number of blocks to itself.
-const NOT_COMPARED: [&str; 5] = ["description", "description_kind", "summary", "min_items", "max_items"];
+const NOT_COMPARED: [&str; 5] =
+    ["description", "description_kind", "summary", "min_items", "max_items"];
 
 fn facts(json: &mut Value) {
     match json {
@@ -101,7 +107,8 @@ fn facts(json: &mut Value) {
 
 fn schemas(context: &Context) -> Result<()> {
     let lab = context.lab()?;
-    let names = ["cloudinit", "external", "http", "local", "null", "random", "template", "time", "tls"];
+    let names =
+        ["cloudinit", "external", "http", "local", "null", "random", "template", "time", "tls"];
     lab.write("main.tf", names.map(|name| format!("provider \"{name}\" {{}}\n")).concat())?;
     Tool::OpenTofu.command(&lab)?.arg("init").ok()?;
     let printed = |tool: Tool, simplify: fn(&mut Value)| {

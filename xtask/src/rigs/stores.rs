@@ -9,7 +9,8 @@ use tempfile::TempDir;
 use super::install::Recipe;
 use crate::{Cmd, Lab, Running};
 
-const STORES: Recipe = Recipe { name: "stores", conda: &["seaweedfs=4.18", "postgresql=18.6"], pip: &[] };
+const STORES: Recipe =
+    Recipe { name: "stores", conda: &["seaweedfs=4.18", "postgresql=18.6"], pip: &[] };
 
 const NOBODY: u32 = 65534;
 
@@ -25,7 +26,8 @@ impl Store {
 
     /// With the bucket `states`.
     pub fn s3(lab: &Lab<'_>) -> Result<Self> {
-        let (programs, folder) = (lab.context().rigs().install(&STORES)?, TempDir::with_prefix("stead-s3-")?);
+        let (programs, folder) =
+            (lab.context().rigs().install(&STORES)?, TempDir::with_prefix("stead-s3-")?);
         let credentials = json!([{"accessKey": Self::USER, "secretKey": Self::PASSWORD}]);
         let identity = json!({"name": "t", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]});
         fs::write(folder.path().join("s3.json"), json!({"identities": [identity]}).to_string())?;
@@ -36,8 +38,18 @@ impl Store {
         lab.context().rigs().debian_packages(&[("curl", "curl")])?;
         let put = |path: &str| {
             let login = format!("{}:{}", Self::USER, Self::PASSWORD);
-            let curl = lab.command("curl").args(["-fsX", "PUT", "--aws-sigv4", "aws:amz:us-east-1:s3", "-u", &login]);
-            curl.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]).arg(format!("{}/{path}", Self::S3_ENDPOINT)).ok().is_ok()
+            let curl = lab.command("curl").args([
+                "-fsX",
+                "PUT",
+                "--aws-sigv4",
+                "aws:amz:us-east-1:s3",
+                "-u",
+                &login,
+            ]);
+            curl.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"])
+                .arg(format!("{}/{path}", Self::S3_ENDPOINT))
+                .ok()
+                .is_ok()
         };
         server.until(|| put("states"))?;
         Ok(Self { _server: server, _folder: folder })
@@ -60,10 +72,24 @@ impl Store {
             lab.command("unshare").args(user).arg(programs.join(name)).dir(folder.path())
         };
         let login = ["--auth=scram-sha-256", "--pwfile=password", "--username", Self::USER];
-        program("initdb").args(["--no-sync", "--encoding=UTF8", "--locale=C", "data"]).args(login).ok()?;
-        let settings = ["ssl=on", "ssl_cert_file=../server.crt", "ssl_key_file=../server.key", "fsync=off",
-            "listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_memory_type=mmap", "dynamic_shared_memory_type=mmap"];
-        let server = program("postgres").args(["-D", "data"]).args(settings.map(|it| format!("-c{it}"))).spawn()?;
+        program("initdb")
+            .args(["--no-sync", "--encoding=UTF8", "--locale=C", "data"])
+            .args(login)
+            .ok()?;
+        let settings = [
+            "ssl=on",
+            "ssl_cert_file=../server.crt",
+            "ssl_key_file=../server.key",
+            "fsync=off",
+            "listen_addresses=127.0.0.1",
+            "unix_socket_directories=",
+            "shared_memory_type=mmap",
+            "dynamic_shared_memory_type=mmap",
+        ];
+        let server = program("postgres")
+            .args(["-D", "data"])
+            .args(settings.map(|it| format!("-c{it}")))
+            .spawn()?;
         server.until(|| server.so_far().has("ready to accept connections").is_ok())?;
         Ok(Self { _server: server, _folder: folder })
     }
@@ -71,6 +97,11 @@ impl Store {
     /// `psql`, logged in to [`Self::postgres`].
     pub fn psql(lab: &Lab<'_>) -> Result<Cmd> {
         let psql = lab.command(lab.context().rigs().install(&STORES)?.join("psql"));
-        Ok(psql.env("PGPASSWORD", Self::PASSWORD).args(["-h127.0.0.1", "-dpostgres", "-U", Self::USER]))
+        Ok(psql.env("PGPASSWORD", Self::PASSWORD).args([
+            "-h127.0.0.1",
+            "-dpostgres",
+            "-U",
+            Self::USER,
+        ]))
     }
 }

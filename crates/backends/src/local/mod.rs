@@ -90,14 +90,17 @@ impl Slot for File {
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         match &mut self.locked {
-            Some(file) => file.replace(bytes).map_err(|it| Diagnostic::io("write", &self.path, &it)),
+            Some(file) => {
+                file.replace(bytes).map_err(|it| Diagnostic::io("write", &self.path, &it))
+            }
             None => write_atomically(&self.path, bytes),
         }
     }
 
     fn delete(&mut self) -> Result<()> {
         let folder = self.own_folder.as_ref();
-        let removed = folder.map_or_else(|| std::fs::remove_file(&self.path), std::fs::remove_dir_all);
+        let removed =
+            folder.map_or_else(|| std::fs::remove_file(&self.path), std::fs::remove_dir_all);
         removed.map_err(|error| Diagnostic::io("remove", &self.path, &error))
     }
 

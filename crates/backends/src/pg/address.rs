@@ -53,10 +53,14 @@ impl Address {
             given.required("conn_str")?;
         }
         let written = parse(given.text("conn_str").unwrap_or_default());
-        all.extend(written.ok_or_else(|| fault("is neither a postgres:// URL nor `name=value` pairs"))?);
+        all.extend(
+            written.ok_or_else(|| fault("is neither a postgres:// URL nor `name=value` pairs"))?,
+        );
         let mut take = |name: &str| all.remove(name);
         let host = take("host").unwrap_or_else(|| "localhost".to_owned());
-        let port = take("port").map_or(Ok(5432), |it| it.parse()).map_err(|_| fault("has an invalid port"))?;
+        let port = take("port")
+            .map_or(Ok(5432), |it| it.parse())
+            .map_err(|_| fault("has an invalid port"))?;
         let user = take("user").or(given.env.non_empty("USER").map(str::to_owned));
         let user = user.ok_or_else(|| fault("names no user"))?;
         let database = take("dbname").unwrap_or_else(|| user.clone());
@@ -95,7 +99,8 @@ fn tls(given: &Given<'_>, mode: &str, files: [Option<String>; 3]) -> Result<Opti
         Some(path) => given.read_file(&path).map(Some),
         None => Ok(given.read_file(&format!("~/.postgresql/{usual}")).ok()),
     };
-    let authorities = root.filter(|it| it != "system").map(|it| given.read_file(&it)).transpose()?;
+    let authorities =
+        root.filter(|it| it != "system").map(|it| given.read_file(&it)).transpose()?;
     Ok(Some(Tls {
         any_certificate: !mode.starts_with("verify") && authorities.is_none(),
         any_name: mode != "verify-full",
@@ -120,10 +125,17 @@ fn parse_url(text: &str) -> Option<Parameters> {
     let (authority, database) = text.split_once('/').unwrap_or((text, ""));
     let (login, server) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (host, port) = server.rsplit_once(':').filter(|it| !it.1.contains(']')).unwrap_or((server, ""));
+    let (host, port) =
+        server.rsplit_once(':').filter(|it| !it.1.contains(']')).unwrap_or((server, ""));
     let host = host.trim_matches(['[', ']']);
     let mut all = Parameters::new();
-    for (name, value) in [("user", user), ("password", password), ("host", host), ("port", port), ("dbname", database)] {
+    for (name, value) in [
+        ("user", user),
+        ("password", password),
+        ("host", host),
+        ("port", port),
+        ("dbname", database),
+    ] {
         all.insert(name.to_owned(), percent_decode_str(value).decode_utf8().ok()?.into_owned());
     }
     all.extend(url::form_urlencoded::parse(query.as_bytes()).into_owned());
@@ -139,8 +151,12 @@ fn parse_pairs(mut text: &str) -> Option<Parameters> {
             return None;
         }
         let (value, rest) = match rest.strip_prefix('\'') {
-            Some(quoted) => Some(until(quoted, |c| c == '\'')).and_then(|it| Some((it.0, it.1?)))?,
-            None => Some(until(rest, char::is_whitespace)).map(|it| (it.0, it.1.unwrap_or_default()))?,
+            Some(quoted) => {
+                Some(until(quoted, |c| c == '\'')).and_then(|it| Some((it.0, it.1?)))?
+            }
+            None => {
+                Some(until(rest, char::is_whitespace)).map(|it| (it.0, it.1.unwrap_or_default()))?
+            }
         };
         all.insert(name.to_owned(), value);
         text = rest.trim_start();
@@ -179,7 +195,8 @@ mod tests {
     #[test]
     fn both_forms_give_the_same() {
         let url = parse("postgres://me:a%20b%27@[::1]:6432/db?sslmode=disable");
-        let pairs = parse(r"user=me password = 'a b\'' host=::1 port=6432 dbname=db sslmode=disable");
+        let pairs =
+            parse(r"user=me password = 'a b\'' host=::1 port=6432 dbname=db sslmode=disable");
         assert!(url.is_some() && url == pairs);
         assert_eq!(parse("postgresql://me@/db?host=/run/pg").unwrap()["host"], "/run/pg");
         for bad in ["mysql://h/db?a=b", "password='open", "host", "postgres://a%00b@h"] {
@@ -194,8 +211,10 @@ mod tests {
             let pick = |_| random.choice(['a', ' ', '\'', '\\', '=', 'é', ':', '/', '@', '%', '?']);
             let value: String = (0..6).filter_map(pick).collect();
             let quoted = value.replace('\\', r"\\").replace('\'', r"\'");
-            let escaped = percent_encoding::utf8_percent_encode(&value, percent_encoding::NON_ALPHANUMERIC);
-            for text in [format!("password='{quoted}' host=h"), format!("postgres://u:{escaped}@h")] {
+            let escaped =
+                percent_encoding::utf8_percent_encode(&value, percent_encoding::NON_ALPHANUMERIC);
+            for text in [format!("password='{quoted}' host=h"), format!("postgres://u:{escaped}@h")]
+            {
                 assert_eq!(parse(&text).unwrap()["password"], value, "{text}");
             }
             parse(&value);

@@ -49,18 +49,24 @@ fn open(given: &Given<'_>) -> Result<Box<dyn Backend>> {
     let index = quote(given.text("index_name").unwrap_or("states_by_name"));
     let name = format!("{}.{}", quote(schema), quote(table));
     let sequence = "public.global_states_id_seq";
-    let columns = format!("id bigint NOT NULL DEFAULT nextval('{sequence}') PRIMARY KEY, name text UNIQUE, data text");
+    let columns = format!(
+        "id bigint NOT NULL DEFAULT nextval('{sequence}') PRIMARY KEY, name text UNIQUE, data text"
+    );
     let mut creation = Vec::new();
     for (skip, statement) in [
         ("skip_schema_creation", format!("CREATE SCHEMA IF NOT EXISTS {}", quote(schema))),
         ("skip_table_creation", format!("CREATE SEQUENCE IF NOT EXISTS {sequence} AS bigint")),
         ("skip_table_creation", format!("CREATE TABLE IF NOT EXISTS {name} ({columns})")),
-        ("skip_index_creation", format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {name} (name)")),
+        (
+            "skip_index_creation",
+            format!("CREATE UNIQUE INDEX IF NOT EXISTS {index} ON {name} (name)"),
+        ),
     ] {
         creation.extend((!given.flag(skip)?).then_some(statement));
     }
     let fnv = |hash: u32, byte| hash.wrapping_mul(16_777_619) ^ u32::from(byte);
-    let creation_lock = format!("-{}", format!("{schema}\0{table}").bytes().fold(2_166_136_261, fnv));
+    let creation_lock =
+        format!("-{}", format!("{schema}\0{table}").bytes().fold(2_166_136_261, fnv));
     Ok(Box::new(Arc::new(Table { address: Address::new(given)?, name, creation, creation_lock })))
 }
 
@@ -76,10 +82,17 @@ impl Table {
     }
 
     /// A table that has yet to be made has no rows.
-    fn select(&self, connection: &mut Connection, sql: &str, values: &[&[u8]]) -> Result<Vec<Vec<u8>>, Failure> {
+    fn select(
+        &self,
+        connection: &mut Connection,
+        sql: &str,
+        values: &[&[u8]],
+    ) -> Result<Vec<Vec<u8>>, Failure> {
         let will_be_made = self.creation.iter().any(|it| it.starts_with("CREATE TABLE"));
         match connection.query(sql, values) {
-            Err(Failure::Refused { code, .. }) if code == UNDEFINED_TABLE && will_be_made => Ok(Vec::new()),
+            Err(Failure::Refused { code, .. }) if code == UNDEFINED_TABLE && will_be_made => {
+                Ok(Vec::new())
+            }
             result => result,
         }
     }
@@ -117,7 +130,8 @@ impl Table {
 impl Backend for Arc<Table> {
     fn workspaces(&self) -> Result<Vec<String>> {
         let sql = format!("SELECT name FROM {}", self.name);
-        let rows = Connection::open(&self.address).and_then(|mut it| self.select(&mut it, &sql, &[]));
+        let rows =
+            Connection::open(&self.address).and_then(|mut it| self.select(&mut it, &sql, &[]));
         let rows = rows.map_err(|failure| self.blame("read", failure))?;
         Ok(rows.into_iter().filter_map(|name| String::from_utf8(name).ok()).collect())
     }
@@ -137,7 +151,11 @@ struct Row {
 
 impl Row {
     /// Does `work` again on a new connection if the old one has ended, and its lock with it.
-    fn run<T>(&mut self, verb: &str, work: impl Fn(&Table, &mut Connection, &str) -> Result<T, Failure>) -> Result<T> {
+    fn run<T>(
+        &mut self,
+        verb: &str,
+        work: impl Fn(&Table, &mut Connection, &str) -> Result<T, Failure>,
+    ) -> Result<T> {
         let (table, workspace) = (&*self.table, &*self.workspace);
         let blame = |failure| table.blame(verb, failure);
         match self.connection.as_mut().map(|connection| work(table, connection, workspace)) {

@@ -29,14 +29,16 @@ impl Scram {
     pub(super) fn answer(&mut self, password: &str, challenge: &str) -> Option<String> {
         let field = |name| challenge.split(',').find_map(|field| field.strip_prefix(name));
         let nonce = field("r=").filter(|nonce| nonce.starts_with(&self.nonce))?;
-        let (salt, rounds) = (BASE64_STANDARD.decode(field("s=")?).ok()?, field("i=")?.parse().ok()?);
+        let (salt, rounds) =
+            (BASE64_STANDARD.decode(field("s=")?).ok()?, field("i=")?.parse().ok()?);
         let mut salted = [0; 32];
         pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, rounds, &salt, password.as_bytes(), &mut salted);
         let reply = format!("c=biws,r={nonce}");
         let exchange = format!("n=,r={},{challenge},{reply}", self.nonce);
         let key = mac(&salted, "Client Key");
         let signature = mac(digest::digest(&digest::SHA256, key.as_ref()).as_ref(), &exchange);
-        let proof: Vec<u8> = key.as_ref().iter().zip(signature.as_ref()).map(|(a, b)| a ^ b).collect();
+        let proof: Vec<u8> =
+            key.as_ref().iter().zip(signature.as_ref()).map(|(a, b)| a ^ b).collect();
         let servers = mac(mac(&salted, "Server Key").as_ref(), &exchange);
         self.expected = Some(format!("v={}", BASE64_STANDARD.encode(servers)));
         Some(format!("{reply},p={}", BASE64_STANDARD.encode(proof)))

@@ -21,7 +21,10 @@ const KEEPALIVE: Duration = Duration::from_secs(30);
 
 pub(super) enum Failure {
     /// The connection can still be used.
-    Refused { code: String, message: String },
+    Refused {
+        code: String,
+        message: String,
+    },
     Broken(String),
 }
 
@@ -48,7 +51,11 @@ impl Connection {
     pub(super) fn open(address: &Address) -> Result<Self, Failure> {
         let mut connection = Self(connect(address)?);
         let session = address.session.iter().map(|(name, value)| (&**name, &**value));
-        let own = [("user", &*address.user), ("database", &address.database), ("client_encoding", "UTF8")];
+        let own = [
+            ("user", &*address.user),
+            ("database", &address.database),
+            ("client_encoding", "UTF8"),
+        ];
         let pairs: String = session.chain(own).flat_map(|it| [it.0, "\0", it.1, "\0"]).collect();
         connection.send(&[message(b"", &[&PROTOCOL.to_be_bytes(), pairs.as_bytes(), b"\0"])])?;
         connection.log_in(address)?;
@@ -73,7 +80,8 @@ impl Connection {
                 0 if !awaits_proof => return Ok(()),
                 3 => format!("{}\0", password()?).into_bytes(),
                 5 => {
-                    let stored = hex::encode(Md5::digest(format!("{}{}", password()?, address.user)));
+                    let stored =
+                        hex::encode(Md5::digest(format!("{}{}", password()?, address.user)));
                     let salted = Md5::digest([stored.as_bytes(), data].concat());
                     format!("md5{}\0", hex::encode(salted)).into_bytes()
                 }
@@ -86,7 +94,9 @@ impl Connection {
                     awaits_proof = false;
                     continue;
                 }
-                0 | 11 | 12 => return broken("the server does not prove that it knows the password"),
+                0 | 11 | 12 => {
+                    return broken("the server does not prove that it knows the password");
+                }
                 _ => return broken("the server wants a kind of login that is not supported"),
             };
             self.send(&[message(b"p", &[&reply])])?;
@@ -112,7 +122,9 @@ impl Connection {
         let (mut rows, mut failure) = (Vec::new(), None);
         loop {
             match (self.receive(), failure) {
-                (Err(_), Some(Failure::Refused { message, .. })) => return Err(Failure::Broken(message)),
+                (Err(_), Some(Failure::Refused { message, .. })) => {
+                    return Err(Failure::Broken(message));
+                }
                 (Err(error), _) => return Err(error.into()),
                 (Ok((b'Z', _)), failure) => return failure.map_or(Ok(rows), Err),
                 (Ok((b'E', body)), _) => failure = Some(refusal(&body)),

@@ -40,10 +40,23 @@ impl Bucket {
             longest_wait: Duration::from_secs(20),
         };
         let web = Web::new(given, &[&url], tls, retries)?;
-        Ok(Self { name: name.to_owned(), url, region: region.to_owned(), keys: profile.keys(given), web })
+        Ok(Self {
+            name: name.to_owned(),
+            url,
+            region: region.to_owned(),
+            keys: profile.keys(given),
+            web,
+        })
     }
 
-    fn send(&self, method: &Method, key: &str, query: Option<&str>, mut headers: Headers, body: &[u8]) -> Result<Answer> {
+    fn send(
+        &self,
+        method: &Method,
+        key: &str,
+        query: Option<&str>,
+        mut headers: Headers,
+        body: &[u8],
+    ) -> Result<Answer> {
         let mut url = self.url.clone();
         let parts: Vec<String> = key.split('/').map(escape).collect();
         if !key.is_empty() {
@@ -91,7 +104,11 @@ impl Bucket {
             let answer = self.send(&Method::GET, "", Some(&query), Headers::new(), &[])?;
             if answer.status != 200 {
                 let is_denied = first(&answer, "Code").as_deref() == Some("AccessDenied");
-                return if is_denied { Ok(keys) } else { Err(self.refusal("list", prefix, &answer)) };
+                return if is_denied {
+                    Ok(keys)
+                } else {
+                    Err(self.refusal("list", prefix, &answer))
+                };
             }
             keys.extend(elements(&answer, "Key"));
             next = first(&answer, "NextContinuationToken").filter(|token| !token.is_empty());
@@ -103,13 +120,16 @@ impl Bucket {
 
     fn refusal(&self, verb: &str, key: &str, answer: &Answer) -> Diagnostic {
         let code = first(answer, "Code");
-        let cause = code.clone().unwrap_or_else(|| format!("the server answered {}", answer.status));
+        let cause =
+            code.clone().unwrap_or_else(|| format!("the server answered {}", answer.status));
         let error = Diagnostic::error(format!("cannot {verb} s3://{}/{key}: {cause}", self.name));
         let error = first(answer, "Message").into_iter().fold(error, Diagnostic::detail);
         match code.as_deref() {
             Some("NoSuchBucket") => error.hint("create the bucket first, or check `bucket`"),
             Some("InvalidAccessKeyId" | "SignatureDoesNotMatch") => error.hint("check the keys"),
-            Some("PermanentRedirect" | "AuthorizationHeaderMalformed") => error.hint("check `region`"),
+            Some("PermanentRedirect" | "AuthorizationHeaderMalformed") => {
+                error.hint("check `region`")
+            }
             Some(_) => error,
             None => error.hint(format!("check that {} is an S3 API", web::shown(&self.url))),
         }
@@ -131,10 +151,12 @@ fn address(given: &Given<'_>, profile: &Profile, bucket: &str, region: &str) -> 
     };
     let mut url = web::parse_url(given, "endpoints", &endpoint)?;
     // A wildcard certificate covers one label.
-    let fits = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-') || c == '.' && url.scheme() == "http";
+    let fits =
+        |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-') || c == '.' && url.scheme() == "http";
     let in_path = given.flag("use_path_style")? || given.flag("force_path_style")?;
     let host = url.domain().filter(|_| !in_path && bucket.chars().all(fits));
-    if host.map(|host| format!("{bucket}.{host}")).is_none_or(|it| url.set_host(Some(&it)).is_err()) {
+    if host.map(|host| format!("{bucket}.{host}")).is_none_or(|it| url.set_host(Some(&it)).is_err())
+    {
         url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), escape(bucket)));
     }
     Ok(url)
@@ -155,7 +177,8 @@ fn elements(answer: &Answer, name: &str) -> Vec<String> {
         ("&#39;", "'"),
         ("&amp;", "&"),
     ];
-    let unescape = |text: &str| ENTITIES.iter().fold(text.to_owned(), |it, (a, b)| it.replace(a, b));
+    let unescape =
+        |text: &str| ENTITIES.iter().fold(text.to_owned(), |it, (a, b)| it.replace(a, b));
     let (xml, tag) = (String::from_utf8_lossy(&answer.body), format!("<{name}>"));
     xml.split(&tag).skip(1).filter_map(|rest| rest.split('<').next()).map(unescape).collect()
 }

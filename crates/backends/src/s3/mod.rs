@@ -35,7 +35,10 @@ fn open(given: &Given<'_>) -> Result<Box<dyn Backend>> {
     for (name, path) in [("key", key), ("workspace_key_prefix", prefix)] {
         // URLs would resolve these parts, and lead to another object.
         if !path.is_empty() && path.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err(given.fault(name, "must not start or end with `/`, nor have a part that is empty, `.` or `..`"));
+            return Err(given.fault(
+                name,
+                "must not start or end with `/`, nor have a part that is empty, `.` or `..`",
+            ));
         }
     }
     let (to_read, mut to_write) = encryption(given)?;
@@ -57,14 +60,16 @@ fn open(given: &Given<'_>) -> Result<Box<dyn Backend>> {
 
 /// The headers for encryption by the server: those of a read, and those of a write.
 fn encryption(given: &Given<'_>) -> Result<(Headers, Headers)> {
-    let header = |suffix: &str, value: &str| header(&format!("x-amz-server-side-encryption{suffix}"), value);
+    let header =
+        |suffix: &str, value: &str| header(&format!("x-amz-server-side-encryption{suffix}"), value);
     Ok(match (given.text("kms_key_id"), given.text("sse_customer_key")) {
         (Some(_), Some(_)) => return Err(given.fault("kms_key_id", "excludes `sse_customer_key`")),
         _ if !given.flag("encrypt")? => Default::default(),
         (Some(id), _) => (Vec::new(), vec![header("", "aws:kms"), header("-aws-kms-key-id", id)]),
         (_, Some(key)) => {
             let bytes = BASE64_STANDARD.decode(key).ok().filter(|bytes| bytes.len() == 32);
-            let bytes = bytes.ok_or_else(|| given.fault("sse_customer_key", "must be 32 bytes in base64"))?;
+            let bytes = bytes
+                .ok_or_else(|| given.fault("sse_customer_key", "must be 32 bytes in base64"))?;
             let both = vec![
                 header("-customer-algorithm", "AES256"),
                 header("-customer-key", key),
@@ -114,7 +119,11 @@ impl Object {
     fn create_lock(&self, holder: &Holder) -> Result<bool> {
         let Store { bucket, to_write_lock, .. } = &*self.store;
         let headers = to_write_lock.iter().cloned().chain([header("if-none-match", "*")]).collect();
-        bucket.put(&self.lock_key(), headers, &holder.to_json(&format!("{}/{}", bucket.name, self.key)))
+        bucket.put(
+            &self.lock_key(),
+            headers,
+            &holder.to_json(&format!("{}/{}", bucket.name, self.key)),
+        )
     }
 }
 

@@ -50,7 +50,8 @@ impl Profile {
         let written = Keys::new(["access_key", "secret_key", "token"].map(|it| given.text(it)));
         let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         let names_profile = given.written("profile").is_some_and(|it| it.as_str() != Some(""));
-        let variables = Keys::new(names.map(|it| given.env.non_empty(it))).filter(|_| !names_profile);
+        let variables =
+            Keys::new(names.map(|it| given.env.non_empty(it))).filter(|_| !names_profile);
         if written.is_none() && given.text("access_key").is_some() {
             return Err(given.missing("secret_key"));
         }
@@ -63,9 +64,11 @@ impl Profile {
             return Err(Diagnostic::error(summary).hint(EXPORT));
         }
         Keys::new(names.map(|it| self.get(&it.to_lowercase()))).ok_or_else(|| {
-            Diagnostic::error(format!("there are no keys for S3, nor in the AWS profile `{profile}`"))
-                .detail("stead does not ask an instance's or a container's metadata service.")
-                .hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+            Diagnostic::error(format!(
+                "there are no keys for S3, nor in the AWS profile `{profile}`"
+            ))
+            .detail("stead does not ask an instance's or a container's metadata service.")
+            .hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
         })
     }
 }

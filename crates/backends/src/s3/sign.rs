@@ -14,7 +14,8 @@ pub(super) fn escape(text: &str) -> String {
 
 /// `pairs` must be sorted by name.
 pub(super) fn query<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
-    let pairs = pairs.into_iter().map(|(name, value)| format!("{}={}", escape(name), escape(value)));
+    let pairs =
+        pairs.into_iter().map(|(name, value)| format!("{}={}", escape(name), escape(value)));
     pairs.collect::<Vec<_>>().join("&")
 }
 
@@ -35,7 +36,14 @@ impl Keys {
     }
 
     /// Adds the signature to `headers`, whose names are in lower case.
-    pub(super) fn sign(&self, region: &str, method: &str, url: &Url, headers: &mut Headers, body: &[u8]) {
+    pub(super) fn sign(
+        &self,
+        region: &str,
+        method: &str,
+        url: &Url,
+        headers: &mut Headers,
+        body: &[u8],
+    ) {
         let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
         let content = sha256(body);
         headers.extend([
@@ -47,13 +55,16 @@ impl Keys {
         headers.sort();
         let names = headers.iter().map(|it| &*it.0).collect::<Vec<_>>().join(";");
         let lines: String = headers.iter().flat_map(|it| [&it.0, ":", it.1.trim(), "\n"]).collect();
-        let request = [method, url.path(), url.query().unwrap_or_default(), &lines, &names, &content];
+        let request =
+            [method, url.path(), url.query().unwrap_or_default(), &lines, &names, &content];
         let scope = [&time[..8], region, "s3", "aws4_request"];
         let (path, digest) = (scope.join("/"), sha256(request.join("\n").as_bytes()));
         let signed = format!("AWS4-HMAC-SHA256\n{time}\n{path}\n{digest}");
         let mut key = format!("AWS4{}", self.secret).into_bytes();
         for part in scope.into_iter().chain([&*signed]) {
-            key = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), part.as_bytes()).as_ref().into();
+            key = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), part.as_bytes())
+                .as_ref()
+                .into();
         }
         let (id, signature) = (&self.id, hex::encode(key));
         headers.push(header(

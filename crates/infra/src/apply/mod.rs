@@ -227,7 +227,9 @@ impl<'a> Visitor for Applier<'a, '_> {
     }
 
     fn blocks(&self, node: usize) -> bool {
-        self.block(node).is_some_and(|it| it.has_effects(self.evaluation.graph.config) && self.order.is_busy(it.node))
+        self.block(node).is_some_and(|it| {
+            it.has_effects(self.evaluation.graph.config) && self.order.is_busy(it.node)
+        })
     }
 
     fn run(&self, node: usize, job: Job<'a>) -> Result<Self::Done, Diagnostics> {

@@ -175,7 +175,8 @@ impl<'store> Applier<'_, 'store> {
                 subject.provision_created(place, &made.value)?;
                 Ok(Some(keeper.keep(&made.object, true)?))
             }
-            _ => send(&keeper, before.map(|it| &it.object), &planned, &arguments.value, true).map(Some),
+            _ => send(&keeper, before.map(|it| &it.object), &planned, &arguments.value, true)
+                .map(Some),
         })?;
         Ok(after.map_or(Value::UNKNOWN, |after| after.value))
     }

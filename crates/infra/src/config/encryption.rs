@@ -69,7 +69,8 @@ fn from_environment(env: &Env) -> Result<Option<Block>> {
 fn merge(base: &mut Body, amendment: Body) {
     for new in amendment.attributes {
         let is_on = |expr: &Expr| expr.constant().is_ok_and(|it| it.as_bool() == Some(true));
-        if &*new.name != "enforced" || !base.attribute("enforced").is_some_and(|it| is_on(&it.expr)) {
+        if &*new.name != "enforced" || !base.attribute("enforced").is_some_and(|it| is_on(&it.expr))
+        {
             base.attributes.retain(|old| old.name != new.name);
             base.attributes.push(new);
         }
@@ -113,15 +114,21 @@ impl Decoder<'_> {
             let Some(block) = reader.block(kind) else { continue };
             *cipher = read(&block, |reader| {
                 let (enforced, cipher) = (reader.flag("enforced"), self.target(reader)?);
-                if enforced == Some(true) && cipher.0.iter().any(|it| matches!(it, Method::Unencrypted)) {
-                    return Err(Diagnostic::error("`enforced` forbids a method of type `unencrypted`"));
+                if enforced == Some(true)
+                    && cipher.0.iter().any(|it| matches!(it, Method::Unencrypted))
+                {
+                    return Err(Diagnostic::error(
+                        "`enforced` forbids a method of type `unencrypted`",
+                    ));
                 }
                 Ok(cipher)
             })?;
         }
         let Some(remote) = reader.block("remote_state_data_sources") else { return Ok(all) };
         read(&remote, |reader| {
-            for block in reader.block("default").into_iter().chain(reader.blocks("remote_state_data_source")) {
+            for block in
+                reader.block("default").into_iter().chain(reader.blocks("remote_state_data_source"))
+            {
                 let name = block.labels.first().map_or("", |label| &label.text);
                 all.remote.insert(name.to_owned(), read(&block, |reader| self.target(reader))?);
             }
@@ -145,14 +152,18 @@ impl Decoder<'_> {
         read(block, |reader| match &*kind {
             "unencrypted" => Ok(Method::Unencrypted),
             "aes_gcm" => {
-                let keys = self.keys(&reader.expr("keys").ok_or_else(|| missing_argument("keys"))?)?;
+                let keys =
+                    self.keys(&reader.expr("keys").ok_or_else(|| missing_argument("keys"))?)?;
                 if ![16, 32].contains(&keys.key_length()) {
                     return Err(Diagnostic::error("`aes_gcm` needs a `key_length` of 16 or 32"));
                 }
                 let aad = self.value(reader, "aad", &Type::list(Type::Number))?;
                 let items = aad.as_items().unwrap_or_default().iter();
                 let aad = items.map(|byte| byte.as_i64()?.try_into().ok()).collect::<Option<_>>();
-                Ok(Method::AesGcm { keys, aad: aad.ok_or_else(|| Diagnostic::error("`aad` is a list of bytes"))? })
+                Ok(Method::AesGcm {
+                    keys,
+                    aad: aad.ok_or_else(|| Diagnostic::error("`aad` is a list of bytes"))?,
+                })
             }
             _ => Err(unsupported("method", &kind)),
         })
@@ -165,7 +176,9 @@ impl Decoder<'_> {
             return Err(unsupported("key provider", &kind).at(&block.header));
         }
         if let Some(made) = self.made.borrow().get(&name) {
-            return made.clone().ok_or_else(|| Diagnostic::error(format!("`{name}` is chained to itself")));
+            return made
+                .clone()
+                .ok_or_else(|| Diagnostic::error(format!("`{name}` is chained to itself")));
         }
         self.made.borrow_mut().insert(name.clone(), None);
         let keys = Arc::new(read(block, |reader| self.pbkdf2(name.clone(), reader))?);
@@ -177,8 +190,14 @@ impl Decoder<'_> {
         let fail = |problem: String| Err(Diagnostic::error(problem));
         let passphrase = self.value(reader, "passphrase", &Type::String)?;
         let secret = match (passphrase.as_str().filter(|it| !it.is_empty()), reader.expr("chain")) {
-            (Some(text), None) if text.len() >= MIN_PASSPHRASE => Secret::Passphrase(text.to_owned()),
-            (Some(_), None) => return fail(format!("the passphrase must have at least {MIN_PASSPHRASE} characters")),
+            (Some(text), None) if text.len() >= MIN_PASSPHRASE => {
+                Secret::Passphrase(text.to_owned())
+            }
+            (Some(_), None) => {
+                return fail(format!(
+                    "the passphrase must have at least {MIN_PASSPHRASE} characters"
+                ));
+            }
             (None, Some(chain)) => Secret::Chain(self.keys(&chain)?),
             _ => return fail("`pbkdf2` needs either `passphrase` or `chain`".to_owned()),
         };
@@ -198,11 +217,21 @@ impl Decoder<'_> {
         Ok(Pbkdf2::new(name, secret, derivation, self.number(reader, "salt_length", 1, 32)?))
     }
 
-    fn number<T: TryFrom<i64> + Into<i64> + Copy>(&self, reader: &mut Reader<'_>, name: &'static str, min: T, default: T) -> Result<T> {
+    fn number<T: TryFrom<i64> + Into<i64> + Copy>(
+        &self,
+        reader: &mut Reader<'_>,
+        name: &'static str,
+        min: T,
+        default: T,
+    ) -> Result<T> {
         let (value, min) = (self.value(reader, name, &Type::Number)?, min.into());
         let number = if value.is_null() { Some(default.into()) } else { value.as_i64() };
         let number = number.filter(|it| *it >= min).and_then(|it| it.try_into().ok());
-        number.ok_or_else(|| Diagnostic::error(format!("`{name}` must be a whole number, at least {min} and not huge")))
+        number.ok_or_else(|| {
+            Diagnostic::error(format!(
+                "`{name}` must be a whole number, at least {min} and not huge"
+            ))
+        })
     }
 
     /// Null if it is not set.
@@ -225,7 +254,9 @@ fn find<'a>(blocks: &'a [Block], reference: &Expr) -> Result<&'a Block> {
     let mut found = blocks.iter().filter(|block| name_of(block) == name);
     match (found.next(), found.next()) {
         (Some(block), None) => Ok(block),
-        (Some(first), Some(again)) => Err(duplicate(&format!("`{name}`"), &again.header, &first.header)),
+        (Some(first), Some(again)) => {
+            Err(duplicate(&format!("`{name}`"), &again.header, &first.header))
+        }
         (None, _) => {
             let known: Vec<String> = blocks.iter().map(name_of).collect();
             let error = Diagnostic::error(format!("`{name}` is not declared")).at(reference.span());

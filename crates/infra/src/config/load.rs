@@ -9,9 +9,7 @@ use stead_hcl::{Block, parse_file, parse_json_file, syntax_errors};
 
 use super::early::{Origin, Values};
 use super::reader::{missing_argument, unsupported};
-use super::{
-    Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides,
-};
+use super::{Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides};
 use crate::Engine;
 use crate::address::Key;
 
@@ -164,7 +162,8 @@ impl<'a> Loader<'a> {
         files: BTreeMap<String, Arc<Source>>,
     ) -> Result<Config, Diagnostics> {
         let config = Config { modules: Vec::new(), files };
-        let mut loader = Self { find: &*engine.modules, root, early, config, found: Diagnostics::default() };
+        let mut loader =
+            Self { find: &*engine.modules, root, early, config, found: Diagnostics::default() };
         loader.load(Module { dir: ".".to_owned(), ..Module::default() })?;
         // Each module's calls add to the list.
         let mut next = ROOT;

@@ -18,19 +18,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use early::Early;
-use indexmap::IndexMap;
 pub use encryption::Encryption;
-pub(crate) use provisioner::{Provisioner, Provisioning};
-pub use storage::StorageBlocks;
-pub(crate) use storage::amend as amend_backend;
+use indexmap::IndexMap;
 pub use load::{ModuleFinder, ModuleRequest, has_files};
 pub use needs::ProviderUse;
 pub(crate) use providers::{ProviderBlock, ProviderChoice, ProviderKey, ProviderName, Requirement};
+pub(crate) use provisioner::{Provisioner, Provisioning};
 pub(crate) use refactoring::{Import, Moved, Removed};
 pub(crate) use resource::{IgnoreChanges, Resource};
 use stead_core::{Source, Span};
 use stead_hcl::{Attribute, Expr, Marks, Name, Traversal, Type, Value};
 use stead_provider::Mode;
+pub use storage::StorageBlocks;
+pub(crate) use storage::amend as amend_backend;
 pub use variables::{Ask, Assignment, Inputs, Question};
 
 use crate::address::ModuleAddr;

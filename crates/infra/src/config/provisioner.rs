@@ -41,7 +41,8 @@ impl Provisioning {
     pub(super) fn decode_for_destroy(reader: &mut Reader<'_>) -> Self {
         let all = Self::decode(reader);
         for step in all.steps.iter().filter(|step| !step.on_destroy) {
-            let error = Diagnostic::error("a provisioner in a `removed` block needs `when = destroy`");
+            let error =
+                Diagnostic::error("a provisioner in a `removed` block needs `when = destroy`");
             reader.found.push(error.at(&step.span));
         }
         all
@@ -61,7 +62,8 @@ fn step(block: &Block, shared: Option<&Block>, mut reader: Reader<'_>) -> Result
     let may_fail = reader.with("on_failure", |expr| is_second(expr, ["fail", "continue"]));
     let mut connection = reader.block("connection").or_else(|| shared.cloned());
     if let (Some(own), Some(shared)) = (&mut connection, shared) {
-        let missing = shared.body.attributes.iter().filter(|it| own.body.attribute(&it.name).is_none());
+        let missing =
+            shared.body.attributes.iter().filter(|it| own.body.attribute(&it.name).is_none());
         let missing: Vec<_> = missing.cloned().collect();
         own.body.attributes.extend(missing);
     }

@@ -4,8 +4,8 @@ use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_hcl::{Block, Expr, Step};
 use stead_provider::Mode;
 
-use super::{Module, Provisioning};
 use super::reader::{Reader, labels, traversal};
+use super::{Module, Provisioning};
 use crate::address::{Key, ResourceAddr, Target};
 
 /// Both addresses start at the module that holds the block.
@@ -94,7 +94,12 @@ fn removed(module: &Module, reader: &mut Reader<'_>, span: Span) -> Result<Optio
     if !is_block {
         return Err(Diagnostic::error("`from` must name a resource or module block, with no key"));
     }
-    Ok(Some(Removed { span, from: from.within(&module.addr), destroy: destroy == Some(true), provisioning }))
+    Ok(Some(Removed {
+        span,
+        from: from.within(&module.addr),
+        destroy: destroy == Some(true),
+        provisioning,
+    }))
 }
 
 fn import(reader: &mut Reader<'_>, span: Span) -> Result<Option<Import>> {

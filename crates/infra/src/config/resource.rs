@@ -56,7 +56,11 @@ pub(super) fn decode(
 ) -> Result<Resource> {
     let [type_name, name] = labels(block, ["TYPE", "NAME"])?;
     let mut reader = Reader::new(block, found);
-    let provisioning = if mode == Mode::Managed { Provisioning::decode(&mut reader) } else { Provisioning::default() };
+    let provisioning = if mode == Mode::Managed {
+        Provisioning::decode(&mut reader)
+    } else {
+        Provisioning::default()
+    };
     let (provider, provider_key) = match reader.with("provider", ProviderChoice::from_expr) {
         Some(choice) => (choice.name, choice.key),
         None => (ProviderName::implied_by(&type_name), None),

@@ -22,7 +22,11 @@ pub struct StorageBlocks<'a> {
 }
 
 impl<'a> StorageBlocks<'a> {
-    pub fn load(engine: &'a Engine, assignments: &'a [Assignment], ask: Option<&'a Ask<'a>>) -> Result<Self> {
+    pub fn load(
+        engine: &'a Engine,
+        assignments: &'a [Assignment],
+        ask: Option<&'a Ask<'a>>,
+    ) -> Result<Self> {
         let blocks = load::settings_blocks(&engine.dir, &["backend", "cloud", "encryption"])?;
         let (base_dir, env) = (engine.dir.clone(), engine.env.clone());
         let context = Context { base_dir, env, ..Context::default() };
@@ -32,7 +36,9 @@ impl<'a> StorageBlocks<'a> {
     fn only(&self, kinds: &[&str]) -> Result<Option<&Block>> {
         let mut found = self.blocks.iter().filter(|block| kinds.contains(&&*block.kind));
         match (found.next(), found.next()) {
-            (Some(first), Some(again)) => Err(duplicate(&format!("`{}`", kinds[0]), &again.header, &first.header)),
+            (Some(first), Some(again)) => {
+                Err(duplicate(&format!("`{}`", kinds[0]), &again.header, &first.header))
+            }
             (first, _) => Ok(first),
         }
     }
@@ -42,10 +48,12 @@ impl<'a> StorageBlocks<'a> {
         let Some(block) = self.only(&["backend", "cloud"])? else { return Ok(None) };
         let evaluate = |expr: &stead_hcl::Expr| match expr.evaluate(self)? {
             value if value.deep_marks().is_empty() && value.is_wholly_known() => Ok(value),
-            _ => Err(Diagnostic::error("a backend's settings cannot be sensitive, ephemeral or unknown")
-                .at(expr.span())
-                .detail("They are stored in the folder `.terraform`.")
-                .hint("give credentials in the backend's environment variables")),
+            _ => Err(Diagnostic::error(
+                "a backend's settings cannot be sensitive, ephemeral or unknown",
+            )
+            .at(expr.span())
+            .detail("They are stored in the folder `.terraform`.")
+            .hint("give credentials in the backend's environment variables")),
         };
         settings(block, &evaluate).map(Some)
     }
@@ -67,8 +75,12 @@ impl Scope for StorageBlocks<'_> {
     }
 }
 
-fn settings(block: &Block, evaluate: &dyn Fn(&stead_hcl::Expr) -> Result<Value>) -> Result<Settings> {
-    let [kind] = if &*block.kind == "cloud" { [block.kind.clone()] } else { labels(block, ["TYPE"])? };
+fn settings(
+    block: &Block,
+    evaluate: &dyn Fn(&stead_hcl::Expr) -> Result<Value>,
+) -> Result<Settings> {
+    let [kind] =
+        if &*block.kind == "cloud" { [block.kind.clone()] } else { labels(block, ["TYPE"])? };
     let mut settings = Settings::new(&kind).map_err(|error| error.at(&block.header))?;
     for argument in &block.body.attributes {
         settings.set(&argument.name, &evaluate(&argument.expr)?, Some(&argument.name_span))?;

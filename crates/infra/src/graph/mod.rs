@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 pub(crate) use dag::Dag;
 pub(crate) use providers::ProviderNode;
-pub(crate) use reference::{in_body, Referent, iterator_name, position, provider_function, resolve};
+pub(crate) use reference::{
+    Referent, in_body, iterator_name, position, provider_function, resolve,
+};
 use stead_core::{Diagnostic, Diagnostics, Span};
 use stead_hcl::{Body, Name, Value};
 use stead_provider::{Mode, Schema};

@@ -213,7 +213,11 @@ impl Plan {
     }
 
     /// `None` if the file is no plan at all.
-    pub fn read(engine: &Engine, path: &Path, cipher: &Cipher) -> Result<Option<Self>, Diagnostics> {
+    pub fn read(
+        engine: &Engine,
+        path: &Path,
+        cipher: &Cipher,
+    ) -> Result<Option<Self>, Diagnostics> {
         let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
         let blame =
             |error: Diagnostic| error.context(format!("cannot use the plan {}", path.display()));

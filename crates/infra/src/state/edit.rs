@@ -79,8 +79,14 @@ impl State {
     }
 
     /// Like [`Self::rename`], but into another state.
-    pub fn transfer(&mut self, from: &Target, other: &mut Self, to: &Target) -> Result<Vec<[InstanceAddr; 2]>> {
-        let objects = self.objects.extract_if(.., |addr, _| from.contains(&addr.instance)).collect();
+    pub fn transfer(
+        &mut self,
+        from: &Target,
+        other: &mut Self,
+        to: &Target,
+    ) -> Result<Vec<[InstanceAddr; 2]>> {
+        let objects =
+            self.objects.extract_if(.., |addr, _| from.contains(&addr.instance)).collect();
         let mut moving = Self { objects, ..Self::default() };
         let moves = if from == to {
             moving.find(from)?.into_iter().map(|addr| [addr.clone(), addr]).collect()

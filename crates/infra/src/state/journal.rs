@@ -94,7 +94,14 @@ impl Journal {
             Ok(file)
         };
         let file = open().map_err(|error| Diagnostic::io("create", &path, &error))?;
-        Ok(Self { path, file, cipher, intact: Mutex::new(true), written: 1.into(), synced: Mutex::new(0) })
+        Ok(Self {
+            path,
+            file,
+            cipher,
+            intact: Mutex::new(true),
+            written: 1.into(),
+            synced: Mutex::new(0),
+        })
     }
 
     pub(super) fn intend(&self, addr: &ObjectAddr, is_new: bool) -> Result<()> {
@@ -209,9 +216,11 @@ fn apply_lines(bytes: &[u8], cipher: &Cipher, found: &Found) -> Result<Replay> {
     }
     // After a loss of power, blocks that were never synced can read as zeros.
     let lines = lines.take_while(|line| !line.contains(&0));
-    let lines = lines.map(|line| Ok(cipher.open(line.to_vec())?.plain)).collect::<Result<Vec<_>>>()?;
+    let lines =
+        lines.map(|line| Ok(cipher.open(line.to_vec())?.plain)).collect::<Result<Vec<_>>>()?;
     let (Replay { state, fits, in_doubt }, mut decoder) = (&mut replay, Decoder::default());
-    let continues = |serial| (&header.lineage, serial) == (&found.state.lineage, found.state.serial);
+    let continues =
+        |serial| (&header.lineage, serial) == (&found.state.lineage, found.state.serial);
     *fits = false;
     for (number, line) in (2..).zip(&lines) {
         let line: Line = serde_json::from_slice(line).map_err(|_| damaged(number))?;

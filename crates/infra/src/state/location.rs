@@ -52,7 +52,9 @@ impl Location {
     /// The side files of a state that is a file go under `.terraform` beside it, which people keep
     /// out of version control. `side` is for any other.
     pub(super) fn new(slot: Box<dyn Slot>, cipher: Cipher, side: PathBuf) -> Self {
-        let beside = |file: &Path| file.with_file_name(".terraform").join(file.file_name().unwrap_or_default());
+        let beside = |file: &Path| {
+            file.with_file_name(".terraform").join(file.file_name().unwrap_or_default())
+        };
         Self { side: slot.file().map_or(side, beside), slot, cipher, may_be_gone: false }
     }
 
@@ -103,7 +105,10 @@ impl Location {
             return Err(Diagnostic::error(format!("there is no state at {}", self.place()))
                 .detail(format!("The last run in this folder found resources at {seen}."))
                 .hint("check the variables that say where the backend is")
-                .hint(format!("`stead state push` restores one from {}", self.side("history").display()))
+                .hint(format!(
+                    "`stead state push` restores one from {}",
+                    self.side("history").display()
+                ))
                 .hint("`stead init -reconfigure` accepts that it is empty"));
         }
         self.decode(bytes)
@@ -118,7 +123,9 @@ impl Location {
         let source = Source::decode(place.as_ref(), opened.plain)?;
         let state = State::from_json(source.text()).map_err(|error| {
             match self.backup().into_iter().chain([self.side("history")]).find(|it| it.exists()) {
-                Some(kept) => refuse(error).hint(format!("{} holds an earlier state", kept.display())),
+                Some(kept) => {
+                    refuse(error).hint(format!("{} holds an earlier state", kept.display()))
+                }
                 None => refuse(error),
             }
         })?;
@@ -145,12 +152,15 @@ impl Location {
     /// Adds `bytes`, which hold `state`, to the history.
     pub(super) fn remember(&self, state: &State, bytes: &[u8]) -> Result<()> {
         let folder = self.side("history");
-        let lineage: String = state.lineage.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
+        let lineage: String =
+            state.lineage.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
         let created = DirBuilder::new().recursive(true).mode(0o755).create(&folder);
         created.map_err(|error| Diagnostic::io("create", &folder, &error))?;
         write_atomically(&folder.join(format!("{lineage}-{:06}.tfstate", state.serial)), bytes)?;
         let mut kept: Vec<PathBuf> = files_in(&folder).collect();
-        kept.sort_by_cached_key(|path| (path.metadata().and_then(|it| it.modified()).ok(), path.clone()));
+        kept.sort_by_cached_key(|path| {
+            (path.metadata().and_then(|it| it.modified()).ok(), path.clone())
+        });
         for oldest in kept.iter().rev().skip(HISTORY_LENGTH) {
             let _ = std::fs::remove_file(oldest);
         }

@@ -43,7 +43,8 @@ impl Claim {
         let (mark, mut text) = (format!(" {} {}", holder.who, file.metadata()?.ino()), Vec::new());
         file.read_to_end(&mut text)?;
         let text = String::from_utf8_lossy(&text);
-        let abandoned = text.lines().filter_map(|it| it.strip_suffix(&mark)).map(str::to_owned).collect();
+        let abandoned =
+            text.lines().filter_map(|it| it.strip_suffix(&mark)).map(str::to_owned).collect();
         file.write_all(format!("\n{}{mark}", holder.id).as_bytes())?;
         file.sync_data()?;
         Ok(Some(Self { file, abandoned }))
@@ -51,7 +52,12 @@ impl Claim {
 }
 
 impl Lock {
-    pub(super) fn acquire(engine: &Engine, location: &mut Location, operation: &str, timeout: Duration) -> Result<Self> {
+    pub(super) fn acquire(
+        engine: &Engine,
+        location: &mut Location,
+        operation: &str,
+        timeout: Duration,
+    ) -> Result<Self> {
         let holder = Holder::new(operation, &LANGUAGE_VERSION.to_string(), &engine.env);
         let (mut lock, started, mut wait) = (Self(None), Instant::now(), FIRST_WAIT);
         loop {
@@ -65,8 +71,12 @@ impl Lock {
                         .detail("It ignores If-None-Match, so two runs that start together may both go ahead."));
                     return Ok(lock);
                 }
-                Attempt::Busy(other) => other.iter().map(Holder::to_string).fold(locked_out, Diagnostic::detail),
-                Attempt::Taken(other) if other.id.is_empty() => locked_out.detail(other.to_string()),
+                Attempt::Busy(other) => {
+                    other.iter().map(Holder::to_string).fold(locked_out, Diagnostic::detail)
+                }
+                Attempt::Taken(other) if other.id.is_empty() => {
+                    locked_out.detail(other.to_string())
+                }
                 Attempt::Taken(other) => locked_out.detail(other.to_string()).hint(format!(
                     "if it has died, `stead force-unlock {}` removes its lock",
                     other.id.escape_default()
@@ -83,7 +93,12 @@ impl Lock {
         }
     }
 
-    fn attempt(&mut self, engine: &Engine, location: &mut Location, holder: &Holder) -> Result<Attempt> {
+    fn attempt(
+        &mut self,
+        engine: &Engine,
+        location: &mut Location,
+        holder: &Holder,
+    ) -> Result<Attempt> {
         if location.as_file().is_some() {
             return location.slot.lock(holder);
         }
@@ -104,7 +119,9 @@ impl Lock {
 
     pub(super) fn release(self, location: &mut Location) -> Result<()> {
         location.slot.unlock().map_err(|error| {
-            error.context("the lock was not released").hint("if it is still there, the next run in this folder removes it")
+            error
+                .context("the lock was not released")
+                .hint("if it is still there, the next run in this folder removes it")
         })?;
         if let Some(claim) = self.0 {
             let _ = claim.file.set_len(0);

@@ -22,13 +22,13 @@ pub use location::Location;
 pub use lock::Locking;
 pub use place::Workspaces;
 pub(crate) use recorder::Recorder;
+use serde_json::value::RawValue;
 pub use setup::BackendSetup;
 pub use stead_backends::DEFAULT_WORKSPACE;
-pub use storage::Storage;
-use serde_json::value::RawValue;
 use stead_core::Result;
 use stead_hcl::{Name, Path, Value};
 use stead_provider::{Mode, Version};
+pub use storage::Storage;
 pub use store::Store;
 
 use crate::address::{InstanceAddr, ObjectAddr, ProviderAddr};

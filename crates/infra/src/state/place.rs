@@ -19,7 +19,10 @@ pub(super) fn data_dir(dir: &Path, env: &Env) -> PathBuf {
 
 impl Workspaces {
     pub fn new(dir: &Path, env: &Env) -> Self {
-        Self { data_dir: data_dir(dir, env), forced: env.non_empty("TF_WORKSPACE").map(str::to_owned) }
+        Self {
+            data_dir: data_dir(dir, env),
+            forced: env.non_empty("TF_WORKSPACE").map(str::to_owned),
+        }
     }
 
     pub fn current(&self) -> Result<String> {

@@ -91,7 +91,9 @@ impl Recorder<'_> {
                 let (mut store, state) = (lock(&self.store), lock(&self.state).clone());
                 if let Err(error) = self.save(&mut store, state) {
                     self.is_ahead.store(true, Ordering::Relaxed);
-                    store.engine.warn(error.detail("The apply goes on, and its journal has every step."));
+                    store
+                        .engine
+                        .warn(error.detail("The apply goes on, and its journal has every step."));
                 }
             }
             // However large the state, writing it takes a small share of the time.
@@ -133,7 +135,9 @@ impl Recorder<'_> {
         let temp = PathBuf::from(store.engine.env.non_empty("TMPDIR").unwrap_or("/tmp"));
         let paths = [crate::under(dir, ERRORED), crate::under(dir, &stamped), temp.join(&stamped)];
         let bytes = state.seal(&store.location.cipher);
-        let write = |path: &&PathBuf| !path.exists() && bytes.as_ref().is_ok_and(|it| write_atomically(path, it).is_ok());
+        let write = |path: &&PathBuf| {
+            !path.exists() && bytes.as_ref().is_ok_and(|it| write_atomically(path, it).is_ok())
+        };
         match paths.iter().find(write).map(|path| path.display()) {
             Some(path) => error
                 .detail(format!("Nothing is lost: it is in {path}."))

@@ -27,7 +27,9 @@ pub(crate) fn schema() -> Schema {
 pub(crate) fn read(engine: &Engine, addr: &InstanceAddr, config: &Value) -> Result<Value> {
     let text = |name| config.get(name).and_then(Value::as_str);
     let entries = |name| match config.get(name).filter(|it| !it.is_null()) {
-        Some(value) => value.as_entries().ok_or_else(|| Diagnostic::error(format!("`{name}` must be an object"))),
+        Some(value) => value
+            .as_entries()
+            .ok_or_else(|| Diagnostic::error(format!("`{name}` must be an object"))),
         None => Ok(&[][..]),
     };
     let mut settings = Settings::new(text("backend").unwrap_or_default())?;

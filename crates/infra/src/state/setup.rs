@@ -28,7 +28,9 @@ impl BackendSetup<'_> {
         let record = if self.reconfigure { None } else { Record::read(&path)? };
         let block = self.block.clone().unwrap_or_default();
         let settings = match &record {
-            Some(record) if record.is_of(&block) && self.options.is_empty() => record.settings.clone(),
+            Some(record) if record.is_of(&block) && self.options.is_empty() => {
+                record.settings.clone()
+            }
             _ => self.amended(block.clone())?,
         };
         let mut new = Storage::with(engine, &settings)?;
@@ -36,7 +38,8 @@ impl BackendSetup<'_> {
         new.workspaces()?;
         let earlier = record.as_ref().map(|record| record.settings.clone()).unwrap_or_default();
         let old = Storage::with(engine, &earlier);
-        let has_moved = earlier != settings && !old.as_ref().is_ok_and(|old| old.is_same_place(&new));
+        let has_moved =
+            earlier != settings && !old.as_ref().is_ok_and(|old| old.is_same_place(&new));
         if has_moved {
             if record.is_some() && !self.migrate {
                 return Err(changed(&earlier, &settings));
@@ -59,7 +62,9 @@ impl BackendSetup<'_> {
 
     fn amended(&self, mut settings: Settings) -> Result<Settings> {
         if self.block.is_none() && self.options.iter().any(|option| !option.is_empty()) {
-            self.engine.warn(Diagnostic::warning("-backend-config does nothing without a `backend` block"));
+            self.engine.warn(Diagnostic::warning(
+                "-backend-config does nothing without a `backend` block",
+            ));
             return Ok(settings);
         }
         for option in &self.options {
@@ -73,7 +78,8 @@ impl BackendSetup<'_> {
     /// set-up would offer to copy it again, over newer work.
     fn migrate(&self, old: &Storage, new: &Storage, leftover: bool) -> Result<()> {
         let mut moves = Vec::new();
-        for name in old.workspaces()?.into_iter().filter(|it| old.identity(it) != new.identity(it)) {
+        for name in old.workspaces()?.into_iter().filter(|it| old.identity(it) != new.identity(it))
+        {
             if old.location(&name, Cipher::default())?.is_vacant()? && name == DEFAULT_WORKSPACE {
                 continue;
             }
@@ -81,7 +87,10 @@ impl BackendSetup<'_> {
             let mut from = old.location(&name, cipher.clone())?;
             if !from.read()?.is_empty() || name != DEFAULT_WORKSPACE && !leftover {
                 let to = new.location(&name, cipher);
-                moves.push((from, to.map_err(|it| it.context(format!("cannot copy the workspace `{name}`")))?));
+                moves.push((
+                    from,
+                    to.map_err(|it| it.context(format!("cannot copy the workspace `{name}`")))?,
+                ));
             }
         }
         moves.into_iter().try_for_each(|(from, to)| self.copy(from, to, leftover))
@@ -96,7 +105,8 @@ impl BackendSetup<'_> {
         }
         let open = |location| Store::open(self.engine, location, "migration", self.locking);
         let (mut from, mut to) = (open(from)?, open(to)?);
-        let (state, count) = (from.state().clone(), |store: &Store| store.state().managed().count());
+        let (state, count) =
+            (from.state().clone(), |store: &Store| store.state().managed().count());
         if state.is_empty() {
             return to.create();
         }
@@ -107,7 +117,9 @@ impl BackendSetup<'_> {
                 format!(", in place of the state with {} that is there", count(&to))
             };
             let amount = count(&from);
-            if !(self.confirm)(&format!("Copy the state with {amount} resources from {source} to {target}{loss}?"))? {
+            if !(self.confirm)(&format!(
+                "Copy the state with {amount} resources from {source} to {target}{loss}?"
+            ))? {
                 return Ok(());
             }
             to.push(state, true)?;

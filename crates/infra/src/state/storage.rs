@@ -49,7 +49,8 @@ impl Storage {
         let (usual, new) = (Self::with(engine, &Settings::default())?, Self::with(engine, block)?);
         if *block != Settings::default() {
             for name in usual.workspaces()? {
-                let is_empty = |storage: &Self| storage.backend.slot(&name)?.read().map(|it| it.is_empty());
+                let is_empty =
+                    |storage: &Self| storage.backend.slot(&name)?.read().map(|it| it.is_empty());
                 if !is_empty(&usual)? && is_empty(&new)? {
                     return Err(changed(&Settings::default(), block));
                 }

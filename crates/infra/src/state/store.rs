@@ -39,14 +39,21 @@ struct Label {
 impl Store {
     /// Locks the state until the store is dropped, and recovers what an interrupted run did.
     /// `operation` is what others who find it locked are told.
-    pub fn open(engine: &Engine, mut location: Location, operation: &str, locking: Locking) -> Result<Self> {
+    pub fn open(
+        engine: &Engine,
+        mut location: Location,
+        operation: &str,
+        locking: Locking,
+    ) -> Result<Self> {
         let journal = location.side("journal");
         if let Some(folder) = location.as_file().unwrap_or(&journal).parent() {
             std::fs::create_dir_all(folder).map_err(|it| Diagnostic::io("create", folder, &it))?;
         }
         let lock = match locking {
             Locking::Off => None,
-            Locking::Wait(timeout) => Some(Lock::acquire(engine, &mut location, operation, timeout)?),
+            Locking::Wait(timeout) => {
+                Some(Lock::acquire(engine, &mut location, operation, timeout)?)
+            }
         };
         let mut store = Self {
             engine: engine.clone(),
@@ -64,8 +71,10 @@ impl Store {
         store.location.note_sighting(&store.saved);
         if let Some(replay) = replay {
             if store.lock.is_none() {
-                return Err(Diagnostic::error("another run is using the state, or was interrupted")
-                    .hint("run once without -lock=false to recover what it did"));
+                return Err(Diagnostic::error(
+                    "another run is using the state, or was interrupted",
+                )
+                .hint("run once without -lock=false to recover what it did"));
             }
             store.recover(replay)?;
             journal::remove(&journal)?;
@@ -105,7 +114,9 @@ impl Store {
         }
         let errored = self.engine.dir.join(ERRORED);
         let copy = State::read_copy(&errored, self.location.cipher.clone());
-        if copy.is_ok_and(|copy| copy.lineage == self.saved.lineage && copy.same_content(&self.saved)) {
+        if copy
+            .is_ok_and(|copy| copy.lineage == self.saved.lineage && copy.same_content(&self.saved))
+        {
             let _ = std::fs::remove_file(errored);
         }
         Ok(())
@@ -113,15 +124,24 @@ impl Store {
 
     /// Neither the journal nor the state is known to be right, so the user gets both.
     fn set_aside(&self, recovered: &State) -> Result<()> {
-        let (stamp, usual) = (jiff::Timestamp::now().as_second(), crate::under(&self.engine.dir, "terraform.tfstate"));
-        let path = self.location.as_file().unwrap_or(&usual).with_added_extension(format!("{stamp}.recovered"));
+        let (stamp, usual) = (
+            jiff::Timestamp::now().as_second(),
+            crate::under(&self.engine.dir, "terraform.tfstate"),
+        );
+        let path = self
+            .location
+            .as_file()
+            .unwrap_or(&usual)
+            .with_added_extension(format!("{stamp}.recovered"));
         write_atomically(&path, &recovered.seal(&self.location.cipher)?)?;
         let objects =
             recovered.objects.iter().filter(|it| self.saved.objects.get(it.0) != Some(it.1));
         let objects: Vec<String> = objects.map(|(addr, _)| addr.to_string()).collect();
-        self.engine.warn(Diagnostic::warning("the state was changed after a run that was interrupted")
-            .detail(format!("What that run recorded was not applied: {}", objects.join(", ")))
-            .hint(format!("{} is the state with those records", path.display())));
+        self.engine.warn(
+            Diagnostic::warning("the state was changed after a run that was interrupted")
+                .detail(format!("What that run recorded was not applied: {}", objects.join(", ")))
+                .hint(format!("{} is the state with those records", path.display())),
+        );
         Ok(())
     }
 
@@ -132,7 +152,11 @@ impl Store {
 
     /// Makes the workspace exist. A local one does with its folder.
     pub fn create(&mut self) -> Result<()> {
-        if self.location.as_file().is_some() || self.saved.is_stored() { Ok(()) } else { self.save(State::default()) }
+        if self.location.as_file().is_some() || self.saved.is_stored() {
+            Ok(())
+        } else {
+            self.save(State::default())
+        }
     }
 
     /// Removes the state and its workspace.
@@ -192,7 +216,8 @@ impl Store {
 
     /// So that a remote state which is lost can be restored as it last was.
     pub(super) fn remember_latest(&self, bytes: &[u8]) {
-        if self.location.as_file().is_none() && !self.saved.is_empty()
+        if self.location.as_file().is_none()
+            && !self.saved.is_empty()
             && let Err(error) = self.location.remember(&self.saved, bytes)
         {
             self.engine.warn(error);

@@ -27,14 +27,16 @@ fn a_secret_reaches_the_provider_and_no_file() {
 
 #[test]
 fn an_argument_that_is_stored_refuses_it() {
-    let rig = Rig::new(&(ticket("t", "x") + &thing("a", "a", "note = ephemeral.mock_ticket.t.code")));
+    let rig =
+        Rig::new(&(ticket("t", "x") + &thing("a", "a", "note = ephemeral.mock_ticket.t.code")));
     assert!(rig.error().starts_with("main.tf:4:8: `note` would store an ephemeral value"));
     assert!(rig.moments("ticket").is_empty());
 }
 
 #[test]
 fn it_waits_for_what_it_depends_on_and_closes_in_reverse_even_after_a_failure() {
-    let tickets = ticket("first", "${mock_thing.a.name}") + &ticket("t", "${ephemeral.mock_ticket.first.code}");
+    let tickets = ticket("first", "${mock_thing.a.name}")
+        + &ticket("t", "${ephemeral.mock_ticket.first.code}");
     let rig = Rig::new(&(tickets + &thing("a", "a", "") + &thing("b", "b", TOKEN)));
     rig.cloud.fail_at("created b");
     assert!(rig.error().contains("boom"));
@@ -56,13 +58,18 @@ fn it_is_renewed_while_the_apply_runs() {
         Ok(())
     });
     rig.engine.apply(&plan, &mut rig.store().unwrap()).unwrap();
-    assert_eq!(rig.moments("ticket"), ["ticket open brief", "ticket renew", "ticket close renewed"]);
+    assert_eq!(
+        rig.moments("ticket"),
+        ["ticket open brief", "ticket renew", "ticket close renewed"]
+    );
 }
 
 #[test]
 fn a_provider_that_it_configures_can_still_destroy() {
-    let provider = "provider \"mock\" {\n alias = \"far\"\n region = ephemeral.mock_ticket.t.name\n}\n";
-    let rig = Rig::applied(&(ticket("t", "east") + provider + &thing("a", "a", "provider = mock.far")));
+    let provider =
+        "provider \"mock\" {\n alias = \"far\"\n region = ephemeral.mock_ticket.t.name\n}\n";
+    let rig =
+        Rig::applied(&(ticket("t", "east") + provider + &thing("a", "a", "provider = mock.far")));
     rig.run(Goal::Destroy).unwrap();
     assert_eq!(rig.moments("leave"), ["leave a in east"]);
 }

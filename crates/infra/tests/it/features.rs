@@ -7,8 +7,9 @@ use crate::rig::{Rig, thing};
 
 fn sites(all: &str, used: &str) -> String {
     let each = format!("for_each = toset({used})\nprovider = mock.site[each.key]");
-    format!("provider \"mock\" {{\n alias = \"site\"\n for_each = toset({all})\n region = each.key\n}}\n")
-        + &thing("a", "in-${each.key}", &each)
+    format!(
+        "provider \"mock\" {{\n alias = \"site\"\n for_each = toset({all})\n region = each.key\n}}\n"
+    ) + &thing("a", "in-${each.key}", &each)
 }
 
 #[test]
@@ -77,7 +78,8 @@ fn an_object_moves_to_another_type_untouched() {
 
 #[test]
 fn a_generated_block_plans_no_change_and_holds_no_secret() {
-    let more = "labels = { \"a b\" = \"$${x}\\n\", for = \"\" }\ncpu { cores = 2 }\ndisk { slot = \"s\" }";
+    let more =
+        "labels = { \"a b\" = \"$${x}\\n\", for = \"\" }\ncpu { cores = 2 }\ndisk { slot = \"s\" }";
     for (password, action) in [("null", "Keep"), ("\"hush\"", "Update")] {
         let rig = Rig::applied(&thing("a", "a", &format!("{more}\npassword = {password}")));
         let id = lock(&rig.cloud.objects).keys().next().unwrap().clone();

@@ -7,8 +7,9 @@ use stead_core::{Diagnostic, lock};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{Block, blocks, map, number, string};
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Function, FunctionError, Impact, Lease, MoveRequest, Note, Object, Opened, Parameter, PlannedChange, Problem, Problems,
-    Provider, ProviderSchema, Schema, Stage,
+    ApplyFailure, ApplyRequest, Call, Function, FunctionError, Impact, Lease, MoveRequest, Note,
+    Object, Opened, Parameter, PlannedChange, Problem, Problems, Provider, ProviderSchema, Schema,
+    Stage,
 };
 
 type Hook = dyn Fn(&str, Call<'_>) -> Result<(), Diagnostic> + Send + Sync;
@@ -79,7 +80,8 @@ impl Mock {
         ]);
         let lookup = Schema::new([("name", string().required()), ("id", string().read_only())]);
         let ticket = Schema::new([("name", string().required()), ("code", string().read_only())]);
-        let parameters = vec![Parameter { name: "text".into(), ty: Type::String, ..Parameter::default() }];
+        let parameters =
+            vec![Parameter { name: "text".into(), ty: Type::String, ..Parameter::default() }];
         let shout = Function { parameters, returns: Type::String, ..Function::default() };
         let schema = ProviderSchema::new(Block::new([("region", string())]))
             .resource("mock_thing", thing)
@@ -171,7 +173,10 @@ impl Provider for Mock {
     fn move_state(&self, request: &MoveRequest<'_>, _: Call<'_>) -> Result<Object, Problems> {
         let old = Value::from_plain_json(request.json).unwrap();
         let value = self.schema.resources["mock_thing"].block.empty();
-        Ok(value.with("id", text(&old, "id").into()).with("name", text(&old, "title").into()).into())
+        Ok(value
+            .with("id", text(&old, "id").into())
+            .with("name", text(&old, "title").into())
+            .into())
     }
 
     fn open_ephemeral(&self, _: &str, config: &Value, call: Call<'_>) -> Result<Opened, Problems> {

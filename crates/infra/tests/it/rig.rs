@@ -7,7 +7,9 @@ use std::time::Duration;
 use stead_backends::{Backends, Cipher};
 use stead_core::{Cancel, Diagnostics, Env, lock};
 use stead_host::SystemConnector;
-use stead_infra::{Config, Engine, Event, Goal, Inputs, Location, Locking, Options, Outside, Plan, State, Store};
+use stead_infra::{
+    Config, Engine, Event, Goal, Inputs, Location, Locking, Options, Outside, Plan, State, Store,
+};
 use stead_provider::Registry;
 
 use crate::mock::{Cloud, Mock};
@@ -39,7 +41,10 @@ impl Rig {
             env: Env::default(),
             providers: Registry::default()
                 .with("test/mock", move |_| Ok(Box::new(Mock::new(Arc::clone(&shared))))),
-            outside: Outside::new(Arc::new(SystemConnector::new(Env::default(), Cancel::default())), Backends::Real),
+            outside: Outside::new(
+                Arc::new(SystemConnector::new(Env::default(), Cancel::default())),
+                Backends::Real,
+            ),
             modules: Arc::new(|call| Ok(call.local_dir.unwrap().to_owned())),
             parallelism: 10,
             cancel: Cancel::default(),
@@ -77,7 +82,12 @@ impl Rig {
 
     pub(crate) fn store(&self) -> Result<Store, Diagnostics> {
         let path = self.path("terraform.tfstate");
-        Ok(Store::open(&self.engine, Location::file(&path, Cipher::default()), "test", Locking::Wait(Duration::ZERO))?)
+        Ok(Store::open(
+            &self.engine,
+            Location::file(&path, Cipher::default()),
+            "test",
+            Locking::Wait(Duration::ZERO),
+        )?)
     }
 
     pub(crate) fn plan_for(&self, goal: Goal) -> Result<Plan, Diagnostics> {

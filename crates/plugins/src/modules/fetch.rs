@@ -36,7 +36,9 @@ pub(super) fn fetch(workdir: &Workdir, address: &str, staging: &Staging) -> Resu
                 };
                 download(workdir, url, &kind, &staging.path())?;
             }
-            (scheme, _) => return Err(Diagnostic::error(format!("modules cannot be fetched by `{scheme}`"))),
+            (scheme, _) => {
+                return Err(Diagnostic::error(format!("modules cannot be fetched by `{scheme}`")));
+            }
         }
         return Ok(subdir);
     }
@@ -46,7 +48,10 @@ pub(super) fn fetch(workdir: &Workdir, address: &str, staging: &Staging) -> Resu
 fn parse(address: &str) -> Result<(Option<&str>, Url)> {
     let forced = address.split_once("::").filter(|it| !it.0.contains('/'));
     let url = Url::parse(forced.map_or(address, |it| it.1));
-    Ok((forced.map(|it| it.0), url.map_err(|error| Diagnostic::error(format!("the source is not a URL: {error}")))?))
+    Ok((
+        forced.map(|it| it.0),
+        url.map_err(|error| Diagnostic::error(format!("the source is not a URL: {error}")))?,
+    ))
 }
 
 /// For messages.
@@ -60,14 +65,17 @@ pub(super) fn follow(base: &Url, location: &str) -> Result<(String, String)> {
     let location = if is_relative { join(base, location)?.into() } else { location.to_owned() };
     match location.parse()? {
         ModuleSource { package: Package::Remote(address), subdir } => Ok((address, subdir)),
-        ModuleSource { .. } => Err(Diagnostic::error(format!("{} refers to a registry", shown(base)))),
+        ModuleSource { .. } => {
+            Err(Diagnostic::error(format!("{} refers to a registry", shown(base))))
+        }
     }
 }
 
 /// Removes a parameter that is for us and not for the server. The others keep their spelling.
 fn take(url: &mut Url, name: &str) -> Option<String> {
     let value = url.query_pairs().find(|pair| pair.0 == name)?.1.into_owned();
-    let others: Vec<_> = url.query()?.split('&').filter(|it| it.split('=').next() != Some(name)).collect();
+    let others: Vec<_> =
+        url.query()?.split('&').filter(|it| it.split('=').next() != Some(name)).collect();
     let others = Some(others.join("&")).filter(|it| !it.is_empty());
     url.set_query(others.as_deref());
     Some(value)
@@ -88,7 +96,10 @@ fn with_login(workdir: &Workdir, mut url: Url) -> Url {
         && url.username().is_empty()
     {
         let value = |name| entry.chunks(2).find(|pair| pair[0] == name)?.get(1).copied();
-        let _ = (url.set_username(value("login").unwrap_or_default()), url.set_password(value("password")));
+        let _ = (
+            url.set_username(value("login").unwrap_or_default()),
+            url.set_password(value("password")),
+        );
     }
     url
 }
@@ -97,8 +108,12 @@ fn download(workdir: &Workdir, mut url: Url, kind: &str, into: &Path) -> Result<
     let checksum = take(&mut url, "checksum");
     let file = workdir.download(&with_login(workdir, url))?;
     if let Some(expected) = checksum.as_deref().and_then(|it| it.rsplit(':').next()) {
-        let algorithm = [&SHA1_FOR_LEGACY_USE_ONLY, &SHA256, &SHA512].into_iter().find(|it| it.output_len() * 2 == expected.len());
-        let algorithm = algorithm.ok_or_else(|| Diagnostic::error("`checksum` must be a SHA-1, SHA-256 or SHA-512 hash"))?;
+        let algorithm = [&SHA1_FOR_LEGACY_USE_ONLY, &SHA256, &SHA512]
+            .into_iter()
+            .find(|it| it.output_len() * 2 == expected.len());
+        let algorithm = algorithm.ok_or_else(|| {
+            Diagnostic::error("`checksum` must be a SHA-1, SHA-256 or SHA-512 hash")
+        })?;
         if !hash::of_file(algorithm, file.path())?.eq_ignore_ascii_case(expected) {
             return Err(Diagnostic::error("the archive does not have the `checksum` in its URL"));
         }
@@ -111,33 +126,41 @@ fn referral(workdir: &Workdir, url: &Url) -> Result<String> {
     let mut asked = with_login(workdir, url.clone());
     asked.query_pairs_mut().append_pair("terraform-get", "1");
     let nothing = || {
-        Diagnostic::error(format!("there is no module at {}", shown(url)))
-            .hint("a repository needs `git::` in front, and an archive with no extension `?archive=zip`")
+        Diagnostic::error(format!("there is no module at {}", shown(url))).hint(
+            "a repository needs `git::` in front, and an archive with no extension `?archive=zip`",
+        )
     };
     let response = workdir.get(&asked, None)?.ok_or_else(nothing)?;
-    if let Some(location) = response.headers().get("x-terraform-get").and_then(|it| it.to_str().ok()) {
+    if let Some(location) =
+        response.headers().get("x-terraform-get").and_then(|it| it.to_str().ok())
+    {
         return Ok(location.to_owned());
     }
     let page = String::from_utf8_lossy(&body(response)?).replace('\'', "\"");
-    let tag = page.split(['<', '>']).find(|tag| tag.starts_with("meta") && tag.contains("\"terraform-get\""));
+    let tag = page
+        .split(['<', '>'])
+        .find(|tag| tag.starts_with("meta") && tag.contains("\"terraform-get\""));
     let content = tag.and_then(|tag| tag.split_once("content=\"")?.1.split('"').next());
     content.map(|it| it.replace("&amp;", "&")).ok_or_else(nothing)
 }
 
 fn clone(workdir: &Workdir, mut url: Url, into: &Path) -> Result<()> {
-    let (revision, depth, key) = (take(&mut url, "ref"), take(&mut url, "depth"), take(&mut url, "sshkey"));
+    let (revision, depth, key) =
+        (take(&mut url, "ref"), take(&mut url, "depth"), take(&mut url, "sshkey"));
     if revision.as_ref().is_some_and(|it| it.starts_with('-')) {
         return Err(Diagnostic::error("`ref` cannot start with a dash"));
     }
     let mut env = workdir.env.clone();
     let key_file = key.map(|key| write_key(&key)).transpose()?;
     if let Some(file) = &key_file {
-        let ssh = format!("{} -i \"$STEAD_GIT_KEY\"", env.non_empty("GIT_SSH_COMMAND").unwrap_or("ssh"));
+        let ssh =
+            format!("{} -i \"$STEAD_GIT_KEY\"", env.non_empty("GIT_SSH_COMMAND").unwrap_or("ssh"));
         env = env.with("STEAD_GIT_KEY", file.path().to_string_lossy()).with("GIT_SSH_COMMAND", ssh);
     }
     // A password or a token reaches git through its environment, and so stays out of the clone too.
     let with_secret = url.to_string();
-    if url.scheme().starts_with("http") && (url.password().is_some() || !url.username().is_empty()) {
+    if url.scheme().starts_with("http") && (url.password().is_some() || !url.username().is_empty())
+    {
         let _ = (url.set_username(""), url.set_password(None));
         let count: usize = env.get("GIT_CONFIG_COUNT").and_then(|it| it.parse().ok()).unwrap_or(0);
         env = env
@@ -148,13 +171,16 @@ fn clone(workdir: &Workdir, mut url: Url, into: &Path) -> Result<()> {
     let git = |arguments: &[&str]| {
         let mut command = Command::new("git");
         // Set for a hook of another repository, these would lead git there.
-        let own = env.iter().filter(|it| !matches!(it.0, "GIT_DIR" | "GIT_WORK_TREE" | "GIT_INDEX_FILE"));
+        let own =
+            env.iter().filter(|it| !matches!(it.0, "GIT_DIR" | "GIT_WORK_TREE" | "GIT_INDEX_FILE"));
         command.args(arguments).current_dir(into).env_clear().envs(own).stdin(Stdio::null());
         let output = command.output().map_err(|error| {
-            Diagnostic::io("run", Path::new("git"), &error).hint("a module in a repository needs git")
+            Diagnostic::io("run", Path::new("git"), &error)
+                .hint("a module in a repository needs git")
         })?;
         let said = String::from_utf8_lossy(&output.stderr).replace(&with_secret, url.as_str());
-        let failure = || Diagnostic::error(format!("`git {}` failed", arguments[0])).detail(said.trim());
+        let failure =
+            || Diagnostic::error(format!("`git {}` failed", arguments[0])).detail(said.trim());
         if output.status.success() { Ok(()) } else { Err(failure()) }
     };
     std::fs::create_dir(into).map_err(|error| Diagnostic::io("make", into, &error))?;
@@ -174,6 +200,7 @@ fn clone(workdir: &Workdir, mut url: Url, into: &Path) -> Result<()> {
 fn write_key(encoded: &str) -> Result<tempfile::NamedTempFile> {
     let key = BASE64_STANDARD.decode(encoded.replace(' ', "+"));
     let key = key.map_err(|_| Diagnostic::error("`sshkey` must be a private key in base64"))?;
-    let file = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
+    let file =
+        tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
     file.map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), &error))
 }

@@ -63,10 +63,12 @@ impl Workdir {
         let constraints = call.constraints(source.as_ref().ok())?;
         // A damaged manifest costs no more than fetching the modules again.
         let text = Source::read(&self.manifest_path()).ok();
-        let manifest: Manifest = text.and_then(|it| serde_json::from_str(it.text()).ok()).unwrap_or_default();
+        let manifest: Manifest =
+            text.and_then(|it| serde_json::from_str(it.text()).ok()).unwrap_or_default();
         // Terraform spells the default registry otherwise.
         let spelling = |text: &str| stead_provider::short_source(text).to_owned();
-        let wanted = spelling(&source.as_ref().map_or_else(|_| call.source.to_owned(), ToString::to_string));
+        let wanted =
+            spelling(&source.as_ref().map_or_else(|_| call.source.to_owned(), ToString::to_string));
         let record = manifest.modules.into_iter().flatten().find(|record| {
             let version = record.version.as_ref().and_then(|it| it.parse().ok());
             (record.key.as_str(), &spelling(&record.source)) == (call.key, &wanted)
@@ -83,8 +85,13 @@ impl Workdir {
         }
         match self.current(call)? {
             Some(record) => Ok(record.dir),
-            None if call.source.starts_with('/') && Path::new(call.source).is_dir() => Ok(call.source.to_owned()),
-            None => Err(Diagnostic::error("this module is not installed with this `source` and `version`").hint("run `stead init`")),
+            None if call.source.starts_with('/') && Path::new(call.source).is_dir() => {
+                Ok(call.source.to_owned())
+            }
+            None => Err(Diagnostic::error(
+                "this module is not installed with this `source` and `version`",
+            )
+            .hint("run `stead init`")),
         }
     }
 }
@@ -113,7 +120,9 @@ impl ModuleInstaller {
         } else {
             match self.workdir.current(call)? {
                 Some(record) if !self.upgrade => record,
-                _ => self.fetch(call).map_err(|error| error.context(format!("cannot install module.{}", call.key)))?,
+                _ => self.fetch(call).map_err(|error| {
+                    error.context(format!("cannot install module.{}", call.key))
+                })?,
             }
         };
         let dir = record.dir.clone();
@@ -128,8 +137,14 @@ impl ModuleInstaller {
             return Ok(());
         }
         let old = Source::read(&path).ok().filter(|_| !whole);
-        let old: Manifest = old.and_then(|it| serde_json::from_str(it.text()).ok()).unwrap_or_default();
-        for record in old.modules.into_iter().flatten().chain([Record { dir: ".".to_owned(), ..Record::default() }]) {
+        let old: Manifest =
+            old.and_then(|it| serde_json::from_str(it.text()).ok()).unwrap_or_default();
+        for record in old
+            .modules
+            .into_iter()
+            .flatten()
+            .chain([Record { dir: ".".to_owned(), ..Record::default() }])
+        {
             records.entry(record.key.clone()).or_insert(record);
         }
         let manifest = Manifest { modules: Some(records.into_values().collect()) };
@@ -152,12 +167,16 @@ impl ModuleInstaller {
         let earlier = lock(&self.fetched).get(&address).cloned().filter(|it| !it.0.is_symlink());
         let referred = match earlier {
             Some((other, referred)) => {
-                files::copy_folder(&other, &staging.path()).map_err(|error| Diagnostic::io("copy", &other, &error))?;
+                files::copy_folder(&other, &staging.path())
+                    .map_err(|error| Diagnostic::io("copy", &other, &error))?;
                 referred
             }
             None => fetch::fetch(&self.workdir, &address, &staging)?,
         };
-        let subdir = resolve(&staging.path(), &clean_subdir(&format!("{referred}/{inner}/{}", source.subdir))?)?;
+        let subdir = resolve(
+            &staging.path(),
+            &clean_subdir(&format!("{referred}/{inner}/{}", source.subdir))?,
+        )?;
         staging.commit()?;
         let from = match (&source.package, &version) {
             (Package::Registry(host, path), Some(version)) => format!("{host}/{path} {version}"),
@@ -165,7 +184,8 @@ impl ModuleInstaller {
         };
         self.report.step(&format!("installed module.{} from {from}", call.key));
         lock(&self.fetched).insert(address, (target, referred));
-        let dir = home.join(subdir).components().collect::<PathBuf>().to_string_lossy().into_owned();
+        let dir =
+            home.join(subdir).components().collect::<PathBuf>().to_string_lossy().into_owned();
         Ok(Record { key: call.key.to_owned(), source: source.to_string(), version, dir })
     }
 
@@ -173,21 +193,39 @@ impl ModuleInstaller {
     fn choose(&self, host: &str, path: &str, constraints: &Constraints) -> Result<String> {
         let url = join(&self.workdir.service(host, "modules.v1")?, &format!("./{path}/versions"))?;
         let found = self.workdir.get_json::<serde_json::Value>(&url, host)?;
-        let (_, found) = found.ok_or_else(|| Diagnostic::error(format!("{host} has no module `{path}`")))?;
-        let texts = found["modules"][0]["versions"].as_array().into_iter().flatten().filter_map(|it| it["version"].as_str());
-        let offered: BTreeMap<Version, &str> = texts.filter_map(|text| Some((text.parse().ok()?, text))).collect();
-        constraints.newest(offered.keys()).map(|version| offered[version].to_owned()).ok_or_else(|| {
-            let newest = offered.values().last().unwrap_or(&"missing");
-            Diagnostic::error(format!("`{path}` has no release for `{constraints}`")).detail(format!("The newest is {newest}."))
-        })
+        let (_, found) =
+            found.ok_or_else(|| Diagnostic::error(format!("{host} has no module `{path}`")))?;
+        let texts = found["modules"][0]["versions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|it| it["version"].as_str());
+        let offered: BTreeMap<Version, &str> =
+            texts.filter_map(|text| Some((text.parse().ok()?, text))).collect();
+        constraints.newest(offered.keys()).map(|version| offered[version].to_owned()).ok_or_else(
+            || {
+                let newest = offered.values().last().unwrap_or(&"missing");
+                Diagnostic::error(format!("`{path}` has no release for `{constraints}`"))
+                    .detail(format!("The newest is {newest}."))
+            },
+        )
     }
 
     fn locate(&self, host: &str, path: &str, version: &str) -> Result<(String, String)> {
-        let url = join(&self.workdir.service(host, "modules.v1")?, &format!("./{path}/{version}/download"))?;
-        let nowhere = || Diagnostic::error(format!("{host} does not say where `{path}` {version} is"));
+        let url = join(
+            &self.workdir.service(host, "modules.v1")?,
+            &format!("./{path}/{version}/download"),
+        )?;
+        let nowhere =
+            || Diagnostic::error(format!("{host} does not say where `{path}` {version} is"));
         let response = self.workdir.get(&url, Some(host))?.ok_or_else(nowhere)?;
-        let header = response.headers().get("x-terraform-get").and_then(|it| it.to_str().ok()).map(str::to_owned);
-        let answer: serde_json::Value = serde_json::from_slice(&body(response)?).unwrap_or_default();
+        let header = response
+            .headers()
+            .get("x-terraform-get")
+            .and_then(|it| it.to_str().ok())
+            .map(str::to_owned);
+        let answer: serde_json::Value =
+            serde_json::from_slice(&body(response)?).unwrap_or_default();
         fetch::follow(&url, answer["location"].as_str().or(header.as_deref()).ok_or_else(nowhere)?)
     }
 }
@@ -203,7 +241,9 @@ fn resolve(package: &Path, subdir: &str) -> Result<PathBuf> {
         names.retain(|name| package.join(&done).join(name).is_dir());
         match &names[..] {
             [name] => Ok(done.join(name)),
-            _ => Err(Diagnostic::error(format!("the package has no folder `{subdir}`, or several"))),
+            _ => {
+                Err(Diagnostic::error(format!("the package has no folder `{subdir}`, or several")))
+            }
         }
     })
 }

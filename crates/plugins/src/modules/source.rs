@@ -48,35 +48,58 @@ impl FromStr for ModuleSource {
     fn from_str(text: &str) -> Result<Self> {
         let (whole, query) = split_query(text);
         let start = whole.find("://").map_or(0, |at| at + 3);
-        let (address, subdir) = whole.split_at(whole[start..].find("//").map_or(whole.len(), |at| start + at));
+        let (address, subdir) =
+            whole.split_at(whole[start..].find("//").map_or(whole.len(), |at| start + at));
         let mut subdir = subdir.to_owned();
         let (forced, address) = match address.split_once("::") {
-            Some((kind, rest)) if kind.chars().all(|c| c.is_ascii_alphanumeric()) => (Some(kind), rest),
+            Some((kind, rest)) if kind.chars().all(|c| c.is_ascii_alphanumeric()) => {
+                (Some(kind), rest)
+            }
             _ => (None, address),
         };
         let parts: Vec<&str> = address.split('/').collect();
-        let is_plain = |parts: &[&str]| parts.iter().all(|it| is_name(it) && !it.contains(['.', ':']));
+        let is_plain =
+            |parts: &[&str]| parts.iter().all(|it| is_name(it) && !it.contains(['.', ':']));
         let package = match (forced, &parts[..]) {
-            (Some(kind), _) if !matches!(kind, "git" | "http" | "https" | "file") => return Err(unsupported(kind)),
+            (Some(kind), _) if !matches!(kind, "git" | "http" | "https" | "file") => {
+                return Err(unsupported(kind));
+            }
             _ if address.starts_with("oci://") => return Err(unsupported("oci")),
-            _ if address.contains("://") => Package::Remote(format!("{}{query}", &whole[..whole.len() - subdir.len()])),
+            _ if address.contains("://") => {
+                Package::Remote(format!("{}{query}", &whole[..whole.len() - subdir.len()]))
+            }
             (_, ["", ..]) => {
                 let forced = forced.map(|kind| format!("{kind}::")).unwrap_or_default();
-                let path = url::Url::from_file_path(address).map_or_else(|()| format!("file://{address}"), String::from);
+                let path = url::Url::from_file_path(address)
+                    .map_or_else(|()| format!("file://{address}"), String::from);
                 Package::Remote(format!("{forced}{path}{query}"))
             }
             (_, [host, owner, name, rest @ ..]) if FORGES.contains(host) => {
                 subdir = rest.join("/") + &subdir;
-                Package::Remote(format!("git::https://{host}/{owner}/{}.git{query}", name.trim_end_matches(".git")))
+                Package::Remote(format!(
+                    "git::https://{host}/{owner}/{}.git{query}",
+                    name.trim_end_matches(".git")
+                ))
             }
             (None, [_, _, _]) if query.is_empty() && is_plain(&parts) => {
                 Package::Registry(PUBLIC_REGISTRIES[0].to_owned(), address.to_owned())
             }
-            (None, [host, rest @ ..]) if query.is_empty() && is_name(host) && host.contains('.') && rest.len() == 3 && is_plain(rest) => {
+            (None, [host, rest @ ..])
+                if query.is_empty()
+                    && is_name(host)
+                    && host.contains('.')
+                    && rest.len() == 3
+                    && is_plain(rest) =>
+            {
                 Package::Registry(host.to_lowercase(), rest.join("/"))
             }
-            _ => match address.split_once(':').filter(|it| it.0.starts_with("git@") || forced == Some("git") && it.0.contains('@')) {
-                Some((login, path)) => Package::Remote(format!("git::ssh://{login}/{}{query}", path.trim_start_matches('/'))),
+            _ => match address.split_once(':').filter(|it| {
+                it.0.starts_with("git@") || forced == Some("git") && it.0.contains('@')
+            }) {
+                Some((login, path)) => Package::Remote(format!(
+                    "git::ssh://{login}/{}{query}",
+                    path.trim_start_matches('/')
+                )),
                 None if address.contains(".amazonaws.com/") => return Err(unsupported("s3")),
                 None if address.contains("googleapis.com/") => return Err(unsupported("gcs")),
                 None => {

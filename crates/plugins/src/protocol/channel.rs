@@ -35,7 +35,8 @@ pub(super) struct Channel {
 
 impl Channel {
     pub(super) fn connect(socket: &Path) -> Result<Self, Box<dyn Error>> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let stream = runtime.block_on(tokio::net::UnixStream::connect(socket))?;
         let mut builder = h2::client::Builder::new();
         builder.initial_window_size(WINDOW).initial_connection_window_size(WINDOW);
@@ -45,8 +46,14 @@ impl Channel {
     }
 
     /// `tick` is called now and then while the answer is outstanding.
-    pub(super) fn call(&self, method: &str, request: &[u8], tick: &dyn Fn()) -> Result<Vec<u8>, Failure> {
-        let mut answer = pin!(exchange(self.sender.clone(), method.to_owned(), frame(request), true));
+    pub(super) fn call(
+        &self,
+        method: &str,
+        request: &[u8],
+        tick: &dyn Fn(),
+    ) -> Result<Vec<u8>, Failure> {
+        let mut answer =
+            pin!(exchange(self.sender.clone(), method.to_owned(), frame(request), true));
         loop {
             match self.runtime.block_on(async { tokio::time::timeout(TICK, &mut answer).await }) {
                 Ok(answer) => return answer,
@@ -66,7 +73,12 @@ fn frame(message: &[u8]) -> Bytes {
     [&[0], &length[..], message].concat().into()
 }
 
-async fn exchange(sender: SendRequest<Bytes>, method: String, body: Bytes, keep: bool) -> Result<Vec<u8>, Failure> {
+async fn exchange(
+    sender: SendRequest<Bytes>,
+    method: String,
+    body: Bytes,
+    keep: bool,
+) -> Result<Vec<u8>, Failure> {
     let request = http::Request::post(format!("http://localhost/{method}"))
         .header("content-type", "application/grpc")
         .header("te", "trailers")

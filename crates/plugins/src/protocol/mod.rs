@@ -112,7 +112,9 @@ fn abilities() -> Request {
 }
 
 fn lease(answer: Message<'_>, private: u64) -> Lease {
-    let renew_at = answer.find(2).and_then(|at| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(at.number(1))));
+    let renew_at = answer
+        .find(2)
+        .and_then(|at| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(at.number(1))));
     Lease { private: answer.get(private).0.to_vec(), renew_at }
 }
 
@@ -120,12 +122,14 @@ impl Plugin {
     /// Starts the plugin to learn its schema.
     pub(crate) fn describe(launch: Launch) -> Result<Self> {
         let (process, cancel) = (Process::start(&launch)?, Cancel::default());
-        let answer = Answer::new(process.call(DESCRIBE, &[], &cancel)?, DESCRIBE, Call::new(&cancel, &()));
+        let answer =
+            Answer::new(process.call(DESCRIBE, &[], &cancel)?, DESCRIBE, Call::new(&cancel, &()));
         let described = match answer.errors.0.into_iter().next() {
             Some(problem) => Err(problem.diagnostic),
             None => schema::read(Message(&answer.bytes), process.protocol),
         };
-        let described = described.map_err(|it| it.context(format!("the schema of {}", launch.name)))?;
+        let described =
+            described.map_err(|it| it.context(format!("the schema of {}", launch.name)))?;
         Ok(Self { process: Ok(process).into(), ..Self::new(launch.into(), described.into()) })
     }
 
@@ -153,7 +157,8 @@ impl Plugin {
             }
             Ok(process)
         });
-        let bytes = process.as_ref().map_err(Clone::clone)?.call(method, &request.0, call.cancel)?;
+        let bytes =
+            process.as_ref().map_err(Clone::clone)?.call(method, &request.0, call.cancel)?;
         Ok(Answer::new(bytes, method, call))
     }
 
@@ -173,11 +178,18 @@ impl Plugin {
             (packed, _) => values::unpack(packed, ty),
         };
         let name = &self.launch.name;
-        value.ok_or_else(|| Diagnostic::error(format!("the answer of {name} does not fit its schema")))
+        value.ok_or_else(|| {
+            Diagnostic::error(format!("the answer of {name} does not fit its schema"))
+        })
     }
 
     /// `None` for a null.
-    fn object(&self, block: &Block, answer: Message<'_>, [value, private]: [u64; 2]) -> Result<Option<Object>> {
+    fn object(
+        &self,
+        block: &Block,
+        answer: Message<'_>,
+        [value, private]: [u64; 2],
+    ) -> Result<Option<Object>> {
         let value = block.normalized(&self.value(answer.get(value), block.ty())?);
         Ok((!value.is_null()).then(|| Object { value, private: answer.get(private).0.to_vec() }))
     }
@@ -191,7 +203,12 @@ impl Plugin {
     }
 
     /// The part that planning and applying share. What is missing is null.
-    fn change(&self, type_name: &str, values: [Option<&Value>; 3], private: &[u8]) -> Result<Request> {
+    fn change(
+        &self,
+        type_name: &str,
+        values: [Option<&Value>; 3],
+        private: &[u8],
+    ) -> Result<Request> {
         let ty = self.block(Mode::Managed, type_name)?.ty();
         let [prior, new, config] = values.map(|value| dynamic(value.unwrap_or(&Value::NULL), ty));
         Ok(about(type_name).bytes(2, prior).bytes(3, new).bytes(4, config).bytes(5, private))
@@ -202,7 +219,12 @@ impl Plugin {
     }
 
     /// Gives what the plugin wants to be told when it deletes.
-    fn plan_deletion(&self, type_name: &str, prior: &Object, call: Call<'_>) -> Result<Vec<u8>, Problems> {
+    fn plan_deletion(
+        &self,
+        type_name: &str,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Vec<u8>, Problems> {
         if !self.described.plans_destroys {
             return Ok(prior.private.clone());
         }
@@ -210,14 +232,21 @@ impl Plugin {
         Ok(Message(&self.send_plan(request, call)?).get(3).0.to_vec())
     }
 
-    fn send_apply(&self, type_name: &str, request: &Request, call: Call<'_>) -> Result<Option<Object>, ApplyFailure> {
-        let Answer { bytes, errors } = self.send(method("ApplyResourceChange", 3), request, call)?;
+    fn send_apply(
+        &self,
+        type_name: &str,
+        request: &Request,
+        call: Call<'_>,
+    ) -> Result<Option<Object>, ApplyFailure> {
+        let Answer { bytes, errors } =
+            self.send(method("ApplyResourceChange", 3), request, call)?;
         self.note_legacy(type_name, Message(&bytes).is_on(4));
         let object = self.object(self.block(Mode::Managed, type_name)?, Message(&bytes), [1, 2]);
         if errors.0.is_empty() {
             return Ok(object?);
         }
-        let object = object.ok().flatten().map(|it| Object { value: it.value.unknown_as_null(), ..it });
+        let object =
+            object.ok().flatten().map(|it| Object { value: it.value.unknown_as_null(), ..it });
         Err(ApplyFailure { problems: errors, object })
     }
 
@@ -233,16 +262,27 @@ impl Provider for Plugin {
 
     fn validate_provider(&self, config: &Value, call: Call<'_>) -> Result<(), Problems> {
         let request = Request::default().bytes(1, dynamic(config, self.schema().provider.ty()));
-        self.send(Method("PrepareProviderConfig", "ValidateProviderConfig", 2), &request, call)?.ok().map(drop)
+        self.send(Method("PrepareProviderConfig", "ValidateProviderConfig", 2), &request, call)?
+            .ok()
+            .map(drop)
     }
 
-    fn validate(&self, mode: Mode, type_name: &str, config: &Value, call: Call<'_>) -> Result<(), Problems> {
+    fn validate(
+        &self,
+        mode: Mode,
+        type_name: &str,
+        config: &Value,
+        call: Call<'_>,
+    ) -> Result<(), Problems> {
         let request = about(type_name).bytes(2, dynamic(config, self.block(mode, type_name)?.ty()));
         let (method, request) = match mode {
-            Mode::Managed => {
-                (Method("ValidateResourceTypeConfig", "ValidateResourceConfig", 1), request.bytes(3, abilities()))
+            Mode::Managed => (
+                Method("ValidateResourceTypeConfig", "ValidateResourceConfig", 1),
+                request.bytes(3, abilities()),
+            ),
+            Mode::Data => {
+                (Method("ValidateDataSourceConfig", "ValidateDataResourceConfig", 1), request)
             }
-            Mode::Data => (Method("ValidateDataSourceConfig", "ValidateDataResourceConfig", 1), request),
             Mode::Ephemeral => (method("ValidateEphemeralResourceConfig", 1), request),
         };
         self.send(method, &request, call)?.ok().map(drop)
@@ -272,7 +312,12 @@ impl Provider for Plugin {
         Ok(self.some_object(&schema.block, Message(&answer), [1, 0])?.value)
     }
 
-    fn read(&self, type_name: &str, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {
+    fn read(
+        &self,
+        type_name: &str,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Option<Object>, Problems> {
         let block = self.block(Mode::Managed, type_name)?;
         let request = about(type_name).bytes(2, dynamic(&prior.value, block.ty()));
         let request = request.bytes(3, &prior.private).bytes(5, abilities());
@@ -288,17 +333,27 @@ impl Provider for Plugin {
         let answer = Message(&bytes);
         self.note_legacy(type_name, answer.is_on(5));
         let object = self.some_object(self.block(Mode::Managed, type_name)?, answer, [1, 3])?;
-        Ok(Planned { object, requires_replace: answer.all(2).map(path).collect(), notes: Vec::new() })
+        Ok(Planned {
+            object,
+            requires_replace: answer.all(2).map(path).collect(),
+            notes: Vec::new(),
+        })
     }
 
-    fn plan_destroy(&self, type_name: &str, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        type_name: &str,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         self.plan_deletion(type_name, prior, call).map(|_| Vec::new())
     }
 
     fn apply(&self, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
         let ApplyRequest { type_name, prior, planned, config, .. } = *request;
         let values = [prior.map(|it| &it.value), Some(&planned.value), Some(config)];
-        let made = self.send_apply(type_name, &self.change(type_name, values, &planned.private)?, call)?;
+        let made =
+            self.send_apply(type_name, &self.change(type_name, values, &planned.private)?, call)?;
         Ok(made.ok_or_else(|| self.no_object())?)
     }
 
@@ -306,11 +361,19 @@ impl Provider for Plugin {
         let private = self.plan_deletion(type_name, prior, Call::new(call.cancel, &()))?;
         let request = self.change(type_name, [Some(&prior.value), None, None], &private)?;
         let Some(object) = self.send_apply(type_name, &request, call)? else { return Ok(()) };
-        let error = Diagnostic::error(format!("the plugin {} says that the object is still there", self.launch.name));
+        let error = Diagnostic::error(format!(
+            "the plugin {} says that the object is still there",
+            self.launch.name
+        ));
         Err(ApplyFailure { problems: error.into(), object: Some(object) })
     }
 
-    fn read_data(&self, type_name: &str, config: &Value, call: Call<'_>) -> Result<Value, Problems> {
+    fn read_data(
+        &self,
+        type_name: &str,
+        config: &Value,
+        call: Call<'_>,
+    ) -> Result<Value, Problems> {
         let block = self.block(Mode::Data, type_name)?;
         let request = about(type_name).bytes(2, dynamic(config, block.ty())).bytes(4, abilities());
         let answer = self.send(method("ReadDataSource", 2), &request, call)?.ok()?;
@@ -332,14 +395,23 @@ impl Provider for Plugin {
             .bytes(5, request.type_name)
             .bytes(6, request.private);
         let answer = self.send(method("MoveResourceState", 2), &message, call)?.ok()?;
-        Ok(self.some_object(self.block(Mode::Managed, request.type_name)?, Message(&answer), [1, 3])?)
+        Ok(self.some_object(
+            self.block(Mode::Managed, request.type_name)?,
+            Message(&answer),
+            [1, 3],
+        )?)
     }
 
     fn is_legacy(&self, type_name: &str) -> bool {
         lock(&self.legacy_types).contains(type_name)
     }
 
-    fn open_ephemeral(&self, type_name: &str, config: &Value, call: Call<'_>) -> Result<Opened, Problems> {
+    fn open_ephemeral(
+        &self,
+        type_name: &str,
+        config: &Value,
+        call: Call<'_>,
+    ) -> Result<Opened, Problems> {
         let block = self.block(Mode::Ephemeral, type_name)?;
         let request = about(type_name).bytes(2, dynamic(config, block.ty())).bytes(3, abilities());
         let answer = self.send(method("OpenEphemeralResource", 1), &request, call)?.ok()?;
@@ -347,13 +419,28 @@ impl Provider for Plugin {
         Ok(Opened { value, lease: lease(Message(&answer), 4) })
     }
 
-    fn renew_ephemeral(&self, type_name: &str, private: &[u8], call: Call<'_>) -> Result<Lease, Problems> {
+    fn renew_ephemeral(
+        &self,
+        type_name: &str,
+        private: &[u8],
+        call: Call<'_>,
+    ) -> Result<Lease, Problems> {
         let request = about(type_name).bytes(2, private);
-        Ok(lease(Message(&self.send(method("RenewEphemeralResource", 1), &request, call)?.ok()?), 3))
+        Ok(lease(
+            Message(&self.send(method("RenewEphemeralResource", 1), &request, call)?.ok()?),
+            3,
+        ))
     }
 
-    fn close_ephemeral(&self, type_name: &str, private: &[u8], call: Call<'_>) -> Result<(), Problems> {
-        self.send(method("CloseEphemeralResource", 1), &about(type_name).bytes(2, private), call)?.ok().map(drop)
+    fn close_ephemeral(
+        &self,
+        type_name: &str,
+        private: &[u8],
+        call: Call<'_>,
+    ) -> Result<(), Problems> {
+        self.send(method("CloseEphemeralResource", 1), &about(type_name).bytes(2, private), call)?
+            .ok()
+            .map(drop)
     }
 
     fn function(&self, name: &str) -> Option<Arc<Function>> {
@@ -366,11 +453,14 @@ impl Provider for Plugin {
     }
 
     fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {
-        let function = self.function(name).ok_or_else(|| format!("there is no function `{name}`"))?;
+        let function =
+            self.function(name).ok_or_else(|| format!("there is no function `{name}`"))?;
         let parameters = function.parameters.iter().chain(function.variadic.iter().cycle());
         let pairs = arguments.iter().zip(parameters);
-        let request = pairs.fold(about(name), |request, (value, it)| request.bytes(2, dynamic(value, &it.ty)));
-        let bytes = self.send_quietly(method("CallFunction", 0), &request).map_err(|it| it.to_string())?;
+        let request = pairs
+            .fold(about(name), |request, (value, it)| request.bytes(2, dynamic(value, &it.ty)));
+        let bytes =
+            self.send_quietly(method("CallFunction", 0), &request).map_err(|it| it.to_string())?;
         let answer = Message(&bytes);
         if let Some(error) = answer.find(2) {
             let argument = error.find(2).and_then(|_| error.number(2).try_into().ok());

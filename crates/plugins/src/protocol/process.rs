@@ -59,8 +59,12 @@ impl Watchdog {
         let sockets = TempDir::with_prefix_in("stead-", parent)?;
         std::fs::set_permissions(&sockets, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", WATCHDOG, "stead-plugin-watchdog"]).arg(sockets.path()).process_group(0);
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        command
+            .args(["-c", WATCHDOG, "stead-plugin-watchdog"])
+            .arg(sockets.path())
+            .process_group(0);
+        let child =
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Self(child, sockets))
     }
 }
@@ -104,7 +108,9 @@ impl Group {
         loop {
             let status = lock(&self.plugin).try_wait().ok().flatten();
             // The reader of its errors holds the other reference.
-            if status.is_some() && Arc::strong_count(&self.last_words) == 1 || started.elapsed() > EXIT_TIMEOUT {
+            if status.is_some() && Arc::strong_count(&self.last_words) == 1
+                || started.elapsed() > EXIT_TIMEOUT
+            {
                 return status;
             }
             std::thread::sleep(Duration::from_millis(1));
@@ -126,7 +132,10 @@ impl Drop for Group {
     }
 }
 
-fn drain(stream: Option<impl Read + Send + 'static>, mut take: impl FnMut(String) + Send + 'static) {
+fn drain(
+    stream: Option<impl Read + Send + 'static>,
+    mut take: impl FnMut(String) + Send + 'static,
+) {
     let Some(stream) = stream else { return };
     std::thread::spawn(move || {
         for line in BufReader::new(stream).split(b'\n').map_while(Result::ok) {
@@ -149,9 +158,11 @@ fn note(last_words: &mut Vec<String>, line: String) {
 impl Process {
     pub(super) fn start(launch: &Launch) -> Result<Self> {
         let (group, first_line) = Group::start(launch).map_err(|error| {
-            Diagnostic::io("start", &launch.program, &error).hint("it must be a program for this system")
+            Diagnostic::io("start", &launch.program, &error)
+                .hint("it must be a program for this system")
         })?;
-        let line = first_line.recv_timeout(START_TIMEOUT).map_err(|_| group.failure("did not start"))?;
+        let line =
+            first_line.recv_timeout(START_TIMEOUT).map_err(|_| group.failure("did not start"))?;
         let name = &launch.name;
         let (protocol, socket) = match line.split('|').collect::<Vec<_>>()[..] {
             ["1", "5", "unix", socket, "grpc", ..] => (Protocol::V5, Path::new(socket)),
@@ -160,7 +171,12 @@ impl Process {
                 let error = format!("the plugin {name} speaks protocol {version}, and not 5 or 6");
                 return Err(Diagnostic::error(error).hint("ask for a newer version of it"));
             }
-            _ => return Err(Diagnostic::error(format!("{} is not a provider plugin", launch.program.display()))),
+            _ => {
+                return Err(Diagnostic::error(format!(
+                    "{} is not a provider plugin",
+                    launch.program.display()
+                )));
+            }
         };
         let channel = Channel::connect(socket)
             .map_err(|error| group.failure(&format!("cannot be reached: {error}")))?;

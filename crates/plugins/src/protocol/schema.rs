@@ -64,7 +64,8 @@ fn nesting(message: Message<'_>) -> Result<Nesting> {
 
 fn nested_block(message: Message<'_>, protocol: Protocol) -> Result<(String, Field)> {
     let limit = |field| usize::try_from(message.number(field)).unwrap_or_default();
-    let field = nested(Syntax::Block, nesting(message)?, block(message.get(2), protocol)?).min(limit(4));
+    let field =
+        nested(Syntax::Block, nesting(message)?, block(message.get(2), protocol)?).min(limit(4));
     Ok((message.text(1), if limit(5) > 0 { field.max(limit(5)) } else { field }))
 }
 
@@ -75,7 +76,11 @@ fn attribute(message: Message<'_>, protocol: Protocol) -> Result<(String, Field)
     let mut field = match message.find(10).filter(|_| protocol == Protocol::V6) {
         Some(object) => {
             let members = object.all(1).map(|it| attribute(it, protocol));
-            nested(Syntax::Attribute, nesting(object)?, Block::new(members.collect::<Result<Vec<_>>>()?))
+            nested(
+                Syntax::Attribute,
+                nesting(object)?,
+                Block::new(members.collect::<Result<Vec<_>>>()?),
+            )
         }
         None if read_only => of_type(Type::from_json(&message.text(2))?),
         None => writable(Type::from_json(&message.text(2))?),
@@ -100,7 +105,10 @@ fn writable(ty: Type) -> Field {
     nested(Syntax::Either, nesting, Block::new(members))
 }
 
-pub(super) fn functions(answer: Message<'_>, field: u64) -> Result<BTreeMap<String, Arc<Function>>> {
+pub(super) fn functions(
+    answer: Message<'_>,
+    field: u64,
+) -> Result<BTreeMap<String, Arc<Function>>> {
     let parameter = |message: Message<'_>| {
         Ok(Parameter {
             name: message.text(1),

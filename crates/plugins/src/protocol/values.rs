@@ -109,20 +109,32 @@ impl<'a> Reader<'a> {
             Marker::U8 | Marker::U16 | Marker::U32 | Marker::U64 => {
                 Token::Number(self.unsigned(width(Marker::U8, 1))?.into())
             }
-            Marker::I8 | Marker::I16 | Marker::I32 | Marker::I64 => self.signed(width(Marker::I8, 1))?,
+            Marker::I8 | Marker::I16 | Marker::I32 | Marker::I64 => {
+                self.signed(width(Marker::I8, 1))?
+            }
             Marker::F32 => float(f32::from_bits(self.unsigned(4)?.try_into().ok()?).into())?,
             Marker::F64 => float(f64::from_bits(self.unsigned(8)?))?,
             Marker::FixStr(length) => Token::Bytes(self.0.split_off(..usize::from(length))?),
-            Marker::Str8 | Marker::Str16 | Marker::Str32 => Token::Bytes(self.sized(width(Marker::Str8, 1), 0)?),
-            Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => Token::Bytes(self.sized(width(Marker::Bin8, 1), 0)?),
+            Marker::Str8 | Marker::Str16 | Marker::Str32 => {
+                Token::Bytes(self.sized(width(Marker::Str8, 1), 0)?)
+            }
+            Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
+                Token::Bytes(self.sized(width(Marker::Bin8, 1), 0)?)
+            }
             Marker::FixArray(length) => Token::Array(length.into()),
-            Marker::Array16 | Marker::Array32 => Token::Array(self.length(width(Marker::Array16, 2))?),
+            Marker::Array16 | Marker::Array32 => {
+                Token::Array(self.length(width(Marker::Array16, 2))?)
+            }
             Marker::FixMap(length) => Token::Map(length.into()),
             Marker::Map16 | Marker::Map32 => Token::Map(self.length(width(Marker::Map16, 2))?),
             Marker::Ext8 | Marker::Ext16 | Marker::Ext32 => {
                 self.sized(width(Marker::Ext8, 1), 1).map(|_| Token::Unknown)?
             }
-            Marker::FixExt1 | Marker::FixExt2 | Marker::FixExt4 | Marker::FixExt8 | Marker::FixExt16 => {
+            Marker::FixExt1
+            | Marker::FixExt2
+            | Marker::FixExt4
+            | Marker::FixExt8
+            | Marker::FixExt16 => {
                 self.0.split_off(..=width(Marker::FixExt1, 1)).map(|_| Token::Unknown)?
             }
             Marker::Reserved => return None,
@@ -141,7 +153,9 @@ impl<'a> Reader<'a> {
             (Token::Unknown, _) => Value::unknown(ty.clone()),
             (Token::Bool(flag), Type::Bool) => flag.into(),
             (Token::Number(number), Type::Number) => number.into(),
-            (Token::Bytes(text), Type::Number) => Number::parse(std::str::from_utf8(text).ok()?)?.into(),
+            (Token::Bytes(text), Type::Number) => {
+                Number::parse(std::str::from_utf8(text).ok()?)?.into()
+            }
             (Token::Bytes(text), Type::String) => String::from_utf8_lossy(text).as_ref().into(),
             (Token::Array(2), Type::Dynamic) => {
                 let actual = Type::from_json(self.text()?).ok()?;
@@ -165,7 +179,9 @@ impl<'a> Reader<'a> {
                 let entries: Vec<_> = entries.collect::<Option<_>>()?;
                 match ty {
                     Type::Map(element) => Value::map(Type::clone(element), entries),
-                    Type::Object(object) if object.attributes().len() == length => Value::object(entries),
+                    Type::Object(object) if object.attributes().len() == length => {
+                        Value::object(entries)
+                    }
                     _ => return None,
                 }
             }
@@ -190,11 +206,15 @@ mod tests {
             1 => Value::unknown(Type::list(Type::Number)),
             2 => random.bool().into(),
             3 => (random.i64(..) >> random.u32(..64)).into(),
-            4 => Number::parse(["0.1", "-2.5", "1e30", "18446744073709551615"][random.usize(..4)]).unwrap().into(),
+            4 => Number::parse(["0.1", "-2.5", "1e30", "18446744073709551615"][random.usize(..4)])
+                .unwrap()
+                .into(),
             5 => "é".repeat(1 << random.u32(..17)).into(),
             6 => Value::NULL,
             7 => Value::tuple((0..length).map(|_| random_value(random, depth - 1))),
-            8 => Value::object((0..length).map(|n| (format!("k{n}"), random_value(random, depth - 1)))),
+            8 => Value::object(
+                (0..length).map(|n| (format!("k{n}"), random_value(random, depth - 1))),
+            ),
             9 => Value::set(Type::Number, (0..length).map(Value::from).collect::<Vec<Value>>()),
             _ => Value::map(Type::Bool, (0..length).map(|n| (n.to_string(), random.bool().into()))),
         }

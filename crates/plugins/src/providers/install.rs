@@ -24,17 +24,27 @@ pub struct InstallOptions {
 
 impl Workdir {
     /// The lock file is written only if all went well.
-    pub fn install(&self, needs: &[Need], options: &InstallOptions, report: &dyn Report) -> Result<(), Diagnostics> {
+    pub fn install(
+        &self,
+        needs: &[Need],
+        options: &InstallOptions,
+        report: &dyn Report,
+    ) -> Result<(), Diagnostics> {
         let old = Lock::read(&self.dir)?;
         let origins: Vec<_> = options.folders.iter().cloned().map(Origin::Folder).collect();
         let results = parallel_map(needs, DOWNLOADS_AT_ONCE, |need| {
-            let kept = || old.find(&need.address).map(|(address, pin)| (address.clone(), pin.clone()));
+            let kept =
+                || old.find(&need.address).map(|(address, pin)| (address.clone(), pin.clone()));
             if need.is_built_in {
                 report.step(&format!("{} is built in", need.address.short()));
                 return Ok(kept());
             }
             if let Some(folder) = self.dev_override(&need.address)? {
-                report.step(&format!("{} is taken from {}", need.address.short(), folder.display()));
+                report.step(&format!(
+                    "{} is taken from {}",
+                    need.address.short(),
+                    folder.display()
+                ));
                 return Ok(kept());
             }
             let job = Job::new(self, need, &origins, report)?;
@@ -47,7 +57,10 @@ impl Workdir {
             return Ok(());
         }
         if options.lock_is_readonly {
-            report.warn(Diagnostic::warning(format!("{} is out of date, and was left so", lock::NAME)));
+            report.warn(Diagnostic::warning(format!(
+                "{} is out of date, and was left so",
+                lock::NAME
+            )));
             return Ok(());
         }
         Ok(self.write_lock(&new, report)?)
@@ -68,10 +81,17 @@ impl Job<'_> {
     fn install(&self, lock: &Lock, options: &InstallOptions) -> Result<(Address, Pin)> {
         let (address, locked) = (&self.need.address, lock.find(&self.need.address));
         if options.lock_is_readonly && locked.is_none() {
-            return Err(Diagnostic::error(format!("it is not in {}, and -lockfile=readonly forbids adding it", lock::NAME)));
+            return Err(Diagnostic::error(format!(
+                "it is not in {}, and -lockfile=readonly forbids adding it",
+                lock::NAME
+            )));
         }
         let version = self.version(locked.map(|it| it.1).filter(|_| !options.upgrade))?;
-        let mut pin = Pin { version, constraints: self.need.constraints.canonical(), hashes: BTreeSet::new() };
+        let mut pin = Pin {
+            version,
+            constraints: self.need.constraints.canonical(),
+            hashes: BTreeSet::new(),
+        };
         let name = format!("{} {}", address.short(), pin.version);
         if let Some((locked_as, old)) = locked.filter(|it| it.1.version == pin.version) {
             if is_intact(&self.workdir.provider_folder(locked_as, &pin.version), &old.hashes) {
@@ -82,7 +102,10 @@ impl Job<'_> {
             if locked_as == address {
                 pin.hashes.clone_from(&old.hashes);
             } else if options.lock_is_readonly {
-                return Err(Diagnostic::error(format!("it is locked for {}, and -lockfile=readonly forbids changing that", locked_as.host())));
+                return Err(Diagnostic::error(format!(
+                    "it is locked for {}, and -lockfile=readonly forbids changing that",
+                    locked_as.host()
+                )));
             }
         }
         let assurance = self.put_in_place(&mut pin)?;
@@ -94,14 +117,20 @@ impl Job<'_> {
     fn put_in_place(&self, pin: &mut Pin) -> Result<String> {
         let (address, settings) = (&self.need.address, self.workdir.settings()?);
         let target = self.workdir.provider_folder(address, &pin.version);
-        let cached = settings.cache.as_ref().map(|root| root.join(address.folder(&pin.version, &platform())));
+        let cached = settings
+            .cache
+            .as_ref()
+            .map(|root| root.join(address.folder(&pin.version, &platform())));
         let from_cache = |folder: &Path, assurance: &str| Package {
             content: Content::Unpacked(folder.to_owned()),
             promised: Vec::new(),
             vouched: Vec::new(),
             assurance: assurance.to_owned(),
         };
-        let is_usable = |folder: &Path| is_intact(folder, &pin.hashes) || settings.trusts_cache && pin.hashes.is_empty() && folder.is_dir();
+        let is_usable = |folder: &Path| {
+            is_intact(folder, &pin.hashes)
+                || settings.trusts_cache && pin.hashes.is_empty() && folder.is_dir()
+        };
         let package = match &cached {
             Some(folder) if is_usable(folder) => from_cache(folder, "from the shared cache"),
             Some(folder) => {
@@ -119,7 +148,8 @@ impl Job<'_> {
         let staged = package.stage(target, &pin.hashes)?;
         let stem = self.need.address.file_stem();
         let program = files::program(&staged.staging.path(), &stem);
-        let program = program.ok_or_else(|| Diagnostic::error(format!("the package has no program `{stem}`")))?;
+        let program = program
+            .ok_or_else(|| Diagnostic::error(format!("the package has no program `{stem}`")))?;
         // An archive that was made on Windows has no modes.
         if package.content.archive().is_some() {
             let made = std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755));

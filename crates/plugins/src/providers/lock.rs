@@ -33,12 +33,16 @@ impl Lock {
         if !path.exists() {
             return Ok(lock);
         }
-        let advised = |error: Diagnostic| error.hint(format!("restore {NAME}, or delete it and run `stead init`"));
+        let advised = |error: Diagnostic| {
+            error.hint(format!("restore {NAME}, or delete it and run `stead init`"))
+        };
         let body = Source::read(&path).and_then(|source| parse_file(&source)).map_err(advised)?;
         for block in body.blocks.iter().filter(|block| &*block.kind == "provider") {
             let (address, pin) = entry(block).map_err(|error| advised(error.at(&block.header)))?;
             if lock.0.insert(address, pin).is_some() {
-                return Err(advised(Diagnostic::error("this provider is locked twice").at(&block.header)));
+                return Err(advised(
+                    Diagnostic::error("this provider is locked twice").at(&block.header),
+                ));
             }
         }
         Ok(lock)
@@ -46,17 +50,27 @@ impl Lock {
 
     /// The entry for `address`, or else that for the same provider in the other public registry.
     pub(crate) fn find(&self, address: &Address) -> Option<(&Address, &Pin)> {
-        self.0.get_key_value(address).or_else(|| self.0.iter().find(|it| it.0.short() == address.short()))
+        self.0
+            .get_key_value(address)
+            .or_else(|| self.0.iter().find(|it| it.0.short() == address.short()))
     }
 }
 
 fn entry(block: &Block) -> Result<(Address, Pin)> {
     let value = |name| block.body.attribute(name).map_or(Ok(Value::NULL), |it| it.expr.constant());
-    let (version, constraints, hashes) = (value("version")?, value("constraints")?, value("hashes")?);
+    let (version, constraints, hashes) =
+        (value("version")?, value("constraints")?, value("hashes")?);
     let hash = |item: &Value| item.as_str().map(str::to_owned);
-    let hashes = if hashes.is_null() { Some(BTreeSet::new()) } else { hashes.as_items().and_then(|it| it.iter().map(hash).collect()) };
-    let ([label], Some(version), Some(hashes)) = (&block.labels[..], version.as_str(), hashes) else {
-        return Err(Diagnostic::error("an entry needs an address, a `version` and a list of `hashes`"));
+    let hashes = if hashes.is_null() {
+        Some(BTreeSet::new())
+    } else {
+        hashes.as_items().and_then(|it| it.iter().map(hash).collect())
+    };
+    let ([label], Some(version), Some(hashes)) = (&block.labels[..], version.as_str(), hashes)
+    else {
+        return Err(Diagnostic::error(
+            "an entry needs an address, a `version` and a list of `hashes`",
+        ));
     };
     let constraints = constraints.as_str().unwrap_or_default().to_owned();
     Ok((label.text.parse()?, Pin { version: version.parse()?, constraints, hashes }))

@@ -46,10 +46,17 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// With no `origins` given, the CLI configuration says which.
-    fn new(workdir: &'a Workdir, need: &'a Need, origins: &[Origin], report: &'a dyn Report) -> Result<Self> {
+    fn new(
+        workdir: &'a Workdir,
+        need: &'a Need,
+        origins: &[Origin],
+        report: &'a dyn Report,
+    ) -> Result<Self> {
         let address = &need.address;
         let origins = match (origins, &workdir.settings()?.methods) {
-            ([], Some(methods)) => methods.iter().filter(|it| it.serves(address)).map(|it| it.origin.clone()).collect(),
+            ([], Some(methods)) => {
+                methods.iter().filter(|it| it.serves(address)).map(|it| it.origin.clone()).collect()
+            }
             ([], None) => {
                 let mut folders = implied_mirrors(&workdir.dir, &workdir.env);
                 folders.retain(|root| !files::names(&root.join(address.to_string())).is_empty());
@@ -62,7 +69,8 @@ impl<'a> Job<'a> {
     }
 
     fn not_found(&self, what: &str) -> Diagnostic {
-        let places: Vec<_> = self.origins.iter().map(|it| it.describe(&self.need.address)).collect();
+        let places: Vec<_> =
+            self.origins.iter().map(|it| it.describe(&self.need.address)).collect();
         if places.is_empty() {
             return Diagnostic::error("`provider_installation` names no way to get it");
         }
@@ -80,15 +88,24 @@ impl<'a> Job<'a> {
             offered.extend(origin.versions(self.workdir, address, self.report)?);
         }
         constraints.newest(&offered).cloned().ok_or_else(|| match offered.iter().max() {
-            Some(newest) => self.not_found(&format!("no release for `{constraints}`")).detail(format!("The newest is {newest}.")),
-            None => self.not_found("no such provider").hint("check its `source` in `required_providers`"),
+            Some(newest) => self
+                .not_found(&format!("no release for `{constraints}`"))
+                .detail(format!("The newest is {newest}.")),
+            None => self
+                .not_found("no such provider")
+                .hint("check its `source` in `required_providers`"),
         })
     }
 
     fn fetch(&self, version: &Version, platform: &str) -> Result<Package> {
-        let mut found = self.origins.iter().map(|it| it.fetch(self.workdir, &self.need.address, version, platform));
+        let mut found = self
+            .origins
+            .iter()
+            .map(|it| it.fetch(self.workdir, &self.need.address, version, platform));
         let first = found.find_map(Result::transpose);
-        first.unwrap_or_else(|| Err(self.not_found(&format!("no package of {version} for {platform}"))))
+        first.unwrap_or_else(|| {
+            Err(self.not_found(&format!("no package of {version} for {platform}")))
+        })
     }
 }
 
@@ -107,13 +124,24 @@ impl Package {
         let staging = Staging::beside(target)?;
         match (&self.content, self.content.archive()) {
             (Content::Unpacked(original), _) => staging.link_to(original)?,
-            (_, archive) => archive.iter().try_for_each(|it| archive::unpack(it, "zip", &staging.path()))?,
+            (_, archive) => {
+                archive.iter().try_for_each(|it| archive::unpack(it, "zip", &staging.path()))?
+            }
         }
         let hash = hash::of_folder(&staging.path())?;
-        let own: Vec<String> = self.content.archive().map(hash::of_archive).transpose()?.into_iter().chain([hash.clone()]).collect();
+        let own: Vec<String> = self
+            .content
+            .archive()
+            .map(hash::of_archive)
+            .transpose()?
+            .into_iter()
+            .chain([hash.clone()])
+            .collect();
         let kept: Vec<_> = own.iter().filter(|it| self.promised.contains(it)).collect();
         if kept.is_empty() && !self.promised.is_empty() {
-            return Err(Diagnostic::error("the archive does not have the checksum that the mirror gave"));
+            return Err(Diagnostic::error(
+                "the archive does not have the checksum that the mirror gave",
+            ));
         }
         if !locked.is_empty() && !own.iter().any(|it| locked.contains(it)) {
             return Err(Diagnostic::error(format!("the package has none of the hashes in {}", lock::NAME))

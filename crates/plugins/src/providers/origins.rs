@@ -88,7 +88,12 @@ impl Origin {
         }
     }
 
-    pub(super) fn versions(&self, workdir: &Workdir, address: &Address, report: &dyn Report) -> Result<Vec<Version>> {
+    pub(super) fn versions(
+        &self,
+        workdir: &Workdir,
+        address: &Address,
+        report: &dyn Report,
+    ) -> Result<Vec<Version>> {
         let texts: Vec<String> = match self {
             Self::Folder(root) => {
                 let prefix = format!("{}_", address.file_stem());
@@ -99,7 +104,10 @@ impl Origin {
                 files::names(&root.join(address.to_string())).into_iter().map(version).collect()
             }
             Self::Mirror(base) => {
-                let index = workdir.get_json::<Index>(&join(base, &format!("./{address}/index.json"))?, host(base))?;
+                let index = workdir.get_json::<Index>(
+                    &join(base, &format!("./{address}/index.json"))?,
+                    host(base),
+                )?;
                 index.into_iter().flat_map(|(_, index)| index.versions.into_keys()).collect()
             }
             Self::Registry => {
@@ -108,7 +116,13 @@ impl Origin {
                     return Ok(Vec::new());
                 };
                 for warning in found.warnings.into_iter().flatten() {
-                    report.warn(Diagnostic::warning(format!("the registry has a note on {}", address.short())).detail(warning));
+                    report.warn(
+                        Diagnostic::warning(format!(
+                            "the registry has a note on {}",
+                            address.short()
+                        ))
+                        .detail(warning),
+                    );
                 }
                 found.versions.into_iter().flatten().map(|release| release.version).collect()
             }
@@ -117,12 +131,19 @@ impl Origin {
     }
 
     /// `None` if it has no such package.
-    pub(super) fn fetch(&self, workdir: &Workdir, address: &Address, version: &Version, platform: &str) -> Result<Option<Package>> {
+    pub(super) fn fetch(
+        &self,
+        workdir: &Workdir,
+        address: &Address,
+        version: &Version,
+        platform: &str,
+    ) -> Result<Option<Package>> {
         let (content, promised) = match self {
             Self::Registry => return from_registry(workdir, address, version, platform),
             Self::Folder(root) => {
                 let unpacked = root.join(address.folder(version, platform));
-                let archive = root.join(address.to_string()).join(address.archive_name(version, platform));
+                let archive =
+                    root.join(address.to_string()).join(address.archive_name(version, platform));
                 match (unpacked.is_dir(), archive.is_file()) {
                     (true, _) => (Content::Unpacked(unpacked), Vec::new()),
                     (_, true) => (Content::Archive(archive), Vec::new()),
@@ -130,13 +151,20 @@ impl Origin {
                 }
             }
             Self::Mirror(base) => {
-                let found = workdir.get_json::<Archives>(&join(base, &format!("./{address}/{version}.json"))?, host(base))?;
+                let found = workdir.get_json::<Archives>(
+                    &join(base, &format!("./{address}/{version}.json"))?,
+                    host(base),
+                )?;
                 let Some((base, mut found)) = found else { return Ok(None) };
                 let Some(archive) = found.archives.remove(platform) else { return Ok(None) };
-                (Content::Downloaded(workdir.download(&join(&base, &archive.url)?)?), archive.hashes.unwrap_or_default())
+                (
+                    Content::Downloaded(workdir.download(&join(&base, &archive.url)?)?),
+                    archive.hashes.unwrap_or_default(),
+                )
             }
         };
-        let assurance = if promised.is_empty() { "unauthenticated" } else { "verified checksum" }.to_owned();
+        let assurance =
+            if promised.is_empty() { "unauthenticated" } else { "verified checksum" }.to_owned();
         Ok(Some(Package { content, promised, vouched: Vec::new(), assurance }))
     }
 }
@@ -145,36 +173,77 @@ fn registry_url(workdir: &Workdir, address: &Address, rest: &str) -> Result<Url>
     join(&workdir.service(address.host(), "providers.v1")?, &format!("./{}/{rest}", address.path()))
 }
 
-fn from_registry(workdir: &Workdir, address: &Address, version: &Version, platform: &str) -> Result<Option<Package>> {
-    let url = registry_url(workdir, address, &format!("{version}/download/{}", platform.replace('_', "/")))?;
-    let Some((base, download)) = workdir.get_json::<Download>(&url, address.host())? else { return Ok(None) };
+fn from_registry(
+    workdir: &Workdir,
+    address: &Address,
+    version: &Version,
+    platform: &str,
+) -> Result<Option<Package>> {
+    let url = registry_url(
+        workdir,
+        address,
+        &format!("{version}/download/{}", platform.replace('_', "/")),
+    )?;
+    let Some((base, download)) = workdir.get_json::<Download>(&url, address.host())? else {
+        return Ok(None);
+    };
     let protocols = download.protocols.as_deref().unwrap_or_default();
-    if !protocols.is_empty() && !protocols.iter().any(|it| matches!(it.split('.').next(), Some("5" | "6"))) {
-        return Err(Diagnostic::error(format!("it speaks protocol {}, and not 5 or 6", protocols.join(", "))));
+    if !protocols.is_empty()
+        && !protocols.iter().any(|it| matches!(it.split('.').next(), Some("5" | "6")))
+    {
+        return Err(Diagnostic::error(format!(
+            "it speaks protocol {}, and not 5 or 6",
+            protocols.join(", ")
+        )));
     }
     let sums = workdir.get_bytes(&join(&base, &download.shasums_url)?)?;
     let assurance = authenticate(workdir, address, &base, &download, &sums)?;
     let sums = String::from_utf8_lossy(&sums);
-    let listed = || sums.lines().filter_map(|line| line.split_once(' ')).map(|(sum, name)| (format!("zh:{sum}"), name.trim()));
+    let listed = || {
+        sums.lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(sum, name)| (format!("zh:{sum}"), name.trim()))
+    };
     let file = workdir.download(&join(&base, &download.url)?)?;
     let actual = hash::of_archive(file.path())?;
-    if actual != format!("zh:{}", download.shasum) || !listed().any(|it| it == (actual.clone(), &*download.filename)) {
-        return Err(Diagnostic::error("the archive does not have the checksum that its publisher gave"));
+    if actual != format!("zh:{}", download.shasum)
+        || !listed().any(|it| it == (actual.clone(), &*download.filename))
+    {
+        return Err(Diagnostic::error(
+            "the archive does not have the checksum that its publisher gave",
+        ));
     }
     let vouched = listed().map(|(sum, _)| sum).collect();
-    Ok(Some(Package { content: Content::Downloaded(file), promised: Vec::new(), vouched, assurance }))
+    Ok(Some(Package {
+        content: Content::Downloaded(file),
+        promised: Vec::new(),
+        vouched,
+        assurance,
+    }))
 }
 
-fn authenticate(workdir: &Workdir, address: &Address, base: &Url, download: &Download, sums: &[u8]) -> Result<String> {
+fn authenticate(
+    workdir: &Workdir,
+    address: &Address,
+    base: &Url,
+    download: &Download,
+    sums: &[u8],
+) -> Result<String> {
     let keys = download.signing_keys["gpg_public_keys"].as_array().map_or(&[][..], Vec::as_slice);
     // OpenTofu's registry lacks the keys of some publishers.
-    let may_be_unsigned = address.host() == PUBLIC_REGISTRIES[0] && workdir.env.get("OPENTOFU_ENFORCE_GPG_VALIDATION") != Some("true");
+    let may_be_unsigned = address.host() == PUBLIC_REGISTRIES[0]
+        && workdir.env.get("OPENTOFU_ENFORCE_GPG_VALIDATION") != Some("true");
     let signature = match (keys, &download.shasums_signature_url) {
-        ([], _) if may_be_unsigned => return Ok("not signed: the registry has no key for it".to_owned()),
-        ([], _) | (_, None) => return Err(Diagnostic::error("the registry has no signature or no key for it")),
+        ([], _) if may_be_unsigned => {
+            return Ok("not signed: the registry has no key for it".to_owned());
+        }
+        ([], _) | (_, None) => {
+            return Err(Diagnostic::error("the registry has no signature or no key for it"));
+        }
         (_, Some(url)) => workdir.get_bytes(&join(base, url)?)?,
     };
-    let signer = keys.iter().find_map(|key| pgp::signer(sums, &signature, key["ascii_armor"].as_str()?));
+    let signer =
+        keys.iter().find_map(|key| pgp::signer(sums, &signature, key["ascii_armor"].as_str()?));
     signer.map(|id| format!("signed, key ID {id}")).ok_or_else(|| {
         Diagnostic::error("its checksums are not signed by a key that the registry names")
             .detail("Keys of RSA with 2048 bits or more, Ed25519, P-256 and P-384 can be checked.")

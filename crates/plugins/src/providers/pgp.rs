@@ -23,7 +23,8 @@ const SHA512: u8 = 10;
 /// The ID of the key in `armored_keys` that signed `document`, if one did.
 pub(super) fn signer(document: &[u8], signature: &[u8], armored_keys: &str) -> Option<String> {
     let unwrapped = std::str::from_utf8(signature).ok().and_then(dearmor);
-    let signatures: Vec<_> = packets(unwrapped.as_deref().unwrap_or(signature)).filter(|it| it.0 == SIGNATURE).collect();
+    let signatures: Vec<_> =
+        packets(unwrapped.as_deref().unwrap_or(signature)).filter(|it| it.0 == SIGNATURE).collect();
     let (keys, mut primary) = (dearmor(armored_keys)?, None);
     for (tag, key) in packets(&keys).filter(|it| matches!(it.0, PUBLIC_KEY | PUBLIC_SUBKEY)) {
         primary = primary.filter(|_| tag == PUBLIC_SUBKEY).or(Some(key));
@@ -41,7 +42,8 @@ fn key_id(key: &[u8]) -> String {
 
 fn dearmor(text: &str) -> Option<Vec<u8>> {
     let lines = text.split_once("-----BEGIN PGP")?.1.lines().skip(1).map(str::trim);
-    let lines = lines.filter(|line| !line.contains(':')).take_while(|line| !line.starts_with(['=', '-']));
+    let lines =
+        lines.filter(|line| !line.contains(':')).take_while(|line| !line.starts_with(['=', '-']));
     BASE64_STANDARD.decode(lines.collect::<String>()).ok()
 }
 
@@ -64,7 +66,11 @@ fn packets(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     std::iter::from_fn(move || {
         let first = *rest.split_off_first()?;
         if first & 0x40 == 0 {
-            let body = if first & 3 == 3 { std::mem::take(&mut rest) } else { sized(&mut rest, 1 << (first & 3))? };
+            let body = if first & 3 == 3 {
+                std::mem::take(&mut rest)
+            } else {
+                sized(&mut rest, 1 << (first & 3))?
+            };
             return Some((first >> 2 & 0xf, body));
         }
         let length = match number(&mut rest, 1)? {
@@ -78,13 +84,18 @@ fn packets(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
 }
 
 fn verify(document: &[u8], packet: &[u8], key: &[u8]) -> Option<()> {
-    let (&[4, kind @ (0 | 1), algorithm, hash], mut values) = packet.split_first_chunk()? else { return None };
+    let (&[4, kind @ (0 | 1), algorithm, hash], mut values) = packet.split_first_chunk()? else {
+        return None;
+    };
     let (&[4, _, _, _, _, key_algorithm], mut key) = key.split_first_chunk()? else { return None };
     let covered = &packet[..6 + sized(&mut values, 2)?.len()];
     let (_uncovered, _hint) = (sized(&mut values, 2)?, number(&mut values, 2)?);
-    let as_text = (kind == 1).then(|| String::from_utf8_lossy(document).replace("\r\n", "\n").replace('\n', "\r\n"));
+    let as_text = (kind == 1)
+        .then(|| String::from_utf8_lossy(document).replace("\r\n", "\n").replace('\n', "\r\n"));
     let length = u32::try_from(covered.len()).ok()?.to_be_bytes();
-    let message = [as_text.as_ref().map_or(document, String::as_bytes), covered, &[4, 0xff], &length].concat();
+    let message =
+        [as_text.as_ref().map_or(document, String::as_bytes), covered, &[4, 0xff], &length]
+            .concat();
 
     if RSA.contains(&algorithm) && RSA.contains(&key_algorithm) {
         let parameters = match hash {
@@ -100,11 +111,15 @@ fn verify(document: &[u8], packet: &[u8], key: &[u8]) -> Option<()> {
     let (_curve, point) = (sized(&mut key, 1)?, big(&mut key, 0)?);
     let mut halves = |width| Some([big(&mut values, width)?, big(&mut values, width)?].concat());
     let verified = match (Some(algorithm).filter(|it| *it == key_algorithm)?, hash) {
-        (ECDSA, SHA256) => UnparsedPublicKey::new(&signature::ECDSA_P256_SHA256_FIXED, point).verify(&message, &halves(32)?),
-        (ECDSA, SHA384) => UnparsedPublicKey::new(&signature::ECDSA_P384_SHA384_FIXED, point).verify(&message, &halves(48)?),
+        (ECDSA, SHA256) => UnparsedPublicKey::new(&signature::ECDSA_P256_SHA256_FIXED, point)
+            .verify(&message, &halves(32)?),
+        (ECDSA, SHA384) => UnparsedPublicKey::new(&signature::ECDSA_P384_SHA384_FIXED, point)
+            .verify(&message, &halves(48)?),
         (EDDSA, SHA256 | SHA384 | SHA512) => {
-            let hash = [&digest::SHA256, &digest::SHA384, &digest::SHA512][usize::from(hash - SHA256)];
-            UnparsedPublicKey::new(&signature::ED25519, point.get(1..)?).verify(digest(hash, &message).as_ref(), &halves(32)?)
+            let hash =
+                [&digest::SHA256, &digest::SHA384, &digest::SHA512][usize::from(hash - SHA256)];
+            UnparsedPublicKey::new(&signature::ED25519, point.get(1..)?)
+                .verify(digest(hash, &message).as_ref(), &halves(32)?)
         }
         _ => return None,
     };

@@ -59,9 +59,12 @@ fn config_files(env: &Env) -> Vec<PathBuf> {
     }
     let xdg = |name| Some(Path::new(env.non_empty("XDG_CONFIG_HOME")?).join(name));
     let mains = [home(env, ".tofurc"), home(env, ".terraformrc"), xdg("opentofu/tofurc")];
-    let folder = [home(env, ".terraform.d"), xdg("opentofu")].into_iter().flatten().find(|it| it.exists());
+    let folder =
+        [home(env, ".terraform.d"), xdg("opentofu")].into_iter().flatten().find(|it| it.exists());
     let is_config = |name: &String| [".tfrc", ".tfrc.json"].iter().any(|end| name.ends_with(end));
-    let more = folder.iter().flat_map(|dir| files::names(dir).into_iter().filter(is_config).map(|it| dir.join(it)));
+    let more = folder
+        .iter()
+        .flat_map(|dir| files::names(dir).into_iter().filter(is_config).map(|it| dir.join(it)));
     mains.into_iter().flatten().find(|it| it.exists()).into_iter().chain(more).collect()
 }
 
@@ -69,14 +72,20 @@ fn config_files(env: &Env) -> Vec<PathBuf> {
 pub(crate) fn implied_mirrors(dir: &Path, env: &Env) -> Vec<PathBuf> {
     let data = env.non_empty("XDG_DATA_HOME").map(PathBuf::from);
     let mut all = vec![dir.join("terraform.d")];
-    all.extend(home(env, ".terraform.d").into_iter().chain(data.as_ref().map(|it| it.join("opentofu"))));
+    all.extend(
+        home(env, ".terraform.d").into_iter().chain(data.as_ref().map(|it| it.join("opentofu"))),
+    );
     if cfg!(target_os = "macos") {
         let support = "Library/Application Support/io.terraform";
         all.extend(home(env, support).into_iter().chain([Path::new("/").join(support)]));
     } else {
         let shared = env.non_empty("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share");
         let own = data.or_else(|| home(env, ".local/share"));
-        all.extend(own.into_iter().chain(shared.split(':').map(PathBuf::from)).map(|it| it.join("terraform")));
+        all.extend(
+            own.into_iter()
+                .chain(shared.split(':').map(PathBuf::from))
+                .map(|it| it.join("terraform")),
+        );
     }
     all.into_iter().map(|it| it.join("plugins")).filter(|it| it.is_dir()).collect()
 }
@@ -91,11 +100,13 @@ impl Settings {
                 settings.add(&member, dir, env)?;
             }
         }
-        settings.cache = env.non_empty("TF_PLUGIN_CACHE_DIR").map(|it| dir.join(it)).or(settings.cache);
+        settings.cache =
+            env.non_empty("TF_PLUGIN_CACHE_DIR").map(|it| dir.join(it)).or(settings.cache);
         let trust = env.non_empty("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
         settings.trusts_cache |= trust.is_some_and(|it| it != "0");
         for (name, token) in env.iter() {
-            let host = name.strip_prefix("TF_TOKEN_").map(|it| it.replace("__", "-").replace('_', "."));
+            let host =
+                name.strip_prefix("TF_TOKEN_").map(|it| it.replace("__", "-").replace('_', "."));
             settings.tokens.extend(host.map(|host| (host.to_lowercase(), token.to_owned())));
         }
         Ok(settings)
@@ -105,10 +116,13 @@ impl Settings {
     fn add(&mut self, member: &Member, dir: &Path, env: &Env) -> Result<()> {
         match member.name.as_str() {
             "plugin_cache_dir" => self.cache = Some(dir.join(expand(member.text()?, env))),
-            "plugin_cache_may_break_dependency_lock_file" => self.trusts_cache = member.text()? == "true",
+            "plugin_cache_may_break_dependency_lock_file" => {
+                self.trusts_cache = member.text()? == "true"
+            }
             "credentials" => {
                 for host in member.members() {
-                    self.tokens.insert(host.name.to_lowercase(), host.required("token")?.to_owned());
+                    self.tokens
+                        .insert(host.name.to_lowercase(), host.required("token")?.to_owned());
                 }
             }
             "credentials_helper" => {
@@ -119,7 +133,8 @@ impl Settings {
             "host" => {
                 for host in member.members() {
                     let services = host.get("services").into_iter().flat_map(Member::members);
-                    let urls = services.filter_map(|it| Some((it.name.clone(), it.text().ok()?.to_owned())));
+                    let urls = services
+                        .filter_map(|it| Some((it.name.clone(), it.text().ok()?.to_owned())));
                     self.services.insert(host.name.to_lowercase(), urls.collect());
                 }
             }
@@ -136,17 +151,23 @@ impl Settings {
         let origin = match method.name.as_str() {
             "dev_overrides" => {
                 for entry in method.members() {
-                    let address = entry.name.parse().map_err(|error: Diagnostic| error.at(&entry.span))?;
+                    let address =
+                        entry.name.parse().map_err(|error: Diagnostic| error.at(&entry.span))?;
                     self.dev_overrides.insert(address, dir.join(entry.text()?));
                 }
                 return Ok(());
             }
             "direct" => Origin::Registry,
             "filesystem_mirror" => Origin::Folder(dir.join(method.required("path")?)),
-            "network_mirror" => Origin::mirror(method.required("url")?).map_err(|it| it.at(&method.span))?,
+            "network_mirror" => {
+                Origin::mirror(method.required("url")?).map_err(|it| it.at(&method.span))?
+            }
             _ => {
                 let error = method.error("is not supported as a way to install providers");
-                return Err(error.suggest(&method.name, ["direct", "filesystem_mirror", "network_mirror", "dev_overrides"]));
+                return Err(error.suggest(
+                    &method.name,
+                    ["direct", "filesystem_mirror", "network_mirror", "dev_overrides"],
+                ));
             }
         };
         let (include, exclude) = (method.texts("include")?, method.texts("exclude")?);
@@ -155,27 +176,44 @@ impl Settings {
     }
 
     pub(crate) fn token(&self, host: &str, env: &Env) -> Result<Option<String>> {
-        let (None, Some((name, arguments))) = (self.tokens.get(host), &self.credentials_helper) else {
+        let (None, Some((name, arguments))) = (self.tokens.get(host), &self.credentials_helper)
+        else {
             return Ok(self.tokens.get(host).cloned());
         };
-        let failed = |why: &str| Diagnostic::error(format!("the credentials helper `{name}` {why}"));
-        let folders = home(env, ".terraform.d/plugins").into_iter().flat_map(|it| [it.join(crate::platform()), it]);
-        let program = folders.into_iter().find_map(|it| files::program(&it, &format!("terraform-credentials-{name}")));
-        let mut command = Command::new(program.ok_or_else(|| failed("is not in ~/.terraform.d/plugins"))?);
-        command.args(arguments).args(["get", host]).env_clear().envs(env.iter()).stdin(Stdio::null());
-        let output = command.output().map_err(|error| failed(&format!("cannot be run: {error}")))?;
+        let failed =
+            |why: &str| Diagnostic::error(format!("the credentials helper `{name}` {why}"));
+        let folders = home(env, ".terraform.d/plugins")
+            .into_iter()
+            .flat_map(|it| [it.join(crate::platform()), it]);
+        let program = folders
+            .into_iter()
+            .find_map(|it| files::program(&it, &format!("terraform-credentials-{name}")));
+        let mut command =
+            Command::new(program.ok_or_else(|| failed("is not in ~/.terraform.d/plugins"))?);
+        command
+            .args(arguments)
+            .args(["get", host])
+            .env_clear()
+            .envs(env.iter())
+            .stdin(Stdio::null());
+        let output =
+            command.output().map_err(|error| failed(&format!("cannot be run: {error}")))?;
         if !output.status.success() {
             return Err(failed("failed").detail(String::from_utf8_lossy(&output.stderr).trim()));
         }
-        let answer: serde_json::Value = serde_json::from_slice(&output.stdout).map_err(|_| failed("gave no JSON"))?;
+        let answer: serde_json::Value =
+            serde_json::from_slice(&output.stdout).map_err(|_| failed("gave no JSON"))?;
         Ok(answer["token"].as_str().map(str::to_owned))
     }
 }
 
 impl Origin {
     pub fn mirror(url: &str) -> Result<Self> {
-        let url = Url::parse(&format!("{}/", url.trim_end_matches('/'))).ok().filter(|it| it.scheme() == "https");
-        url.map(Self::Mirror).ok_or_else(|| Diagnostic::error("the URL of a mirror must start with https://"))
+        let url = Url::parse(&format!("{}/", url.trim_end_matches('/')))
+            .ok()
+            .filter(|it| it.scheme() == "https");
+        url.map(Self::Mirror)
+            .ok_or_else(|| Diagnostic::error("the URL of a mirror must start with https://"))
     }
 }
 
@@ -184,8 +222,13 @@ fn expand(text: &str, env: &Env) -> String {
     let mut pieces = text.split('$');
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |done, piece| {
-        let bare = || piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
-        let (name, after) = piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or_else(bare);
+        let bare = || {
+            piece.split_at(
+                piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()),
+            )
+        };
+        let (name, after) =
+            piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or_else(bare);
         done + env.get(name).unwrap_or_default() + after
     })
 }

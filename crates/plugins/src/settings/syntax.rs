@@ -109,7 +109,8 @@ impl Parser<'_> {
             self.rest = &self.rest[strings.byte_offset()..];
             return Ok(text);
         }
-        let after = self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+        let after =
+            self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
         let word = self.rest[..self.rest.len() - after.len()].to_owned();
         self.rest = after;
         if word.is_empty() { Err(self.expected("a name or a value")) } else { Ok(word) }
@@ -141,7 +142,8 @@ impl Parser<'_> {
         if !self.eat("[") {
             return self.word().map(Node::Text);
         }
-        let (room, mut items) = (room.checked_sub(1).ok_or_else(|| self.expected("fewer levels"))?, Vec::new());
+        let (room, mut items) =
+            (room.checked_sub(1).ok_or_else(|| self.expected("fewer levels"))?, Vec::new());
         while !self.eat("]") {
             items.push(self.value(room)?);
         }

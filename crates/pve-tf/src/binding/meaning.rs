@@ -53,7 +53,9 @@ pub(super) fn agrees((option, property): &Key, old: &Want, new: &Want) -> bool {
     match (old, new) {
         (_, Want::Keep) | (Want::Keep | Want::Unset, Want::Unset) => true,
         (Want::Unknown | Want::Keep, _) | (_, Want::Unknown) => false,
-        _ => effective(old).zip(effective(new)).is_some_and(|(a, b)| same_value(option, *property, &a, &b)),
+        _ => effective(old)
+            .zip(effective(new))
+            .is_some_and(|(a, b)| same_value(option, *property, &a, &b)),
     }
 }
 
@@ -76,7 +78,12 @@ pub(super) struct Flattener<'a> {
 impl Flattener<'_> {
     pub(super) fn flatten(&self, attrs: &[Attr], value: &Value) -> Meaning {
         let mut meaning = Meaning::default();
-        self.object(attrs, value, Spot { option: "", path: &Path::root(), device: None }, &mut meaning);
+        self.object(
+            attrs,
+            value,
+            Spot { option: "", path: &Path::root(), device: None },
+            &mut meaning,
+        );
         meaning
     }
 
@@ -85,7 +92,8 @@ impl Flattener<'_> {
             let value = object.attr(&attr.name);
             let path = || spot.path.attr(attr.name.as_str());
             let is_filled_in = || {
-                attr.field.computed && self.file.is_some_and(|it| it.at(&path()).is_none_or(is_blank))
+                attr.field.computed
+                    && self.file.is_some_and(|it| it.at(&path()).is_none_or(is_blank))
             };
             match &attr.role {
                 Role::Ignore if value.as_bool() == Some(true) => {
@@ -98,10 +106,14 @@ impl Flattener<'_> {
                     if is_filled_in() && spot.device.is_some_and(|it| it.kind == Kind::Disk) {
                         found.derived.push((key.0.clone(), path()));
                     }
-                    if is_filled_in() || self.inherits && spot.device.is_none() && is_inherited(value, &want) {
+                    if is_filled_in()
+                        || self.inherits && spot.device.is_none() && is_inherited(value, &want)
+                    {
                         want = Want::Keep;
                     }
-                    if !attr.field.read_only && (want != Want::Keep || !found.wants.contains_key(&key)) {
+                    if !attr.field.read_only
+                        && (want != Want::Keep || !found.wants.contains_key(&key))
+                    {
                         found.wants.insert(key, (want, path()));
                     }
                 }
@@ -109,7 +121,8 @@ impl Flattener<'_> {
                 Role::Nest(place, inner) => {
                     for (step, item) in attr.items(value) {
                         let at = At { item, enclosing: spot.option, step: step.as_ref() };
-                        let Some((option, device)) = place.of(at).filter(|_| !item.is_unknown()) else {
+                        let Some((option, device)) = place.of(at).filter(|_| !item.is_unknown())
+                        else {
                             found.is_open = true;
                             continue;
                         };

@@ -195,7 +195,9 @@ impl Attr {
     pub(crate) fn if_set(self) -> Self {
         let role = match self.role {
             Role::Value(link) if !link.is_write_only() => Role::Value(link.if_set()),
-            Role::Nest(place, attrs) => Role::Nest(place, attrs.iter().cloned().map(Self::if_set).collect()),
+            Role::Nest(place, attrs) => {
+                Role::Nest(place, attrs.iter().cloned().map(Self::if_set).collect())
+            }
             other => other,
         };
         Self { role, ..self }
@@ -213,7 +215,9 @@ impl Place {
         Some(match self {
             Self::Enclosing => (at.enclosing.to_owned(), None),
             Self::Option(option) => (option.clone(), None),
-            Self::Device(find) => find(at).map(|device| (device.option().to_owned(), Some(device)))?,
+            Self::Device(find) => {
+                find(at).map(|device| (device.option().to_owned(), Some(device)))?
+            }
         })
     }
 }

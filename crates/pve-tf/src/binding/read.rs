@@ -21,17 +21,30 @@ struct Reader<'a> {
 
 impl Table {
     pub(crate) fn read(&self, config: &Config, prior: &Value, is_clone: bool) -> Value {
-        Reader { table: self, config, inherits: is_clone, reads_all: false }.object(&self.attrs, "", prior)
+        Reader { table: self, config, inherits: is_clone, reads_all: false }.object(
+            &self.attrs,
+            "",
+            prior,
+        )
     }
 
     /// Every setting, and the devices that `outline` has blocks for.
     pub(crate) fn import(&self, config: &Config, outline: &Value) -> Value {
-        Reader { table: self, config, inherits: false, reads_all: true }.object(&self.attrs, "", outline)
+        Reader { table: self, config, inherits: false, reads_all: true }.object(
+            &self.attrs,
+            "",
+            outline,
+        )
     }
 
     /// `value` with one more block at the end of `names`, in which only `known` is set. The blocks
     /// on the way are made as needed. In a map the last name is the key.
-    pub(crate) fn with_block(&self, value: &Value, names: &[&str], known: &[(&str, Value)]) -> Value {
+    pub(crate) fn with_block(
+        &self,
+        value: &Value,
+        names: &[&str],
+        known: &[(&str, Value)],
+    ) -> Value {
         add_block(&self.attrs, value, names, known)
     }
 }
@@ -44,7 +57,8 @@ fn add_block(attrs: &[Attr], value: &Value, names: &[&str], known: &[(&str, Valu
     let (Role::Nest(_, inner), Some(nested)) = (&attr.role, &attr.field.nested) else {
         return value.clone();
     };
-    let mut items: Vec<_> = attr.items(value.attr(name)).into_iter().map(|(step, it)| (step, it.clone())).collect();
+    let mut items: Vec<_> =
+        attr.items(value.attr(name)).into_iter().map(|(step, it)| (step, it.clone())).collect();
     let (step, rest) = match rest {
         [key] if nested.nesting == Nesting::Map => (Some(Step::Key((*key).into())), &[][..]),
         _ => (None, rest),
@@ -56,7 +70,8 @@ fn add_block(attrs: &[Attr], value: &Value, names: &[&str], known: &[(&str, Valu
 }
 
 fn collect(field: &Field, mut items: Vec<(Option<Step>, Value)>) -> Value {
-    let keyed = |(step, item)| if let Some(Step::Key(key)) = step { Some((key, item)) } else { None };
+    let keyed =
+        |(step, item)| if let Some(Step::Key(key)) = step { Some((key, item)) } else { None };
     match &field.ty {
         Type::List(ty) => Value::list(Type::clone(ty), items.into_iter().map(|(_, item)| item)),
         Type::Set(ty) => Value::set(Type::clone(ty), items.into_iter().map(|(_, item)| item)),
@@ -70,7 +85,9 @@ impl Reader<'_> {
         Value::object(attrs.iter().map(|attr| {
             let old = match prior.attr(&attr.name) {
                 // A state of an older provider lacks the newer attributes.
-                old if old.is_null() => attr.field.default.clone().unwrap_or_else(|| attr.field.absent()),
+                old if old.is_null() => {
+                    attr.field.default.clone().unwrap_or_else(|| attr.field.absent())
+                }
                 old => old.clone(),
             };
             let value = match &attr.role {
@@ -84,7 +101,13 @@ impl Reader<'_> {
         }))
     }
 
-    fn blocks(self, attr: &Attr, (place, inner): (&Place, &[Attr]), enclosing: &str, old: &Value) -> Value {
+    fn blocks(
+        self,
+        attr: &Attr,
+        (place, inner): (&Place, &[Attr]),
+        enclosing: &str,
+        old: &Value,
+    ) -> Value {
         let read = |(step, item): (Option<Step>, &Value)| {
             let read = match place.of(At { item, enclosing, step: step.as_ref() })? {
                 (_, Some(device)) if device.kind == Kind::Ignored => item.clone(),
@@ -114,7 +137,8 @@ impl Reader<'_> {
         let is_unreadable = link.is_write_only()
             || field.sensitive && (live.is_some() || is_blank(&old))
             || key.1 == Some("size") && live.is_none()
-            || key.0 == "machine" && self.config.has_pinned_machine(old.as_str().unwrap_or_default());
+            || key.0 == "machine"
+                && self.config.has_pinned_machine(old.as_str().unwrap_or_default());
         let live = live.filter(|text| !text.is_empty());
         if is_unreadable || agrees(&key, &live.clone().map_or(Want::Unset, Want::Set), &asked) {
             return old;
@@ -125,6 +149,8 @@ impl Reader<'_> {
             Type::Number => 0.into(),
             _ => field.absent(),
         };
-        live.and_then(|text| link.decode(&field.ty, &text)).or_else(|| link.absence()).unwrap_or_else(zero)
+        live.and_then(|text| link.decode(&field.ty, &text))
+            .or_else(|| link.absence())
+            .unwrap_or_else(zero)
     }
 }

@@ -26,9 +26,14 @@ impl Table {
     }
 
     /// What `value` asks of one property.
-    pub(crate) fn asked(&self, value: &Value) -> impl Fn(&str, &'static str) -> Option<String> + use<> {
+    pub(crate) fn asked(
+        &self,
+        value: &Value,
+    ) -> impl Fn(&str, &'static str) -> Option<String> + use<> {
         let meaning = self.meaning(&self.attrs, value, None);
-        move |option, property| meaning.want(&(option.into(), Some(property))).text().map(Into::into)
+        move |option, property| {
+            meaning.want(&(option.into(), Some(property))).text().map(Into::into)
+        }
     }
 
     /// No slot may be described twice, and there is one cloud-init drive at most.
@@ -63,7 +68,8 @@ impl Table {
             }
         }
         for (key, (want, path)) in &new.wants {
-            let is_met = |old: &Meaning| !fresh.contains(&*key.0) && agrees(key, old.want(key), want);
+            let is_met =
+                |old: &Meaning| !fresh.contains(&*key.0) && agrees(key, old.want(key), want);
             if *want != Want::Keep && !old.as_ref().is_some_and(is_met) {
                 ask(&mut written, key, want.clone());
                 written.add_origin(&key.0, key.1, path.clone());
@@ -81,7 +87,9 @@ impl Table {
         if before == proposed {
             return before.clone();
         }
-        let meanings = |attrs, after| (self.meaning(attrs, before, None), self.meaning(attrs, after, Some(file)));
+        let meanings = |attrs, after| {
+            (self.meaning(attrs, before, None), self.meaning(attrs, after, Some(file)))
+        };
         let after = Value::object(self.attrs.iter().map(|attr| {
             let (old, new) = (before.attr(&attr.name), proposed.attr(&attr.name));
             let is_same = || {
@@ -91,18 +99,27 @@ impl Table {
             };
             let value = match attr.role {
                 _ if old == new || !self.schema.legacy_nulls => new.clone(),
-                Role::Value(_) | Role::Nest(..) if new.is_wholly_known() && is_same() => old.clone(),
+                Role::Value(_) | Role::Nest(..) if new.is_wholly_known() && is_same() => {
+                    old.clone()
+                }
                 _ => without_noise(old, new),
             };
             (attr.name.as_str(), value)
         }));
-        let (old, new) = (self.meaning(&self.attrs, before, None), self.meaning(&self.attrs, &after, Some(file)));
+        let (old, new) = (
+            self.meaning(&self.attrs, before, None),
+            self.meaning(&self.attrs, &after, Some(file)),
+        );
         let is_another_volume = |slot: &str| {
-            let keys = ["storage", "format", "file"].map(|property| (slot.to_owned(), Some(property)));
-            !old.has(&Kind::Disk.at(slot)) || keys.iter().any(|it| !agrees(it, old.want(it), new.want(it)))
+            let keys =
+                ["storage", "format", "file"].map(|property| (slot.to_owned(), Some(property)));
+            !old.has(&Kind::Disk.at(slot))
+                || keys.iter().any(|it| !agrees(it, old.want(it), new.want(it)))
         };
         let open = new.derived.iter().filter(|(slot, _)| is_another_volume(slot));
-        open.fold(after.clone(), |after, (_, path)| after.update(path.steps(), &|it| Value::unknown(it.ty())))
+        open.fold(after.clone(), |after, (_, path)| {
+            after.update(path.steps(), &|it| Value::unknown(it.ty()))
+        })
     }
 
     /// The attributes that are marked as replacing, and that change from one value to another.
@@ -130,7 +147,8 @@ fn ask(written: &mut Written, (option, property): &Key, want: Want) {
 fn remove(old: &Meaning, new: &Meaning, written: &mut Written) {
     let is_ignored = |slot: &str| new.has(&Kind::Ignored.at(slot));
     let is_gone = |device: &&Device| {
-        device.kind != Kind::Ignored && new.devices.iter().all(|(it, _)| it.option() != device.option())
+        device.kind != Kind::Ignored
+            && new.devices.iter().all(|(it, _)| it.option() != device.option())
     };
     let gone = old.devices.iter().map(|(device, _)| device).filter(is_gone);
     let (left, gone): (Vec<&Device>, Vec<&Device>) = gone.partition(|it| is_ignored(&it.slot));
@@ -144,4 +162,3 @@ fn remove(old: &Meaning, new: &Meaning, written: &mut Written) {
         written.wanted.option(device.option(), Want::Unset);
     }
 }
-

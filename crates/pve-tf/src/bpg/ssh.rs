@@ -70,7 +70,10 @@ impl Arguments<'_> {
         if let Some((address, it)) = named.and_then(|it| Some((it.text("address")?, it)))
             && !is_rehearsal
         {
-            return Ok((address.into(), it.attr("port").as_i64().and_then(|it| it.try_into().ok())));
+            return Ok((
+                address.into(),
+                it.attr("port").as_i64().and_then(|it| it.try_into().ok()),
+            ));
         }
         let by_name = self.block().text("node_address_source") == Some("dns") && !is_rehearsal;
         let found = if by_name { None } else { self.0.cluster.node_address(node)? };
@@ -84,10 +87,15 @@ impl Arguments<'_> {
         options.extend(self.flag("agent_forwarding").then(|| "ForwardAgent=yes".to_owned()));
         if let Some(server) = self.text("socks5_server") {
             if self.text("socks5_username").is_some() {
-                return Err(Diagnostic::error("a SOCKS proxy with a login is not supported for SSH")
-                    .hint("reach the node with `ProxyJump` or `ProxyCommand` in ~/.ssh/config"));
+                return Err(Diagnostic::error(
+                    "a SOCKS proxy with a login is not supported for SSH",
+                )
+                .hint("reach the node with `ProxyJump` or `ProxyCommand` in ~/.ssh/config"));
             }
-            options.push(format!("ProxyCommand=nc -X 5 -x {} %h %p", quote(server).replace('%', "%%")));
+            options.push(format!(
+                "ProxyCommand=nc -X 5 -x {} %h %p",
+                quote(server).replace('%', "%%")
+            ));
         }
         Ok(options.into_iter().flat_map(|option| ["-o".to_owned(), option]).collect())
     }
@@ -97,7 +105,8 @@ impl Shell {
     pub(crate) fn open(session: &Session, node: &str) -> Result<Self> {
         let arguments = Arguments(session);
         let (address, port) = arguments.address(node)?;
-        let user = arguments.text("username").or_else(|| arguments.of_api("username")?.split('@').next());
+        let user =
+            arguments.text("username").or_else(|| arguments.of_api("username")?.split('@').next());
         let password = arguments.text("password").or_else(|| arguments.of_api("password"));
         let key = arguments.text("private_key").map(key_file).transpose()?;
         let is_rehearsal = session.surroundings.access.clusters.is_rehearsal();
@@ -109,7 +118,8 @@ impl Shell {
             args: arguments.options()?,
             ..Ssh::new(address)
         };
-        let target = Target { name: node.to_owned(), transport: Transport::Ssh(ssh), r#become: None };
+        let target =
+            Target { name: node.to_owned(), transport: Transport::Ssh(ssh), r#become: None };
         let connected = session.surroundings.access.connector.host(&target);
         let host = connected.and_then(|host| host.connect().map(|()| host)).map_err(|error| {
             // Its own hints speak of inventories.

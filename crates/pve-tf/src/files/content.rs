@@ -28,11 +28,19 @@ impl Content {
     }
 
     pub(crate) fn of_path(path: &Path) -> Result<Self> {
-        File::open(path).and_then(Self::of_file).map_err(|error| Diagnostic::io("read", path, &error))
+        File::open(path)
+            .and_then(Self::of_file)
+            .map_err(|error| Diagnostic::io("read", path, &error))
     }
 
     /// Kept in a file in `folder` that has no name, so nothing is left behind.
-    pub(crate) fn of_url(on: &Session, url: &str, tls: &Tls, folder: &Path, timeout: Duration) -> Result<Self> {
+    pub(crate) fn of_url(
+        on: &Session,
+        url: &str,
+        tls: &Tls,
+        folder: &Path,
+        timeout: Duration,
+    ) -> Result<Self> {
         let unusable = |error| Diagnostic::io("keep a download in", folder, &error);
         let mut file = tempfile::tempfile_in(folder).map_err(unusable)?;
         let fetched = on.surroundings.access.clusters.fetch(url, tls, timeout, &mut file)?;

@@ -62,7 +62,10 @@ pub(crate) fn is_there(on: &Session, place: &FilePlace) -> bool {
 }
 
 pub(crate) fn loss(place: Option<FilePlace>) -> Vec<Note> {
-    place.into_iter().map(|place| Note::new(Impact::Loss, format!("deletes the file {place}"))).collect()
+    place
+        .into_iter()
+        .map(|place| Note::new(Impact::Loss, format!("deletes the file {place}")))
+        .collect()
 }
 
 /// Tries the shell, if the file needs one.
@@ -110,7 +113,9 @@ pub(crate) fn download(
         on.cluster.download_file(place, from, job)
     })?;
     let stored = on.cluster.find_file(place)?;
-    stored.map(|file| file.size).ok_or_else(|| Diagnostic::error(format!("{place} has not appeared")))
+    stored
+        .map(|file| file.size)
+        .ok_or_else(|| Diagnostic::error(format!("{place} has not appeared")))
 }
 
 pub(crate) fn delete(on: &Session, place: Option<FilePlace>, call: Call<'_>) -> Result<()> {

@@ -71,7 +71,11 @@ impl Link {
         Self { codec: Codec::Or(text), ..self }
     }
 
-    pub(crate) fn coded(self, encode: fn(&Value) -> Want, decode: fn(&str) -> Option<Value>) -> Self {
+    pub(crate) fn coded(
+        self,
+        encode: fn(&Value) -> Want,
+        decode: fn(&str) -> Option<Value>,
+    ) -> Self {
         Self { codec: Codec::Coded(encode, decode), ..self }
     }
 
@@ -162,7 +166,11 @@ impl Link {
             (_, Codec::List(separator)) => {
                 let items = text.split(separator).filter(|item| !item.is_empty());
                 let is_set = matches!(ty, Type::Set(_));
-                Some(if is_set { Value::set(Type::String, items.map(Value::from)) } else { Value::string_list(items) })
+                Some(if is_set {
+                    Value::set(Type::String, items.map(Value::from))
+                } else {
+                    Value::string_list(items)
+                })
             }
             (Type::Bool, _) => parse_flag(text).map(Value::from),
             (Type::Number, _) => Number::parse(text).map(Value::from),

@@ -92,7 +92,15 @@ pub(crate) enum Device {
 pub(crate) fn group(place: Place, entries: impl IntoIterator<Item = Entry>) -> Group {
     let entries: Vec<Entry> = entries.into_iter().collect();
     let block = Block::new(fields(&entries));
-    Group { place, entries, block, implied: false, exclusive: false, only_declared: false, switch: None }
+    Group {
+        place,
+        entries,
+        block,
+        implied: false,
+        exclusive: false,
+        only_declared: false,
+        switch: None,
+    }
 }
 
 impl Group {
@@ -151,7 +159,9 @@ impl Group {
     fn slot(&self, enclosing: &str, index: usize, item: &Value) -> Option<String> {
         match self.place {
             Place::Enclosing => Some(enclosing.to_owned()),
-            Place::Settings(option) | Place::Volume(option) | Place::Single(option) => Some(option.to_owned()),
+            Place::Settings(option) | Place::Volume(option) | Place::Single(option) => {
+                Some(option.to_owned())
+            }
             Place::Devices(family) | Place::Numbered(family) => Some(format!("{family}{index}")),
             Place::Slots(key, _) => item.text(key).map(str::to_owned),
         }

@@ -90,8 +90,11 @@ impl Reader<'_> {
                 self.numbered(group, family, declared, last.map_or(0, |last| last + 1))
             }
             Place::Slots(key, device) => {
-                let needed =
-                    if matches!(device, Device::Pci | Device::Numa) { Reach::Settings } else { Reach::Everything };
+                let needed = if matches!(device, Device::Pci | Device::Numa) {
+                    Reach::Settings
+                } else {
+                    Reach::Everything
+                };
                 let is_declared =
                     |slot: &String| declared.iter().any(|it| it.text(key) == Some(slot));
                 let others =

@@ -166,7 +166,9 @@ impl<'a> Writer<'a> {
             _ if group.is_off(new) => return wanted.option(slot, Want::Unset),
             _ if old.is_some() => {}
             // The block describes all of it; nothing of a template's is kept but the MAC address.
-            Place::Devices(_) | Place::Numbered(_) | Place::Single(_) => wanted.option(slot, Want::Unset),
+            Place::Devices(_) | Place::Numbered(_) | Place::Single(_) => {
+                wanted.option(slot, Want::Unset)
+            }
             Place::Slots(_, Device::Cd) => {
                 wanted.property(slot, "media", Want::Set("cdrom".into()));
             }

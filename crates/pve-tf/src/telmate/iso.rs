@@ -36,7 +36,8 @@ pub(super) fn register(catalog: Catalog) -> Catalog {
         ("timeouts", timeouts()),
         ("url", url().required().replaces()),
     ];
-    let made = [("name", fixed()), ("sha256", string().read_only()), ("size", string().read_only())];
+    let made =
+        [("name", fixed()), ("sha256", string().read_only()), ("size", string().read_only())];
     let made = made.into_iter().chain(SEEDS.map(|(name, _)| (name, string().replaces())));
     let iso = |schema: Schema| Iso(Arc::new(schema.legacy_nulls()));
     catalog
@@ -71,19 +72,27 @@ impl Resource for Iso {
         Ok(on.cluster.find_file(&place).map_err(Diagnostic::from)?.map(|_| prior.clone()))
     }
 
-    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        on: Option<&Session>,
+        request: &PlanRequest<'_>,
+        _: Call<'_>,
+    ) -> Result<Planned, Problems> {
         let mut planned = plan_by_schema(&self.0, request);
         let value = &mut planned.object.value;
         if let Some(Object { value: before, .. }) = request.prior {
             *value = without_noise(before, value);
             // PVE keeps no record of where an imported file came from.
             if before.text("url").or(before.text("sha256")).is_none() {
-                planned.requires_replace.retain(|path| before.at(path).is_some_and(|it| !it.is_null()));
+                planned
+                    .requires_replace
+                    .retain(|path| before.at(path).is_some_and(|it| !it.is_null()));
             }
         } else if let Some((on, place)) = on.zip(planned_place(value)) {
             *value = value.with("id", place.id().into());
             files::plan_new(on, &place)?;
-            let is_own = request.replaces.and_then(|old| recorded_place(&old.value)).as_ref() == Some(&place);
+            let is_own = request.replaces.and_then(|old| recorded_place(&old.value)).as_ref()
+                == Some(&place);
             if !is_own && files::is_there(on, &place) {
                 planned.notes.push(Note::new(Impact::Loss, format!("overwrites the file {place}")));
             }
@@ -91,23 +100,42 @@ impl Resource for Iso {
         Ok(planned)
     }
 
-    fn plan_destroy(&self, _: &Session, prior: &Object, _: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        _: &Session,
+        prior: &Object,
+        _: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok(files::loss(recorded_place(&prior.value)))
     }
 
-    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        on: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         let planned = &request.planned.value;
         let Some(place) = planned_place(planned).filter(|_| request.prior.is_none()) else {
             return Ok(fill_unknowns(planned, None).into());
         };
-        let (value, timeout) = (planned.with("id", place.id().into()), task_timeout(on, planned, "create"));
+        let (value, timeout) =
+            (planned.with("id", place.id().into()), task_timeout(on, planned, "create"));
         if let Some(url) = planned.text("url") {
             let algorithm = planned.text("checksum_algorithm").unwrap_or("sha256");
             let checksum = planned.text("checksum").map(|sum| (algorithm, sum));
-            files::download(on, &place, Download { url, checksum, ..Download::default() }, timeout, call)?;
+            files::download(
+                on,
+                &place,
+                Download { url, checksum, ..Download::default() },
+                timeout,
+                call,
+            )?;
             return Ok(value.into());
         }
-        let seeds = SEEDS.into_iter().filter_map(|(name, file)| Some((file, planned.text(name)?.as_bytes())));
+        let seeds = SEEDS
+            .into_iter()
+            .filter_map(|(name, file)| Some((file, planned.text(name)?.as_bytes())));
         let content = Content::of_bytes(iso9660::image("cidata", &seeds.collect::<Vec<_>>()));
         let value = with_facts(&value, &content);
         files::upload(on, (&place, None), content, timeout, call)?;

@@ -58,7 +58,8 @@ pub(super) fn image(label: &str, files: &[(&str, &[u8])]) -> Vec<u8> {
     put(DESCRIPTOR, 813, &b"0000000000000000\0".repeat(4));
     put(DESCRIPTOR, 881, &[1]);
     for (order, table) in PATH_TABLES.into_iter().enumerate() {
-        let in_order = |number, width| both_orders(number, width)[order * width..][..width].to_vec();
+        let in_order =
+            |number, width| both_orders(number, width)[order * width..][..width].to_vec();
         put(DESCRIPTOR, 140 + 8 * order, &in_order(table, 4));
         put(table, 0, &[vec![1, 0], in_order(ROOT, 4), in_order(1, 2)].concat());
     }

@@ -84,8 +84,13 @@ fn timeout(value: &Value, operation: &str) -> Option<Duration> {
 /// The same, or else `pm_timeout`.
 fn task_timeout(on: &Session, value: &Value, operation: &str) -> Duration {
     let from_env = || on.surroundings.env.get("PM_TIMEOUT")?.parse::<u32>().ok();
-    let general = || on.config.seconds("pm_timeout").or_else(|| Some(Duration::from_secs(from_env()?.into())));
-    timeout(value, operation).or_else(general).filter(|it| !it.is_zero()).unwrap_or(Duration::from_mins(20))
+    let general = || {
+        on.config.seconds("pm_timeout").or_else(|| Some(Duration::from_secs(from_env()?.into())))
+    };
+    timeout(value, operation)
+        .or_else(general)
+        .filter(|it| !it.is_zero())
+        .unwrap_or(Duration::from_mins(20))
 }
 
 /// Makes the provider for `Telmate/proxmox`, with no I/O.

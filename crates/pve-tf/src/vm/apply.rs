@@ -9,7 +9,11 @@ use super::{Reporter, Transition, Vms, Work};
 use crate::values::fill_unknowns;
 
 impl Vms<'_> {
-    pub(super) fn create(self, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, Problems> {
+    pub(super) fn create(
+        self,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, Problems> {
         let (dialect, cluster) = (self.dialect, &self.session.cluster);
         let planned = &request.planned.value;
         let transition = Transition { file: request.config, before: None, after: planned };

@@ -62,13 +62,14 @@ impl Vms<'_> {
         job: &Job<'_>,
         look: impl FnOnce(VmId) -> Result<Option<Vm>>,
     ) -> Result<Option<Vm>> {
-        let id = self.dialect.id(&object.value).ok_or_else(|| Diagnostic::error("its state has no VMID"))?;
+        let id = self
+            .dialect
+            .id(&object.value)
+            .ok_or_else(|| Diagnostic::error("its state has no VMID"))?;
         let (identity, cluster) = (Identity::of_object(object), &self.session.cluster);
         if let Identity::Intended { node, marker } = &identity {
             cluster.await_creation(node, id, job)?;
-            if cluster.find_by_id(id)?
-                .is_some_and(|guest| guest.kind != stead_pve::GuestKind::Vm)
-            {
+            if cluster.find_by_id(id)?.is_some_and(|guest| guest.kind != stead_pve::GuestKind::Vm) {
                 return Ok(None);
             }
             // Without the marker it is the guest of whoever won the race for the id.
@@ -84,9 +85,9 @@ impl Vms<'_> {
                 (actual.is_none() || !known.contains(&actual.as_deref()))
                     .then(|| format!("Its SMBIOS UUID is not the recorded {uuid}."))
             }
-            _ => is_unrecognisable(object, &self.dialect.mac_addresses(&object.value), &vm).then(|| {
-                "Both its name and its MAC addresses differ from the recorded ones.".to_owned()
-            }),
+            _ => is_unrecognisable(object, &self.dialect.mac_addresses(&object.value), &vm).then(
+                || "Both its name and its MAC addresses differ from the recorded ones.".to_owned(),
+            ),
         };
         match evidence {
             None => Ok(Some(vm)),

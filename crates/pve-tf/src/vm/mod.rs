@@ -52,12 +52,23 @@ pub(crate) trait Dialect: Send + Sync {
     fn wanted(&self, transition: Transition<'_>, vm: &State) -> Written;
 
     /// Refuses what the reconciler would take in its stride.
-    fn check(&self, _on: &Session, _: Transition<'_>, _vm: &State, _: &Plan) -> Result<(), Problem> {
+    fn check(
+        &self,
+        _on: &Session,
+        _: Transition<'_>,
+        _vm: &State,
+        _: &Plan,
+    ) -> Result<(), Problem> {
         Ok(())
     }
 
     /// For a VM that is yet to be made. `replaced` is the one that it takes the place of.
-    fn check_new(&self, _on: &Session, _after: &Value, _replaced: Option<VmId>) -> Result<(), Problem> {
+    fn check_new(
+        &self,
+        _on: &Session,
+        _after: &Value,
+        _replaced: Option<VmId>,
+    ) -> Result<(), Problem> {
         Ok(())
     }
 
@@ -177,7 +188,12 @@ impl<D: Dialect> Resource for VmResource<D> {
         Ok(self.0.upgrade_state(version, json)?)
     }
 
-    fn read(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {
+    fn read(
+        &self,
+        on: &Session,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Option<Object>, Problems> {
         let reporter = self.on(on).reporter(call, &prior.value);
         let job = reporter.job(Work::Create, None);
         let Some(vm) = self.on(on).find(prior, &job, |id| on.cluster.survey(id))? else {
@@ -187,21 +203,35 @@ impl<D: Dialect> Resource for VmResource<D> {
         Ok(Some(Object { value, private: Identity::of_vm(&vm).record_in(&prior.private) }))
     }
 
-    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        on: Option<&Session>,
+        request: &PlanRequest<'_>,
+        _: Call<'_>,
+    ) -> Result<Planned, Problems> {
         plan::validate_again(&self.0, request)?;
         let mut planned = stead_provider::plan_by_schema(self.schema(), request);
         if request.prior.is_none() {
             planned.object.value = self.0.first_value(planned.object.value);
         }
         match (on, request.prior) {
-            (Some(on), Some(prior)) => self.on(on).plan_update(request, prior, &planned.object.value),
-            (Some(on), None) => self.on(on).check_create(request, &planned.object.value).map(|()| planned),
+            (Some(on), Some(prior)) => {
+                self.on(on).plan_update(request, prior, &planned.object.value)
+            }
+            (Some(on), None) => {
+                self.on(on).check_create(request, &planned.object.value).map(|()| planned)
+            }
             // The cluster is not known yet, so the checks wait for the apply.
             (None, _) => Ok(planned),
         }
     }
 
-    fn plan_destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        on: &Session,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok(self.on(on).plan_destroy(prior, call)?)
     }
 
@@ -216,7 +246,12 @@ impl<D: Dialect> Resource for VmResource<D> {
         }
     }
 
-    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        on: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         Ok(match request.prior {
             Some(prior) => self.on(on).update(request, prior, call)?,
             None => self.on(on).create(request, call)?,

@@ -3,14 +3,19 @@
 use stead_core::{Cancel, Diagnostic, Effect};
 use stead_hcl::Value;
 use stead_provider::{Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems};
-use stead_pve::{Cloning, Config, Edit, Expected, Job, Needs, Operation, Plan, State, Timeouts, Vm, Want};
+use stead_pve::{
+    Cloning, Config, Edit, Expected, Job, Needs, Operation, Plan, State, Timeouts, Vm, Want,
+};
 
 use super::{Dialect, Part, Source, Transition, Vms, Work};
 use crate::values::Attributes;
 
 /// Values that were unknown during `validate` are known now. Its warnings have been given, and
 /// what `ignore_changes` took from the state is not the user's doing.
-pub(super) fn validate_again(dialect: &dyn Dialect, request: &PlanRequest<'_>) -> Result<(), Problems> {
+pub(super) fn validate_again(
+    dialect: &dyn Dialect,
+    request: &PlanRequest<'_>,
+) -> Result<(), Problems> {
     let found = dialect.validate(request.config, Call::new(&Cancel::default(), &()));
     let mut problems = found.err().unwrap_or_default();
     if let Some(old) = request.prior.or(request.replaces) {
@@ -24,7 +29,11 @@ impl Vms<'_> {
         move |error| Problem::at(self.dialect.path_of(part, value), error)
     }
 
-    pub(super) fn check_create(self, request: &PlanRequest<'_>, after: &Value) -> Result<(), Problems> {
+    pub(super) fn check_create(
+        self,
+        request: &PlanRequest<'_>,
+        after: &Value,
+    ) -> Result<(), Problems> {
         let Self { dialect, session } = self;
         let old_id = request.replaces.and_then(|old| dialect.id(&old.value));
         dialect.check_new(session, after, old_id)?;
@@ -52,7 +61,10 @@ impl Vms<'_> {
     }
 
     /// Plans against the VM that a create would give. Gives the source, for a clone.
-    pub(super) fn rehearse_create(self, transition: Transition<'_>) -> Result<(Option<Vm>, Cloning), Problems> {
+    pub(super) fn rehearse_create(
+        self,
+        transition: Transition<'_>,
+    ) -> Result<(Option<Vm>, Cloning), Problems> {
         let (after, cluster) = (transition.after, &self.session.cluster);
         let source = self.source(after).map_err(self.at(Part::Source, after))?;
         let cloning = self.dialect.cloning(self.session, after, source.as_ref());
@@ -66,7 +78,9 @@ impl Vms<'_> {
                 needs.add_clone(source, &cloning);
                 cloning.predict(source)
             }
-            None => State { node: cloning.node.clone(), pool: cloning.pool.clone(), ..<_>::default() },
+            None => {
+                State { node: cloning.node.clone(), pool: cloning.pool.clone(), ..<_>::default() }
+            }
         };
         let written = self.dialect.wanted(transition, &state);
         let plan = stead_pve::plan(&state, &written.wanted).map_err(|it| written.locate(it))?;
@@ -104,7 +118,11 @@ impl Vms<'_> {
     }
 
     /// With everything checked that can be. A Terraform plan and its apply both come here.
-    pub(super) fn operations(self, transition: Transition<'_>, state: &State) -> Result<Plan, Problems> {
+    pub(super) fn operations(
+        self,
+        transition: Transition<'_>,
+        state: &State,
+    ) -> Result<Plan, Problems> {
         let cluster = &self.session.cluster;
         let written = self.dialect.wanted(transition, state);
         let plan = stead_pve::plan(state, &written.wanted).map_err(|it| written.locate(it))?;
@@ -137,9 +155,10 @@ impl Vms<'_> {
             return Ok(planned);
         }
         let job = Job { watcher: &(), timeouts: Timeouts::default() };
-        let vm = self.find(prior, &job, |id| self.session.cluster.survey(id))?.ok_or_else(|| {
-            Diagnostic::error("its VM is gone").hint("plan again without `-refresh=false`")
-        })?;
+        let vm =
+            self.find(prior, &job, |id| self.session.cluster.survey(id))?.ok_or_else(|| {
+                Diagnostic::error("its VM is gone").hint("plan again without `-refresh=false`")
+            })?;
         self.session.unsettle(vm.id);
         let transition = Transition { file: request.config, before: Some(before), after: &after };
         for (path, cause) in self.dialect.replacement(transition, &vm) {
@@ -154,7 +173,11 @@ impl Vms<'_> {
         Ok(planned)
     }
 
-    pub(super) fn plan_destroy(self, prior: &Object, call: Call<'_>) -> Result<Vec<Note>, Diagnostic> {
+    pub(super) fn plan_destroy(
+        self,
+        prior: &Object,
+        call: Call<'_>,
+    ) -> Result<Vec<Note>, Diagnostic> {
         let (reporter, cluster) = (self.reporter(call, &prior.value), &self.session.cluster);
         let job = reporter.job(Work::Destroy, None);
         let Some(vm) = self.find(prior, &job, |id| cluster.survey(id))? else {
@@ -180,7 +203,9 @@ impl Vms<'_> {
                 Operation::Stop { .. } | Operation::Restart { .. } => {
                     notes.push(disruption(operation.to_string()));
                 }
-                Operation::MoveDisk { .. } | Operation::Migrate { .. } | Operation::MakeTemplate => {
+                Operation::MoveDisk { .. }
+                | Operation::Migrate { .. }
+                | Operation::MakeTemplate => {
                     notes.push(remark(operation.to_string()));
                 }
                 _ => {}
@@ -190,7 +215,10 @@ impl Vms<'_> {
             notes.push(disruption(format!("detaches {disk}; its data is kept as an unused disk")));
         }
         if !plan.deferred.is_empty() {
-            notes.push(remark(format!("{} may wait for the next restart", plan.deferred.join(", "))));
+            notes.push(remark(format!(
+                "{} may wait for the next restart",
+                plan.deferred.join(", ")
+            )));
         }
         if transition.adopts_clone(self.dialect) {
             let text = "only records where the VM came from; what the file omits is left alone";
@@ -198,7 +226,8 @@ impl Vms<'_> {
         }
         let mut fields = self.dialect.schema().block.fields();
         if vm.state.running
-            && fields.any(|(name, it)| it.nested.is_some() && transition.file.attr(name).is_unknown())
+            && fields
+                .any(|(name, it)| it.nested.is_some() && transition.file.attr(name).is_unknown())
         {
             notes.push(disruption("may restart the VM: some blocks are not known yet".into()));
         }

@@ -191,7 +191,8 @@ impl Cluster {
 
     /// Whether any change waits for a restart.
     pub fn has_pending(&self, vm: &Vm) -> Result<bool> {
-        Ok(vm.state.running && self.client.get(&vm.path().join("pending"))?.items().iter().any(is_pending))
+        Ok(vm.state.running
+            && self.client.get(&vm.path().join("pending"))?.items().iter().any(is_pending))
     }
 
     /// Those of `options` that take effect only with a restart.

@@ -176,7 +176,8 @@ impl Cluster {
         if !is_missing() {
             return Ok(());
         }
-        let there = self.files(&place.node, &place.storage, Some(&place.content)).unwrap_or_default();
+        let there =
+            self.files(&place.node, &place.storage, Some(&place.content)).unwrap_or_default();
         Err(Diagnostic::error(format!("there is no file {place}"))
             .suggest(&place.id(), there.keys().map(String::as_str)))
     }
@@ -188,12 +189,7 @@ impl Cluster {
     }
 
     /// Looks once more if it is missing or does not take `content`: an apply may just have seen to that.
-    pub(super) fn find_storage(
-        &self,
-        node: &str,
-        name: &str,
-        content: &str,
-    ) -> Result<Storage> {
+    pub(super) fn find_storage(&self, node: &str, name: &str, content: &str) -> Result<Storage> {
         if !self.storages(node)?.get(name).is_some_and(|storage| storage.takes(content)) {
             self.storages.remove(&node.to_owned());
         }
@@ -236,7 +232,8 @@ impl Cluster {
                 self.client.request(Method::Get, &path!["nodes", node, "network"], &params)?;
             Ok(list.items().iter().filter_map(|bridge| bridge["iface"].text()).collect())
         };
-        if self.bridges.get(node.to_owned(), fetch).is_ok_and(|all| all.iter().all(|it| it != name)) {
+        if self.bridges.get(node.to_owned(), fetch).is_ok_and(|all| all.iter().all(|it| it != name))
+        {
             self.bridges.remove(&node.to_owned());
         }
         let bridges = match self.bridges.get(node.to_owned(), fetch) {

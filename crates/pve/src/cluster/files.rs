@@ -111,8 +111,10 @@ impl Cluster {
             Some((entry["volid"].text()?, file))
         };
         self.files.get((node.into(), storage.into(), content.map(str::to_owned)), || {
-            let (path, params) = (path!["nodes", node, "storage", storage, "content"], Params::new());
-            let list = self.client.request(Method::Get, &path, &params.maybe("content", content))?;
+            let (path, params) =
+                (path!["nodes", node, "storage", storage, "content"], Params::new());
+            let list =
+                self.client.request(Method::Get, &path, &params.maybe("content", content))?;
             Ok(list.items().iter().filter_map(file).collect())
         })
     }
@@ -161,7 +163,12 @@ impl Cluster {
     }
 
     /// Fails if there is a file of that name.
-    pub fn download_file(&self, place: &FilePlace, from: Download<'_>, job: &Job<'_>) -> Result<()> {
+    pub fn download_file(
+        &self,
+        place: &FilePlace,
+        from: Download<'_>,
+        job: &Job<'_>,
+    ) -> Result<()> {
         let params = Params::new()
             .with("content", &place.content)
             .with("filename", &place.name)
@@ -188,7 +195,8 @@ impl Cluster {
     /// Succeeds once the file is gone, or if it already was.
     pub fn delete_file(&self, place: &FilePlace, job: &Job<'_>) -> Result<()> {
         let path = place.storage_path().join("content").join(place.id());
-        let deleted = self.write((Method::Delete, &path, &Params::new()), Duration::from_mins(10), job);
+        let deleted =
+            self.write((Method::Delete, &path, &Params::new()), Duration::from_mins(10), job);
         self.files.clear();
         match deleted {
             Err(error) if error.kind() == ErrorKind::Forbidden => Err(error.into()),

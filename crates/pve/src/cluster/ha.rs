@@ -17,10 +17,12 @@ impl Cluster {
         let all = self.ha.get((), || self.client.get(&path!["cluster", "ha", "resources"]))?;
         let ending = format!(":{id}");
         let mut entries = all.items().iter();
-        Ok(entries.find(|it| it["sid"].as_str().is_some_and(|sid| sid.ends_with(&ending))).map(|it| {
-            let state = it["state"].text().unwrap_or_else(|| "started".to_owned());
-            HaEntry { state, group: it["group"].text() }
-        }))
+        Ok(entries.find(|it| it["sid"].as_str().is_some_and(|sid| sid.ends_with(&ending))).map(
+            |it| {
+                let state = it["state"].text().unwrap_or_else(|| "started".to_owned());
+                HaEntry { state, group: it["group"].text() }
+            },
+        ))
     }
 
     /// With `None` the guest leaves HA, and keeps running if it does.
@@ -35,7 +37,11 @@ impl Cluster {
             (None, Some(new)) => (Method::Post, all, params(new).with("sid", id)),
             (Some(old), Some(new)) => {
                 let leaves_group = old.group.is_some() && new.group.is_none();
-                (Method::Put, all.join(id), params(new).maybe("delete", leaves_group.then_some("group")))
+                (
+                    Method::Put,
+                    all.join(id),
+                    params(new).maybe("delete", leaves_group.then_some("group")),
+                )
             }
             (_, None) => (Method::Delete, all.join(id), Params::new()),
         };

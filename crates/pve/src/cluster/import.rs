@@ -16,7 +16,12 @@ impl Edit {
 
 impl Cluster {
     /// Carries out the imports that need a shell, and gives the edits that are left for the API.
-    pub(super) fn import_images(&self, vm: &Vm, edits: &[Edit], job: &Job<'_>) -> Result<Vec<Edit>> {
+    pub(super) fn import_images(
+        &self,
+        vm: &Vm,
+        edits: &[Edit],
+        job: &Job<'_>,
+    ) -> Result<Vec<Edit>> {
         let (node, mut rest) = (&vm.state.node, Vec::new());
         for edit in edits {
             let Some((image, text)) = edit.iso_image().zip(edit.after.text()) else {
@@ -24,10 +29,12 @@ impl Cluster {
                 continue;
             };
             let storage = image.split(':').next().unwrap_or_default();
-            let found = self.client.get(&path!["nodes", node, "storage", storage, "content", image]);
+            let found =
+                self.client.get(&path!["nodes", node, "storage", storage, "content", image]);
             let file = found?["path"].text();
             let file = file.ok_or_else(|| Diagnostic::error(format!("{image} has no path")))?;
-            let text = text.replace(&format!("import-from={image}"), &format!("import-from={file}"));
+            let text =
+                text.replace(&format!("import-from={image}"), &format!("import-from={file}"));
             job.watcher.progress(&format!("importing {image}"));
             if self.client.identity() == "root@pam" {
                 rest.push(Edit { after: Want::Set(text), ..edit.clone() });

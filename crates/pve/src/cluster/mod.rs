@@ -19,9 +19,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use agent::{Addresses, Interface};
+pub use check::Expected;
 pub use create::{Cloning, NewId};
 pub use destroy::Destruction;
-pub use check::Expected;
 pub use files::{Download, FilePlace, StoredFile};
 pub use find::{Guest, GuestKind, ListedVm};
 pub use ha::HaEntry;

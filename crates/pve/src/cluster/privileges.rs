@@ -121,7 +121,8 @@ impl Needs {
 
     /// Other names may be those of SDN networks, whose zone a login may be unable to look up.
     fn add_bridge(&mut self, config: &Config, option: &str) {
-        if let Some(bridge) = config.property(option, "bridge").filter(|it| it.starts_with("vmbr")) {
+        if let Some(bridge) = config.property(option, "bridge").filter(|it| it.starts_with("vmbr"))
+        {
             let path = format!("/sdn/zones/localnetwork/{bridge}");
             let of_vlan = config.property(option, "tag").map(|tag| format!("{path}/{tag}"));
             self.add(std::iter::once(path).chain(of_vlan).collect(), "SDN.Use");
@@ -157,7 +158,9 @@ impl Cluster {
         let Ok(all) = self.permissions(None) else { return true };
         let mut paths = all.as_object().into_iter().flatten();
         // A new guest may get an id that has rules of its own.
-        if path == "/vms" && paths.any(|(at, has)| at.starts_with("/vms/") && has[privilege].is_number()) {
+        if path == "/vms"
+            && paths.any(|(at, has)| at.starts_with("/vms/") && has[privilege].is_number())
+        {
             return true;
         }
         let above = path.rmatch_indices('/').map(|(end, _)| &path[..end.max(1)]);

@@ -16,7 +16,8 @@ fn is_encoded(all: &PropertyString) -> bool {
 
 pub(crate) fn plain(all: &PropertyString, property: &str) -> Option<String> {
     let stored = all.get(property)?;
-    let bytes = BASE64_STANDARD.decode(stored).ok().filter(|_| is_text(property) && is_encoded(all));
+    let bytes =
+        BASE64_STANDARD.decode(stored).ok().filter(|_| is_text(property) && is_encoded(all));
     Some(bytes.map_or_else(|| stored.to_owned(), |bytes| String::from_utf8_lossy(&bytes).into()))
 }
 
@@ -33,7 +34,10 @@ pub(super) fn encode(current: Option<&PropertyString>, wanted: &Properties) -> P
         return wanted;
     }
     for (name, _) in current.into_iter().flat_map(PropertyString::iter) {
-        wanted.wants.entry(name.to_owned()).or_insert_with(|| now(name).map_or(Want::Keep, Want::Set));
+        wanted
+            .wants
+            .entry(name.to_owned())
+            .or_insert_with(|| now(name).map_or(Want::Keep, Want::Set));
     }
     for (_, want) in wanted.wants.iter_mut().filter(|(name, _)| is_text(name)) {
         if let Want::Set(text) = want {

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use stead_backends::{Backends, Settings};
 use stead_core::{Diagnostic, Diagnostics, Result};
-use stead_infra::{BackendSetup, DEFAULT_WORKSPACE, Encryption, Location, Locking, State, Storage, StorageBlocks, Store};
+use stead_infra::{
+    BackendSetup, DEFAULT_WORKSPACE, Encryption, Location, Locking, State, Storage, StorageBlocks,
+    Store,
+};
 
 use super::Session;
 use super::flags::Flag;
@@ -42,7 +45,8 @@ pub(super) fn init(session: &Session<'_>) -> Result<(), Diagnostics> {
     if let Some(block) = &setup.block {
         session.ui.out(&format!("Successfully configured the backend \"{}\"!\n", block.kind()));
         if current != DEFAULT_WORKSPACE && !names.contains(current) {
-            let warning = Diagnostic::warning(format!("the backend has no workspace `{current}` yet"));
+            let warning =
+                Diagnostic::warning(format!("the backend has no workspace `{current}` yet"));
             session.ui.report([&warning.hint("`stead workspace list` shows those that it has")]);
         }
     }
@@ -59,7 +63,9 @@ impl Session<'_> {
         if let Some(encryption) = known.get() {
             return Ok(encryption);
         }
-        let encryption = StorageBlocks::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))?.encryption()?;
+        let encryption =
+            StorageBlocks::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))?
+                .encryption()?;
         Ok(known.get_or_init(|| encryption))
     }
 
@@ -90,7 +96,9 @@ impl Session<'_> {
     pub(super) fn open_state(&self, operation: &str) -> Result<Store> {
         // OpenTofu ignores the option here, so a script may pass it and mean the remote state.
         let is_real = self.engine.outside.backends == Backends::Real;
-        if is_real && self.args.value("state").is_some() && !operation.starts_with("state")
+        if is_real
+            && self.args.value("state").is_some()
+            && !operation.starts_with("state")
             && self.backend_block()?.is_some_and(|it| !it.is_local())
         {
             return Err(Diagnostic::error("-state cannot be used with a remote backend"));

@@ -11,15 +11,19 @@ use super::flags::VARIABLES;
 use super::render::GREEN;
 use super::{Command, Outcome, Session};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command {
-        name: "validate",
-        operands: &[],
-        about: "Check the files without contacting anything",
-        flags: &[&[("json", "Print the findings as JSON"), ("no-tests", "Accepted: test files are never read")], VARIABLES],
-        run: validate,
-    },
-];
+pub(super) const COMMANDS: &[Command] = &[Command {
+    name: "validate",
+    operands: &[],
+    about: "Check the files without contacting anything",
+    flags: &[
+        &[
+            ("json", "Print the findings as JSON"),
+            ("no-tests", "Accepted: test files are never read"),
+        ],
+        VARIABLES,
+    ],
+    run: validate,
+}];
 
 fn validate(session: &Session<'_>) -> Outcome {
     if !session.args.is_on("json") {

@@ -33,7 +33,9 @@ pub(super) const COMMANDS: &[Command] = &[
         operands: &[],
         about: "Install the modules",
         flags: &[&[("update", "Fetch those that are installed again")], VARIABLES],
-        run: |session| install_modules(session, session.args.is_on("update")).map(|_| ExitCode::SUCCESS),
+        run: |session| {
+            install_modules(session, session.args.is_on("update")).map(|_| ExitCode::SUCCESS)
+        },
     },
 ];
 
@@ -73,7 +75,9 @@ fn install_options(session: &Session<'_>) -> Result<InstallOptions> {
     let lock_is_readonly = match session.args.value("lockfile") {
         None => false,
         Some("readonly") if !upgrade => true,
-        Some("readonly") => return Err(Diagnostic::error("-upgrade cannot go with -lockfile=readonly")),
+        Some("readonly") => {
+            return Err(Diagnostic::error("-upgrade cannot go with -lockfile=readonly"));
+        }
         Some(_) => return Err(Diagnostic::error("-lockfile takes only `readonly`")),
     };
     let folders = session.args.values("plugin-dir").map(|given| session.path(given)).collect();
@@ -84,7 +88,10 @@ fn install_modules(session: &Session<'_>, upgrade: bool) -> Result<Config, Diagn
     let (workdir, report) = (Arc::clone(&session.workdir), Arc::new(session.ui.clone()));
     let installer = Arc::new(ModuleInstaller::new(workdir, upgrade, report));
     let own = Arc::clone(&installer);
-    let engine = Engine { modules: wiring::modules(move |call| own.install(call)), ..session.engine.clone() };
+    let engine = Engine {
+        modules: wiring::modules(move |call| own.install(call)),
+        ..session.engine.clone()
+    };
     let loaded = Config::load(&engine, &session.assignments(), Some(&|it| session.ask(it)));
     installer.finish(loaded.is_ok())?;
     loaded
@@ -92,14 +99,20 @@ fn install_modules(session: &Session<'_>, upgrade: bool) -> Result<Config, Diagn
 
 /// Each provider once, also one whose last resource is only left in the state.
 pub(super) fn needs(session: &Session<'_>, config: &Config, state: &State) -> Result<Vec<Need>> {
-    let declared = config.provider_uses().into_iter().map(|it| (it.source, it.constraints, Some(it.span)));
-    let stored = state.objects().map(|(_, record)| (record.provider.source.clone(), Constraints::default(), None));
+    let declared =
+        config.provider_uses().into_iter().map(|it| (it.source, it.constraints, Some(it.span)));
+    let stored = state
+        .objects()
+        .map(|(_, record)| (record.provider.source.clone(), Constraints::default(), None));
     let mut needs: Vec<Need> = Vec::new();
     for (source, constraints, span) in declared.chain(stored) {
-        if !source.is_part_of_the_language() && !needs.iter().any(|it| it.address.short() == source.short()) {
+        if !source.is_part_of_the_language()
+            && !needs.iter().any(|it| it.address.short() == source.short())
+        {
             let address = source.to_string();
             let is_built_in = session.engine.providers.is_built_in(&address, &constraints);
-            let parsed = address.parse().map_err(|error| span.iter().fold(error, Diagnostic::at))?;
+            let parsed =
+                address.parse().map_err(|error| span.iter().fold(error, Diagnostic::at))?;
             needs.push(Need { address: parsed, constraints, is_built_in, span });
         }
     }

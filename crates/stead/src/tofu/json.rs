@@ -6,8 +6,9 @@ use std::sync::Arc;
 use stead_core::{Diagnostics, Result};
 use stead_hcl::{Kind, Name, Path, Step, Type, Value};
 use stead_infra::{
-    Action, Change, CheckKind, CheckResult, CheckedInstance, Engine, InstanceAddr, Key, LANGUAGE_VERSION, ModuleAddr, ObjectAddr, OutputChange, Plan,
-    ProviderAddr, ResourceAddr, Side, State,
+    Action, Change, CheckKind, CheckResult, CheckedInstance, Engine, InstanceAddr, Key,
+    LANGUAGE_VERSION, ModuleAddr, ObjectAddr, OutputChange, Plan, ProviderAddr, ResourceAddr, Side,
+    State,
 };
 use stead_provider::Mode;
 
@@ -123,13 +124,15 @@ fn checks(results: &[CheckResult]) -> Fields {
     let address = |text: &str, more: &dyn Fn(&InstanceAddr) -> Fields| {
         let parts = text.parse::<InstanceAddr>().map(|addr| {
             let module = &addr.resource.module;
-            [optional("module", (!module.is_root()).then(|| module.to_string())), more(&addr)].concat()
+            [optional("module", (!module.is_root()).then(|| module.to_string())), more(&addr)]
+                .concat()
         });
         let fields = [vec![("to_display", text.into())], parts.unwrap_or_default()];
         vec![("address", Value::object(fields.concat()))]
     };
     let instance = |it: &CheckedInstance| {
-        let problems = it.messages.iter().map(|it| Value::object([("message", it.as_str().into())]));
+        let problems =
+            it.messages.iter().map(|it| Value::object([("message", it.as_str().into())]));
         let fields = [
             address(&it.address, &|addr| optional("instance_key", key(&addr.key))),
             optional("status", word(it.status)),

@@ -103,7 +103,11 @@ impl Progress {
         let text = id.map_or_else(|| text.to_owned(), |id| format!("{text} [id={id}]"));
         match (&self.stream, what) {
             (Some(stream), _) => stream.operation(&addr.instance, what, id, &text),
-            (_, (Operation::Refresh | Operation::Import, Moment::Finished(_)) | (_, Moment::Failed(_))) => {}
+            (
+                _,
+                (Operation::Refresh | Operation::Import, Moment::Finished(_))
+                | (_, Moment::Failed(_)),
+            ) => {}
             (None, _) => self.line(addr, &text),
         }
     }
@@ -126,7 +130,8 @@ impl Progress {
         for (addr, it) in running {
             if it.last_line.elapsed() >= REMINDER_INTERVAL {
                 it.last_line = Instant::now();
-                let text = format!("Still {}... [{}]", words(it.operation).0.to_lowercase(), it.status());
+                let text =
+                    format!("Still {}... [{}]", words(it.operation).0.to_lowercase(), it.status());
                 self.tell(addr, (it.operation, Moment::Running(it.started.elapsed())), None, &text);
             }
         }
@@ -141,7 +146,11 @@ impl Progress {
             format!("  {addr}: {} [{}]", words(it.operation).0.to_lowercase(), it.status())
         };
         let title = [String::new(), format!("{count}{} running", running.len())];
-        title.into_iter().chain(oldest.into_iter().map(line)).take(MAX_FOOTER_LINES.min(rows - 1)).collect()
+        title
+            .into_iter()
+            .chain(oldest.into_iter().map(line))
+            .take(MAX_FOOTER_LINES.min(rows - 1))
+            .collect()
     }
 
     fn end(&self, addr: &ObjectAddr) -> Option<Running> {
@@ -158,10 +167,13 @@ impl Progress {
 
     /// What a provider says of a running operation. It is not repeated.
     fn report(&self, addr: &ObjectAddr, message: &str) {
-        let last = lock(&self.running).get_mut(addr).and_then(|it| it.message.replace(message.into()));
+        let last =
+            lock(&self.running).get_mut(addr).and_then(|it| it.message.replace(message.into()));
         match &self.stream {
             _ if last.as_deref() == Some(message) => {}
-            Some(stream) => stream.send("log", &format!("{addr}: {message}"), serde_json::Value::Null),
+            Some(stream) => {
+                stream.send("log", &format!("{addr}: {message}"), serde_json::Value::Null)
+            }
             None => self.line(addr, message),
         }
     }
@@ -177,7 +189,8 @@ impl Events<Event> for Progress {
             },
             _ if self.concise => {}
             Event::Output { addr, provisioner, line } => {
-                self.ui.out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {}\n", printable(&line)));
+                self.ui
+                    .out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {}\n", printable(&line)));
             }
             Event::Started { addr, operation, id } => {
                 self.ticker.call_once(|| {

@@ -11,7 +11,8 @@ use stead_plugins::{Address, Need, Origin, platform};
 use super::flags::{Flag, VARIABLES};
 use super::{Command, Outcome, Session, init, schema_json};
 
-const PLATFORM: &[Flag] = &[("platform=OS_ARCH", "For this platform and not this machine's; may be repeated")];
+const PLATFORM: &[Flag] =
+    &[("platform=OS_ARCH", "For this platform and not this machine's; may be repeated")];
 
 const MIRRORS: &[Flag] = &[
     ("fs-mirror=PATH", "Ask this folder and not the registries"),
@@ -60,8 +61,13 @@ pub(super) const COMMANDS: &[Command] = &[
 fn platforms(session: &Session<'_>) -> Result<Vec<String>> {
     let given: Vec<String> = session.args.values("platform").map(str::to_owned).collect();
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric());
-    if !given.iter().all(|it| it.split_once('_').is_some_and(|(os, arch)| is_word(os) && is_word(arch))) {
-        return Err(Diagnostic::error("-platform needs a name such as linux_amd64 or darwin_arm64"));
+    if !given
+        .iter()
+        .all(|it| it.split_once('_').is_some_and(|(os, arch)| is_word(os) && is_word(arch)))
+    {
+        return Err(Diagnostic::error(
+            "-platform needs a name such as linux_amd64 or darwin_arm64",
+        ));
     }
     Ok(if given.is_empty() { vec![platform()] } else { given })
 }
@@ -77,9 +83,11 @@ fn lock(session: &Session<'_>) -> Outcome {
         (None, Some(url)) => Origin::mirror(url)?,
         _ => return Err(Diagnostic::error("-fs-mirror cannot go with -net-mirror").into()),
     };
-    let chosen = session.args.operands.iter().map(|it| it.parse()).collect::<Result<Vec<Address>>>()?;
+    let chosen =
+        session.args.operands.iter().map(|it| it.parse()).collect::<Result<Vec<Address>>>()?;
     let mut needs = declared(session)?;
-    if let Some(stranger) = chosen.iter().find(|it| !needs.iter().any(|need| need.address == **it)) {
+    if let Some(stranger) = chosen.iter().find(|it| !needs.iter().any(|need| need.address == **it))
+    {
         return Err(Diagnostic::error(format!("the files do not use `{stranger}`")).into());
     }
     needs.retain(|need| chosen.is_empty() || chosen.contains(&need.address));
@@ -101,25 +109,39 @@ fn schema(session: &Session<'_>) -> Outcome {
     for used in session.config()?.provider_uses() {
         let provider = session.engine.make_provider(&used.source, &used.constraints);
         let provider = provider.map_err(|error| error.at(&used.span))?;
-        schemas.entry(used.source.to_string()).or_insert_with(|| schema_json::provider(provider.schema()));
+        schemas
+            .entry(used.source.to_string())
+            .or_insert_with(|| schema_json::provider(provider.schema()));
     }
-    session.ui.data(&format!("{}\n", json!({"format_version": "1.0", "provider_schemas": schemas})));
+    session
+        .ui
+        .data(&format!("{}\n", json!({"format_version": "1.0", "provider_schemas": schemas})));
     Ok(ExitCode::SUCCESS)
 }
 
 fn list(session: &Session<'_>) -> Outcome {
     let (config, locked) = (session.config()?, session.workdir.locked_versions()?);
     let (uses, mut text) = (config.provider_uses(), String::new());
-    for Need { address, constraints, is_built_in, .. } in init::needs(session, &config, &session.read_state()?)? {
+    for Need { address, constraints, is_built_in, .. } in
+        init::needs(session, &config, &session.read_state()?)?
+    {
         let how = match locked.iter().find(|it| it.0.short() == address.short()) {
             _ if is_built_in => "built in".to_owned(),
             Some((_, version)) => format!("plugin {version}"),
             None => "plugin, not locked".to_owned(),
         };
-        let _ = writeln!(text, "{} ({how})", format!("provider[{address}] {}", constraints.canonical()).trim_end());
+        let _ = writeln!(
+            text,
+            "{} ({how})",
+            format!("provider[{address}] {}", constraints.canonical()).trim_end()
+        );
         let users: Vec<_> = uses.iter().filter(|it| it.source.short() == address.short()).collect();
         for used in &users {
-            let name = if used.module.is_root() { "the root module".to_owned() } else { used.module.to_string() };
+            let name = if used.module.is_root() {
+                "the root module".to_owned()
+            } else {
+                used.module.to_string()
+            };
             let _ = writeln!(text, "  {name}");
         }
         text += if users.is_empty() { "  the state\n" } else { "" };
@@ -135,7 +157,8 @@ fn version(session: &Session<'_>) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     let locked = session.workdir.locked_versions()?;
-    let selections = locked.iter().map(|(address, version)| (address.to_string(), version.to_string()));
+    let selections =
+        locked.iter().map(|(address, version)| (address.to_string(), version.to_string()));
     let report = json!({
         "terraform_version": LANGUAGE_VERSION.to_string(),
         "platform": platform(),

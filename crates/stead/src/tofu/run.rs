@@ -117,7 +117,9 @@ fn addresses(session: &Session<'_>, name: &str) -> Result<Vec<Target>> {
         let (source, before) = (Source::read(&session.path(path))?, all.len());
         let lines = source.text().lines().map(str::trim).zip(1..);
         for (line, number) in lines.filter(|(it, _)| !it.is_empty() && !it.starts_with('#')) {
-            all.push(line.parse().map_err(|it: Diagnostic| it.context(format!("{path}:{number}")))?);
+            all.push(
+                line.parse().map_err(|it: Diagnostic| it.context(format!("{path}:{number}")))?,
+            );
         }
         if all.len() == before && name == "target" {
             return Err(Diagnostic::error(format!("{path} names no target"))
@@ -186,7 +188,9 @@ fn make_plan(
     }
     let inputs = session.inputs(&config)?;
     let store = session.open_state(operation)?;
-    if let Some((file, config)) = session.args.value("generate-config-out").zip(Arc::get_mut(&mut config)) {
+    if let Some((file, config)) =
+        session.args.value("generate-config-out").zip(Arc::get_mut(&mut config))
+    {
         generate(session, config, &inputs, store.state(), file)?;
     }
     let plan = session.engine.plan(config, inputs, store.state(), options)?;
@@ -199,9 +203,10 @@ fn plan(session: &Session<'_>) -> Outcome {
     show_plan(session, &plan);
     if let Some(file) = session.args.value("out") {
         plan.write(&session.path(file), &session.encryption()?.plan)?;
-        say(session, &format!(
-            "\nSaved the plan to {file}. `stead apply` with that file carries it out.\n"
-        ));
+        say(
+            session,
+            &format!("\nSaved the plan to {file}. `stead apply` with that file carries it out.\n"),
+        );
     }
     let signals = session.args.is_on("detailed-exitcode") && plan.has_changes();
     Ok(ExitCode::from(if signals { 2 } else { 0 }))
@@ -224,7 +229,8 @@ pub(super) fn plan_and_apply(
 }
 
 fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
-    let planning = ["target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh-only"];
+    let planning =
+        ["target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh-only"];
     if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
         return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
     }

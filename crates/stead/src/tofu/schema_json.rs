@@ -11,7 +11,9 @@ use stead_provider::{Function, Parameter, ProviderSchema, Schema};
 /// OpenTofu leaves out what is empty.
 fn without_empty(mut object: Value) -> Value {
     if let Some(members) = object.as_object_mut() {
-        members.retain(|_, it| ![Value::Null, json!(false), json!(0), json!({}), json!([])].contains(it));
+        members.retain(|_, it| {
+            ![Value::Null, json!(false), json!(0), json!({}), json!([])].contains(it)
+        });
     }
     object
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use stead_core::{Diagnostic, Diagnostics, Result, lock};
 use stead_infra::{
-    Assignment, Config, Engine, Goal, Inputs, Options, Outside, Plan, Question, State,
-    Workspaces, under,
+    Assignment, Config, Engine, Goal, Inputs, Options, Outside, Plan, Question, State, Workspaces,
+    under,
 };
 use stead_plugins::Workdir;
 
@@ -53,7 +53,15 @@ impl<'a> Session<'a> {
             cancel: context.cancel.clone(),
             events: progress.clone(),
         };
-        Ok(Self { ui: &context.ui, args, engine, progress, workdir, workspaces, answers: Mutex::default() })
+        Ok(Self {
+            ui: &context.ui,
+            args,
+            engine,
+            progress,
+            workdir,
+            workspaces,
+            answers: Mutex::default(),
+        })
     }
 
     /// A path that the user gave, which starts at the folder of `-chdir`.

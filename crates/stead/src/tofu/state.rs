@@ -167,7 +167,12 @@ fn rename(session: &Session<'_>) -> Outcome {
 }
 
 /// The other state is saved first: a failure in between leaves the objects in both, not in none.
-fn move_out(session: &Session<'_>, state: &mut State, targets: &[Target], file: &str) -> Result<Vec<[InstanceAddr; 2]>> {
+fn move_out(
+    session: &Session<'_>,
+    state: &mut State,
+    targets: &[Target],
+    file: &str,
+) -> Result<Vec<[InstanceAddr; 2]>> {
     let (path, own) = (session.path(file), session.location()?);
     if own.as_file().is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) {
         return state.rename(&targets[0], &targets[1]);
@@ -221,7 +226,11 @@ fn push(session: &Session<'_>) -> Outcome {
     let path = if file == "-" { Path::new("/dev/stdin").to_owned() } else { session.path(file) };
     let state = session.read_copy(&path)?;
     if !state.is_stored() {
-        return Err(Diagnostic::error(format!("cannot use the state {}: it is empty", path.display())).into());
+        return Err(Diagnostic::error(format!(
+            "cannot use the state {}: it is empty",
+            path.display()
+        ))
+        .into());
     }
     let mut store = session.open_state_at(session.location()?.even_if_gone(), "state-push")?;
     store.push(state, session.args.is_on("force"))?;
@@ -230,7 +239,8 @@ fn push(session: &Session<'_>) -> Outcome {
 
 fn force_unlock(session: &Session<'_>) -> Outcome {
     let mut location = session.storage()?.location(&session.engine.workspace, Cipher::default())?;
-    let question = format!("Remove the lock on {}? Its run may still be at work.", location.place());
+    let question =
+        format!("Remove the lock on {}? Its run may still be at work.", location.place());
     if location.as_file().is_none() && !session.confirm(&question, "force")? {
         return Err(Diagnostic::error("the lock was left in place").into());
     }

@@ -80,7 +80,11 @@ fn new(session: &Session<'_>) -> Outcome {
     if names(session)?.contains(name) {
         return Err(Diagnostic::error(format!("the workspace `{name}` exists already")).into());
     }
-    let copy = session.args.value("state").map(|file| session.read_copy(&session.path(file))).transpose()?;
+    let copy = session
+        .args
+        .value("state")
+        .map(|file| session.read_copy(&session.path(file)))
+        .transpose()?;
     let mut store = session.open_state_at(session.location_of(name)?.even_if_gone(), "init")?;
     match copy {
         Some(state) => store.push(state, false)?,

@@ -2,9 +2,9 @@
 
 mod bad_input;
 mod changes;
-mod kills;
 mod chaos;
 mod files;
+mod kills;
 mod lab;
 mod mishaps;
 mod sequences;

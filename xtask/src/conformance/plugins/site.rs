@@ -73,7 +73,8 @@ impl<'a> Site<'a> {
         lab.write("tofurc", format!("credentials \"{HOST}\" {{\n  token = \"hush\"\n}}\n"))?;
         let script = lab.write("server.py", include_str!("server.py"))?;
         let python = lab.ansible("python")?.dir(lab.path("www")).arg(script);
-        let server = python.args(["../certificates/chain.pem", "../certificates/key.pem"]).spawn()?;
+        let server =
+            python.args(["../certificates/chain.pem", "../certificates/key.pem"]).spawn()?;
         server.until(|| server.so_far().stdout.contains("listening"))?;
         Ok(Self { lab, _server: server })
     }
@@ -94,11 +95,16 @@ impl<'a> Site<'a> {
     pub(super) fn publish_provider(&self) -> Result<()> {
         let (lab, rigs) = (&self.lab, self.lab.context().rigs());
         rigs.debian_packages(&[("gpg", "gpg"), ("gpg-agent", "gpg-agent")])?;
-        let (system, machine) = ("linux", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
-        let package = rigs.plugins()?.join(format!("registry.opentofu.org/hashicorp/null/3.3.0/{system}_{machine}"));
+        let (system, machine) =
+            ("linux", if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" });
+        let package = rigs
+            .plugins()?
+            .join(format!("registry.opentofu.org/hashicorp/null/3.3.0/{system}_{machine}"));
         self.script(PUBLISH_PROVIDER).arg(package).arg(rigs.ansible()?.join("python")).ok()?;
         let mut releases = Vec::new();
-        for (version, line) in ["1.0.0", "1.1.0"].into_iter().zip(lab.read("www/files/SUMS")?.lines()) {
+        for (version, line) in
+            ["1.0.0", "1.1.0"].into_iter().zip(lab.read("www/files/SUMS")?.lines())
+        {
             let (sum, name) = line.split_once("  ").unwrap_or_default();
             let download = json!({
                 "protocols": ["5.0"], "os": system, "arch": machine, "filename": name, "shasum": sum,
@@ -107,7 +113,10 @@ impl<'a> Site<'a> {
                 "shasums_signature_url": "/files/SUMS.sig",
                 "signing_keys": {"gpg_public_keys": [{"ascii_armor": lab.read("www/files/key")?}]},
             });
-            lab.write(format!("www/v1/providers/lab/null/{version}/download/{system}/{machine}"), download.to_string())?;
+            lab.write(
+                format!("www/v1/providers/lab/null/{version}/download/{system}/{machine}"),
+                download.to_string(),
+            )?;
             releases.push(json!({"version": version, "protocols": ["5.0"], "platforms": [{"os": system, "arch": machine}]}));
         }
         releases.push(json!({"version": "1.2.0-beta", "protocols": ["5.0"]}));

@@ -7,8 +7,8 @@ use stead_core::{Diagnostic, Result};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{boolean, number, string};
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems,
-    Schema, plan_by_schema,
+    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlanRequest, Planned, Problem,
+    Problems, Schema, plan_by_schema,
 };
 use stead_pve::{Download, Expected, FilePlace};
 
@@ -54,13 +54,16 @@ fn origin(value: &Value) -> Download<'_> {
 /// Without a `file_name` the node is asked what the URL's server calls the file.
 fn place_of(on: &Session, value: &Value, file: &Value) -> Result<Option<FilePlace>> {
     let name = match value.text("file_name") {
-        None if file.attr("file_name").is_null() => match value.text("url").and(value.text("node_name")) {
-            Some(node) => on.cluster.probe_url(node, origin(value))?.0,
-            None => None,
-        },
+        None if file.attr("file_name").is_null() => {
+            match value.text("url").and(value.text("node_name")) {
+                Some(node) => on.cluster.probe_url(node, origin(value))?.0,
+                None => None,
+            }
+        }
         name => name.map(str::to_owned),
     };
-    let [node, storage, content] = ["node_name", "datastore_id", "content_type"].map(|it| value.text(it));
+    let [node, storage, content] =
+        ["node_name", "datastore_id", "content_type"].map(|it| value.text(it));
     Ok(files::place_of([node, storage, content, name.as_deref()]))
 }
 
@@ -69,7 +72,11 @@ fn refuse_overwrite(on: &Session, value: &Value, place: &FilePlace) -> Result<()
         return Ok(());
     }
     Err(Diagnostic::error(format!("the file {place} is already there, and is not this resource's"))
-        .hint(format!("import it as `{}/{}`, or set `overwrite_unmanaged = true`", place.node, place.id())))
+        .hint(format!(
+            "import it as `{}/{}`, or set `overwrite_unmanaged = true`",
+            place.node,
+            place.id()
+        )))
 }
 
 /// Why the file has to be fetched again.
@@ -117,13 +124,20 @@ impl Resource for DownloadedFile {
         }))
     }
 
-    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, call: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        on: Option<&Session>,
+        request: &PlanRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Planned, Problems> {
         let mut planned = plan_by_schema(&self.0, request);
         let (Some(on), value) = (on, &mut planned.object.value) else { return Ok(planned) };
         if let Some(prior) = request.prior {
             if prior.value.text("url").is_none() {
                 // PVE keeps no record of where an imported file came from.
-                planned.requires_replace.retain(|path| prior.value.at(path).is_some_and(|it| !it.is_null()));
+                planned
+                    .requires_replace
+                    .retain(|path| prior.value.at(path).is_some_and(|it| !it.is_null()));
             } else if planned.requires_replace.is_empty()
                 && let Some(cause) = staleness(on, prior, value, call)
             {
@@ -135,7 +149,9 @@ impl Resource for DownloadedFile {
         }
         // Its server may be yet to be set up, so that failure waits for the apply.
         let Ok(Some(place)) = place_of(on, value, request.config) else {
-            value.text("datastore_id").inspect(|it| on.cluster.expect(Expected::File, &format!("{it}:")));
+            value
+                .text("datastore_id")
+                .inspect(|it| on.cluster.expect(Expected::File, &format!("{it}:")));
             return Ok(planned);
         };
         *value = with_place(value, &place);
@@ -153,11 +169,21 @@ impl Resource for DownloadedFile {
         Ok(planned)
     }
 
-    fn plan_destroy(&self, _: &Session, prior: &Object, _: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        _: &Session,
+        prior: &Object,
+        _: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok(files::loss(recorded_place(&prior.value)))
     }
 
-    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        on: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         let planned = &request.planned.value;
         if request.prior.is_some() {
             return Ok(request.planned.clone());
@@ -171,8 +197,15 @@ impl Resource for DownloadedFile {
         }
         let (value, from) = (with_place(planned, &place), origin(planned));
         call.checkpoint(&value.clone().into())?;
-        let size = files::download(on, &place, from, planned.seconds("upload_timeout").unwrap_or_default(), call)?;
-        let url_size = from.compression.and_then(|_| on.cluster.probe_url(&place.node, from).ok()?.1);
+        let size = files::download(
+            on,
+            &place,
+            from,
+            planned.seconds("upload_timeout").unwrap_or_default(),
+            call,
+        )?;
+        let url_size =
+            from.compression.and_then(|_| on.cluster.probe_url(&place.node, from).ok()?.1);
         let private = private::with(&[], &json!({"url_size": url_size}));
         Ok(Object { value: value.with("size", size.into()), private })
     }

@@ -31,7 +31,8 @@ fn name_of(id: &str) -> &str {
 
 /// All that the data source's `content_type` lets through.
 fn list(on: &Session, config: &Value) -> Result<Vec<Value>, Diagnostic> {
-    let [node, storage] = ["node_name", "datastore_id"].map(|it| config.text(it).unwrap_or_default());
+    let [node, storage] =
+        ["node_name", "datastore_id"].map(|it| config.text(it).unwrap_or_default());
     let describe = |(id, file): (&String, &StoredFile)| {
         Value::object([
             ("id", id.as_str().into()),
@@ -49,7 +50,10 @@ pub(super) struct OneFile(Arc<Schema>);
 
 impl OneFile {
     pub(super) fn new() -> Self {
-        let named = [("content_type", string().one_of(TYPES).required()), ("file_name", string().required())];
+        let named = [
+            ("content_type", string().one_of(TYPES).required()),
+            ("file_name", string().required()),
+        ];
         Self(Arc::new(Schema::new(facts().into_iter().chain(storage()).chain(named))))
     }
 }
@@ -61,11 +65,15 @@ impl DataSource for OneFile {
 
     fn read(&self, on: &Session, config: &Value, _: Call<'_>) -> Result<Value, Problems> {
         let (all, name) = (list(on, config)?, config.text("file_name").unwrap_or_default());
-        let file = all.iter().find(|file| file.text("file_name") == Some(name)).ok_or_else(|| {
-            let storage = config.text("datastore_id").unwrap_or_default();
-            let missing = Diagnostic::error(format!("the storage `{storage}` has no file `{name}`"));
-            on.client().explain_missing(missing.suggest(name, all.iter().filter_map(|it| it.text("file_name"))))
-        })?;
+        let file =
+            all.iter().find(|file| file.text("file_name") == Some(name)).ok_or_else(|| {
+                let storage = config.text("datastore_id").unwrap_or_default();
+                let missing =
+                    Diagnostic::error(format!("the storage `{storage}` has no file `{name}`"));
+                on.client().explain_missing(
+                    missing.suggest(name, all.iter().filter_map(|it| it.text("file_name"))),
+                )
+            })?;
         Ok(self.0.block.build(|name, _| file.get(name).unwrap_or(config.attr(name)).clone()))
     }
 }

@@ -30,6 +30,12 @@ fn recorded_place(value: &Value) -> Option<FilePlace> {
 fn with_place(value: &Value, place: &FilePlace) -> Value {
     let FilePlace { node, storage, content, name } = place;
     let name = value.text("file_name").unwrap_or(name);
-    let parts = [("id", &*place.id()), ("node_name", node), ("datastore_id", storage), ("content_type", content), ("file_name", name)];
+    let parts = [
+        ("id", &*place.id()),
+        ("node_name", node),
+        ("datastore_id", storage),
+        ("content_type", content),
+        ("file_name", name),
+    ];
     parts.into_iter().fold(value.clone(), |value, (name, text)| value.with(name, text.into()))
 }

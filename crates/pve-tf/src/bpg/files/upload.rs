@@ -10,8 +10,8 @@ use stead_core::{Diagnostic, Result};
 use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{blocks, boolean, number, string};
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems,
-    Schema, plan_by_schema,
+    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlanRequest, Planned, Problem,
+    Problems, Schema, plan_by_schema,
 };
 use stead_pve::{Expected, FilePlace};
 use stead_pve_api::Tls;
@@ -38,11 +38,20 @@ impl UploadedFile {
             ("insecure", boolean().default(false)),
             ("min_tls", optional_choice(&["1.0", "1.1", "1.2", "1.3"]).default("")),
         ];
-        let raw = [("data", string().required()), ("file_name", string().required()), ("resize", count().default(0))];
+        let raw = [
+            ("data", string().required()),
+            ("file_name", string().required()),
+            ("resize", count().default(0)),
+        ];
         let is_mode = |text: &str| u32::from_str_radix(text, 8).is_ok_and(|mode| mode <= 0o7777);
         let schema = Schema::new([
             ("id", string().computed()),
-            ("content_type", optional_choice(&["backup", "dump", "import", "iso", "snippets", "vztmpl"]).computed().replaces()),
+            (
+                "content_type",
+                optional_choice(&["backup", "dump", "import", "iso", "snippets", "vztmpl"])
+                    .computed()
+                    .replaces(),
+            ),
             ("datastore_id", string().required().replaces()),
             ("file_mode", text_that(is_mode, "must be in octal, such as `0700`".into()).replaces()),
             ("file_modification_date", string().read_only()),
@@ -82,14 +91,21 @@ fn content_type_of(name: &str) -> Option<&'static str> {
 /// `None` while it is not known.
 fn planned_place(value: &Value, file: &Value) -> Result<Option<FilePlace>> {
     let (source, raw) = (value.block("source_file"), value.block("source_raw"));
-    let path = source.text("path").map(|it| if is_url(it) { it.split(['?', '#']).next().unwrap_or(it) } else { it });
-    let last = path.and_then(|path| path.rsplit('/').next()).filter(|_| !source.attr("file_name").is_unknown());
+    let path = source
+        .text("path")
+        .map(|it| if is_url(it) { it.split(['?', '#']).next().unwrap_or(it) } else { it });
+    let last = path
+        .and_then(|path| path.rsplit('/').next())
+        .filter(|_| !source.attr("file_name").is_unknown());
     let name = raw.text("file_name").or(source.text("file_name")).or(last);
     let content = match (value.text("content_type"), path.or(name)) {
         (Some("dump"), _) => Some("backup"),
-        (None, Some(origin)) if is_blank(file.attr("content_type")) => Some(content_type_of(origin).ok_or_else(|| {
-            Diagnostic::error("the file's name does not tell its type").hint("set `content_type`")
-        })?),
+        (None, Some(origin)) if is_blank(file.attr("content_type")) => {
+            Some(content_type_of(origin).ok_or_else(|| {
+                Diagnostic::error("the file's name does not tell its type")
+                    .hint("set `content_type`")
+            })?)
+        }
         (content, _) => content,
     };
     Ok(files::place_of([value.text("node_name"), value.text("datastore_id"), content, name]))
@@ -111,7 +127,8 @@ fn content(on: &Session, value: &Value) -> Result<Content> {
         (None, Some(url)) => {
             let require_1_3 = source.text("min_tls").is_none_or(|version| version == "1.3");
             let tls = Tls { insecure: source.is_on("insecure"), require_1_3, ca_file: None };
-            let from_env = || Some(crate::bpg::connection::variable(&on.surroundings.env, "tmpdir")?.1);
+            let from_env =
+                || Some(crate::bpg::connection::variable(&on.surroundings.env, "tmpdir")?.1);
             let folder = on.config.text("tmp_dir").or_else(from_env);
             let folder = folder.map_or_else(std::env::temp_dir, |it| on.surroundings.dir.join(it));
             Content::of_url(on, url, &tls, &folder, timeout(value))?
@@ -124,9 +141,16 @@ fn content(on: &Session, value: &Value) -> Result<Content> {
         }
     };
     // A rehearsal downloads nothing.
-    let is_real = local_path(on, value).is_some() || !on.surroundings.access.clusters.is_rehearsal();
-    match source.text("checksum").filter(|sum| is_real && !sum.eq_ignore_ascii_case(&content.sha256)) {
-        Some(sum) => Err(Diagnostic::error(format!("the file's SHA-256 sum is {}, not {sum}", content.sha256))),
+    let is_real =
+        local_path(on, value).is_some() || !on.surroundings.access.clusters.is_rehearsal();
+    match source
+        .text("checksum")
+        .filter(|sum| is_real && !sum.eq_ignore_ascii_case(&content.sha256))
+    {
+        Some(sum) => Err(Diagnostic::error(format!(
+            "the file's SHA-256 sum is {}, not {sum}",
+            content.sha256
+        ))),
         None => Ok(content),
     }
 }
@@ -144,7 +168,10 @@ fn has_source_changed(on: &Session, prior: &Object) -> bool {
     let size = prior.value.attr("file_size").as_i64().map(i64::unsigned_abs);
     match record["sha256"].as_str() {
         _ if size.is_some_and(|size| size != now.len()) => true,
-        Some(sum) if now.len() < 1 << 20 || prior.value.text("file_tag") != Some(&local_tag(modified, now.len())) => {
+        Some(sum)
+            if now.len() < 1 << 20
+                || prior.value.text("file_tag") != Some(&local_tag(modified, now.len())) =>
+        {
             Content::of_path(&path).is_ok_and(|content| content.sha256 != sum)
         }
         _ => false,
@@ -154,7 +181,10 @@ fn has_source_changed(on: &Session, prior: &Object) -> bool {
 fn refuse_overwrite(on: &Session, value: &Value, place: &FilePlace) -> Result<(), Problem> {
     if value.attr("overwrite").as_bool() == Some(false) && files::is_there(on, place) {
         let error = Diagnostic::error(format!("the file {place} is already there"));
-        return Err(Problem::at(Path::root().attr("overwrite"), error.hint("import it, or allow overwriting")));
+        return Err(Problem::at(
+            Path::root().attr("overwrite"),
+            error.hint("import it, or allow overwriting"),
+        ));
     }
     Ok(())
 }
@@ -167,11 +197,14 @@ impl Resource for UploadedFile {
     fn validate(&self, config: &Value, call: Call<'_>) -> Result<(), Problems> {
         self.0.block.validate(config, call)?;
         let raw = config.block("source_raw");
-        let sizes = raw.text("data").map(str::len).zip(raw.attr("resize").as_i64().filter(|it| *it > 0));
+        let sizes =
+            raw.text("data").map(str::len).zip(raw.attr("resize").as_i64().filter(|it| *it > 0));
         let complaint = match ["source_file", "source_raw"].map(|name| config.attr(name).count()) {
             [Some(0), Some(0)] => "the file needs a `source_file` or a `source_raw` block",
             [Some(1..), Some(1..)] => "the file takes `source_file` or `source_raw`, not both",
-            _ if sizes.is_some_and(|(data, most)| data as u64 > most.unsigned_abs()) => "`data` is longer than `resize`",
+            _ if sizes.is_some_and(|(data, most)| data as u64 > most.unsigned_abs()) => {
+                "`data` is longer than `resize`"
+            }
             _ => return Ok(()),
         };
         Err(Diagnostic::error(complaint).without_quote().into())
@@ -181,12 +214,20 @@ impl Resource for UploadedFile {
         let Some(place) = recorded_place(&prior.value) else { return Ok(None) };
         let stored = on.cluster.find_file(&place).map_err(Diagnostic::from)?;
         let changed = Value::from(has_source_changed(on, prior));
-        let source = prior.value.attr("source_file").map_children(|_, it| it.with("changed", changed.clone()));
+        let source = prior
+            .value
+            .attr("source_file")
+            .map_children(|_, it| it.with("changed", changed.clone()));
         let value = self.0.block.with_defaults(&prior.value.with("source_file", source));
         Ok(stored.map(|_| Object { value, private: prior.private.clone() }))
     }
 
-    fn plan(&self, on: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        on: Option<&Session>,
+        request: &PlanRequest<'_>,
+        _: Call<'_>,
+    ) -> Result<Planned, Problems> {
         let mut planned = plan_by_schema(&self.0, request);
         let value = &mut planned.object.value;
         if let Some(Object { value: before, .. }) = request.prior {
@@ -202,7 +243,8 @@ impl Resource for UploadedFile {
         }
         let Some(place) = planned_place(value, request.config)? else {
             // It may turn out to be any file there.
-            on.zip(value.text("datastore_id")).inspect(|(on, it)| on.cluster.expect(Expected::File, &format!("{it}:")));
+            on.zip(value.text("datastore_id"))
+                .inspect(|(on, it)| on.cluster.expect(Expected::File, &format!("{it}:")));
             return Ok(planned);
         };
         let content = value.text("content_type").map_or(Value::from(&*place.content), Value::from);
@@ -210,7 +252,8 @@ impl Resource for UploadedFile {
         let Some(on) = on else { return Ok(planned) };
         files::plan_new(on, &place)?;
         if value.text("file_mode").is_some() && place.goes_through_api() {
-            let error = Diagnostic::error(format!("a file of the type `{}` has no mode", place.content));
+            let error =
+                Diagnostic::error(format!("a file of the type `{}` has no mode", place.content));
             return Err(Problem::at(Path::root().attr("file_mode"), error).into());
         }
         if request.replaces.and_then(|old| recorded_place(&old.value)).as_ref() != Some(&place) {
@@ -222,7 +265,12 @@ impl Resource for UploadedFile {
         Ok(planned)
     }
 
-    fn plan_destroy(&self, _: &Session, prior: &Object, _: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        _: &Session,
+        prior: &Object,
+        _: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok(files::loss(recorded_place(&prior.value)))
     }
 
@@ -231,12 +279,18 @@ impl Resource for UploadedFile {
         place.map_or(Ok(()), |place| files::prepare(on, &place))
     }
 
-    fn apply(&self, on: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        on: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         let planned = &request.planned.value;
         if request.prior.is_some_and(|prior| has_source(&prior.value)) {
             return Ok(request.planned.clone());
         }
-        let place = recorded_place(planned).ok_or_else(|| Diagnostic::error("the file has no name"))?;
+        let place =
+            recorded_place(planned).ok_or_else(|| Diagnostic::error("the file has no name"))?;
         let content = content(on, planned)?;
         let private = private::with(&[], &json!({"sha256": content.sha256}));
         let is_local = local_path(on, planned).is_some();

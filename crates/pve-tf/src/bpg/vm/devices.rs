@@ -37,7 +37,8 @@ pub(super) fn emulated() -> Vec<Entry> {
     const ACTIONS: &[&str] = &["debug", "none", "pause", "poweroff", "reset", "shutdown"];
     const CARDS: &[&str] = &["AC97", "ich9-intel-hda", "intel-hda"];
     const POLICIES: &[&str] = &["bind", "interleave", "preferred"];
-    let choice = |all: &'static [&'static str], default: &str| string().one_of(all).default(default);
+    let choice =
+        |all: &'static [&'static str], default: &str| string().one_of(all).default(default);
     let sev = [
         value("type", choice(&["std", "es", "snp"], "std"), inner("type")),
         value("allow_smt", flag(true), inner("allow-smt")),
@@ -83,7 +84,8 @@ pub(super) fn emulated() -> Vec<Entry> {
         group(Place::Slots("device", Device::Numa), numa).named("numa", Syntax::Block, |it| it),
         group(Place::Devices("rng"), rng).named("rng", Syntax::Block, |field| field),
         group(Place::Enclosing, smbios.into_iter().chain([uuid])).only_declared().once("smbios"),
-        group(Place::Devices("virtiofs"), virtiofs).named("virtiofs", Syntax::Block, |it| it.max(8)),
+        group(Place::Devices("virtiofs"), virtiofs)
+            .named("virtiofs", Syntax::Block, |it| it.max(8)),
         group(Place::Single("watchdog"), watchdog).switched_by("enabled").once("watchdog"),
     ]
 }

@@ -54,7 +54,12 @@ impl Dialect for BpgVm {
     }
 
     fn mac_addresses<'v>(&self, value: &'v Value) -> Vec<&'v str> {
-        value.attr("network_device").items().iter().filter_map(|it| it.text("mac_address")).collect()
+        value
+            .attr("network_device")
+            .items()
+            .iter()
+            .filter_map(|it| it.text("mac_address"))
+            .collect()
     }
 
     fn path_of(&self, part: Part, _value: &Value) -> Path {
@@ -91,7 +96,13 @@ impl Dialect for BpgVm {
         wanted::wanted(transition, &vm.config)
     }
 
-    fn check(&self, _: &Session, transition: Transition<'_>, vm: &State, _: &Plan) -> Result<(), Problem> {
+    fn check(
+        &self,
+        _: &Session,
+        transition: Transition<'_>,
+        vm: &State,
+        _: &Plan,
+    ) -> Result<(), Problem> {
         wanted::check(transition, &vm.config)
     }
 
@@ -106,7 +117,9 @@ impl Dialect for BpgVm {
     fn remarks(&self, transition: Transition<'_>, vm: &Vm) -> Vec<String> {
         (plan::new_images(transition.before, transition.after).into_iter())
             .filter(|(slot, _)| vm.state.config.volume(slot).is_some())
-            .map(|(slot, _)| format!("{slot} keeps its data: an image is imported only into a new disk"))
+            .map(|(slot, _)| {
+                format!("{slot} keeps its data: an image is imported only into a new disk")
+            })
             .collect()
     }
 
@@ -116,7 +129,9 @@ impl Dialect for BpgVm {
             image.as_str().is_some_and(|image| image.contains(":iso/"))
                 && olds.iter().all(|old| old.text("interface") != Some(slot))
         };
-        after.text("node_name").filter(|_| plan::new_images(before, after).into_iter().any(is_imported))
+        after
+            .text("node_name")
+            .filter(|_| plan::new_images(before, after).into_iter().any(is_imported))
     }
 
     fn timeouts(&self, _on: &Session, value: &Value, work: Work, vm: Option<&Vm>) -> Timeouts {

@@ -63,7 +63,10 @@ pub(super) fn replacement(transition: Transition<'_>, vm: &Vm) -> Vec<(Path, Opt
 }
 
 /// The slots whose `file_id` or `import_from` is new, each with that image.
-pub(super) fn new_images<'v>(before: Option<&Value>, after: &'v Value) -> Vec<(&'v str, &'v Value)> {
+pub(super) fn new_images<'v>(
+    before: Option<&Value>,
+    after: &'v Value,
+) -> Vec<(&'v str, &'v Value)> {
     let olds = before.map_or(&[][..], |before| before.attr("disk").items());
     let of_disk = |disk: &'v Value| {
         let slot = disk.text("interface")?;

@@ -6,8 +6,7 @@ use stead_pve::CLOUD_INIT;
 
 use super::devices;
 use crate::fields::{
-    count, file_id, integer, is_file_id, optional_choice, duration, slot, strings, text_that,
-    vmid,
+    count, duration, file_id, integer, is_file_id, optional_choice, slot, strings, text_that, vmid,
 };
 use crate::mapping::{Device, Entry, Place, group, inner, option, own, property, refused, value};
 
@@ -331,4 +330,3 @@ fn initialization() -> Entry {
     ];
     group(Place::Settings(CLOUD_INIT), entries).once("initialization")
 }
-

@@ -24,8 +24,10 @@ pub(super) fn wanted(transition: Transition<'_>, vm: &Config) -> Written {
     wanted.node = changed("node_name");
     wanted.pool = changed("pool_id").map_or(Want::Keep, Want::Set);
     wanted.template = after.is_on("template");
-    wanted.running =
-        after.attr("started").as_bool().filter(|_| transition.changes("started") && !wanted.template);
+    wanted.running = after
+        .attr("started")
+        .as_bool()
+        .filter(|_| transition.changes("started") && !wanted.template);
     wanted.may_restart = after.attr("reboot_after_update").as_bool() != Some(false);
     wanted.replace_password = true;
     devices::complete(&after, vm, wanted);

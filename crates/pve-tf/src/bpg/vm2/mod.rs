@@ -44,7 +44,9 @@ impl Vm2 {
     fn describe(&self, vm: &Vm) -> Value {
         let (table, config) = (self.0, &vm.state.config);
         let mut outline = table.schema.block.empty();
-        let cpu = ["affinity", "arch", "cores", "cpu", "cpulimit", "cpuunits", "numa", "sockets", "vcpus"];
+        let cpu = [
+            "affinity", "arch", "cores", "cpu", "cpulimit", "cpuunits", "numa", "sockets", "vcpus",
+        ];
         for (name, options) in [("cpu", &cpu[..]), ("rng", &["rng0"]), ("vga", &["vga"])] {
             if options.iter().any(|option| config.raw(option).is_some()) {
                 outline = table.with_block(&outline, &[name], &[]);
@@ -121,7 +123,10 @@ impl Dialect for Vm2 {
             storage: text("target_datastore"),
             format: text("target_format"),
             snapshot: text("snapshot_name"),
-            kib_per_second: clone.attr("bandwidth_limit").as_i64().map(|it| it.saturating_mul(1024)),
+            kib_per_second: clone
+                .attr("bandwidth_limit")
+                .as_i64()
+                .map(|it| it.saturating_mul(1024)),
         }
     }
 
@@ -130,13 +135,19 @@ impl Dialect for Vm2 {
         let mut written = self.0.write(transition, false);
         written.add_origin("node", None, self.path_of(Part::Node, after));
         let wanted = &mut written.wanted;
-        wanted.node = after.text("node_name").filter(|_| transition.changes("node_name")).map(Into::into);
+        wanted.node =
+            after.text("node_name").filter(|_| transition.changes("node_name")).map(Into::into);
         wanted.template = after.is_on("template");
         wanted.running = after.attr("started").as_bool().filter(|_| transition.changes("started"));
         if transition.changes("tags") && transition.file.attr("tags").count() == Some(0) {
             wanted.option("tags", Want::Unset);
         }
-        for slot in self.0.slots(after).iter().filter(|it| it.starts_with("net") && config.raw(it).is_none()) {
+        for slot in self
+            .0
+            .slots(after)
+            .iter()
+            .filter(|it| it.starts_with("net") && config.raw(it).is_none())
+        {
             if !wanted.mentions_property(slot, "model") {
                 wanted.property(slot, "model", Want::Set("virtio".into()));
             }
@@ -151,9 +162,13 @@ impl Dialect for Vm2 {
 
     fn replacement(&self, transition: Transition<'_>, _vm: &Vm) -> Vec<(Path, Option<String>)> {
         let Transition { before: Some(before), after, .. } = transition else { return Vec::new() };
-        let mut causes: Vec<_> = self.0.replacing(before, after).into_iter().map(|it| (it, None)).collect();
+        let mut causes: Vec<_> =
+            self.0.replacing(before, after).into_iter().map(|it| (it, None)).collect();
         if before.is_on("template") && !after.is_on("template") {
-            causes.push((Path::root().attr("template"), Some("a template cannot become a VM again".into())));
+            causes.push((
+                Path::root().attr("template"),
+                Some("a template cannot become a VM again".into()),
+            ));
         }
         causes
     }
@@ -184,7 +199,13 @@ impl Dialect for Vm2 {
         Ok(self.describe(vm))
     }
 
-    fn finish(&self, vm: &Vm, transition: Transition<'_>, _: bool, _: &Reporter<'_>) -> Result<Value> {
+    fn finish(
+        &self,
+        vm: &Vm,
+        transition: Transition<'_>,
+        _: bool,
+        _: &Reporter<'_>,
+    ) -> Result<Value> {
         let found = self.0.read(&vm.state.config, transition.after, false);
         Ok(self.with_id(&found, &vm.state.node, vm.id))
     }

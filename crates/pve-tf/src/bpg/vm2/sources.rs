@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
-use stead_provider::schema::{Block, Field, Nesting, Syntax, blocks, boolean, list, nested, number, string};
+use stead_provider::schema::{
+    Block, Field, Nesting, Syntax, blocks, boolean, list, nested, number, string,
+};
 use stead_provider::{Call, Problems, Schema};
 use stead_pve::{ListedVm, Vm};
 use stead_pve_api::{ErrorKind, VmId};
@@ -16,14 +18,16 @@ use crate::session::Session;
 use crate::values::Attributes;
 
 pub(super) fn register(catalog: Catalog) -> Catalog {
-    let summary = |own: Vec<(&'static str, Field)>| own.into_iter().chain([
-        ("name", string().read_only()),
-        ("node_name", string().required()),
-        ("status", string()),
-        ("tags", strings().read_only()),
-        ("template", boolean()),
-        ("vm_id", number().required()),
-    ]);
+    let summary = |own: Vec<(&'static str, Field)>| {
+        own.into_iter().chain([
+            ("name", string().read_only()),
+            ("node_name", string().required()),
+            ("status", string()),
+            ("tags", strings().read_only()),
+            ("template", boolean()),
+            ("vm_id", number().required()),
+        ])
+    };
     let filter = [
         ("name", string().one_of(&["name", "node_name", "status", "template"]).required()),
         ("regex", boolean()),
@@ -40,8 +44,14 @@ pub(super) fn register(catalog: Catalog) -> Catalog {
     let source = |schema: Schema, read| Reading(Arc::new(schema), read);
     let detailed = details();
     catalog
-        .data_source("proxmox_virtual_environment_vm", source(Schema::new(summary(vec![id()])).legacy_nulls(), one))
-        .data_source("proxmox_virtual_environment_vms", source(Schema::new(all).legacy_nulls(), many))
+        .data_source(
+            "proxmox_virtual_environment_vm",
+            source(Schema::new(summary(vec![id()])).legacy_nulls(), one),
+        )
+        .data_source(
+            "proxmox_virtual_environment_vms",
+            source(Schema::new(all).legacy_nulls(), many),
+        )
         .data_source("proxmox_virtual_environment_vm2", source(detailed.clone(), in_detail))
         .data_source("proxmox_vm", source(detailed, in_detail))
 }
@@ -63,7 +73,8 @@ impl DataSource for Reading {
 fn as_result(field: &Field) -> Field {
     let plain = match &field.nested {
         Some(inner) => {
-            let block = Block::new(inner.block.fields().map(|(name, it)| (name.clone(), as_result(it))));
+            let block =
+                Block::new(inner.block.fields().map(|(name, it)| (name.clone(), as_result(it))));
             nested(inner.syntax, inner.nesting, block)
         }
         None => stead_provider::schema::of_type(field.ty.clone()),
@@ -74,12 +85,17 @@ fn as_result(field: &Field) -> Field {
 /// The resource's attributes, to be read.
 fn details() -> Schema {
     let names = ["cdrom", "cpu", "description", "name", "rng", "tags", "template", "vga"];
-    let read = names.into_iter().filter_map(|name| Some((name, as_result(PLAIN.schema.block.field(name)?))));
+    let read = names
+        .into_iter()
+        .filter_map(|name| Some((name, as_result(PLAIN.schema.block.field(name)?))));
     Schema::new(read.chain([
         ("id", vmid().required()),
         ("node_name", string().required()),
         ("status", string().read_only()),
-        ("timeouts", nested(Syntax::Attribute, Nesting::Single, Block::new([("read", duration())]))),
+        (
+            "timeouts",
+            nested(Syntax::Attribute, Nesting::Single, Block::new([("read", duration())])),
+        ),
     ]))
 }
 
@@ -132,7 +148,9 @@ fn one(on: &Session, _: &Block, config: &Value, _: Call<'_>) -> Result<Value> {
 fn many(on: &Session, block: &Block, config: &Value, call: Call<'_>) -> Result<Value> {
     let (mut vms, all_nodes) = (Vec::new(), on.cluster.nodes()?);
     let named = config.text("node_name");
-    named.filter(|node| !all_nodes.contains_key(*node)).map_or(Ok(()), |it| on.cluster.check_node(it))?;
+    named
+        .filter(|node| !all_nodes.contains_key(*node))
+        .map_or(Ok(()), |it| on.cluster.check_node(it))?;
     for node in all_nodes.keys().filter(|node| named.is_none_or(|named| named == *node)) {
         match on.cluster.vms_on(node) {
             Ok(listed) => vms.extend(listed.iter().map(|(id, vm)| summary(node, *id, vm))),
@@ -147,12 +165,18 @@ fn many(on: &Session, block: &Block, config: &Value, call: Call<'_>) -> Result<V
     }
     for filter in config.attr("filter").items() {
         let pattern = |text: &str| {
-            regex(&if filter.is_on("regex") { text.to_owned() } else { format!("^{}$", ::regex::escape(text)) })
+            regex(&if filter.is_on("regex") {
+                text.to_owned()
+            } else {
+                format!("^{}$", ::regex::escape(text))
+            })
         };
         let patterns = filter.attr("values").texts().map(pattern).collect::<Result<Vec<_>>>()?;
         vms.retain(|vm| {
             let value = vm.attr(filter.text("name").unwrap_or_default());
-            let text = value.as_str().map_or_else(|| (value.as_bool() == Some(true)).to_string(), Into::into);
+            let text = value
+                .as_str()
+                .map_or_else(|| (value.as_bool() == Some(true)).to_string(), Into::into);
             patterns.iter().any(|pattern| pattern.is_match(&text))
         });
     }

@@ -44,7 +44,11 @@ fn common(medium: Field, tags: Field) -> Vec<Attr> {
         own("node_name", string().required()),
         own("purge_on_destroy", flag(true)),
         own("stop_on_destroy", flag(false)),
-        object("timeouts", "", ["create", "delete", "read", "update"].map(|it| own(it, duration()))),
+        object(
+            "timeouts",
+            "",
+            ["create", "delete", "read", "update"].map(|it| own(it, duration())),
+        ),
         value("name", string(), option("name")),
         value("description", string(), option("description")),
         value("tags", tags, option("tags").joined_by(";").absent_as(Value::set(Type::String, []))),
@@ -57,7 +61,10 @@ fn common(medium: Field, tags: Field) -> Vec<Attr> {
 
 pub(super) fn plain() -> Table {
     let mut attrs = common(string().computed().default("cdrom"), set(Type::String).computed());
-    attrs.extend([own("template", boolean()), own("delete_unreferenced_disks_on_destroy", flag(true))]);
+    attrs.extend([
+        own("template", boolean()),
+        own("delete_unreferenced_disks_on_destroy", flag(true)),
+    ]);
     Table::strict(attrs)
 }
 
@@ -98,14 +105,17 @@ pub(super) fn cloned() -> Table {
 fn disks() -> Attr {
     let texts = ["aio", "cache", "discard", "file", "format", "media", "serial"];
     let texts = texts.map(|name| value(name, string(), inner(name)));
-    let flags = ["backup", "iothread", "replicate", "ssd"].map(|it| value(it, boolean(), inner(it)));
+    let flags =
+        ["backup", "iothread", "replicate", "ssd"].map(|it| value(it, boolean(), inner(it)));
     let attrs = texts.into_iter().chain(flags).chain([
         value("datastore_id", string(), inner("storage")),
         value("size_gb", integer(1..=1 << 30), inner("size").in_gib()),
         value("import_from", string(), inner("import-from").write_only()),
     ]);
     let place = Place::Device(|at| {
-        Some(if at.item.text("media") == Some("cdrom") { Kind::Cd } else { Kind::Disk }.at(at.key()))
+        Some(
+            if at.item.text("media") == Some("cdrom") { Kind::Cd } else { Kind::Disk }.at(at.key()),
+        )
     });
     by_slot("disk", place, attrs)
 }
@@ -116,7 +126,12 @@ fn nics() -> Attr {
             let ids = all.items().iter().filter_map(Value::as_i64).map(|id| id.to_string());
             Want::Set(ids.collect::<Vec<_>>().join(";"))
         },
-        |text| Some(Value::set(Type::Number, text.split(';').filter_map(Number::parse).map(Value::from))),
+        |text| {
+            Some(Value::set(
+                Type::Number,
+                text.split(';').filter_map(Number::parse).map(Value::from),
+            ))
+        },
     );
     let attrs = [
         value("bridge", string(), inner("bridge")),

@@ -33,7 +33,9 @@ fn plain(family: &str, at: At<'_>) -> Option<Device> {
 
 /// Zero and less mean none.
 fn positive(property: &'static str) -> Link {
-    let encode = |it: &Value| it.as_i64().filter(|it| *it > 0).map_or(Want::Unset, |it| Want::Set(it.to_string()));
+    let encode = |it: &Value| {
+        it.as_i64().filter(|it| *it > 0).map_or(Want::Unset, |it| Want::Set(it.to_string()))
+    };
     inner(property).coded(encode, |text| Number::parse(text).map(Value::from))
 }
 
@@ -99,7 +101,9 @@ fn pci_attrs(identity: impl IntoIterator<Item = Attr>) -> impl Iterator<Item = A
         ("sub_vendor_id", "sub-vendor-id"),
         ("vendor_id", "vendor-id"),
     ];
-    let ids = ids.map(|(name, it)| value(name, string(), inner(it).coded(hexadecimal, |id| Some(id.into()))));
+    let ids = ids.map(|(name, it)| {
+        value(name, string(), inner(it).coded(hexadecimal, |id| Some(id.into())))
+    });
     identity.into_iter().chain(ids).chain([
         value("mdev", string(), inner("mdev")),
         value("pcie", boolean(), inner("pcie")),
@@ -123,10 +127,12 @@ fn enclosed() -> Place {
 }
 
 fn pci_tree() -> Attr {
-    let kinds = [("mapping", "mapping_id", "mapping"), ("raw", "raw_id", "host")].map(|(name, id, it)| {
-        block(name, enclosed(), pci_attrs([value(id, string().required(), inner(it))]))
-    });
-    let slot = |it| block(&format!("pci{it}"), Place::Option(format!("hostpci{it}")), kinds.clone());
+    let kinds =
+        [("mapping", "mapping_id", "mapping"), ("raw", "raw_id", "host")].map(|(name, id, it)| {
+            block(name, enclosed(), pci_attrs([value(id, string().required(), inner(it))]))
+        });
+    let slot =
+        |it| block(&format!("pci{it}"), Place::Option(format!("hostpci{it}")), kinds.clone());
     block("pcis", Place::Enclosing, (0..15).map(slot))
 }
 
@@ -159,7 +165,11 @@ fn usb(release: Release) -> Attr {
 
 fn usb_tree() -> Attr {
     let kinds = [("device", "host"), ("mapping", "mapping"), ("port", "host")].map(|(name, it)| {
-        block(name, enclosed(), [value(&format!("{name}_id"), string().required(), inner(it)), usb3()])
+        block(
+            name,
+            enclosed(),
+            [value(&format!("{name}_id"), string().required(), inner(it)), usb3()],
+        )
     });
     let spice = block("spice", Place::Device(|at| Some(Kind::Spice.at(at.enclosing))), [usb3()]);
     let slot = |number| {
@@ -170,12 +180,19 @@ fn usb_tree() -> Attr {
 }
 
 /// `value` with an empty block for each NIC that it lacks.
-pub(super) fn outline_nics(table: &Table, release: Release, config: &Config, value: &Value) -> Value {
+pub(super) fn outline_nics(
+    table: &Table,
+    release: Release,
+    config: &Config,
+    value: &Value,
+) -> Value {
     config.slots("net").into_iter().fold(value.clone(), |value, number| {
         let nics = value.attr("network").items();
         let id = Value::from(number);
         match release > Release::FirstThree {
-            true if nics.iter().all(|nic| *nic.attr("id") != id) => table.with_block(&value, &["network"], &[("id", id)]),
+            true if nics.iter().all(|nic| *nic.attr("id") != id) => {
+                table.with_block(&value, &["network"], &[("id", id)])
+            }
             false if nics.len() == number => table.with_block(&value, &["network"], &[]),
             _ => value,
         }
@@ -191,13 +208,15 @@ pub(super) fn outline(table: &Table, release: Release, config: &Config, value: &
         for number in config.slots(family) {
             let has_id = family == "serial" || is_late && family != "rng";
             let host = config.property(&format!("usb{number}"), "host").filter(|_| family == "usb");
-            let mapping = config.property(&format!("usb{number}"), "mapping").filter(|_| family == "usb");
+            let mapping =
+                config.property(&format!("usb{number}"), "mapping").filter(|_| family == "usb");
             let known = [
                 has_id.then(|| ("id", number.into())),
                 host.filter(|it| it != "spice").map(|it| ("host", it.into())),
                 mapping.filter(|_| is_late).map(|it| ("mapping_id", it.into())),
             ];
-            value = table.with_block(&value, &[name], &known.into_iter().flatten().collect::<Vec<_>>());
+            value =
+                table.with_block(&value, &[name], &known.into_iter().flatten().collect::<Vec<_>>());
         }
     }
     value

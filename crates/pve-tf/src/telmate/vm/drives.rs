@@ -19,7 +19,11 @@ const FORMATS: &[&str] = &["cloop", "cow", "qcow", "qcow2", "qed", "raw", "vmdk"
 const IO_MODES: &[&str] = &["io_uring", "native", "threads"];
 
 pub(super) fn all(release: Release) -> Vec<Attr> {
-    if release.is_two() { vec![by_position(release)] } else { vec![by_slot(), tree(), efi(), tpm()] }
+    if release.is_two() {
+        vec![by_position(release)]
+    } else {
+        vec![by_slot(), tree(), efi(), tpm()]
+    }
 }
 
 /// A bare number is GiB.
@@ -51,7 +55,8 @@ pub(super) fn base_of(path: &str) -> Option<&str> {
 }
 
 fn cd_file() -> [Attr; 2] {
-    let drive = inner("file").coded(|_| Want::Set("cdrom".into()), |it| Some((it == "cdrom").into()));
+    let drive =
+        inner("file").coded(|_| Want::Set("cdrom".into()), |it| Some((it == "cdrom").into()));
     [
         value("iso", file_id(), inner("file").or("none")).when(|cd| !cd.is_on("passthrough")),
         value("passthrough", boolean(), drive).when(|cd| cd.is_on("passthrough")),
@@ -92,10 +97,14 @@ fn tuning() -> Vec<Attr> {
 /// The switches that only some buses have.
 fn switches(bus: &str) -> impl Iterator<Item = Attr> {
     let is_fast = matches!(bus, "scsi" | "virtio");
-    [("emulatessd", "ssd", bus != "virtio"), ("iothread", "iothread", is_fast), ("readonly", "ro", is_fast)]
-        .into_iter()
-        .filter(|(.., has_it)| *has_it)
-        .map(|(name, property, _)| value(name, boolean(), inner(property)))
+    [
+        ("emulatessd", "ssd", bus != "virtio"),
+        ("iothread", "iothread", is_fast),
+        ("readonly", "ro", is_fast),
+    ]
+    .into_iter()
+    .filter(|(.., has_it)| *has_it)
+    .map(|(name, property, _)| value(name, boolean(), inner(property)))
 }
 
 fn numbers() -> [Attr; 2] {
@@ -131,7 +140,11 @@ fn tree() -> Attr {
             kinds.push(block("cloudinit", place, storage));
         }
         let slots = (0..slots).map(|number| format!("{bus}{number}"));
-        block(bus, Place::Enclosing, slots.map(|it| block(&it.clone(), Place::Option(it), kinds.clone())))
+        block(
+            bus,
+            Place::Enclosing,
+            slots.map(|it| block(&it.clone(), Place::Option(it), kinds.clone())),
+        )
     };
     block("disks", Place::Enclosing, BUSES.map(bus))
 }
@@ -168,12 +181,16 @@ fn by_slot() -> Attr {
         value("disk_file", string(), inner("file")).when(|it| is_disk(it) && !is_stored(it)),
         iso.when(|it| kind(it) == Kind::Cd && !it.is_on("passthrough")),
         drive.when(|it| kind(it) == Kind::Cd && it.is_on("passthrough")),
-        value("emulatessd", boolean(), inner("ssd")).when(|it| is_disk(it) && !is_on(it, ["virtio"; 2])),
+        value("emulatessd", boolean(), inner("ssd"))
+            .when(|it| is_disk(it) && !is_on(it, ["virtio"; 2])),
         value("iothread", boolean(), inner("iothread")).when(is_fast),
         value("readonly", boolean(), inner("ro")).when(is_fast),
     ]);
     let place = |at: At<'_>| {
-        at.item.text("slot").filter(|_| !at.item.attr("type").is_unknown()).map(|it| kind(at.item).at(it))
+        at.item
+            .text("slot")
+            .filter(|_| !at.item.attr("type").is_unknown())
+            .map(|it| kind(at.item).at(it))
     };
     blocks("disk", Place::Device(place), all).refined(|field| field.keyed_by("slot"))
 }
@@ -181,13 +198,25 @@ fn by_slot() -> Attr {
 /// `disk { type = "scsi" }`, whose number is its `slot` or else its position.
 fn by_position(release: Release) -> Attr {
     const LIMITS: [&str; 14] = [
-        "iops", "iops_max", "iops_max_length", "iops_rd", "iops_rd_max", "iops_rd_max_length",
-        "iops_wr", "iops_wr_max", "iops_wr_max_length", "mbps", "mbps_rd", "mbps_rd_max", "mbps_wr",
+        "iops",
+        "iops_max",
+        "iops_max_length",
+        "iops_rd",
+        "iops_rd_max",
+        "iops_rd_max_length",
+        "iops_wr",
+        "iops_wr_max",
+        "iops_wr_max_length",
+        "mbps",
+        "mbps_rd",
+        "mbps_rd_max",
+        "mbps_wr",
         "mbps_wr_max",
     ];
     let backup = if release == Release::FirstTwo { count().default(0) } else { flag(true) };
     let limits = LIMITS.map(|name| value(name, count().default(0), inner(name).absent_as(0)));
-    let switches = ["iothread", "replicate", "ssd"].map(|it| value(it, count().default(0), inner(it)));
+    let switches =
+        ["iothread", "replicate", "ssd"].map(|it| value(it, count().default(0), inner(it)));
     let all = limits.into_iter().chain(switches).chain([
         own("type", string().one_of(BUS_NAMES).required()),
         own("slot", count().computed()),
@@ -207,7 +236,8 @@ fn by_position(release: Release) -> Attr {
 }
 
 fn numbered(at: At<'_>) -> Option<Device> {
-    let number = at.item.attr("slot").as_i64().map_or_else(|| at.index().to_string(), |it| it.to_string());
+    let number =
+        at.item.attr("slot").as_i64().map_or_else(|| at.index().to_string(), |it| it.to_string());
     let kind = if at.item.text("media") == Some("cdrom") { Kind::Cd } else { Kind::Disk };
     Some(kind.at(format!("{}{number}", at.item.text("type")?)))
 }
@@ -219,20 +249,26 @@ fn efi() -> Attr {
         value("format", optional_choice(FORMATS).computed(), inner("format")),
         value("pre_enrolled_keys", boolean().computed().replaces(), inner("pre-enrolled-keys")),
     ];
-    block("efidisk", Place::Device(|_| Some(Kind::Disk.at("efidisk0"))), attrs).refined(Field::computed)
+    block("efidisk", Place::Device(|_| Some(Kind::Disk.at("efidisk0"))), attrs)
+        .refined(Field::computed)
 }
 
 fn tpm() -> Attr {
     let attrs = [
         value("storage", string().required(), inner("storage")),
-        value("version", string().one_of(&["v1.2", "v2.0"]).default("v2.0").replaces(), inner("version")),
+        value(
+            "version",
+            string().one_of(&["v1.2", "v2.0"]).default("v2.0").replaces(),
+            inner("version"),
+        ),
     ];
     block("tpm_state", Place::Device(|_| Some(Kind::Disk.at("tpmstate0"))), attrs)
 }
 
 /// `value` with an empty block for each drive of the VM.
 pub(super) fn outline(table: &Table, release: Release, config: &Config, value: &Value) -> Value {
-    let slots = BUS_NAMES.iter().flat_map(|bus| config.slots(bus).into_iter().map(move |it| (*bus, it)));
+    let slots =
+        BUS_NAMES.iter().flat_map(|bus| config.slots(bus).into_iter().map(move |it| (*bus, it)));
     let mut value = slots.fold(value.clone(), |value, (bus, number)| {
         let slot = format!("{bus}{number}");
         let kind = match Kind::of_drive(config, &slot) {
@@ -240,7 +276,9 @@ pub(super) fn outline(table: &Table, release: Release, config: &Config, value: &
                 let known = [("type", bus.into()), ("slot", number.into())];
                 return table.with_block(&value, &["disk"], &known);
             }
-            Kind::Disk if config.property(&slot, "storage").is_some_and(|it| it.is_empty()) => "passthrough",
+            Kind::Disk if config.property(&slot, "storage").is_some_and(|it| it.is_empty()) => {
+                "passthrough"
+            }
             Kind::Disk => "disk",
             Kind::CloudInit => "cloudinit",
             _ => "cdrom",

@@ -47,7 +47,9 @@ impl Qemu {
     fn power(&self, value: &Value) -> Power {
         let starts = value.attr("oncreate").as_bool() != Some(false);
         match value.text("power_state").or(value.text("vm_state")) {
-            _ if matches!(value.text("hastate"), Some("stopped" | "disabled")) => Power::Keep(false),
+            _ if matches!(value.text("hastate"), Some("stopped" | "disabled")) => {
+                Power::Keep(false)
+            }
             None if self.release.is_two() || !starts => Power::Keep(starts),
             Some("started") => Power::Keep(true),
             state => Power::Hold(state != Some("stopped")),
@@ -90,11 +92,16 @@ impl Dialect for Qemu {
     fn first_value(&self, proposed: Value) -> Value {
         // Zero asks for any id.
         let is_open = proposed.attr("vmid").as_i64() == Some(0);
-        if is_open { proposed.with("vmid", Value::unknown(stead_hcl::Type::Number)) } else { proposed }
+        if is_open {
+            proposed.with("vmid", Value::unknown(stead_hcl::Type::Number))
+        } else {
+            proposed
+        }
     }
 
     fn with_id(&self, value: &Value, node: &str, id: VmId) -> Value {
-        let value = value.with("id", format!("{node}/qemu/{id}").into()).with("vmid", id.get().into());
+        let value =
+            value.with("id", format!("{node}/qemu/{id}").into()).with("vmid", id.get().into());
         state::set_known(&value, "current_node", node.into())
     }
 
@@ -119,7 +126,9 @@ impl Dialect for Qemu {
         match (value.text("clone"), by_id) {
             (Some(name), _) => Source::Name(name.to_owned()),
             (None, Some(id)) => Source::Id(id),
-            _ if value.attr("clone").is_unknown() || value.attr("clone_id").is_unknown() => Source::Unknown,
+            _ if value.attr("clone").is_unknown() || value.attr("clone_id").is_unknown() => {
+                Source::Unknown
+            }
             _ => Source::Nothing,
         }
     }
@@ -129,7 +138,8 @@ impl Dialect for Qemu {
         // Disks that are all to lie on one storage are copied there at once, and need no move.
         let storage = source.filter(|_| full == Some(true)).and_then(|source| {
             let asked = self.table.asked(value);
-            let mut storages = source.state.config.volumes().into_iter().map(|it| asked(&it.slot, "storage"));
+            let mut storages =
+                source.state.config.volumes().into_iter().map(|it| asked(&it.slot, "storage"));
             let first = storages.next()??;
             storages.all(|other| other.is_none_or(|it| it == first)).then_some(first)
         });
@@ -147,11 +157,22 @@ impl Dialect for Qemu {
         plan::wanted(self, transition, vm)
     }
 
-    fn check(&self, _: &Session, transition: Transition<'_>, _: &State, plan: &Plan) -> Result<(), Problem> {
+    fn check(
+        &self,
+        _: &Session,
+        transition: Transition<'_>,
+        _: &State,
+        plan: &Plan,
+    ) -> Result<(), Problem> {
         plan::check_restart(transition, plan)
     }
 
-    fn check_new(&self, on: &Session, after: &Value, replaced: Option<VmId>) -> Result<(), Problem> {
+    fn check_new(
+        &self,
+        on: &Session,
+        after: &Value,
+        replaced: Option<VmId>,
+    ) -> Result<(), Problem> {
         if self.release.is_two() { plan::check_name(on, after, replaced) } else { Ok(()) }
     }
 
@@ -199,12 +220,21 @@ impl Dialect for Qemu {
             value.text("hastate").map(|state| HaEntry { state: state.to_owned(), group })
         };
         if entry(after) != transition.before.and_then(entry) {
-            cluster.set_ha_entry(vm.id, entry(after).as_ref(), &reporter.job(Work::Update, Some(vm)))?;
+            cluster.set_ha_entry(
+                vm.id,
+                entry(after).as_ref(),
+                &reporter.job(Work::Update, Some(vm)),
+            )?;
         }
         let may_wait = transition.before.is_some() && !after.is_on("automatic_reboot");
         let is_waiting = may_wait && cluster.has_pending(vm)?;
-        let found = self.state_of(reporter.session, vm, after).with("reboot_required", is_waiting.into());
+        let found =
+            self.state_of(reporter.session, vm, after).with("reboot_required", is_waiting.into());
         let has_addresses = !after.attr("ssh_host").is_unknown();
-        Ok(if has_addresses { found } else { self.with_fresh_addresses(vm, &found, has_booted, reporter) })
+        Ok(if has_addresses {
+            found
+        } else {
+            self.with_fresh_addresses(vm, &found, has_booted, reporter)
+        })
     }
 }

@@ -35,16 +35,26 @@ fn at(name: &str, error: Diagnostic) -> Problem {
 pub(super) fn validate(qemu: &Qemu, config: &Value, call: Call<'_>) -> Result<(), Problems> {
     let mut problems = qemu.schema().block.validate(config, call).err().unwrap_or_default();
     problems.0.extend(qemu.table.check_slots(config).0);
-    let is_set = |name| !config.attr(name).is_unknown() && !is_alike(config.attr(name), &Value::NULL);
-    let flat = FLAT_CPU.iter().filter(|_| qemu.release == Release::Three).map(|name| ("cpu", *name));
-    for (one, other) in ALTERNATIVES.into_iter().chain(flat).filter(|(a, b)| is_set(*a) && is_set(*b)) {
-        problems.push(at(other, Diagnostic::error(format!("`{one}` and `{other}` cannot both be set"))));
+    let is_set =
+        |name| !config.attr(name).is_unknown() && !is_alike(config.attr(name), &Value::NULL);
+    let flat =
+        FLAT_CPU.iter().filter(|_| qemu.release == Release::Three).map(|name| ("cpu", *name));
+    for (one, other) in
+        ALTERNATIVES.into_iter().chain(flat).filter(|(a, b)| is_set(*a) && is_set(*b))
+    {
+        problems.push(at(
+            other,
+            Diagnostic::error(format!("`{one}` and `{other}` cannot both be set")),
+        ));
     }
     if is_blank(config.attr("target_node")) && is_blank(config.attr("target_nodes")) {
         problems.push(Diagnostic::error("the VM needs `target_node` or `target_nodes`"));
     }
     let boot = config.attr("boot");
-    if config.is_on("pxe") && !boot.is_unknown() && !boot.as_str().is_some_and(|it| it.contains("net")) {
+    if config.is_on("pxe")
+        && !boot.is_unknown()
+        && !boot.as_str().is_some_and(|it| it.contains("net"))
+    {
         let error = Diagnostic::error("with `pxe`, the VM has to boot from the network");
         problems.push(at("pxe", error.hint("set `boot = \"order=scsi0;net0\"`")));
     }
@@ -52,10 +62,17 @@ pub(super) fn validate(qemu: &Qemu, config: &Value, call: Call<'_>) -> Result<()
 }
 
 /// 2.9 would stop the VM of that name and make it this one.
-pub(super) fn check_name(on: &Session, after: &Value, replaced: Option<VmId>) -> Result<(), Problem> {
-    let Some((name, node)) = after.text("name").zip(after.text("target_node")) else { return Ok(()) };
+pub(super) fn check_name(
+    on: &Session,
+    after: &Value,
+    replaced: Option<VmId>,
+) -> Result<(), Problem> {
+    let Some((name, node)) = after.text("name").zip(after.text("target_node")) else {
+        return Ok(());
+    };
     let all = on.cluster.vms_on(node).unwrap_or_default();
-    let twin = all.iter().find(|(id, vm)| vm.name.as_deref() == Some(name) && Some(**id) != replaced);
+    let twin =
+        all.iter().find(|(id, vm)| vm.name.as_deref() == Some(name) && Some(**id) != replaced);
     twin.map_or(Ok(()), |(id, _)| {
         let error = Diagnostic::error(format!("VM {id} on {node} is already called `{name}`"))
             .hint(format!("choose another name, or import it as `{node}/qemu/{id}`"));
@@ -64,11 +81,14 @@ pub(super) fn check_name(on: &Session, after: &Value, replaced: Option<VmId>) ->
 }
 
 pub(super) fn check_restart(transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
-    if plan.deferred.is_empty() || transition.file.text("automatic_reboot_severity") != Some("error") {
+    if plan.deferred.is_empty()
+        || transition.file.text("automatic_reboot_severity") != Some("error")
+    {
         return Ok(());
     }
-    let error = Diagnostic::error(format!("a change to {} needs a restart", plan.deferred.join(", ")))
-        .hint("set `automatic_reboot = true`, or `automatic_reboot_severity = \"warning\"`");
+    let error =
+        Diagnostic::error(format!("a change to {} needs a restart", plan.deferred.join(", ")))
+            .hint("set `automatic_reboot = true`, or `automatic_reboot_severity = \"warning\"`");
     Err(at("automatic_reboot_severity", error))
 }
 
@@ -87,7 +107,11 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     }
     wanted.pool = match after.text("pool") {
         Some(pool) if transition.changes("pool") => Want::Set(pool.to_owned()),
-        None if is_blank(after.attr("pool")) && before.is_some_and(|it| it.text("pool").is_some()) => Want::Unset,
+        None if is_blank(after.attr("pool"))
+            && before.is_some_and(|it| it.text("pool").is_some()) =>
+        {
+            Want::Unset
+        }
         _ => Want::Keep,
     };
     wanted.running = match (transition.before.map(|it| qemu.power(it)), qemu.power(after)) {
@@ -100,13 +124,19 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     if let Some(iso) = after.text("iso").filter(|_| transition.before.is_none()) {
         wanted.option("cdrom", Want::Set(iso.to_owned()));
     }
-    if wanted.mentions("efidisk0") && config.raw("efidisk0").is_none() && !wanted.mentions_property("efidisk0", "efitype") {
+    if wanted.mentions("efidisk0")
+        && config.raw("efidisk0").is_none()
+        && !wanted.mentions_property("efidisk0", "efitype")
+    {
         wanted.property("efidisk0", "efitype", Want::Set("4m".into()));
     }
     // Declaring one NIC replaces all of the template's.
-    if before.is_none_or(|it| is_blank(it.attr("network"))) && !after.attr("network").items().is_empty() {
+    if before.is_none_or(|it| is_blank(it.attr("network")))
+        && !after.attr("network").items().is_empty()
+    {
         let declared = qemu.table.slots(after);
-        let is_known = declared.iter().filter(|it| it.starts_with("net")).count() == after.attr("network").items().len();
+        let is_known = declared.iter().filter(|it| it.starts_with("net")).count()
+            == after.attr("network").items().len();
         for slot in config.slots("net").into_iter().map(|number| format!("net{number}")) {
             if is_known && !declared.contains(&slot) {
                 wanted.option(&slot, Want::Unset);
@@ -121,7 +151,9 @@ fn moves(transition: Transition<'_>) -> bool {
 }
 
 pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
-    let Transition { file, before: Some(before), after } = proposal else { return proposal.after.clone() };
+    let Transition { file, before: Some(before), after } = proposal else {
+        return proposal.after.clone();
+    };
     let mut after = qemu.table.next_value(before, after, file);
     let mut kept = Vec::new();
     if after.attr("vmid").as_i64() == Some(0) {
@@ -132,7 +164,8 @@ pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
         kept.push("cpu");
     }
     let is_known = |name| !after.attr(name).is_unknown();
-    let is_same_power = qemu.power(before) == qemu.power(&after) || after.text("vm_state") == Some("started") && before.text("vm_state").is_some();
+    let is_same_power = qemu.power(before) == qemu.power(&after)
+        || after.text("vm_state") == Some("started") && before.text("vm_state").is_some();
     if is_same_power && is_known("power_state") && is_known("vm_state") {
         kept.extend(["power_state", "vm_state"]);
     }
@@ -148,13 +181,15 @@ pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
     if any(&["disk", "disks", "efidisk", "tpm_state"]) {
         open.extend(["unused_disk", "linked_vmid"]);
     }
-    if any(&["agent", "define_connection_info", "ipconfig0", "network", "power_state", "vm_state"]) {
+    if any(&["agent", "define_connection_info", "ipconfig0", "network", "power_state", "vm_state"])
+    {
         open.extend(state::ADDRESSES);
     }
     if after != *before && (!after.is_on("automatic_reboot") || before.is_on("reboot_required")) {
         open.push("reboot_required");
     }
-    let unknown = |value: Value, name| state::set_known(&value, name, Value::unknown(value.attr(name).ty()));
+    let unknown =
+        |value: Value, name| state::set_known(&value, name, Value::unknown(value.attr(name).ty()));
     open.into_iter().fold(after.clone(), unknown)
 }
 
@@ -165,7 +200,12 @@ pub(super) fn replacement(qemu: &Qemu, transition: Transition<'_>) -> Vec<Path> 
     let mut names = vec!["vmid"];
     if qemu.source(before) != Source::Nothing {
         names.push("full_clone");
-        names.extend((qemu.source(after) == Source::Nothing).then_some(["clone", "clone_id"]).into_iter().flatten());
+        names.extend(
+            (qemu.source(after) == Source::Nothing)
+                .then_some(["clone", "clone_id"])
+                .into_iter()
+                .flatten(),
+        );
     }
     if !transition.adopts_clone(qemu) {
         names.push("force_recreate_on_change_of");

@@ -83,7 +83,9 @@ fn behaviour(release: Release) -> Vec<Attr> {
     ];
     if release <= Release::FirstThree {
         let idle = |name, field: Field| own(name, field.deprecated("remove it: it has no effect"));
-        all.extend(["storage", "storage_type", "nic", "bridge", "mac"].map(|it| idle(it, string())));
+        all.extend(
+            ["storage", "storage_type", "nic", "bridge", "mac"].map(|it| idle(it, string())),
+        );
         all.extend([
             idle("disk_gb", number()),
             idle("vlan", number().default(-1)),
@@ -97,7 +99,10 @@ fn behaviour(release: Release) -> Vec<Attr> {
         let legacy = optional_choice(&["running", "stopped", "started"]);
         all.extend([
             own("agent_timeout", integer(1..=i64::MAX).default(90)),
-            own("automatic_reboot_severity", string().one_of(&["error", "warning"]).default("error")),
+            own(
+                "automatic_reboot_severity",
+                string().one_of(&["error", "warning"]).default("error"),
+            ),
             own("power_state", optional_choice(&["running", "stopped"])),
             own("vm_state", outdated(legacy, release, "use `power_state`")),
             own("skip_ipv4", flag(false)),
@@ -167,7 +172,8 @@ fn machine(release: Release) -> Vec<Attr> {
         let smbios = smbios.into_iter().chain([value("uuid", string().computed(), inner("uuid"))]);
         all.extend([
             value("protection", flag(false), option("protection")),
-            crate::binding::blocks("smbios", Place::Option("smbios1".into()), smbios).refined(Field::computed),
+            crate::binding::blocks("smbios", Place::Option("smbios1".into()), smbios)
+                .refined(Field::computed),
         ]);
     }
     all
@@ -180,11 +186,14 @@ fn start_at_boot(release: Release) -> Vec<Attr> {
         return vec![onboot("onboot", flag(false)), startup(string())];
     }
     let parts = [("order", "order"), ("startup_delay", "up"), ("shutdown_timeout", "down")];
-    let parts = parts.map(|(name, it)| value(name, integer(-1..=i64::MAX).default(-1), inner(it).absent_as(-1)));
+    let parts = parts
+        .map(|(name, it)| value(name, integer(-1..=i64::MAX).default(-1), inner(it).absent_as(-1)));
     vec![
-        onboot("onboot", boolean().deprecated("use `start_at_node_boot`")).when(|vm| vm.is_on("onboot")),
+        onboot("onboot", boolean().deprecated("use `start_at_node_boot`"))
+            .when(|vm| vm.is_on("onboot")),
         onboot("start_at_node_boot", boolean()).when(|vm| !vm.is_on("onboot")),
-        startup(string().deprecated("use `startup_shutdown`")).when(|vm| !is_blank(vm.attr("startup"))),
+        startup(string().deprecated("use `startup_shutdown`"))
+            .when(|vm| !is_blank(vm.attr("startup"))),
         block("startup_shutdown", Place::Option("startup".into()), parts),
     ]
 }
@@ -226,10 +235,18 @@ fn processor(release: Release) -> Vec<Attr> {
     let is_list = |text: &str| text.chars().all(|c| c.is_ascii_digit() || ",-".contains(c));
     let cpu = topology("vcores", &with_default).into_iter().chain([
         value("type", string().default("host"), kind()),
-        value("affinity", text_that(is_list, "must be a list such as `0,2-4`".into()).default(""), option("affinity")),
+        value(
+            "affinity",
+            text_that(is_list, "must be a list such as `0,2-4`".into()).default(""),
+            option("affinity"),
+        ),
         value("limit", integer(0..=128).default(0), option("cpulimit").absent_as(0)),
         value("units", integer(0..=262_144).default(0), option("cpuunits").absent_as(0)),
-        value("flags", blocks(switches).max(1), property("cpu", "flags").coded(flags_text, flags_block)),
+        value(
+            "flags",
+            blocks(switches).max(1),
+            property("cpu", "flags").coded(flags_text, flags_block),
+        ),
     ]);
     flat.map(|attr| attr.when(has_flat_cpu)).chain([block("cpu", Place::Enclosing, cpu)]).collect()
 }
@@ -260,7 +277,8 @@ fn flags_text(blocks: &Value) -> Want {
 
 fn flags_block(text: &str) -> Option<Value> {
     let block = Value::object(CPU_FLAGS.map(|(name, flag)| {
-        let sign = text.split(';').find_map(|it| it.strip_suffix(flag).filter(|sign| sign.len() == 1));
+        let sign =
+            text.split(';').find_map(|it| it.strip_suffix(flag).filter(|sign| sign.len() == 1));
         (name, sign.map_or("", |sign| if sign == "+" { "on" } else { "off" }).into())
     }));
     text.contains(['+', '-']).then(|| Value::list(block.ty(), [block]))
@@ -285,7 +303,11 @@ fn cloud_init(release: Release) -> Vec<Attr> {
     ];
     all.extend(IP_CONFIGS.map(|name| value(name, string(), option(name))));
     if release <= Release::FirstThree {
-        all.push(value("cloudinit_cdrom_storage", string(), property(CLOUD_INIT, "storage").if_set()));
+        all.push(value(
+            "cloudinit_cdrom_storage",
+            string(),
+            property(CLOUD_INIT, "storage").if_set(),
+        ));
     }
     if !release.is_two() {
         all.push(value("ciupgrade", flag(false), option("ciupgrade")));

@@ -23,7 +23,8 @@ pub(super) fn decode(schema: &Schema, version: u64, text: &str) -> Result<Value>
             item.as_object_mut().map(|item| item.entry("id").or_insert(json!(index)));
         }
     }
-    let backup = schema.block.field("disk").and_then(|it| it.nested.as_ref()?.block.field("backup"));
+    let backup =
+        schema.block.field("disk").and_then(|it| it.nested.as_ref()?.block.field("backup"));
     for (index, disk) in items(state.get_mut("disk")).iter_mut().enumerate() {
         let Some(bus) = disk["type"].as_str().filter(|_| disk.get("storage_type").is_some()) else {
             continue;

@@ -151,7 +151,9 @@ fn heading(plan: &Plan, change: &Change) -> String {
         && plan.drift.binary_search_by(|it| it.addr.cmp(addr)).is_ok();
     let remarks = [
         explain(change),
-        addr.deposed.as_ref().map(|_| "left over from a replacement that did not finish".to_owned()),
+        addr.deposed
+            .as_ref()
+            .map(|_| "left over from a replacement that did not finish".to_owned()),
         vanished.then(|| "it is in the state, but no longer exists".to_owned()),
         change.moved_from.as_ref().map(|from| format!("moved from {from}")),
         change.import_id.as_ref().map(|id| format!("imported from {}", stead_infra::quote(id))),

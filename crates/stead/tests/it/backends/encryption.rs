@@ -22,7 +22,9 @@ fn encryption(targets: &str) -> String {
 fn files_with(text: &str, folder: &Path) -> Vec<String> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let search = |path: std::path::PathBuf| match std::fs::read_to_string(&path) {
-        Ok(content) if content.contains(text) => vec![path.file_name().unwrap().display().to_string()],
+        Ok(content) if content.contains(text) => {
+            vec![path.file_name().unwrap().display().to_string()]
+        }
         Ok(_) => Vec::new(),
         Err(_) => files_with(text, &path),
     };
@@ -39,7 +41,8 @@ fn once_a_state_is_encrypted_no_copy_or_journal_is_in_plain_text() {
     project.run(&["state", "rm", "terraform_data.a[2]"]).exits(0);
     let killer = "resource \"terraform_data\" \"b\" {\ndepends_on = [terraform_data.a]\n\
         provisioner \"local-exec\" {\ncommand = \"until [ -s pid ]; do sleep 0.01; done; kill -9 $(cat pid)\"\n}\n}";
-    let migration = "state {\nmethod = method.aes_gcm.new\nfallback { method = method.unencrypted.old }\n}";
+    let migration =
+        "state {\nmethod = method.aes_gcm.new\nfallback { method = method.unencrypted.old }\n}";
     project.write("main.tf", things(4) + killer).write("key.tf", encryption(migration));
     let mut apply = project.command(APPLY).stdout(std::process::Stdio::null()).spawn().unwrap();
     project.write("pid", apply.id().to_string());
@@ -69,15 +72,28 @@ fn a_mistake_in_the_block_is_refused_without_showing_the_passphrase() {
         (usual, "", "it is not encrypted"),
         ("state { enforced = true }", "", "TF_ENCRYPTION"),
         ("state { method = method.aes_gcm.neu }", "", "did you mean `method.aes_gcm.new`?"),
-        ("state { enforced = true }", "state {\nenforced = false\nmethod = method.unencrypted.old\n}", "`enforced` forbids"),
+        (
+            "state { enforced = true }",
+            "state {\nenforced = false\nmethod = method.unencrypted.old\n}",
+            "`enforced` forbids",
+        ),
         (usual, "key_provider \"pbkdf2\" \"key\" { passphrase = \"horse\" }", "at least 16"),
         (usual, r#"{"key_provider": {"pbkdf2": {"key": {"iterations": 9}}}}"#, "at least 200000"),
         (usual, "key_provider \"pbkdf2\" \"key\" { key_length = 24 }", "16 or 32"),
         (usual, "key_provider \"pbkdf2\" \"key\" { passphrase = \"horse }", "TF_ENCRYPTION:1"),
-        (usual, "key_provider \"aws_kms\" \"k\" {}\nmethod \"aes_gcm\" \"new\" { keys = key_provider.aws_kms.k }", "`aws_kms` is not supported"),
+        (
+            usual,
+            "key_provider \"aws_kms\" \"k\" {}\nmethod \"aes_gcm\" \"new\" { keys = key_provider.aws_kms.k }",
+            "`aws_kms` is not supported",
+        ),
     ] {
         project.set_env("TF_ENCRYPTION", variable);
-        project.write("key.tf", encryption(targets)).run(APPLY).exits(1).says(message).never_says("horse");
+        project
+            .write("key.tf", encryption(targets))
+            .run(APPLY)
+            .exits(1)
+            .says(message)
+            .never_says("horse");
         assert_eq!(project.read("terraform.tfstate"), state);
     }
 }

@@ -63,10 +63,13 @@ fn a_journal_does_not_undo_the_run_that_took_its_serial() {
 fn a_save_does_not_undo_one_that_got_past_the_lock() {
     let (project, server) = applied();
     let other = "\"$STEAD\" -chdir=other apply -auto-approve -lock=false";
-    let command = format!("command = {other:?}\nenvironment = {{ STEAD = {:?} }}", crate::support::STEAD);
+    let command =
+        format!("command = {other:?}\nenvironment = {{ STEAD = {:?} }}", crate::support::STEAD);
     project.write("other/main.tf", things(3)).write("other/backend.tf", project.read("backend.tf"));
     project.run(&["-chdir=other", "init", "-backend-config=password=secret"]).exits(0);
-    let meddler = format!("resource \"terraform_data\" \"b\" {{\nprovisioner \"local-exec\" {{\n{command}\n}}\n}}");
+    let meddler = format!(
+        "resource \"terraform_data\" \"b\" {{\nprovisioner \"local-exec\" {{\n{command}\n}}\n}}"
+    );
     project.write("main.tf", things(1) + &meddler);
     let run = project.run(&["apply", "-auto-approve", "-lock=false"]);
     run.exits(1).says("another run has changed").says("errored.tfstate");
@@ -100,8 +103,11 @@ fn a_damaged_or_newer_remote_state_is_left_and_unlocked() {
 #[test]
 fn a_long_operation_does_not_keep_finished_ones_from_the_backend() {
     let project = Project::new();
-    let wait = "provisioner \"local-exec\" {\ncommand = \"until [ -e go ]; do sleep 0.05; done\"\n}";
-    let slow = format!("resource \"terraform_data\" \"b\" {{\ndepends_on = [terraform_data.a]\n{wait}\n}}");
+    let wait =
+        "provisioner \"local-exec\" {\ncommand = \"until [ -e go ]; do sleep 0.05; done\"\n}";
+    let slow = format!(
+        "resource \"terraform_data\" \"b\" {{\ndepends_on = [terraform_data.a]\n{wait}\n}}"
+    );
     let server = use_server(project.write("main.tf", things(1) + &slow));
     std::thread::scope(|scope| {
         let apply = scope.spawn(|| project.run(APPLY).exits(0));

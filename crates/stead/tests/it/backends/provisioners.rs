@@ -10,7 +10,12 @@ use crate::support::Project;
 
 fn project(kind: &str, body: &str) -> Project {
     let project = Project::new();
-    project.write("main.tf", format!("resource \"terraform_data\" \"a\" {{\nprovisioner \"{kind}\" {{\n{body}\n}}\n}}\n"));
+    project.write(
+        "main.tf",
+        format!(
+            "resource \"terraform_data\" \"a\" {{\nprovisioner \"{kind}\" {{\n{body}\n}}\n}}\n"
+        ),
+    );
     project
 }
 
@@ -23,8 +28,10 @@ fn a_sensitive_value_hides_the_command_and_its_output_even_in_a_failure() {
 
 #[test]
 fn output_shows_at_once_and_ctrl_c_lets_the_command_finish() {
-    let project = project("local-exec", "command = \"echo ready >&2; until [ -e go ]; do sleep 0.02; done\"");
-    let mut apply = project.command(APPLY).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let project =
+        project("local-exec", "command = \"echo ready >&2; until [ -e go ]; do sleep 0.02; done\"");
+    let mut apply =
+        project.command(APPLY).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(apply.stdout.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap() == "terraform_data.a (local-exec): ready"));
     kill_process(Pid::from_child(&apply), Signal::INT).unwrap();
@@ -37,16 +44,23 @@ fn output_shows_at_once_and_ctrl_c_lets_the_command_finish() {
 
 #[test]
 fn a_process_left_in_the_background_does_not_hold_the_apply_up() {
-    let project = project("local-exec", "command = \"while [ -e main.tf ]; do sleep 0.05; done &\"");
+    let project =
+        project("local-exec", "command = \"while [ -e main.tf ]; do sleep 0.05; done &\"");
     project.run(APPLY).exits(0);
 }
 
 #[test]
 fn what_cannot_work_is_refused_before_anything_is_made() {
-    let remote = |more: &str| format!("inline = [\"true\"]\nconnection {{\nhost = \"127.0.0.1\"\n{more}\n}}");
+    let remote = |more: &str| {
+        format!("inline = [\"true\"]\nconnection {{\nhost = \"127.0.0.1\"\n{more}\n}}")
+    };
     for (kind, body, message) in [
         ("local-exce", String::new(), "did you mean `local-exec`?"),
-        ("local-exec", "command = \"a\"\nworking_di = \".\"".to_owned(), "did you mean `working_dir`?"),
+        (
+            "local-exec",
+            "command = \"a\"\nworking_di = \".\"".to_owned(),
+            "did you mean `working_dir`?",
+        ),
         ("remote-exec", "inline = [\"true\"]".to_owned(), "needs a `connection` block"),
         ("remote-exec", remote("type = \"winrm\""), "another type than `ssh`"),
         ("remote-exec", remote("proxy_host = \"127.0.0.1\""), "HTTP proxy"),
@@ -66,7 +80,8 @@ fn a_rehearsal_changes_no_file_and_reaches_no_host() {
     assert!(!local.path("made").exists());
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    let body = format!("inline = [\"true\"]\nconnection {{\nhost = \"127.0.0.1\"\nport = {port}\n}}");
+    let body =
+        format!("inline = [\"true\"]\nconnection {{\nhost = \"127.0.0.1\"\nport = {port}\n}}");
     project("remote-exec", &body).run(&["up", "--sandbox"]).exits(1).says("remote-exec: ");
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());

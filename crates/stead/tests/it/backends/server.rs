@@ -60,10 +60,15 @@ fn serve(mut connection: &TcpStream, stored: &Mutex<Stored>) -> io::Result<()> {
     let mut body = vec![0; header("content-length").and_then(|it| it.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let (status, body) = match head.first() {
-        Some(request) if header("authorization") == Some(LOGIN) => answer(request, body, &mut lock(stored)),
+        Some(request) if header("authorization") == Some(LOGIN) => {
+            answer(request, body, &mut lock(stored))
+        }
         _ => (401, Vec::new()),
     };
-    let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
     connection.write_all(&[head.into_bytes(), body].concat())
 }
 

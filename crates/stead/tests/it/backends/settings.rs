@@ -23,7 +23,14 @@ fn what_is_not_supported_or_is_misspelt_is_refused_with_its_place() {
         (backend("s3", ""), "", "-backend-config=key="),
         (backend("pg", "conn_str = \"mysql://me:hunter2@h\""), "main.tf:3:1", "postgres:// URL"),
         (backend("http", "address = \"ftp://me:hunter2@h\""), "main.tf:3:1", "https:// URL"),
-        (backend("http", "address = \"http://me:hunter2@127.0.0.1:1/?t=hunter2\"\nretry_max = 0"), "", "cannot reach"),
+        (
+            backend(
+                "http",
+                "address = \"http://me:hunter2@127.0.0.1:1/?t=hunter2\"\nretry_max = 0",
+            ),
+            "",
+            "cannot reach",
+        ),
         (backend("local", "") + &backend("local", ""), "main.tf:7:1", "declared twice"),
     ] {
         let project = Project::new();
@@ -37,14 +44,24 @@ fn what_is_not_supported_or_is_misspelt_is_refused_with_its_place() {
 fn a_state_that_may_be_elsewhere_is_not_taken_for_an_empty_one() {
     let project = Project::new();
     project.write("main.tf", things(1)).run(APPLY).exits(0);
-    project.write("backend.tf", backend("local", "path = \"a\"")).run(PLAN).exits(1).says("-migrate-state");
+    project
+        .write("backend.tf", backend("local", "path = \"a\""))
+        .run(PLAN)
+        .exits(1)
+        .says("-migrate-state");
     project.run(&["init", "-force-copy"]).exits(0);
     project.run(PLAN).exits(0);
     project.write("backend.tf", backend("local", "path = \"./a\"")).run(PLAN).exits(0);
-    project.write("backend.tf", backend("local", "path = \"b\"")).run(PLAN).exits(1).says("have changed");
+    project
+        .write("backend.tf", backend("local", "path = \"b\""))
+        .run(PLAN)
+        .exits(1)
+        .says("have changed");
     project.run(&["init", "-reconfigure"]).exits(0);
     project.run(PLAN).exits(2);
-    project.write("backend.tf", "").write(".terraform/terraform.tfstate", r#"{"backend": {"type": "gcs"}}"#);
+    project
+        .write("backend.tf", "")
+        .write(".terraform/terraform.tfstate", r#"{"backend": {"type": "gcs"}}"#);
     project.run(PLAN).exits(1).says("the backend `gcs` is not supported");
     project.write(".terraform/terraform.tfstate", "{").run(PLAN).exits(1).says("is damaged");
     let fresh = Project::new();
@@ -78,7 +95,11 @@ fn a_rehearsal_leaves_the_backend_alone() {
     project.run(&["up", "--sandbox"]).exits(0).says("1 added");
     let config = format!("backend = \"http\"\nconfig = {{\n{}}}", server.arguments());
     let data = |more| format!("data \"terraform_remote_state\" \"r\" {{\n{config}\n{more}\n}}");
-    project.write("main.tf", data("")).run(&["up", "--sandbox"]).exits(1).says("a rehearsal does not reach");
+    project
+        .write("main.tf", data(""))
+        .run(&["up", "--sandbox"])
+        .exits(1)
+        .says("a rehearsal does not reach");
     project.write("main.tf", data("defaults = { a = 1 }"));
     project.run(&["up", "--sandbox"]).exits(0).says("only its `defaults`");
     assert!(server.stored().state.is_empty());

@@ -18,7 +18,10 @@ fn project(more: &str) -> Project {
     let project = Project::new();
     let header = "terraform {\n required_providers { ansible = { source = \"ansible/ansible\" } }\n}\nvariable \"word\" {}";
     let arguments = "playbook = \"site.yml\"\n name = \"h1\"\n groups = [\"web\"]\n extra_vars = { word = var.word }";
-    project.write("main.tf", format!("{header}\nresource \"ansible_playbook\" \"a\" {{\n {arguments}\n {more}\n}}"));
+    project.write(
+        "main.tf",
+        format!("{header}\nresource \"ansible_playbook\" \"a\" {{\n {arguments}\n {more}\n}}"),
+    );
     project.write("site.yml", PLAYBOOK);
     project
 }
@@ -37,11 +40,20 @@ fn a_playbook_runs_with_no_ansible_installed() {
 
 #[test]
 fn another_program_gets_the_options_but_no_variable_among_them() {
-    let project = project("ansible_playbook_binary = \"./own\"\n tags = [\"a\", \"b\"]\n ignore_playbook_failure = true");
+    let project = project(
+        "ansible_playbook_binary = \"./own\"\n tags = [\"a\", \"b\"]\n ignore_playbook_failure = true",
+    );
     project.write("own", "#!/bin/sh\necho \"$@\" > arguments; cat \"$2\"; exit 4");
     std::fs::set_permissions(project.path("own"), PermissionsExt::from_mode(0o755)).unwrap();
-    project.run(&["apply", "-auto-approve", "-var=word=hush"]).exits(0).says("exit status 4").says("[web]");
+    project
+        .run(&["apply", "-auto-approve", "-var=word=hush"])
+        .exits(0)
+        .says("exit status 4")
+        .says("[web]");
     let arguments = project.read("arguments");
-    assert!(arguments.contains("-e hostname=h1 --tags a,b") && !arguments.contains("hush"), "{arguments}");
+    assert!(
+        arguments.contains("-e hostname=h1 --tags a,b") && !arguments.contains("hush"),
+        "{arguments}"
+    );
     project.run(&["plan", "-detailed-exitcode", "-var=word=hush"]).exits(2);
 }

@@ -19,19 +19,27 @@ fn publish(server: &Server, key: &str, signature: &str) {
         "download_url": "/fake.zip", "shasums_url": "/sums", "shasums_signature_url": "/signature",
         "signing_keys": {"gpg_public_keys": [{"ascii_armor": text(&format!("{key}.asc"))}]},
     });
-    let versions = json!({"versions": [{"version": "1.1.0"}, {"version": "1.2.0-rc1"}, {"version": "2.0.0"}]});
+    let versions =
+        json!({"versions": [{"version": "1.1.0"}, {"version": "1.2.0-rc1"}, {"version": "2.0.0"}]});
     server
         .put("/providers/lab/fake/versions", versions.to_string())
-        .put(&format!("{DOWNLOAD}/{}", stead_plugins::platform().replace('_', "/")), download.to_string())
+        .put(
+            &format!("{DOWNLOAD}/{}", stead_plugins::platform().replace('_', "/")),
+            download.to_string(),
+        )
         .put("/fake.zip", fixture("registry/fake.zip"))
         .put("/sums", text("SHA256SUMS"))
         .put("/signature", fixture(&format!("registry/{signature}.sig")));
 }
 
 fn require(project: &Project, version: &str) {
-    let requirement = format!("fake = {{ source = \"registry.test/lab/fake\", version = \"{version}\" }}");
+    let requirement =
+        format!("fake = {{ source = \"registry.test/lab/fake\", version = \"{version}\" }}");
     let blocks = "resource \"fake_thing\" \"a\" {}\nresource \"null_resource\" \"a\" {}";
-    project.write("main.tf", format!("terraform {{\n required_providers {{\n {requirement}\n }}\n}}\n{blocks}"));
+    project.write(
+        "main.tf",
+        format!("terraform {{\n required_providers {{\n {requirement}\n }}\n}}\n{blocks}"),
+    );
 }
 
 fn lab() -> (Server, Project) {
@@ -42,12 +50,19 @@ fn lab() -> (Server, Project) {
 }
 
 fn program() -> String {
-    format!(".terraform/providers/registry.test/lab/fake/1.1.0/{}/terraform-provider-fake_v1.1.0", stead_plugins::platform())
+    format!(
+        ".terraform/providers/registry.test/lab/fake/1.1.0/{}/terraform-provider-fake_v1.1.0",
+        stead_plugins::platform()
+    )
 }
 
 #[test]
 fn signatures_of_each_kind_are_checked() {
-    for (key, id) in [("rsa2048", "824D82A142835915"), ("ed25519", "EBFF60D311C5DC3F"), ("nistp256", "D46B6E05018A737A"), ] {
+    for (key, id) in [
+        ("rsa2048", "824D82A142835915"),
+        ("ed25519", "EBFF60D311C5DC3F"),
+        ("nistp256", "D46B6E05018A737A"),
+    ] {
         let (server, project) = lab();
         publish(&server, key, key);
         server.put("/sums", text("SHA256SUMS") + "\n");
@@ -84,9 +99,15 @@ fn what_fails_its_hash_is_neither_installed_nor_started() {
     project.run(&["plan"]).exits(1).says("has none of the hashes");
     assert!(!project.path("started").exists());
     project.run(&["init"]).exits(0);
-    project.run(&["plan"]).exits(1).says("fake 1.1.0 did not start").says("panic: nothing here").never_says("hush");
+    project
+        .run(&["plan"])
+        .exits(1)
+        .says("fake 1.1.0 did not start")
+        .says("panic: nothing here")
+        .never_says("hush");
 
-    let other = "provider \"registry.test/lab/fake\" {\n version = \"1.1.0\"\n hashes = [\"zh:00\"]\n}";
+    let other =
+        "provider \"registry.test/lab/fake\" {\n version = \"1.1.0\"\n hashes = [\"zh:00\"]\n}";
     project.write(LOCK, other).run(&["init"]).exits(1).says("has none of the hashes");
     assert_eq!(project.read(LOCK), other);
 }
@@ -95,8 +116,15 @@ fn what_fails_its_hash_is_neither_installed_nor_started() {
 fn the_lock_file_is_followed_and_keeps_what_opentofu_needs() {
     let (_server, project) = lab();
     project.run(&["init", "-lockfile=readonly"]).exits(1).says("forbids adding it");
-    let entry = |name| format!("provider \"registry.opentofu.org/hashicorp/{name}\" {{\r\n  version = \"3.2.0\"\r\n}}");
-    project.write(LOCK, format!("\u{feff}{}\r\n{}", entry("null"), entry("unused"))).run(&["init"]).exits(0);
+    let entry = |name| {
+        format!(
+            "provider \"registry.opentofu.org/hashicorp/{name}\" {{\r\n  version = \"3.2.0\"\r\n}}"
+        )
+    };
+    project
+        .write(LOCK, format!("\u{feff}{}\r\n{}", entry("null"), entry("unused")))
+        .run(&["init"])
+        .exits(0);
     let lock = project.read(LOCK);
     assert!(lock.contains("hashicorp/null") && !lock.contains("unused"), "{lock}");
     require(&project, ">= 1.1");
@@ -113,7 +141,8 @@ fn the_lock_file_is_followed_and_keeps_what_opentofu_needs() {
 #[test]
 fn a_shared_cache_and_a_mirror_spare_the_registry() {
     let (server, project) = lab();
-    let settings = format!("\u{feff}{}plugin_cache_dir = \"$HOME/cache é\"", server.as_registry()).replace('\n', "\r\n");
+    let settings = format!("\u{feff}{}plugin_cache_dir = \"$HOME/cache é\"", server.as_registry())
+        .replace('\n', "\r\n");
     project.write(".tofurc", settings).run(&["init"]).exits(0);
     let start_afresh = || std::fs::remove_dir_all(project.path(".terraform")).unwrap();
     start_afresh();
@@ -123,16 +152,27 @@ fn a_shared_cache_and_a_mirror_spare_the_registry() {
     let mirror = json!({"provider_installation": [{"filesystem_mirror": [{"path": "cache é", "include": ["registry.test/*/*"]}]}]});
     project.write(".tofurc", mirror.to_string()).run(&["init"]).exits(0).says("unauthenticated");
     assert_eq!(server.requests(), []);
-    project.write(".tofurc", "credentials \"a\" { token = \"hush }").run(&["init"]).exits(1).says(".tofurc:1").never_says("hush");
+    project
+        .write(".tofurc", "credentials \"a\" { token = \"hush }")
+        .run(&["init"])
+        .exits(1)
+        .says(".tofurc:1")
+        .never_says("hush");
 }
 
 #[test]
 fn a_built_in_provider_gives_way_to_its_plugin() {
     let mut project = Project::new();
-    project.write("main.tf", "resource \"random_id\" \"a\" { byte_length = 1 }").run(&["plan"]).exits(0);
+    project
+        .write("main.tf", "resource \"random_id\" \"a\" { byte_length = 1 }")
+        .run(&["plan"])
+        .exits(0);
     project.write("old.tf", "terraform {\n required_providers { random = \"3.1.0\" }\n}");
     project.run(&["plan"]).exits(1).says("`hashicorp/random` is not installed");
-    project.write("old.tf", "").write(".tofurc", "provider_installation { dev_overrides { \"hashicorp/random\" = \"bin\" } }");
+    project.write("old.tf", "").write(
+        ".tofurc",
+        "provider_installation { dev_overrides { \"hashicorp/random\" = \"bin\" } }",
+    );
     project.run(&["plan"]).exits(1).says("has no program `terraform-provider-random`");
     project.write(".tofurc", "").set_env("STEAD_UPSTREAM_PROVIDERS", "hashicorp/random");
     project.run(&["plan"]).exits(1).says("`hashicorp/random` is not installed");

@@ -24,7 +24,10 @@ fn compare(topic: &str) {
         Ok((run.code.unwrap(), run.stdout))
     };
     let settled = || Ok(drop(project.run(&["plan", "-detailed-exitcode"]).exits(0)));
-    let (actual, expected) = (transcript::run(&read("case"), project.root(), &stead, &settled).unwrap(), read("expected"));
+    let (actual, expected) = (
+        transcript::run(&read("case"), project.root(), &stead, &settled).unwrap(),
+        read("expected"),
+    );
     let diff = similar::TextDiff::from_lines(&expected, &actual);
     assert!(actual == expected, "{}\n{}", diff.unified_diff().context_radius(1), said.borrow());
 }
@@ -58,7 +61,9 @@ fn cloudinit_and_template() {
 fn a_template_folder_never_takes_the_project_with_it() {
     let project = Project::new();
     let folder = |destination| {
-        format!("resource \"template_dir\" \"a\" {{\n source_dir = \"in\"\n destination_dir = \"{destination}\"\n}}")
+        format!(
+            "resource \"template_dir\" \"a\" {{\n source_dir = \"in\"\n destination_dir = \"{destination}\"\n}}"
+        )
     };
     project.write("in/a", "a").write("out/mine", "").write("main.tf", folder("out/.."));
     project.run(&["apply", "-auto-approve"]).exits(1).says("cannot hold the templates");
@@ -72,7 +77,9 @@ fn a_request_is_tried_again_and_a_failure_hides_its_query() {
     let project = Project::new();
     let data = |retry: &str| {
         let url = server.url("/up?token=hush");
-        format!("variable \"url\" {{ default = \"{url}\" }}\ndata \"http\" \"a\" {{\n url = var.url\n {retry}\n}}\noutput \"a\" {{ value = data.http.a.response_body }}")
+        format!(
+            "variable \"url\" {{ default = \"{url}\" }}\ndata \"http\" \"a\" {{\n url = var.url\n {retry}\n}}\noutput \"a\" {{ value = data.http.a.response_body }}"
+        )
     };
     project.write("main.tf", data("")).run(&["plan"]).exits(1).says("503").never_says("hush");
     server.fail_once("/up");

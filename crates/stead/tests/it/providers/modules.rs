@@ -7,13 +7,19 @@ use crate::support::{Project, Run};
 
 fn archive(says: &str) -> Vec<u8> {
     let folder = Project::new();
-    folder.write("top/main.tf", format!("output \"says\" {{ value = \"{says} in ${{path.module}}\" }}"));
+    folder.write(
+        "top/main.tf",
+        format!("output \"says\" {{ value = \"{says} in ${{path.module}}\" }}"),
+    );
     Run::of(Command::new("tar").args(["-czf", "m.tgz", "top"]).current_dir(folder.root())).exits(0);
     std::fs::read(folder.path("m.tgz")).unwrap()
 }
 
 fn call(project: &Project, arguments: &str) {
-    project.write("main.tf", format!("module \"m\" {{\n {arguments}\n}}\noutput \"o\" {{ value = module.m.says }}"));
+    project.write(
+        "main.tf",
+        format!("module \"m\" {{\n {arguments}\n}}\noutput \"o\" {{ value = module.m.says }}"),
+    );
 }
 
 #[test]
@@ -21,14 +27,23 @@ fn a_version_is_kept_until_the_files_or_an_upgrade_ask_for_another() {
     let (server, project) = (Server::start(), Project::new());
     let offer = |versions: &[&str]| {
         let list: Vec<_> = versions.iter().map(|it| serde_json::json!({"version": it})).collect();
-        server.put("/modules/a/b/c/versions", serde_json::json!({"modules": [{"versions": list}]}).to_string());
+        server.put(
+            "/modules/a/b/c/versions",
+            serde_json::json!({"modules": [{"versions": list}]}).to_string(),
+        );
         for version in versions {
-            server.put(&format!("/modules/a/b/c/{version}/download"), format!("{{\"location\": \"/{version}.tgz//*\"}}"));
+            server.put(
+                &format!("/modules/a/b/c/{version}/download"),
+                format!("{{\"location\": \"/{version}.tgz//*\"}}"),
+            );
             server.put(&format!("/{version}.tgz"), archive(version));
         }
     };
     offer(&["1.0.0"]);
-    call(project.write(".tofurc", server.as_registry()), "source = \"registry.test/a/b/c\"\n version = \"~> 1.0\"");
+    call(
+        project.write(".tofurc", server.as_registry()),
+        "source = \"registry.test/a/b/c\"\n version = \"~> 1.0\"",
+    );
     project.run(&["plan"]).exits(1).says("not installed").says("main.tf:2");
     project.run(&["init"]).exits(0);
     offer(&["1.0.0", "1.1.0", "2.0.0"]);

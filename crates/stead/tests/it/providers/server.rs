@@ -60,12 +60,16 @@ fn answer(mut stream: &TcpStream, site: &Mutex<Site>) {
     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     let path = head[0].split([' ', '?']).nth(1).unwrap();
     let mut site = site.lock().unwrap();
-    site.log.push((path.to_owned(), head.iter().any(|it| it.to_lowercase().starts_with("authorization"))));
+    site.log.push((
+        path.to_owned(),
+        head.iter().any(|it| it.to_lowercase().starts_with("authorization")),
+    ));
     let (status, body) = match (site.failing.remove(path), site.files.get(path)) {
         (true, _) => ("503 Service Unavailable", &[][..]),
         (_, Some(body)) => ("200 OK", &body[..]),
         (_, None) => ("404 Not Found", &[][..]),
     };
-    let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+    let head =
+        format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
     drop(stream.write_all(&[head.as_bytes(), body].concat()));
 }

@@ -17,8 +17,14 @@ pub(crate) type Tool<'a> = dyn Fn(&[&str]) -> io::Result<(i32, String)> + 'a;
 const ACTIONS: [&str; 6] = ["created", "updated", "replaced", "destroyed", "imported", "read"];
 
 /// `settled` is called after each apply that should leave nothing to do.
-pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>, settled: &dyn Fn() -> io::Result<()>) -> io::Result<String> {
-    let (mut lines, mut transcript, mut known) = (case.lines().peekable(), String::new(), Vec::new());
+pub(crate) fn run(
+    case: &str,
+    dir: &Path,
+    tool: &Tool<'_>,
+    settled: &dyn Fn() -> io::Result<()>,
+) -> io::Result<String> {
+    let (mut lines, mut transcript, mut known) =
+        (case.lines().peekable(), String::new(), Vec::new());
     while let Some(line) = lines.next() {
         if let Some(name) = line.strip_prefix("--- ") {
             let is_content = |line: &&str| !line.starts_with("--- ") && !line.starts_with("$ ");
@@ -26,7 +32,8 @@ pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>, settled: &dyn Fn() ->
             let path = dir.join(name);
             std::fs::create_dir_all(path.parent().unwrap_or(dir))?;
             std::fs::write(&path, content.join("\n") + "\n")?;
-            let mode = if content.first().is_some_and(|it| it.starts_with("#!")) { 0o755 } else { 0o644 };
+            let mode =
+                if content.first().is_some_and(|it| it.starts_with("#!")) { 0o755 } else { 0o644 };
             std::fs::set_permissions(path, PermissionsExt::from_mode(mode))?;
             continue;
         }
@@ -36,10 +43,16 @@ pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>, settled: &dyn Fn() ->
             ["show-files", folder] => transcript += &files(&dir.join(folder))?,
             ["refused"] => transcript += &refusals(dir, tool)?,
             [step @ ("apply" | "apply-unsettled"), ref flags @ ..] => {
-                let (code, printed) = tool(&[&["apply", "-auto-approve", "-no-color"], flags].concat())?;
+                let (code, printed) =
+                    tool(&[&["apply", "-auto-approve", "-no-color"], flags].concat())?;
                 let now = state(dir);
                 let changed = now.iter().filter(|line| !known.contains(*line)).cloned();
-                let _ = write!(transcript, "exits with {code}\n{}{}", plan(&printed), changed.collect::<String>());
+                let _ = write!(
+                    transcript,
+                    "exits with {code}\n{}{}",
+                    plan(&printed),
+                    changed.collect::<String>()
+                );
                 known = now;
                 if code == 0 && step == "apply" && !flags.contains(&"-destroy") {
                     settled()?;
@@ -60,9 +73,11 @@ fn refusals(dir: &Path, tool: &Tool<'_>) -> io::Result<String> {
     for block in text.split("\n\n") {
         let lines = first..first + block.lines().count() as u64;
         let is_here = |found: &Value| {
-            found["severity"] == "error" && found["range"]["start"]["line"].as_u64().is_some_and(|it| lines.contains(&it))
+            found["severity"] == "error"
+                && found["range"]["start"]["line"].as_u64().is_some_and(|it| lines.contains(&it))
         };
-        let verdict = if items(&report["diagnostics"]).any(is_here) { "refused" } else { "accepted" };
+        let verdict =
+            if items(&report["diagnostics"]).any(is_here) { "refused" } else { "accepted" };
         let _ = writeln!(verdicts, "  {verdict} {}", block.split(" {").next().unwrap_or_default());
         first = lines.end + 1;
     }
@@ -102,7 +117,9 @@ fn kinds(value: &Value) -> Value {
         Value::String(text) if !text.is_empty() => json!("TEXT"),
         Value::Number(_) => json!("NUMBER"),
         Value::Array(items) => items.iter().map(kinds).collect(),
-        Value::Object(members) => members.iter().map(|(name, it)| (name.as_str(), kinds(it))).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(name, it)| (name.as_str(), kinds(it))).collect()
+        }
         other => other.clone(),
     }
 }
@@ -113,10 +130,12 @@ fn state(dir: &Path) -> Vec<String> {
     state.sort_all_objects();
     let mut lines = Vec::new();
     for resource in items(&state["resources"]) {
-        let [mode, kind, name] = ["mode", "type", "name"].map(|it| resource[it].as_str().unwrap_or_default());
+        let [mode, kind, name] =
+            ["mode", "type", "name"].map(|it| resource[it].as_str().unwrap_or_default());
         for instance in items(&resource["instances"]) {
             let attributes = &instance["attributes"];
-            let shown = if name.starts_with("any") { kinds(attributes) } else { attributes.clone() };
+            let shown =
+                if name.starts_with("any") { kinds(attributes) } else { attributes.clone() };
             let (key, version) = (&instance["index_key"], &instance["schema_version"]);
             lines.push(format!("  {mode} {kind}.{name} {key} v{version} {shown}\n"));
         }

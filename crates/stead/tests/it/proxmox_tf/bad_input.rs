@@ -128,8 +128,13 @@ fn all_missing_privileges_are_named_with_their_paths() {
     use stead_pve_api::Method::{Post, Put};
     let mut lab = Lab::new();
     let token = lab.call(Post, "access/users/root@pam/token/t1", &[]);
-    lab.project.set_env("PROXMOX_VE_API_TOKEN", format!("root@pam!t1={}", token["value"].as_str().unwrap()));
-    let grant = |path, role| lab.call(Put, "access/acl", &[("path", path), ("roles", role), ("tokens", "root@pam!t1")]);
+    lab.project.set_env(
+        "PROXMOX_VE_API_TOKEN",
+        format!("root@pam!t1={}", token["value"].as_str().unwrap()),
+    );
+    let grant = |path, role| {
+        lab.call(Put, "access/acl", &[("path", path), ("roles", role), ("tokens", "root@pam!t1")])
+    };
     grant("/", "PVEAuditor");
     lab.declare(&format!("cpu {{\ncores = 2\n}}\n{CLONE}"));
     let refused = || {
@@ -138,7 +143,9 @@ fn all_missing_privileges_are_named_with_their_paths() {
         run.says("/sdn/zones/localnetwork/vmbr0: SDN.Use")
     };
     assert_eq!(lab.writes_of(refused), [""; 0]);
-    for (path, role) in [("/vms", "PVEVMAdmin"), ("/storage", "PVEDatastoreUser"), ("/sdn", "PVESDNUser")] {
+    for (path, role) in
+        [("/vms", "PVEVMAdmin"), ("/storage", "PVEDatastoreUser"), ("/sdn", "PVESDNUser")]
+    {
         grant(path, role);
     }
     lab.apply();

@@ -3,8 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
-use stead_pve_api::Method::{Get, Post};
 use stead_pve_api::Loose;
+use stead_pve_api::Method::{Get, Post};
 use stead_sandbox::{Boot, DataId, Fault, Machines, Options};
 
 use super::lab::{CLONE, HEAD, Lab};
@@ -29,7 +29,9 @@ impl Machines for LocalNode {
 
     fn snippets(&self, _: &str, folder: &str) -> Vec<(String, u64)> {
         let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        files.map(|it| (it.file_name().into_string().unwrap(), it.metadata().unwrap().len())).collect()
+        files
+            .map(|it| (it.file_name().into_string().unwrap(), it.metadata().unwrap().len()))
+            .collect()
     }
 
     fn remove_snippet(&self, _: &str, folder: &str, name: &str) {
@@ -48,12 +50,17 @@ fn install(lab: &Lab, name: &str, script: &str) {
 
 /// With the storage `notes`, whose folder is the second item.
 fn lab_with_shell() -> (Lab, tempfile::TempDir) {
-    let mut lab = Lab::with_options(Options { machines: Arc::new(LocalNode), ..Options::for_tests() });
+    let mut lab =
+        Lab::with_options(Options { machines: Arc::new(LocalNode), ..Options::for_tests() });
     install(&lab, "ssh", SSH);
     lab.project.set_env("PATH", format!("{}:/usr/bin:/bin", lab.project.path("bin").display()));
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().to_str().unwrap();
-    lab.call(Post, "storage", &[("storage", "notes"), ("type", "dir"), ("path", path), ("content", "snippets")]);
+    lab.call(
+        Post,
+        "storage",
+        &[("storage", "notes"), ("type", "dir"), ("path", path), ("content", "snippets")],
+    );
     (lab, folder)
 }
 
@@ -67,7 +74,9 @@ fn stored(lab: &Lab) -> Vec<String> {
 
 fn file(kind: &str, body: &str) -> String {
     let storage = if body.contains("datastore_id") { "" } else { "datastore_id = \"local\"" };
-    format!("resource \"proxmox_virtual_environment_{kind}\" \"f\" {{\nnode_name = \"pve1\"\n{storage}\n{body}\n}}\n")
+    format!(
+        "resource \"proxmox_virtual_environment_{kind}\" \"f\" {{\nnode_name = \"pve1\"\n{storage}\n{body}\n}}\n"
+    )
 }
 
 fn download(more: &str) -> String {
@@ -76,7 +85,12 @@ fn download(more: &str) -> String {
 
 fn serve(lab: &Lab, size: u64) {
     lab.sandbox.clear_faults();
-    lab.sandbox.inject(Fault::Url { url: URL.into(), status: None, size: Some(size), checksum: None });
+    lab.sandbox.inject(Fault::Url {
+        url: URL.into(),
+        status: None,
+        size: Some(size),
+        checksum: None,
+    });
 }
 
 #[test]
@@ -97,7 +111,9 @@ fn every_attribute_is_written_and_read_back() {
 fn a_new_snippet_leaves_its_vm_alone_and_only_it_needs_ssh() {
     let (lab, folder) = lab_with_shell();
     let declare = |text: &str| {
-        let source = format!("datastore_id = \"notes\"\nfile_mode = \"0700\"\nsource_raw {{\nfile_name = \"it's.yaml\"\ndata = \"{text}\"\n}}");
+        let source = format!(
+            "datastore_id = \"notes\"\nfile_mode = \"0700\"\nsource_raw {{\nfile_name = \"it's.yaml\"\ndata = \"{text}\"\n}}"
+        );
         let provider = "provider \"proxmox\" {\nssh {\nusername = \"ops\"\nprivate_key = \"PLACEHOLDER-key\"\nnode {\nname = \"pve1\"\naddress = \"node.test\"\nport = 2222\n}\n}\n}\n";
         lab.project.write("file.tf", format!("{provider}{}", file("file", &source)));
         lab.declare(&format!("initialization {{\nuser_data_file_id = proxmox_virtual_environment_file.f.id\n}}\n{CLONE}"))
@@ -111,8 +127,15 @@ fn a_new_snippet_leaves_its_vm_alone_and_only_it_needs_ssh() {
 
     lab.apply();
     let (path, logins) = (folder.path().join("snippets/it's.yaml"), lab.project.read("logins"));
-    assert!(logins.contains("-p 2222 -l ops -i ") && logins.contains("-- node.test") && !logins.contains("PLACEHOLDER"));
-    assert_eq!((std::fs::read(&path).unwrap(), path.metadata().unwrap().permissions().mode() & 0o777), (b"$(first)".into(), 0o700));
+    assert!(
+        logins.contains("-p 2222 -l ops -i ")
+            && logins.contains("-- node.test")
+            && !logins.contains("PLACEHOLDER")
+    );
+    assert_eq!(
+        (std::fs::read(&path).unwrap(), path.metadata().unwrap().permissions().mode() & 0o777),
+        (b"$(first)".into(), 0o700)
+    );
     let vm = lab.vm(100);
     declare("second").apply().says("1 added, 0 changed, 1 destroyed");
     assert_eq!((std::fs::read(&path).unwrap(), lab.vm(100)), (b"second".into(), vm));
@@ -127,7 +150,9 @@ fn a_new_image_is_fetched_again_and_leaves_its_vm_alone() {
     lab.project.write("file.tf", download(""));
     lab.declare("disk {\ninterface = \"scsi0\"\nsize = 20\nfile_id = proxmox_virtual_environment_download_file.f.id\n}").apply();
     serve(&lab, 2000);
-    lab.apply().says("the size of the file at its URL has changed").says("1 added, 0 changed, 1 destroyed");
+    lab.apply()
+        .says("the size of the file at its URL has changed")
+        .says("1 added, 0 changed, 1 destroyed");
     lab.project.write("file.tf", download("overwrite = false"));
     lab.apply();
     serve(&lab, 3000);
@@ -144,7 +169,12 @@ fn somebody_elses_file_is_imported_or_overwritten_only_on_request() {
     lab.plan().exits(2).says("overwrites the file local:import/cloud.qcow2 on pve1");
     declare("");
     lab.plan().exits(1).says("is already there");
-    lab.run(&["import", "proxmox_virtual_environment_download_file.f", "pve1/local:import/cloud.qcow2"]).exits(0);
+    lab.run(&[
+        "import",
+        "proxmox_virtual_environment_download_file.f",
+        "pve1/local:import/cloud.qcow2",
+    ])
+    .exits(0);
     assert_eq!(lab.writes_of(|| lab.apply().says("0 destroyed")), [""; 0]);
 }
 
@@ -162,7 +192,8 @@ fn a_download_whose_answer_is_lost_is_finished_by_the_next_apply() {
 #[test]
 fn a_local_file_is_sent_again_when_its_content_changes() {
     let lab = Lab::new();
-    let body = "source_file {\npath = \"my cd.iso\"\n}\nlifecycle {\ncreate_before_destroy = true\n}";
+    let body =
+        "source_file {\npath = \"my cd.iso\"\n}\nlifecycle {\ncreate_before_destroy = true\n}";
     lab.project.write("main.tf", format!("{HEAD}{}", file("file", body))).write("my cd.iso", "one");
     lab.apply();
     let touched = std::fs::File::options().write(true).open(lab.project.path("my cd.iso")).unwrap();
@@ -176,7 +207,9 @@ fn a_local_file_is_sent_again_when_its_content_changes() {
 #[test]
 fn what_cannot_work_fails_the_plan() {
     let lab = Lab::new();
-    let raw = |name: &str, more: &str| file("file", &format!("{more}\nsource_raw {{\nfile_name = \"{name}\"\ndata = \"x\"\n}}"));
+    let raw = |name: &str, more: &str| {
+        file("file", &format!("{more}\nsource_raw {{\nfile_name = \"{name}\"\ndata = \"x\"\n}}"))
+    };
     for (resource, message) in [
         (download("file_name = \"cloud.img\""), "ends in one of: .qcow2"),
         (download("checksum = \"00\""), "go together"),
@@ -198,7 +231,9 @@ fn an_image_that_is_stored_as_an_iso_is_imported_by_its_path() {
     install(&lab, "id", "#!/bin/sh\necho 0\n");
     install(&lab, "qm", "#!/bin/sh\necho \"qm $*\" >&2\nexit 1\n");
     lab.declare("disk {\ninterface = \"scsi0\"\nsize = 4\nfile_id = \"local:iso/cloud.img\"\n}");
-    lab.try_apply().exits(1).says("qm set 100 --scsi0 local-lvm:0,import-from=/var/lib/vz/template/iso/cloud.img");
+    lab.try_apply()
+        .exits(1)
+        .says("qm set 100 --scsi0 local-lvm:0,import-from=/var/lib/vz/template/iso/cloud.img");
     for (name, value) in [("API_TOKEN", ""), ("USERNAME", "root@pam"), ("PASSWORD", "sandbox")] {
         lab.project.set_env(format!("PROXMOX_VE_{name}"), value);
     }

@@ -25,7 +25,8 @@ fn main_tf() -> String {
 
 /// Each stored guest's name, id, and whether it is finished.
 fn stored(lab: &Lab) -> Vec<(String, i64, bool)> {
-    let state = serde_json::from_str(&lab.run(&["state", "pull"]).exits(0).stdout).unwrap_or(Value::Null);
+    let state =
+        serde_json::from_str(&lab.run(&["state", "pull"]).exits(0).stdout).unwrap_or(Value::Null);
     let resources = state["resources"].as_array().into_iter().flatten();
     let guest = |it: &Value| {
         let text = |name: &str| it["attributes"][name].as_str().unwrap().to_owned();
@@ -38,12 +39,15 @@ fn stored(lab: &Lab) -> Vec<(String, i64, bool)> {
 /// the last run took.
 fn round(lab: &Lab, mut delay: impl FnMut() -> Duration) -> (usize, Duration) {
     // A guest that is made again gets another UUID, and its provisioner writes another line.
-    let evidence = |name: &str, id| (lab.option(id, "smbios1").unwrap(), lab.project.read(&format!("{name}.log")));
+    let evidence = |name: &str, id| {
+        (lab.option(id, "smbios1").unwrap(), lab.project.read(&format!("{name}.log")))
+    };
     let mut finished = BTreeMap::new();
     for kills in 0.. {
         let mut command = lab.project.command(&["apply", "-auto-approve", "-parallelism=2"]);
         let log = std::fs::File::create(lab.project.path("output")).unwrap();
-        let mut apply = command.stdout(log.try_clone().unwrap()).stderr(Stdio::from(log)).spawn().unwrap();
+        let mut apply =
+            command.stdout(log.try_clone().unwrap()).stderr(Stdio::from(log)).spawn().unwrap();
         let (started, delay) = (Instant::now(), delay());
         while started.elapsed() < delay && apply.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_micros(200));
@@ -53,13 +57,27 @@ fn round(lab: &Lab, mut delay: impl FnMut() -> Duration) -> (usize, Duration) {
         lab.sandbox.settle();
         let (output, stored, guests) = (lab.project.read("output"), stored(lab), lab.guests());
         assert!(matches!(code, None | Some(0)), "{output}");
-        assert!(guests.iter().all(|id| stored.iter().any(|it| it.1 == *id)), "a guest is stranded:\n{output}");
-        for line in output.lines().filter(|line| line.contains("Creation complete") && line.ends_with(']')) {
-            assert!(stored.iter().any(|it| it.2 && line.ends_with(&format!("[id={}]", it.1))), "{line}");
+        assert!(
+            guests.iter().all(|id| stored.iter().any(|it| it.1 == *id)),
+            "a guest is stranded:\n{output}"
+        );
+        for line in
+            output.lines().filter(|line| line.contains("Creation complete") && line.ends_with(']'))
+        {
+            assert!(
+                stored.iter().any(|it| it.2 && line.ends_with(&format!("[id={}]", it.1))),
+                "{line}"
+            );
         }
-        let now = stored.iter().filter(|it| it.2).map(|(name, id, _)| (name.clone(), evidence(name, *id)));
+        let now = stored
+            .iter()
+            .filter(|it| it.2)
+            .map(|(name, id, _)| (name.clone(), evidence(name, *id)));
         let now: BTreeMap<_, _> = now.collect();
-        assert!(finished.iter().all(|(name, then)| now.get(name) == Some(then)), "lost or made twice:\n{output}");
+        assert!(
+            finished.iter().all(|(name, then)| now.get(name) == Some(then)),
+            "lost or made twice:\n{output}"
+        );
         finished = now;
         if code.is_some() {
             assert_eq!((finished.len(), guests.len()), (GUESTS, GUESTS));

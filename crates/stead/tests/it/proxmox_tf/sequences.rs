@@ -4,58 +4,97 @@ use super::lab::{CLONE, Lab, seeds};
 use super::telmate::{THREE, TWO};
 
 const BPG: &[&[&str]] = &[
-        &["", "started = false", "reboot_after_update = false"],
-        &["", "name = \"a\"", "name = \"b\"\ntags = [\"z\", \"Y\"]", "description = \"x\\n\""],
-        &["", "cpu {\ncores = 2\n}", "cpu {\ntype = \"host\"\nunits = 50\nlimit = 0.5\n}"],
-        &["", "memory {\ndedicated = 1024\nfloating = 512\n}", "memory {}"],
-        &["", "agent {\nenabled = true\n}", "agent {}"],
-        &[
-            "",
-            "network_device = []",
-            "network_device {}",
-            "network_device {\nenabled = false\n}\nnetwork_device {\nvlan_id = 5\n}",
-        ],
-        &[
-            "",
-            "disk {\ninterface = \"scsi1\"\n}",
-            "disk {\ninterface = \"virtio1\"\n}\ndisk {\ninterface = \"scsi1\"\nssd = true\nspeed {\nread = 5\n}\n}",
-        ],
-        &[
-            "",
-            "serial_device {}",
-            "vga {\nmemory = 32\n}",
-            "startup {\norder = 2\n}",
-            "tpm_state {}",
-"smbios {\nserial = \"a,b\"\n}\nrng {\nsource = \"/dev/urandom\"\n}",
-"watchdog {\nenabled = true\n}\naudio_device {}",
-"watchdog {}\nsmbios {\nsku = \"s\"\n}",
-        ],
-        &[
-            "",
-            "initialization {}",
-            "initialization {\nupgrade = false\nip_config {}\nip_config {\nipv6 {\naddress = \"auto\"\n}\n}\n}",
-            "initialization {\nuser_account {\nusername = \"u\"\npassword = \"p\"\n}\n}",
-        ],
-    ];
+    &["", "started = false", "reboot_after_update = false"],
+    &["", "name = \"a\"", "name = \"b\"\ntags = [\"z\", \"Y\"]", "description = \"x\\n\""],
+    &["", "cpu {\ncores = 2\n}", "cpu {\ntype = \"host\"\nunits = 50\nlimit = 0.5\n}"],
+    &["", "memory {\ndedicated = 1024\nfloating = 512\n}", "memory {}"],
+    &["", "agent {\nenabled = true\n}", "agent {}"],
+    &[
+        "",
+        "network_device = []",
+        "network_device {}",
+        "network_device {\nenabled = false\n}\nnetwork_device {\nvlan_id = 5\n}",
+    ],
+    &[
+        "",
+        "disk {\ninterface = \"scsi1\"\n}",
+        "disk {\ninterface = \"virtio1\"\n}\ndisk {\ninterface = \"scsi1\"\nssd = true\nspeed {\nread = 5\n}\n}",
+    ],
+    &[
+        "",
+        "serial_device {}",
+        "vga {\nmemory = 32\n}",
+        "startup {\norder = 2\n}",
+        "tpm_state {}",
+        "smbios {\nserial = \"a,b\"\n}\nrng {\nsource = \"/dev/urandom\"\n}",
+        "watchdog {\nenabled = true\n}\naudio_device {}",
+        "watchdog {}\nsmbios {\nsku = \"s\"\n}",
+    ],
+    &[
+        "",
+        "initialization {}",
+        "initialization {\nupgrade = false\nip_config {}\nip_config {\nipv6 {\naddress = \"auto\"\n}\n}\n}",
+        "initialization {\nuser_account {\nusername = \"u\"\npassword = \"p\"\n}\n}",
+    ],
+];
 
 const TELMATE_3: &[&[&str]] = &[
-&["", "power_state = \"stopped\"", "vm_state = \"started\"", "automatic_reboot = false"],
-&["", "name = \"a\"", "name = \"b\"\ntags = \"z,Y\"", "desc = \"x\"", "description = \"y\""],
-&["", "cores = 2", "cpu {\ncores = 2\nflags {\naes = \"on\"\n}\n}", "cpu {\nunits = 50\n}"],
-&["", "memory = 1024\nballoon = 512", "agent = 1", "onboot = true\nstartup = \"order=2\"", "startup_shutdown {\norder = 1\n}"],
-&["", "network {\nid = 0\nmodel = \"virtio\"\n}", "network {\nid = 2\nmodel = \"e1000\"\nbridge = \"vmbr0\"\ntag = 5\n}\nnetwork {\nid = 0\nmodel = \"virtio\"\nbridge = \"vmbr0\"\n}"],
-&["", "disk {\nslot = \"scsi1\"\nstorage = \"local-lvm\"\nsize = 2\n}", "disks {\nscsi {\nscsi1 {\ndisk {\nstorage = \"local-lvm\"\nsize = \"2G\"\ncache = \"none\"\n}\n}\n}\nide {\nide3 {\ncloudinit {\nstorage = \"local-lvm\"\n}\n}\n}\n}", "disk {\nslot = \"ide0\"\ntype = \"cdrom\"\n}\ndisk {\nslot = \"scsi1\"\ntype = \"ignore\"\n}", "disk {\nslot = \"ide2\"\ntype = \"cloudinit\"\nstorage = \"local-lvm\"\n}"],
-&["", "serial {\nid = 1\n}", "vga {\nmemory = 32\n}", "tpm_state {\nstorage = \"local-lvm\"\n}", "smbios {\nserial = \"a\"\n}\nefidisk {\nstorage = \"local-lvm\"\n}", "usb {\nid = 1\n}"],
-&["", "ciuser = \"u\"\ncipassword = \"p\"", "ipconfig0 = \"gw=192.0.2.1,ip=192.0.2.2/24\"\nnameserver = \"192.0.2.1,192.0.2.9\""],
+    &["", "power_state = \"stopped\"", "vm_state = \"started\"", "automatic_reboot = false"],
+    &["", "name = \"a\"", "name = \"b\"\ntags = \"z,Y\"", "desc = \"x\"", "description = \"y\""],
+    &["", "cores = 2", "cpu {\ncores = 2\nflags {\naes = \"on\"\n}\n}", "cpu {\nunits = 50\n}"],
+    &[
+        "",
+        "memory = 1024\nballoon = 512",
+        "agent = 1",
+        "onboot = true\nstartup = \"order=2\"",
+        "startup_shutdown {\norder = 1\n}",
+    ],
+    &[
+        "",
+        "network {\nid = 0\nmodel = \"virtio\"\n}",
+        "network {\nid = 2\nmodel = \"e1000\"\nbridge = \"vmbr0\"\ntag = 5\n}\nnetwork {\nid = 0\nmodel = \"virtio\"\nbridge = \"vmbr0\"\n}",
+    ],
+    &[
+        "",
+        "disk {\nslot = \"scsi1\"\nstorage = \"local-lvm\"\nsize = 2\n}",
+        "disks {\nscsi {\nscsi1 {\ndisk {\nstorage = \"local-lvm\"\nsize = \"2G\"\ncache = \"none\"\n}\n}\n}\nide {\nide3 {\ncloudinit {\nstorage = \"local-lvm\"\n}\n}\n}\n}",
+        "disk {\nslot = \"ide0\"\ntype = \"cdrom\"\n}\ndisk {\nslot = \"scsi1\"\ntype = \"ignore\"\n}",
+        "disk {\nslot = \"ide2\"\ntype = \"cloudinit\"\nstorage = \"local-lvm\"\n}",
+    ],
+    &[
+        "",
+        "serial {\nid = 1\n}",
+        "vga {\nmemory = 32\n}",
+        "tpm_state {\nstorage = \"local-lvm\"\n}",
+        "smbios {\nserial = \"a\"\n}\nefidisk {\nstorage = \"local-lvm\"\n}",
+        "usb {\nid = 1\n}",
+    ],
+    &[
+        "",
+        "ciuser = \"u\"\ncipassword = \"p\"",
+        "ipconfig0 = \"gw=192.0.2.1,ip=192.0.2.2/24\"\nnameserver = \"192.0.2.1,192.0.2.9\"",
+    ],
 ];
 
 const TELMATE_2: &[&[&str]] = &[
-&["", "automatic_reboot = false", "oncreate = false"],
-&["", "name = \"b\"\ntags = \"z,Y\"", "desc = \"x\""],
-&["", "cores = 2\ncpu = \"kvm64\"", "memory = 1024\nonboot = true"],
-&["", "network {\nmodel = \"virtio\"\n}", "network {\nmodel = \"e1000\"\nbridge = \"vmbr0\"\ntag = 5\n}\nnetwork {\nmodel = \"virtio\"\nrate = 3\n}"],
-&["", "disk {\ntype = \"scsi\"\nslot = 1\nstorage = \"local-lvm\"\nsize = \"2G\"\n}", "disk {\ntype = \"virtio\"\nslot = 2\nstorage = \"local-lvm\"\nsize = \"1G\"\n}\ndisk {\ntype = \"scsi\"\nslot = 1\nstorage = \"local-lvm\"\nsize = \"2G\"\nssd = 1\n}"],
-&["", "ciuser = \"u\"\ncloudinit_cdrom_storage = \"local-lvm\"", "ipconfig0 = \"ip=dhcp\"\nsearchdomain = \"a.test\""],
+    &["", "automatic_reboot = false", "oncreate = false"],
+    &["", "name = \"b\"\ntags = \"z,Y\"", "desc = \"x\""],
+    &["", "cores = 2\ncpu = \"kvm64\"", "memory = 1024\nonboot = true"],
+    &[
+        "",
+        "network {\nmodel = \"virtio\"\n}",
+        "network {\nmodel = \"e1000\"\nbridge = \"vmbr0\"\ntag = 5\n}\nnetwork {\nmodel = \"virtio\"\nrate = 3\n}",
+    ],
+    &[
+        "",
+        "disk {\ntype = \"scsi\"\nslot = 1\nstorage = \"local-lvm\"\nsize = \"2G\"\n}",
+        "disk {\ntype = \"virtio\"\nslot = 2\nstorage = \"local-lvm\"\nsize = \"1G\"\n}\ndisk {\ntype = \"scsi\"\nslot = 1\nstorage = \"local-lvm\"\nsize = \"2G\"\nssd = 1\n}",
+    ],
+    &[
+        "",
+        "ciuser = \"u\"\ncloudinit_cdrom_storage = \"local-lvm\"",
+        "ipconfig0 = \"ip=dhcp\"\nsearchdomain = \"a.test\"",
+    ],
 ];
 
 /// Each apply converges, the next plan is empty, and no volume is lost.
@@ -76,7 +115,8 @@ fn follow(choices: &[&[&str]], clone: &str, declare: impl Fn(&Lab, &str)) {
                 continue;
             }
             lab.plan().exits(0);
-            let now: Vec<String> = lab.vm(100).state.config.volumes().into_iter().map(|it| it.id).collect();
+            let now: Vec<String> =
+                lab.vm(100).state.config.volumes().into_iter().map(|it| it.id).collect();
             assert!(volumes.iter().all(|it| now.contains(it)), "{volumes:?} became {now:?}");
             volumes = now;
         }

@@ -41,4 +41,17 @@ macro_rules! topics {
     )*};
 }
 
-topics!(checks, commands, ephemeral, files, json, lifecycle, modules, provisioners, refactoring, resources, sensitive, variables);
+topics!(
+    checks,
+    commands,
+    ephemeral,
+    files,
+    json,
+    lifecycle,
+    modules,
+    provisioners,
+    refactoring,
+    resources,
+    sensitive,
+    variables
+);

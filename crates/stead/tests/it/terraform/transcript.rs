@@ -42,7 +42,8 @@ pub(crate) fn run(case: &str, dir: &Path, tool: &Tool<'_>) -> io::Result<String>
             }
         } else if let Some(names) = line.strip_prefix("$ cat ") {
             let read = |name| std::fs::read_to_string(dir.join(name)).unwrap_or_default();
-            let _ = write!(transcript, "{line}\n{}", names.split(' ').map(read).collect::<String>());
+            let _ =
+                write!(transcript, "{line}\n{}", names.split(' ').map(read).collect::<String>());
         } else if let Some(command) = line.strip_prefix("$ ") {
             let number = steps.next().unwrap_or_default();
             if case.contains("source ") || case.contains("source\":") {
@@ -68,13 +69,15 @@ fn step(words: &[&str], tool: &Step<'_>) -> io::Result<String> {
     match words {
         [kind @ ("apply" | "apply-in-order"), flags @ ..] => {
             let mut parts = flags.split(|flag| *flag == "--");
-            let (flags, later) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+            let (flags, later) =
+                (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
             let plan = ["plan", "-input=false", "-detailed-exitcode", "-out=saved"];
             let (code, _) = tool(&[&plan, flags].concat())?;
             let mut text = format!("plan exits with {code}\n");
             if code != 1 {
                 text += &changes(&serde_json::from_str(&tool(&["show", "-json", "saved"])?.1)?);
-                let (code, printed) = tool(&[&["apply", "-no-color", "-input=false"], later, &["saved"]].concat())?;
+                let (code, printed) =
+                    tool(&[&["apply", "-no-color", "-input=false"], later, &["saved"]].concat())?;
                 let operations = printed.lines().filter(|line| line.contains("ing..."));
                 for line in operations.filter(|_| *kind == "apply-in-order") {
                     let _ = writeln!(text, "  {}", line.split("...").next().unwrap_or_default());
@@ -116,7 +119,8 @@ fn message(mut json: Value) -> String {
     if let Some(hook) = json.get_mut("hook").and_then(Value::as_object_mut) {
         hook.entry("elapsed_seconds").and_modify(|seconds| *seconds = json!(0));
     }
-    let own = pick(&json, &["@level", "type", "tofu", "ui", "hook", "change", "changes", "outputs"]);
+    let own =
+        pick(&json, &["@level", "type", "tofu", "ui", "hook", "change", "changes", "outputs"]);
     format!(" {own}{}\n", pick(&json["diagnostic"], &["severity"]))
 }
 
@@ -182,7 +186,9 @@ fn state(dir: &Path) -> String {
             if let Some(paths) = instance["sensitive_attributes"].as_array_mut() {
                 paths.sort_by_key(Value::to_string);
             }
-            if instance["provider"].is_null() && resource["provider"].as_str().is_some_and(|it| !it.ends_with(']')) {
+            if instance["provider"].is_null()
+                && resource["provider"].as_str().is_some_and(|it| !it.ends_with(']'))
+            {
                 instance["provider"] = resource["provider"].clone();
             }
             let marks = [
@@ -208,7 +214,8 @@ fn state(dir: &Path) -> String {
     let checks = items(&state["check_results"]).flat_map(|check| {
         let line = |json, names| format!("  stored check{}\n", pick(json, names));
         let objects = items(&check["objects"]);
-        let objects = objects.map(move |it| line(it, &["object_addr", "status", "failure_messages"][..]));
+        let objects =
+            objects.map(move |it| line(it, &["object_addr", "status", "failure_messages"][..]));
         objects.chain([line(check, &["config_addr", "object_kind", "status"])])
     });
     let parts = [instances.collect(), outputs.collect(), checks.collect()];
