@@ -9,7 +9,6 @@ mod hosts;
 mod kubernetes;
 mod playbooks;
 mod plugins;
-mod providers;
 pub(crate) mod providers;
 mod provisioners;
 mod replay;

@@ -8,8 +8,8 @@ use stead_core::{Diagnostic, Diagnostics, Result, Source};
 use stead_hcl::{Block, parse_file, parse_json_file, syntax_errors};
 
 use super::early::{Origin, Values};
-use super::reader::{missing_argument, unsupported};
-use super::{Ask, Assignment, Call, Config, Inputs, Module, ROOT, Repeat, decode, overrides};
+use super::reader::missing_argument;
+use super::{Ask, Assignment, Config, Inputs, Module, ROOT, Repeat, decode, overrides};
 use crate::Engine;
 use crate::address::Key;
 

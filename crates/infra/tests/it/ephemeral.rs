@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use stead_backends::Cipher;
 use stead_core::lock;
 use stead_infra::{Goal, Plan};
 
@@ -16,9 +17,9 @@ const TOKEN: &str = "token = ephemeral.mock_ticket.t.code";
 #[test]
 fn a_secret_reaches_the_provider_and_no_file() {
     let rig = Rig::new(&(ticket("t", "x") + &thing("a", "a", TOKEN)));
-    rig.plan().write(&rig.path("saved")).unwrap();
+    rig.plan().write(&rig.path("saved"), &Cipher::default()).unwrap();
     assert_eq!(rig.moments("t"), ["ticket open x", "ticket close x"]);
-    let saved = Plan::read(&rig.engine, &rig.path("saved")).unwrap().unwrap();
+    let saved = Plan::read(&rig.engine, &rig.path("saved"), &Cipher::default()).unwrap().unwrap();
     rig.engine.apply(&saved, &mut rig.store().unwrap()).unwrap();
     assert_eq!(rig.moments("t"), ["ticket open x", "token hush-x for a", "ticket close x"]);
     assert!(!(rig.read("saved") + &rig.read("terraform.tfstate")).contains("hush"));

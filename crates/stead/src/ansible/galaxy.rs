@@ -344,7 +344,12 @@ impl Galaxy<'_> {
         }
         let mut options = Options::default();
         for vars in &init.extra_vars {
-            options.add_extra_vars(vars, &self.context.env, &stead_vault::Keyring::default())?;
+            options.add_extra_vars(
+                vars,
+                &self.config,
+                &self.context.env,
+                &stead_vault::Keyring::default(),
+            )?;
         }
         let skeleton = init.role_skeleton.as_ref().or(self.config.galaxy.role_skeleton.as_ref());
         stead_galaxy::start_role(&place, skeleton.map(PathBuf::as_path), &options.extra_vars)?;

@@ -174,7 +174,8 @@ fn a_built_in_provider_gives_way_to_its_plugin() {
         "provider_installation { dev_overrides { \"hashicorp/random\" = \"bin\" } }",
     );
     project.run(&["plan"]).exits(1).says("has no program `terraform-provider-random`");
-    project.write(".tofurc", "").set_env("STEAD_UPSTREAM_PROVIDERS", "hashicorp/random");
+    project.write(".tofurc", "");
+    project.set_env("STEAD_UPSTREAM_PROVIDERS", "hashicorp/random");
     project.run(&["plan"]).exits(1).says("`hashicorp/random` is not installed");
     project.set_env("STEAD_UPSTREAM_PROVIDERS", "hashicorp/randon");
     project.run(&["plan"]).exits(1).says("did you mean `hashicorp/random`");
