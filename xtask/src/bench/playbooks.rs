@@ -1,4 +1,4 @@
-//! The engine alone: tasks that need no host, and the time to start.
+//! The engine alone: tasks that need no host, the time to start, and large inventories.
 
 use std::time::Duration;
 
@@ -7,8 +7,11 @@ use anyhow::{Result, ensure};
 use super::{median, report};
 use crate::{Check, Cmd, Context};
 
-pub(super) const CHECKS: &[Check] =
-    &[Check::new("playbooks/results", results), Check::new("playbooks/start-up", start_up)];
+pub(super) const CHECKS: &[Check] = &[
+    Check::new("playbooks/results", results),
+    Check::new("playbooks/start-up", start_up),
+    Check::new("playbooks/inventory", inventory),
+];
 
 /// On each of 20 hosts, 25 rounds of these give 20 results each.
 const ROUND: &str = r#"
@@ -45,5 +48,43 @@ fn start_up(context: &Context) -> Result<()> {
     let stead = median(21, || Ok(lab.stead().args(["playbook", "site.yml"]).ok()?.elapsed))?;
     let ansible = median(3, || Ok(lab.ansible("ansible-playbook")?.arg("site.yml").ok()?.elapsed))?;
     report("a playbook of one task, start to exit", stead, &[("Ansible", ansible)]);
+    Ok(())
+}
+
+/// Each host has variables of its own and is in two groups, which grow in number with the hosts.
+fn inventory_of(hosts: usize) -> [(&'static str, String); 2] {
+    let (mut ini, mut yaml) = (Vec::new(), vec!["all:\n  children:".to_owned()]);
+    for (kind, size) in [("rack", 50), ("site", 2500)] {
+        for group in 0..hosts / size {
+            ini.push(format!("[{kind}{group}:vars]\n{kind}={group}\n[{kind}{group}]"));
+            yaml.push(format!("    {kind}{group}:\n      vars: {{{kind}: {group}}}\n      hosts:"));
+            for n in group * size..(group + 1) * size {
+                ini.push(format!("web{n} {kind}_rank={n}"));
+                yaml.push(format!("        web{n}: {{{kind}_rank: {n}}}"));
+            }
+        }
+    }
+    [("hosts.ini", ini.join("\n")), ("hosts.yml", yaml.join("\n"))]
+}
+
+fn inventory(context: &Context) -> Result<()> {
+    let lab = context.lab()?;
+    for hosts in [10_000, 20_000, 40_000] {
+        for (file, text) in inventory_of(hosts) {
+            lab.write(file, text)?;
+            let time = |tool: Cmd| -> Result<Duration> {
+                let output = tool.args(["-i", file, "--list"]).ok()?;
+                let listed = output.stdout.matches("\"site_rank\"").count();
+                ensure!(listed == hosts, "{listed} hosts were listed");
+                Ok(output.elapsed)
+            };
+            let stead = median(5, || time(lab.stead().arg("inventory")))?;
+            let mut peers = Vec::new();
+            if hosts == 10_000 {
+                peers.push(("Ansible", time(lab.ansible("ansible-inventory")?)?));
+            }
+            report(&format!("--list of {hosts} hosts in {file}"), stead, &peers);
+        }
+    }
     Ok(())
 }
