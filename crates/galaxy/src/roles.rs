@@ -70,7 +70,7 @@ impl Installer<'_> {
             }
             None if !place.exists() => {}
             None if force && first_file(&place, &ROLE_META).is_some() => {
-                installed::refuse_working_copy(&place)?
+                installed::refuse_working_copy(&place)?;
             }
             None => {
                 let error = Diagnostic::error(format!("{} is there already", place.display()));

@@ -47,7 +47,14 @@ impl Parser<'_> {
             let grouped = items.len() == 1 && !inside.trim_end().ends_with(',');
             Some(if grouped { items.swap_remove(0) } else { items.into() })
         } else if self.eat('{') {
-            self.separated('}', Self::pair).map(|pairs| Dict::from_iter(pairs).into())
+            let (keys, values): (Vec<_>, Vec<_>) =
+                self.separated('}', Self::entry)?.into_iter().unzip();
+            if !keys.is_empty() && values.iter().all(Option::is_none) {
+                // A set, which Ansible makes a list.
+                return Some(keys.into());
+            }
+            let pairs = keys.into_iter().zip(values).map(|(key, value)| Some((key, value?)));
+            pairs.collect::<Option<Dict>>().map(Value::from)
         } else if let Some(quote) = ['\'', '"'].into_iter().find(|quote| self.eat(*quote)) {
             self.string(quote)
         } else {
@@ -55,10 +62,9 @@ impl Parser<'_> {
         }
     }
 
-    fn pair(&mut self) -> Option<(Value, Value)> {
+    fn entry(&mut self) -> Option<(Value, Option<Value>)> {
         let key = self.value()?;
-        self.eat(':').then_some(())?;
-        Some((key, self.value()?))
+        Some((key, if self.eat(':') { Some(self.value()?) } else { None }))
     }
 
     fn separated<T>(&mut self, close: char, item: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
@@ -105,6 +111,11 @@ impl Parser<'_> {
             "True" => Some(true.into()),
             "False" => Some(false.into()),
             "None" => Some(Value::None),
+            "b" | "u" if rest.starts_with(['\'', '"']) => self.value(),
+            "set" if self.eat('(') && self.eat(')') => Some(List::new().into()),
+            "..." => Some(word.into()),
+            // JSON has no complex numbers, so they stay text.
+            _ if word.strip_suffix('j').and_then(number).is_some() => Some(word.into()),
             _ => number(word),
         }
     }

@@ -134,6 +134,15 @@ pub(crate) struct Role {
     pub(crate) repeats: bool,
 }
 
+impl Role {
+    /// Without its collection.
+    pub(crate) fn short_name(&self) -> &str {
+        let within =
+            self.collection.as_ref().and_then(|collection| self.name.strip_prefix(collection));
+        within.map_or(&self.name, |rest| rest.trim_start_matches('.'))
+    }
+}
+
 pub(crate) enum Item {
     Task(Arc<Task>),
     Block { tasks: Vec<Item>, rescue: Vec<Item>, always: Vec<Item> },
@@ -162,9 +171,19 @@ pub(crate) struct Task {
 }
 
 impl Task {
-    /// What a handler listens to: each topic by itself, and after the name of its role.
+    /// What a handler listens to.
     pub(crate) fn topics(&self) -> impl Iterator<Item = String> {
-        self.listen.iter().flat_map(|topic| [topic.clone(), self.title(Some(&topic.into()))])
+        self.listen.iter().flat_map(|topic| self.spellings(topic))
+    }
+
+    /// The ways to notify `name`: by itself, and after its role with or without the collection.
+    pub(crate) fn spellings(&self, name: &str) -> Vec<String> {
+        let roles =
+            self.keywords.roles.last().into_iter().flat_map(|role| [&role.name, role.short_name()]);
+        roles
+            .map(|role| format!("{role} : {}", name.trim()))
+            .chain([name.into(), name.trim().into()])
+            .collect()
     }
 
     /// `name` as a banner shows it.

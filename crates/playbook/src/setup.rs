@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use stead_core::{Cancel, Diagnostic, Diagnostics, Env, Result, Source, lock};
 use stead_host::Connector;
 use stead_inventory::{Inventory, Reader, Settings, read_vars};
-use stead_module::Registry;
+use stead_module::{Listing, Registry};
 use stead_template::{Dict, Str, Value, dict, yaml};
 use stead_vault::Keyring;
 
 use crate::lookups::Library;
 use crate::search::SearchPath;
-use crate::vars::Merging;
+use crate::vars::{Merging, is_injected};
 use crate::{Config, Fallback, key_value};
 
 /// The release of ansible-core that playbooks see in `ansible_version`.
@@ -57,6 +57,8 @@ pub struct Options {
     pub step: bool,
     pub flush_cache: bool,
     pub no_fallback: bool,
+    /// No task will run, so what is wrong with one only when it runs is a warning.
+    pub only_lists: bool,
     pub connection_password: Option<String>,
     pub become_password: Option<String>,
 }
@@ -111,9 +113,26 @@ impl Setup {
         reader.read(&self.config.inventory)
     }
 
+    /// The variables that hosts have from the fact cache, before any task.
+    pub fn cached_facts(&self, inventory: &Inventory) -> Listing {
+        let Config { fact_cache, inject_facts, .. } = &self.config;
+        let cache = fact_cache.as_ref().filter(|_| !self.options.flush_cache);
+        let mut listing = Listing::default();
+        for host in inventory.host_names().filter(|_| cache.is_some() || !inject_facts) {
+            let facts = cache.and_then(|cache| cache.read(host)).unwrap_or_default();
+            let vars = listing.host(host);
+            vars.extend((!inject_facts).then(|| ("ansible_local", Dict::new())));
+            vars.extend(
+                facts.iter().filter(|(name, _)| is_injected(&name.to_string(), *inject_facts)),
+            );
+        }
+        listing
+    }
+
     /// The pattern of `--limit`, with each `@file` replaced by the hosts that it lists.
     pub fn limit(&self) -> Result<Option<String>> {
-        let Some(limit) = self.options.limit.as_deref().filter(|text| !text.is_empty()) else {
+        let is_given = |text: &&str| !text.trim_matches([',', ' ']).is_empty();
+        let Some(limit) = self.options.limit.as_deref().filter(is_given) else {
             return Ok(None);
         };
         let parts = limit.split(',').map(|part| match part.trim().strip_prefix('@') {
@@ -136,7 +155,7 @@ impl Setup {
                 "revision" => revision,
             },
             "ansible_playbook_python" => self.fallback.python(&self.env).display().to_string(),
-        "ansible_check_mode" => options.check,
+            "ansible_check_mode" => options.check,
             "ansible_diff_mode" => config.diff,
             "ansible_verbosity" => config.verbosity,
             "ansible_forks" => config.forks,

@@ -84,8 +84,17 @@ impl<'a> Templar<'a> {
 
     /// Renders a template file.
     pub fn render(&self, source: &Arc<Source>, options: &RenderOptions) -> Result<String> {
+        Ok(self.render_optional(source, options)?.unwrap_or_default())
+    }
+
+    /// Like [`Templar::render`], with `None` if the file prints nothing at all.
+    pub fn render_optional(
+        &self,
+        source: &Arc<Source>,
+        options: &RenderOptions,
+    ) -> Result<Option<String>> {
         let value = self.result(eval::run(self, &Unit::file(source, options)?))?;
-        Ok(if value.is_none() || value.is_omit() { String::new() } else { value.to_string() })
+        Ok((!value.is_none() && !value.is_omit()).then(|| value.to_string()))
     }
 
     fn holds(&self, text: &Str) -> Result<bool> {

@@ -86,7 +86,8 @@ fn answer(listener: &TcpListener, url: &str, folder: &Path) {
         let file = || std::fs::read(folder.join(path.trim_matches('/'))).unwrap_or_default();
         let body = document.map_or_else(file, |document| document.to_string().into_bytes());
         let size = body.len();
-        let head = format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {size}\r\n\r\n");
+        let head =
+            format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {size}\r\n\r\n");
         let _ = link.write_all(&[head.as_bytes(), &body].concat());
     }
 }

@@ -4,6 +4,7 @@ mod backends;
 mod community_proxmox;
 mod expressions;
 mod fallback;
+mod galaxy;
 mod guests;
 mod hosts;
 mod kubernetes;
@@ -18,6 +19,7 @@ mod schema;
 mod templates;
 mod terraform;
 mod utility;
+mod vault;
 
 pub(crate) use hosts::expect_changes;
 
@@ -30,6 +32,8 @@ pub const TOPICS: &[&[Check]] = &[
     expressions::CHECKS,
     playbooks::CHECKS,
     fallback::CHECKS,
+    vault::CHECKS,
+    galaxy::CHECKS,
     hosts::CHECKS,
     guests::CHECKS,
     community_proxmox::CHECKS,

@@ -37,7 +37,11 @@ fn both_directions(context: &Context) -> Result<()> {
     }
     let tools: [&dyn Fn() -> Result<Cmd>; 2] = [&|| Ok(own(&lab)), &real];
     for [writer, reader] in [tools, [tools[1], tools[0]]] {
-        writer()?.args(["encrypt", "--vault-password-file=first"]).args(&old).args(&labelled).ok()?;
+        writer()?
+            .args(["encrypt", "--vault-password-file=first"])
+            .args(&old)
+            .args(&labelled)
+            .ok()?;
         let rekey = ["rekey", "--vault-id=first", "--new-vault-id=prod@second"];
         writer()?.args(rekey).args(&labelled).ok()?;
         ensure!(lab.read(&old[0])?.starts_with("$ANSIBLE_VAULT;1.1;AES256\n"));

@@ -43,6 +43,9 @@ fn run_add_host(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Fail
     // The variables are often a password for the new host.
     report.shown.insert("add_host", added.clone());
     added.insert("host_vars", vars);
+    let added = Value::from(added);
+    let mut earlier = call.resolver.scope.earlier_items.iter().flatten();
+    attempt.outcome.changed &= !earlier.any(|item| item.get("add_host") == Some(&added));
     report.set("add_host", added);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use stead_module::{Arg, Failure, Kind, Spec, coerce};
 use stead_template::{Dict, Value};
+use stead_vault::Secrets;
 
 use super::{Builtin, Invocation};
 use crate::task::Attempt;
@@ -20,6 +21,7 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
         given.extend(call.resolver.variable(name)?.map(|value| (name, value)));
     }
     given.extend(call.args.dict("provided_arguments").into_iter().flatten());
+    hide_secrets(&options, &given, call.job.services.setup.vault.secrets());
     let mut problems = Vec::new();
     check_options(&options, &given, &mut problems);
     attempt.outcome.report.set("validate_args_context", call.args.get("validate_args_context"));
@@ -31,6 +33,22 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
     }
     attempt.outcome.report.set("msg", "The arg spec validation passed");
     Ok(())
+}
+
+/// The values of options with `no_log` are masked from here on.
+fn hide_secrets(options: &Dict, given: &Dict, secrets: &Secrets) {
+    for (name, option) in options {
+        let spellings = [name].into_iter().chain(listed(option, "aliases"));
+        for value in spellings.filter_map(|name| given.get_value(name)).flat_map(items_of) {
+            if option.get("no_log").is_some_and(Value::is_truthy) {
+                value.add_to(secrets);
+            } else if let (Some(Value::Dict(options)), Value::Dict(given)) =
+                (option.get("options"), value)
+            {
+                hide_secrets(options, given, secrets);
+            }
+        }
+    }
 }
 
 /// The problems name no value, which could be a secret. Gives the values by their main names.

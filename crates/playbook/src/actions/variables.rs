@@ -65,7 +65,10 @@ fn run_include_vars(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), 
     let merging = chosen.unwrap_or(call.job.services.setup.config.merging);
     let mut vars = Dict::new();
     for file in &files {
-        merging.extend(&mut vars, &read_vars(file, &call.job.services.setup.vault)?);
+        let read = read_vars(file, &call.job.services.setup.vault)?;
+        // Masking leaves a vault's names and booleans to be seen.
+        attempt.privacy.no_log |= read.span().is_some_and(|span| span.source().is_secret());
+        merging.extend(&mut vars, &read);
     }
     if let Some(name) = call.args.str("name") {
         vars = Dict::new().with(name, vars);

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_template::{Checker, Dict, Value};
+use stead_template::{Checker, Dict, Value, yaml};
 
 pub(crate) use self::play::read_vars_file;
 use crate::fallback::{Foreign, note_lookup};
@@ -156,7 +156,8 @@ impl<'a> Loader<'a> {
     }
 
     fn leave_to_ansible(&self, plugin: &Foreign, unknown: Diagnostic) -> Result<()> {
-        let unknown = if self.is_supposed { preview::supposed(unknown) } else { unknown };
+        let may_not_run = self.is_supposed || self.is_preview && self.setup.options.only_lists;
+        let unknown = if may_not_run { preview::supposed(unknown) } else { unknown };
         self.setup.fallback.note(plugin, unknown, self.setup)
     }
 
@@ -164,7 +165,8 @@ impl<'a> Loader<'a> {
     /// playbook has provided for its failure, the run may go ahead.
     fn mistake(&mut self, error: Diagnostic) {
         let is_gap = error.summary().contains("not supported");
-        self.found.push(if self.expects_failure && !is_gap { error.into_warning() } else { error });
+        let is_harmless = self.expects_failure && !is_gap || self.setup.options.only_lists;
+        self.found.push(if is_harmless { error.into_warning() } else { error });
     }
 
     fn check_templates(&mut self, value: &Value) {
@@ -211,6 +213,11 @@ impl<'a> Loader<'a> {
         }
         Dict::new()
     }
+}
+
+/// Reads a file of plays or tasks. A key that is given twice, such as `when`, gets a warning.
+fn read_document(path: &Path, setup: &Setup, found: &mut Diagnostics) -> Result<Value> {
+    yaml::load_noting(&setup.vault.read(path)?, &setup.vault, found)
 }
 
 fn at_key(diagnostic: Diagnostic, fields: &Dict, key: &str) -> Diagnostic {

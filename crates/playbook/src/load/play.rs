@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_inventory::{VarsFolder, read_vars, read_yaml};
+use stead_inventory::{VarsFolder, read_vars};
 use stead_template::{Dict, Value, dict};
 
 use super::common::keywords_with;
-use super::{Loader, Purpose, at_key, builtin_name, entry};
+use super::{Loader, Purpose, at_key, builtin_name, entry, read_document};
 use crate::keywords::{Keywords, Setting};
 use crate::model::{Item, Play, Prompt, Strategy, Task, VarsFile};
 use crate::search::{SearchPath, folder_of, not_found, tidy};
@@ -60,7 +60,7 @@ pub(super) fn read_playbook(
         .collections
         .splice(..0, in_collection.iter().map(|(_, name)| (*name).to_owned()));
     let (path, import) = (in_collection.as_ref().map_or(path, |(file, _)| file), &import);
-    read_plays(entries(path, import, setup), path, setup, import, found)
+    read_plays(entries(path, import, setup, found), path, setup, import, found)
 }
 
 pub(super) fn read_plays(
@@ -95,11 +95,16 @@ pub(super) fn read_plays(
     plays
 }
 
-fn entries(path: &Path, import: &Import, setup: &Setup) -> Result<Vec<Value>> {
+fn entries(
+    path: &Path,
+    import: &Import,
+    setup: &Setup,
+    found: &mut Diagnostics,
+) -> Result<Vec<Value>> {
     if import.files.contains(&tidy(path)) {
         return Err(Diagnostic::error(format!("{} imports itself", path.display())));
     }
-    match read_yaml(path, &setup.vault)? {
+    match read_document(path, setup, found)? {
         Value::List(entries) if !entries.is_empty() => Ok(entries.to_vec()),
         Value::List(_) | Value::None => {
             Err(Diagnostic::error(format!("{} has no plays", path.display())))

@@ -94,9 +94,8 @@ impl Loader<'_> {
         let mut tasks: Vec<&Task> = play.additions.handlers.iter().map(AsRef::as_ref).collect();
         let mut topics = Vec::new();
         for handler in &tasks {
-            topics.extend(
-                handler.name.iter().flat_map(|name| [name.to_string(), handler.title(Some(name))]),
-            );
+            topics
+                .extend(handler.name.iter().flat_map(|name| handler.spellings(&name.to_string())));
             topics.extend(handler.topics());
         }
         for section in &play.sections {

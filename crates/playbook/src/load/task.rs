@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Span};
-use stead_inventory::read_yaml;
+
 use stead_template::{Dict, Value};
 
 use super::common::keywords_with;
-use super::{Loader, Purpose, at_key, builtin_name, entry};
+use super::{Loader, Purpose, at_key, builtin_name, entry, read_document};
 use crate::keywords::{Keywords, Setting};
 use crate::model::{Action, Async, Call, Item, Loop, Retry, Task};
 use crate::search::folder_of;
@@ -51,7 +51,8 @@ impl Loader<'_> {
         outer: &Keywords,
         purpose: Purpose,
     ) -> Vec<Item> {
-        let entries = match self.found.keep(read_yaml(path, &self.setup.vault)) {
+        let document = read_document(path, self.setup, &mut self.found);
+        let entries = match self.found.keep(document) {
             Some(Value::List(entries)) => entries,
             None | Some(Value::None) => return Vec::new(),
             Some(other) => {

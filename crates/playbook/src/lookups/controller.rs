@@ -5,7 +5,7 @@ use stead_host::{Script, Target, Transport};
 use stead_template::regex::Regex;
 use stead_template::{Error, Value};
 
-use super::{Found, Query, mistake};
+use super::{Found, Library, Query, mistake};
 
 #[expect(clippy::unnecessary_wraps, reason = "all lookups have one signature")]
 pub(super) fn env(query: &Query<'_>) -> Found {
@@ -17,20 +17,20 @@ pub(super) fn env(query: &Query<'_>) -> Found {
 }
 
 pub(super) fn pipe(query: &Query<'_>) -> Found {
-    query.texts().map(|command| Ok(output_of(query, &command)?.trim_end().into())).collect()
+    query.texts().map(|command| Ok(output_of(query.library, &command)?.trim_end().into())).collect()
 }
 
 pub(super) fn lines(query: &Query<'_>) -> Found {
     let outputs: Vec<String> =
-        query.texts().map(|command| output_of(query, &command)).collect::<Result<_>>()?;
+        query.texts().map(|command| output_of(query.library, &command)).collect::<Result<_>>()?;
     Ok(outputs.iter().flat_map(|output| output.lines()).map(Value::from).collect())
 }
 
 /// Runs in the playbook's folder, and in check mode too.
-fn output_of(query: &Query<'_>, command: &str) -> Result<String> {
-    let dir = query.library.search.folders().last().cloned();
+pub(super) fn output_of(library: &Library<'_>, command: &str) -> Result<String> {
+    let dir = library.search.folders().last().cloned();
     let target = Target { transport: Transport::Local { dir }, ..Target::local("localhost") };
-    let host = query.library.setup.connector.host(&target)?;
+    let host = library.setup.connector.host(&target)?;
     let output = host.run(&Script::command(["sh", "-c", command]).users_own())?;
     if !output.success() {
         let error =
@@ -51,8 +51,9 @@ pub(super) fn vars(query: &Query<'_>) -> Found {
 pub(super) fn varnames(query: &Query<'_>) -> Found {
     let names = query.templar.vars().names();
     let mut found = Vec::new();
-    for pattern in query.texts() {
-        let pattern = Regex::new(&pattern)?;
+    for term in query.terms {
+        let wrong = || mistake(format!("`varnames` needs a pattern, not {}", term.kind()));
+        let pattern = Regex::new(term.as_str().ok_or_else(wrong)?)?;
         for name in &names {
             found.extend(pattern.is_found(name)?.then(|| name.into()));
         }

@@ -54,6 +54,9 @@ pub(super) fn nested(query: &Query<'_>) -> Found {
 }
 
 pub(super) fn together(query: &Query<'_>) -> Found {
+    if query.terms.is_empty() {
+        return Err(mistake("`together` needs at least one list"));
+    }
     let longest = query.terms.iter().map(|term| items_of(term).len()).max().unwrap_or(0);
     let row = |at| -> Vec<Value> {
         query.terms.iter().map(|term| items_of(term).get(at).into()).collect()
@@ -75,6 +78,9 @@ pub(super) fn subelements(query: &Query<'_>) -> Found {
         }
         _ => return Err(mistake("`subelements` needs a list and the name of a key")),
     };
+    if !matches!(flags, [] | [Value::Dict(_)]) {
+        return Err(mistake("only `{skip_missing: true}` may follow the key of `subelements`"));
+    }
     let skip_missing = query.flag("skip_missing") == Some(true)
         || flags.iter().any(|flags| flags.get("skip_missing").is_some_and(Value::is_truthy));
     let mut pairs = Vec::new();

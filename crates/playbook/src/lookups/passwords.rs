@@ -69,7 +69,11 @@ impl Stored {
 pub(super) fn password(query: &Query<'_>) -> Found {
     query.each_with_inline_options(|name, query| {
         let path = query.library.folder().join(query.library.setup.env.expand_home(name));
-        let scheme = query.text("encrypt").map(|name| Scheme::named(&name)).transpose()?;
+        let scheme = query
+            .text("encrypt")
+            .filter(|name| !name.is_empty())
+            .map(|name| Scheme::named(&name))
+            .transpose()?;
         let stored = if path == Path::new(NOWHERE) {
             complete(None, scheme, query)?
         } else {

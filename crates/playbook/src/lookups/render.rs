@@ -1,10 +1,14 @@
 //! Template files, for the `template` module and lookup.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
+use jiff::ZonedDateTime;
 use stead_module::render_options;
 use stead_template::{Dict, Error, Templar, Value, Vars, dict};
 
+use super::controller::output_of;
 use super::{Found, Library, Query};
 
 pub(super) const OPTIONS: [&str; 10] = [
@@ -35,7 +39,7 @@ pub(crate) fn render_file(
     options: &Dict,
     vars: &dyn Vars,
     library: &Library<'_>,
-) -> Result<String, Error> {
+) -> Result<Option<String>, Error> {
     let shown = path.display().to_string();
     let mut own = dict! {
         "template_path" => &shown,
@@ -46,20 +50,45 @@ pub(crate) fn render_file(
         own.insert("ansible_managed", &library.setup.config.ansible_managed);
     }
     own.extend(options.get("template_vars").and_then(Value::as_dict).into_iter().flatten());
-    let vars = Overlay { own, vars };
+    let vars = Overlay { own, vars, path, library };
     Templar::new(&vars)
         .with_lookups(library)
-        .render(&library.setup.vault.read(path)?, &render_options(options))
+        .render_optional(&library.setup.vault.read(path)?, &render_options(options))
 }
 
 struct Overlay<'a> {
     own: Dict,
     vars: &'a dyn Vars,
+    path: &'a Path,
+    library: &'a Library<'a>,
+}
+
+impl Overlay<'_> {
+    /// These cost a system call or a process, and few templates use them.
+    fn about_origin(&self, name: &str) -> Option<Value> {
+        let ask =
+            |command: &str| output_of(self.library, command).ok().map(|text| text.trim().into());
+        let local = |time: SystemTime| Some(ZonedDateTime::try_from(time).ok()?.datetime().into());
+        match name {
+            "template_host" => ask("uname -n"),
+            "template_uid" => {
+                let owner = self.path.metadata().ok()?.uid();
+                ask(&format!("id -un {owner}")).or(Some(owner.into()))
+            }
+            "template_mtime" => local(self.path.metadata().ok()?.modified().ok()?),
+            "template_run_date" => local(SystemTime::now()),
+            _ => None,
+        }
+    }
 }
 
 impl Vars for Overlay<'_> {
     fn get(&self, name: &str) -> Option<Value> {
-        self.own.get(name).cloned().or_else(|| self.vars.get(name))
+        self.own
+            .get(name)
+            .cloned()
+            .or_else(|| self.about_origin(name))
+            .or_else(|| self.vars.get(name))
     }
 
     fn names(&self) -> Vec<String> {

@@ -50,8 +50,8 @@ fn generate(options: &Dict) -> Found {
     };
     let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
     let count = match (number("end")?, number("count")?) {
+        (Some(_), None) | (None, Some(_)) if stride == 0 => 0,
         (None, Some(count)) => count,
-        (Some(_), None) if stride == 0 => 0,
         (Some(end), None) if (end - start).signum() * stride >= 0 => (end - start) / stride + 1,
         (Some(_), None) => {
             return Err(mistake("the `stride` of this sequence leads away from its `end`"));

@@ -165,8 +165,9 @@ pub(super) fn csvfile(query: &Query<'_>) -> Found {
         let delimiter = query.text("delimiter").filter(|text| text != "TAB").unwrap_or("\t".into());
         let delimiter =
             delimiter.parse().map_err(|_| mistake("`delimiter` must be one character, or TAB"))?;
-        let cell = |row: &[String], option, usual| -> Result<String, Error> {
-            let index = query.number(option)?.unwrap_or(usual);
+        let keys = query.number("keycol")?.unwrap_or(0);
+        let values = query.number("col")?.unwrap_or(1);
+        let cell = |row: &[String], index: isize| -> Result<String, Error> {
             let place = if index < 0 {
                 row.len().checked_add_signed(index)
             } else {
@@ -177,11 +178,12 @@ pub(super) fn csvfile(query: &Query<'_>) -> Found {
                 .ok_or_else(|| mistake(format!("a row has no column {index}")))
         };
         for row in rows(&read(query, "ansible.csv")?, delimiter) {
-            if cell(&row, "keycol", 0)? == key {
-                return Ok(vec![cell(&row, "col", 1)?.into()]);
+            if cell(&row, keys)? == key {
+                return Ok(vec![cell(&row, values)?.into()]);
             }
         }
-        Ok(Vec::from_iter(query.text("default").map(Value::from)))
+        let default = query.options.get("default").map(crate::vars::items_of);
+        Ok(default.unwrap_or_default().to_vec())
     })
 }
 

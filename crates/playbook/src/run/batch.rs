@@ -213,7 +213,8 @@ impl<'r, 'a> Batch<'r, 'a> {
                 tally.ignored += usize::from(attempt.ignored);
             }
         }
-        self.members[host].tasks_run += usize::from(status != Status::Skipped);
+        self.members[host].tasks_run +=
+            usize::from(!matches!(status, Status::Skipped | Status::Unreachable));
         let mut set = attempt.registered.clone();
         attempt.effects.figures.iter().for_each(|figures| figures.add_to(&mut self.run.stats));
         if status == Status::Failed && !attempt.ignored {

@@ -46,7 +46,7 @@ impl Batch<'_, '_> {
         let latest_first = || files.clone().rev().flatten();
         let is_named = |handler: &&Arc<Task>| {
             self.name_of(handler)
-                .is_some_and(|name| name == topic || handler.title(Some(&name.into())) == topic)
+                .is_some_and(|name| handler.spellings(&name).iter().any(|known| known == topic))
         };
         let mut found: Vec<Arc<Task>> =
             latest_first().find(is_named).cloned().into_iter().collect();

@@ -126,7 +126,7 @@ impl Batch<'_, '_> {
             );
         }
         self.after_failures(&attempts, &hosts, spread.fatal, frame)?;
-        self.extend_inventory(&mut attempts)?;
+        self.extend_inventory(task, &mut attempts)?;
         for (host, attempt) in chosen.iter().zip(&attempts) {
             self.notify(&attempt.effects.notify, *host, task)?;
         }
@@ -206,13 +206,15 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
-    fn extend_inventory(&mut self, attempts: &mut [Attempt]) -> Result<()> {
+    fn extend_inventory(&mut self, task: &Task, attempts: &mut [Attempt]) -> Result<()> {
         let listings: Vec<_> =
             attempts.iter_mut().flat_map(|attempt| attempt.effects.listings.drain(..)).collect();
         if !listings.is_empty() {
             self.run.world_mut().inventory_mut().extend(listings.iter().cloned())?;
             self.run.recall_facts();
-            self.run.added.extend(listings);
+            let groups =
+                task.call.action.spec().is_some_and(|spec| spec.short_name() == "group_by");
+            if groups { &mut self.run.grouped } else { &mut self.run.added }.extend(listings);
         }
         Ok(())
     }

@@ -101,6 +101,10 @@ impl Batch<'_, '_> {
         let (mut inventory, warnings) = setup.read_inventory().map_err(Halt::Error)?;
         warnings.into_iter().for_each(|warning| self.run.services.warn(warning));
         inventory.extend(self.run.added.iter().cloned())?;
+        // A group must not bring back a host that the sources have dropped.
+        let mut grouped = self.run.grouped.clone();
+        grouped.retain(|listing| listing.hosts.keys().all(|host| inventory.knows(host)));
+        inventory.extend(grouped)?;
         inventory.set_playbook_folder(self.play.vars_folder.clone())?;
         self.run.world_mut().inventory = inventory.into();
         Ok(())

@@ -37,6 +37,7 @@ pub fn run(
     let state = Mutex::new(State {
         world: Arc::new(World::new(inventory, setup)),
         added: Vec::new(),
+        grouped: Vec::new(),
         recap: Recap::new(),
         stats: Dict::new(),
         failed: HashSet::new(),
@@ -79,8 +80,10 @@ struct Run<'a> {
 
 struct State {
     world: Arc<World>,
-    /// By `add_host` and `group_by`, which outlast `meta: refresh_inventory`.
+    /// By `add_host`. These and the next outlast `meta: refresh_inventory`.
     added: Vec<Listing>,
+    /// By `group_by`.
+    grouped: Vec<Listing>,
     recap: Recap,
     stats: Dict,
     /// These two take no part in later plays.

@@ -142,7 +142,8 @@ impl Context for TaskContext<'_> {
     }
 
     fn render_file(&self, path: &Path, options: &Dict) -> Result<String> {
-        Ok(render_file(path, options, self.scope, &self.job.resolver(self.scope).library)?)
+        let library = self.job.resolver(self.scope).library;
+        Ok(render_file(path, options, self.scope, &library)?.unwrap_or_default())
     }
 
     fn variable(&self, name: &str) -> Result<Option<Value>> {

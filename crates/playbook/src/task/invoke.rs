@@ -194,7 +194,8 @@ impl Job<'_> {
                     work.run(&context, (mode, limit.deadline), privacy, self.services.setup)
                 });
                 attempt.take(outcome);
-                if self.services.setup.config.inject_invocation {
+                let has_run = attempt.failure_kind() != Some(FailureKind::Unreachable);
+                if has_run && self.services.setup.config.inject_invocation {
                     let given = if args.all().is_empty() { given } else { args.all() };
                     attempt
                         .outcome

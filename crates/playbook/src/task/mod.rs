@@ -183,6 +183,10 @@ impl Job<'_> {
         if self.task.keywords.get(Setting::DELEGATE_TO).is_some() {
             scope.implied = self.implied_vars(attempt.delegate.as_deref().unwrap_or(self.host));
         }
+        if let Some(name) = &attempt.delegate {
+            let vars = Value::scope(Arc::new(self.scope(name)?));
+            scope.implied.insert("ansible_delegated_vars", Dict::new().with(name, vars));
+        }
         attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check);
         attempt.diff = self.flag(scope, Setting::DIFF)?.unwrap_or(setup.config.diff);
         if let Action::Named(name, fields) = &self.task.call.action {

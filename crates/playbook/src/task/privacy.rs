@@ -9,7 +9,7 @@ const CENSORED: &str =
 
 #[derive(Clone, Default)]
 pub(crate) struct Privacy {
-    pub(super) no_log: bool,
+    pub(crate) no_log: bool,
     /// The longest first, since one may contain another.
     secrets: Vec<String>,
 }

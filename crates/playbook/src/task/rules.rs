@@ -41,12 +41,11 @@ impl Job<'_> {
                 return Ok(());
             } else if count > retries {
                 attempt.outcome.report.set("attempts", retries);
-                let until = retry.until.as_ref().unwrap_or(&Value::None);
-                fail_by_rule(
-                    attempt,
-                    &format!("`until` is still false after {count} attempts"),
-                    until,
-                );
+                // `failed_when` has the last word.
+                if self.task.failed_when.is_none() {
+                    let reason = format!("`until` is still false after {count} attempts");
+                    fail_by_rule(attempt, &reason, retry.until.as_ref().unwrap_or(&Value::None));
+                }
                 return Ok(());
             }
             self.events.emit(Event::Retrying {
@@ -95,10 +94,14 @@ impl Job<'_> {
             self.register(scope, attempt);
         }
         if let Some(condition) = &self.task.failed_when {
-            if self.rule("failed_when", condition, scope, attempt)? {
-                fail_by_rule(attempt, "`failed_when` is true", condition);
-            } else if attempt.outcome.failure.take().is_some() {
+            let fails = self.rule("failed_when", condition, scope, attempt)?;
+            if attempt.outcome.failure.is_some() {
                 attempt.outcome.report.set("failed_when_suppressed_exception", NO_TRACEBACK);
+            }
+            if fails {
+                fail_by_rule(attempt, "`failed_when` is true", condition);
+            } else {
+                attempt.outcome.failure = None;
             }
             self.register(scope, attempt);
         }

@@ -26,7 +26,7 @@ impl FactCache {
     }
 
     /// A file that is stale or damaged holds nothing; the facts are gathered anew.
-    pub(super) fn read(&self, host: &str) -> Option<Dict> {
+    pub(crate) fn read(&self, host: &str) -> Option<Dict> {
         let file = self.files(host).into_iter().find(|path| path.is_file())?;
         let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
         if !self.lifetime.is_zero() && age > self.lifetime {

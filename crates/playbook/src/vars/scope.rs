@@ -136,7 +136,7 @@ fn layers(
 ) -> Vec<Dict> {
     let role = task.roles.last().map(|role| {
         let mut magic = dict! {
-            "role_name" => crate::collections::split(&role.name).filter(|_| role.collection.is_some()).map_or(&*role.name, |(_, short)| short),
+            "role_name" => role.short_name(),
             "ansible_collection_name" => role.collection.as_ref(),
             "ansible_role_name" => &role.name,
             "role_path" => role.path.display().to_string(),

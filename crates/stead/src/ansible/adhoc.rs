@@ -79,6 +79,9 @@ pub(super) fn command(
     context: &Context,
 ) -> Result<ExitCode, ExitCode> {
     let mut flags: Flags = context.ui.parse(usage, args)?;
+    if flags.pattern.contains(',') && flags.pattern.trim_matches([',', ' ']).is_empty() {
+        flags.pattern = "all".into();
+    }
     let common = PlaybookFlags {
         hosts: std::mem::take(&mut flags.hosts),
         login: std::mem::take(&mut flags.login),

@@ -72,7 +72,9 @@ pub(super) fn collections(context: &Context) -> BTreeMap<String, usize> {
             let names = aliases(&about).chain([name]);
             let homes: BTreeSet<String> =
                 names.filter_map(|name| Some(name.rsplit_once('.')?.0.to_owned())).collect();
-            homes.into_iter().for_each(|home| *counts.entry(home).or_default() += 1);
+            for home in homes {
+                *counts.entry(home).or_default() += 1;
+            }
         }
     }
     counts

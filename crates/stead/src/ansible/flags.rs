@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ArgAction;
-use stead_core::Diagnostic;
+
 use stead_playbook::{Config, Fallback, Options, Setup};
 
 use super::passwords::VaultFlags;
@@ -183,6 +183,7 @@ impl PlaybookFlags {
         let mut setup = self.hosts.setup(folder, context)?;
         setup.options.check = self.check;
         setup.options.step = self.step;
+        setup.options.only_lists = self.listing.lists() && !self.listing.syntax_check;
         setup.options.no_fallback = self.no_fallback;
         setup.options.start_at_task.clone_from(&self.start_at_task);
         let config = &mut setup.config;
@@ -220,12 +221,4 @@ impl LoginFlags {
         config.r#become |= self.r#become;
         config.become_ask_pass |= self.ask_become_pass;
     }
-}
-
-pub(super) fn refuse(is_given: bool, what: &str, context: &Context) -> Result<(), ExitCode> {
-    if is_given {
-        context.ui.report([&Diagnostic::error(format!("{what} is not supported yet"))]);
-        return Err(exit::BAD_OPTIONS.into());
-    }
-    Ok(())
 }

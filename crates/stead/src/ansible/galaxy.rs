@@ -113,8 +113,8 @@ struct Install {
 struct Init {
     name: PathBuf,
     /// The folder to make it in
-    #[arg(long, default_value = "", hide_default_value = true, value_parser = |text: &str| Ok::<_, String>(PathBuf::from(text)), value_name = "FOLDER")]
-    init_path: PathBuf,
+    #[arg(long = "init-path", default_value = "", hide_default_value = true, value_parser = |text: &str| Ok::<_, String>(PathBuf::from(text)), value_name = "FOLDER")]
+    parent: PathBuf,
     /// A folder to copy, whose .j2 files are rendered
     #[arg(long, value_name = "FOLDER")]
     role_skeleton: Option<PathBuf>,
@@ -309,7 +309,9 @@ impl Galaxy<'_> {
                 "Collection",
                 "-".repeat(width)
             ));
-            rows.iter().for_each(|row| self.say(&format!("{:width$} {}", row.name, row.version)));
+            for row in rows {
+                self.say(&format!("{:width$} {}", row.name, row.version));
+            }
         };
         let own = |name| Installed { name, version: "*".into() };
         table(
@@ -337,7 +339,7 @@ impl Galaxy<'_> {
     }
 
     fn init(&self, init: &Init) -> Result<()> {
-        let place = init.init_path.join(&init.name);
+        let place = init.parent.join(&init.name);
         if place.exists() && !init.force {
             let error = Diagnostic::error(format!("{} is there already", place.display()));
             return Err(error.hint("--force overwrites its main.yml files"));

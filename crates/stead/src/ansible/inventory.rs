@@ -66,6 +66,12 @@ pub(super) fn command(
     let folder = setup.config.adhoc.folder(flags.playbook_dir.as_deref());
     (VarsFolder::read(folder, &setup.vault).and_then(|vars| inventory.set_playbook_folder(vars)))
         .map_err(failed)?;
+    let export = flags.export || setup.config.inventory_settings.export;
+    let facts =
+        Some(setup.cached_facts(&inventory)).filter(|facts| !export && !facts.hosts.is_empty());
+    if facts.is_some() {
+        inventory.extend(facts).map_err(failed)?;
+    }
     let limit = setup.limit().map_err(failed)?.filter(|_| flags.list);
     let selection = inventory.select(limit.as_deref().unwrap_or("all")).map_err(failed)?;
     context.ui.report(&selection.warnings);
@@ -73,7 +79,7 @@ pub(super) fn command(
         inventory: &inventory,
         shown: &selection.hosts,
         extra_vars: &setup.options.extra_vars,
-        export: flags.export || setup.config.inventory_settings.export,
+        export,
     };
     let text = if flags.graph {
         let show = |value: &Value| value.opened().to_string();

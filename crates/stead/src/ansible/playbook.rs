@@ -42,6 +42,12 @@ pub(super) fn command(
     Ok(ExitCode::SUCCESS)
 }
 
+/// Ansible has one exit code for a file that is wrong, and another for one that it cannot get at.
+fn is_mistake(found: &Diagnostic) -> bool {
+    let out_of_reach = ["cannot find", "cannot read", "cannot decrypt"];
+    found.is_error() && !out_of_reach.iter().any(|start| found.summary().starts_with(start))
+}
+
 /// Playbooks that have been read and checked. Errors are printed, and come as an exit code.
 pub(crate) struct Loaded {
     pub(super) setup: Setup,
@@ -59,8 +65,13 @@ impl Loaded {
         let setup = flags.setup(folder, context)?;
         let mut playbooks = Vec::new();
         for path in &flags.playbooks {
-            let code = if path.exists() { exit::BAD_FILE } else { 1 };
-            playbooks.push(reported(Playbook::load(path, &setup), code, context)?);
+            let loaded = Playbook::load(path, &setup);
+            let is_malformed = loaded.as_ref().is_err_and(|found| found.iter().any(is_mistake));
+            playbooks.push(reported(
+                loaded,
+                if is_malformed { exit::BAD_FILE } else { 1 },
+                context,
+            )?);
         }
         let by_env =
             context.env.get("STEAD_ALLOW_DESTROY").and_then(|text| Value::from(text).to_bool());

@@ -150,3 +150,9 @@ fn strftime(pattern: &str, time: &BrokenDownTime) -> Result<Value> {
 fn failed(error: impl fmt::Display) -> Error {
     Error::new(error.to_string())
 }
+
+impl From<DateTime> for Value {
+    fn from(time: DateTime) -> Self {
+        Self::object(Kind::Moment(Moment(time)))
+    }
+}

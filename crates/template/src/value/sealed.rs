@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use stead_core::Span;
-use stead_vault::Keyring;
+use stead_vault::{Keyring, Secrets};
 
 use super::{Kind, Str, Value};
 use crate::{Error, dict, json};
@@ -36,6 +36,16 @@ impl Value {
     pub(crate) fn sealed(ciphertext: &str, span: Span, keyring: &Keyring) -> Self {
         let (ciphertext, keyring) = (ciphertext.into(), keyring.clone());
         Self::object(Kind::Sealed(Sealed { ciphertext, span, keyring, plain: OnceLock::new() }))
+    }
+
+    /// Has all the text and numbers in it masked from now on.
+    pub fn add_to(&self, secrets: &Secrets) {
+        match self {
+            Self::List(items) => items.iter().for_each(|item| item.add_to(secrets)),
+            Self::Dict(entries) => entries.values().for_each(|item| item.add_to(secrets)),
+            Self::Str(_) | Self::Int(_) | Self::Float(_) => secrets.add(&self.to_string()),
+            _ => {}
+        }
     }
 
     /// With each `!vault` value as JSON has it.

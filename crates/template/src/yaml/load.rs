@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
-use stead_core::{Diagnostic, Result, Source, Span};
+use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
 use stead_vault::Keyring;
 
 use super::scalar;
@@ -23,6 +23,7 @@ pub(super) fn documents(
     source: &Arc<Source>,
     keyring: Option<&Keyring>,
     plain: Plain,
+    warnings: &mut Diagnostics,
 ) -> Result<Vec<Value>> {
     let trusted = keyring.is_some();
     let is_json = trusted && is_json(source.text());
@@ -40,6 +41,7 @@ pub(super) fn documents(
         anchors: HashMap::new(),
         aliased: 0,
         depth: 0,
+        warnings,
     };
     let mut documents = Vec::new();
     loop {
@@ -88,6 +90,7 @@ struct Loader<'a> {
     anchors: HashMap<usize, Node>,
     aliased: usize,
     depth: usize,
+    warnings: &'a mut Diagnostics,
 }
 
 impl<'a> Loader<'a> {
@@ -228,8 +231,10 @@ impl<'a> Loader<'a> {
             let value = node.adopt(self.node(event, span, trusted)?);
             if is_merge {
                 merge(&mut merged, &value).map_err(|error| error.at(&key_span))?;
-            } else {
-                own.insert(key, value);
+            } else if own.insert(key, value).is_some() {
+                let warning =
+                    Diagnostic::warning("this key is given twice, and only the last counts");
+                self.warnings.push(warning.at(&key_span).without_quote());
             }
         }
     }

@@ -6,7 +6,7 @@ mod scalar;
 
 use std::sync::Arc;
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::{Diagnostic, Diagnostics, Result, Source};
 use stead_vault::Keyring;
 
 pub(crate) use emit::Style;
@@ -21,27 +21,27 @@ pub fn load(source: &Arc<Source>) -> Result<Value> {
 /// Like [`load`], with the passwords for its `!vault` values. If `source` is the text of an
 /// encrypted file, all its values become secrets.
 pub fn load_with(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
-    let value = load_unmasked(source, keyring)?;
+    load_noting(source, keyring, &mut Diagnostics::default())
+}
+
+/// Like [`load_with`], and adds a warning to `found` for each key that a mapping has twice.
+pub fn load_noting(
+    source: &Arc<Source>,
+    keyring: &Keyring,
+    found: &mut Diagnostics,
+) -> Result<Value> {
+    let value =
+        only_document(source, load::documents(source, Some(keyring), scalar::implicit, found)?)?;
     if source.is_secret() {
-        add_secrets(&value, keyring);
+        value.add_to(keyring.secrets());
     }
     Ok(value)
 }
 
 /// Like [`load_with`], for text that is kept out of messages but is not secret as a whole.
 pub fn load_unmasked(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
-    only_document(source, load::documents(source, Some(keyring), scalar::implicit)?)
-}
-
-fn add_secrets(value: &Value, keyring: &Keyring) {
-    match value {
-        Value::List(items) => items.iter().for_each(|item| add_secrets(item, keyring)),
-        Value::Dict(entries) => entries.values().for_each(|item| add_secrets(item, keyring)),
-        Value::Str(_) | Value::Int(_) | Value::Float(_) => {
-            keyring.secrets().add(&value.to_string());
-        }
-        _ => {}
-    }
+    let unheard = &mut Diagnostics::default();
+    only_document(source, load::documents(source, Some(keyring), scalar::implicit, unheard)?)
 }
 
 /// Like [`load`], for text whose strings must never be run as templates.
@@ -58,7 +58,7 @@ pub fn load_all_data_with(
     source: &Arc<Source>,
     plain: fn(&str) -> Option<Value>,
 ) -> Result<Vec<Value>> {
-    load::documents(source, None, plain)
+    load::documents(source, None, plain, &mut Diagnostics::default())
 }
 
 /// Block style, indented by two, with keys in their own order and no line folded.

@@ -170,3 +170,20 @@ fn an_encrypted_variable_file_stops_only_the_runs_that_have_its_group() {
     assert!(!project.path("made").exists());
     play(&project, "", &[]).exits(0);
 }
+
+#[test]
+fn a_keyword_that_is_given_twice_gets_a_warning() {
+    let tasks = "- debug:\n  when: false\n  when: true";
+    play(&Project::new(), tasks, &[]).exits(0).says("given twice").says("site.yml:7:5");
+}
+
+#[test]
+fn tasks_are_listed_despite_a_mistake_that_only_running_them_would_meet() {
+    let project = Project::new();
+    let tasks = "- {name: last, copy: {content: x, dset: y}}";
+    play(&project, tasks, &["--list-tasks"])
+        .exits(0)
+        .says("last\tTAGS")
+        .says("did you mean `dest`?");
+    play(&project, tasks, &["--list-tasks", "--syntax-check"]).exits(4);
+}

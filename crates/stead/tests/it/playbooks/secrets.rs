@@ -71,3 +71,16 @@ fn text_from_a_host_is_never_run_as_a_template_or_condition() {
     play(&project, tasks, &[]).exits(0).says("ignored=3");
     assert!(!project.path("pwned").exists());
 }
+
+#[test]
+fn a_vaulted_password_and_an_included_vault_are_never_shown() {
+    let project = Project::new();
+    super::write_program(&project, "ssh", &format!("#!/bin/sh\necho 'no {SECRET}' >&2; exit 255"));
+    project.write("key", "the vault's own").write("hosts", "far ansible_ssh_executable=./ssh");
+    project.write("host_vars/far.yml", format!("ansible_password: {SECRET}"));
+    project.write("more.yml", "telling_name: true");
+    project.run(&["vault", "encrypt", "--vault-id=key", "host_vars/far.yml", "more.yml"]).exits(0);
+    let tasks = "- include_vars: more.yml\n- debug: var=hostvars.far\n- {ping: , delegate_to: far}";
+    let run = play(&project, tasks, &["-i", "hosts", "--vault-id=key", "-vvvv"]);
+    run.exits(4).says("no $REDACTED$").never_says(SECRET).never_says("telling_name");
+}

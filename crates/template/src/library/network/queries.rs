@@ -117,10 +117,9 @@ impl Subject {
             "version" => if net.is_v4() { 4 } else { 6 }.into(),
             "type" => if net.is_network() { "network" } else { "address" }.into(),
             "revdns" => reverse_name(net).into(),
-            "wrap" if net.is_v4() => self.written.clone(),
+            "wrap" | "ipv4" | "v4" if net.is_v4() => self.written.clone(),
             "wrap" if self.has_prefix => format!("[{}]/{}", net.address(), net.prefix).into(),
             "wrap" => format!("[{}]", net.address()).into(),
-            "ipv4" | "v4" if net.is_v4() => self.written.clone(),
             "ipv4" | "v4" => {
                 let prefix =
                     net.prefix.checked_sub(96).filter(|_| matches!(net.ip >> 32, 0 | 0xffff));
@@ -128,10 +127,10 @@ impl Subject {
                     Net { width: 32, ip: net.ip & 0xffff_ffff, prefix }.into()
                 })
             }
-            "ipv6" | "v6" if net.is_v4() => {
+            "ipv6" | "v6" if !net.is_v4() => self.written.clone(),
+            "ipv6" | "v6" => {
                 Net { width: 128, ip: 0xffff << 32 | net.ip, prefix: net.prefix + 96 }.into()
             }
-            "ipv6" | "v6" => self.written.clone(),
             "6to4" if net.is_network() || !net.is_v4() && !net.is_in("2002::/16") => false.into(),
             "6to4" if net.is_v4() => {
                 format!("2002:{:04x}:{:04x}::1/48", net.ip >> 16, net.ip & 0xffff).into()

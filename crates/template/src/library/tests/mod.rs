@@ -129,8 +129,6 @@ fn matches(call: &Call<'_>, how: &str) -> Result<Value> {
 
 fn is_uri(call: &Call<'_>) -> Result<bool> {
     let parts = urls::split(&call.text());
-    let Some(scheme) = parts.get("scheme").filter(|scheme| scheme.is_truthy()) else {
-        return Ok(false);
-    };
+    let scheme = parts.get("scheme").unwrap_or(&Value::None);
     call.given("schemes").map_or(Ok(true), |schemes| operators::contains(schemes, scheme))
 }
