@@ -107,21 +107,22 @@ impl Inventory {
 
     /// All that the inventory says of a host. One that is not listed gets what `all` has.
     pub fn vars(&self, host: &str) -> Dict {
+        let layers = &self.settings.precedence;
         match self.listing.hosts.get_index_of(host) {
             Some(index) => {
-                self.hosts[index].vars.get_or_init(|| self.layer_vars(host, true)).clone()
+                self.hosts[index].vars.get_or_init(|| self.layer_vars(host, layers, true)).clone()
             }
-            None => self.layer_vars(host, true),
+            None => self.layer_vars(host, layers, true),
         }
     }
 
-    pub(crate) fn layer_vars(&self, host: &str, with_folders: bool) -> Dict {
+    pub(crate) fn layer_vars(&self, host: &str, layers: &[Layer], with_folders: bool) -> Dict {
         let index = self.listing.hosts.get_index_of(host);
         let groups = index.into_iter().flat_map(|index| &self.hosts[index].groups);
         let mut names: Vec<&str> =
             groups.filter_map(|at| Some(self.listing.groups.get_index(*at)?.0.as_str())).collect();
         let mut vars = Dict::new();
-        for Layer { is_all, place } in &self.settings.precedence {
+        for Layer { is_all, place } in layers {
             if with_folders || *place == Place::InSources {
                 self.add_group_vars(&mut vars, if *is_all { &["all"] } else { &names }, *place);
             }

@@ -190,7 +190,10 @@ impl InventoryContext for PluginContext<'_> {
     }
 
     fn earlier_hosts(&self, with_folders: bool) -> Vec<(String, Dict)> {
-        let with_vars = |host: &str| (host.to_owned(), self.known.layer_vars(host, with_folders));
+        // The setting `precedence` is for plays only.
+        let layers = Settings::default().precedence;
+        let with_vars =
+            |host: &str| (host.to_owned(), self.known.layer_vars(host, &layers, with_folders));
         self.known.host_names().map(with_vars).collect()
     }
 }

@@ -28,10 +28,9 @@ pub enum Event {
     },
     Result(Box<TaskResult>),
     Retrying {
-        host: String,
-        delegate: Option<String>,
         task: String,
         retries_left: i64,
+        result: Box<TaskResult>,
     },
     /// `what` is a file's path or a role's name.
     Included {

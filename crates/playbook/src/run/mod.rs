@@ -89,7 +89,7 @@ struct State {
     /// These two take no part in later plays.
     failed: HashSet<String>,
     unreachable: HashSet<String>,
-    /// Those that have left the current play.
+    /// Those that have met `end_host` in the current batch.
     ended: HashSet<String>,
     /// The task that is still awaited by `--start-at-task`.
     start_at: Option<String>,
@@ -228,7 +228,7 @@ impl<'a> Run<'a> {
         let world = self.world_mut();
         world.inventory_mut().set_playbook_folder(play.vars_folder.clone())?;
         world.magic.insert("playbook_dir", play.folder.display().to_string());
-        self.ended.clear();
+
         let mut vars = PlayVars::of(play, self.services.setup.config.merging);
         for prompt in &play.prompts {
             let answer = self.resolve(play, &vars, |resolver| self.prompt(prompt, resolver))?;
@@ -243,6 +243,7 @@ impl<'a> Run<'a> {
             self.emit(Event::NoHostsMatched);
         }
         for names in selection::batches(&hosts, &rules.serial) {
+            self.ended.clear();
             self.emit(started.clone());
             let hosts = Hosts { all: &hosts, batch: names };
             match Batch::new(self, play, &rules, vars.clone(), hosts, names).run() {

@@ -131,23 +131,27 @@ impl Attempt {
                     self.item.iter().filter(|(name, _)| name.as_str() != Some("ansible_loop_var")),
                 );
             }
-            (fields, ["changed_when_result", "failed_when_result"])
+            (fields, &["attempts", "changed_when_result", "failed_when_result"][..])
         } else {
-            (self.fields(), ["failed", "skipped"])
+            (self.fields(), &["failed", "skipped"][..])
         };
         fields.extend(&outcome.report.shown);
         for name in unshown
-            .into_iter()
+            .iter()
+            .copied()
             .chain(["exception", "failed_when_suppressed_exception"])
             .chain((part == Part::Summary).then_some("results"))
         {
             fields.remove(name);
         }
         let error = outcome.failure.as_ref().filter(|_| part != Part::Summary);
+        // Ansible ends a failed loop of `debug`, and of nothing else, with a line of its own.
+        let is_debug = job.task.call.action.spec().is_some_and(|spec| spec.short_name() == "debug");
+        let has_own_line = part == Part::Summary && is_debug && self.status() == Status::Failed;
         TaskResult {
             host: job.host.to_owned(),
             delegate: job.delegate_label(self.delegate.as_deref()),
-            part,
+            part: if has_own_line { Part::Whole } else { part },
             status: self.status(),
             fields: privacy.fields(&fields, outcome.changed),
             verbose: self.style != Style::Quiet && !privacy.no_log,

@@ -11,7 +11,7 @@ use stead_template::{Dict, dict};
 
 use super::context::Destination;
 use super::detached::Detached;
-use super::work::{Limit, Work};
+use super::work::{Limit, Work, absent};
 use super::{Attempt, Job, Privacy};
 use crate::model::Async;
 use crate::vars::Scope;
@@ -155,7 +155,7 @@ impl Job<'_> {
         let about = dict! { "ansible_job_id" => &id, "results_file" => &folder, "started" => true };
         let record = Record { about, outcome: Arc::default() };
 
-        let mut context = Standalone::new(destination.host(self)?);
+        let mut context = Standalone::new(destination.host(self).unwrap_or_else(absent));
         context.env = destination.env.clone();
         context.vars = dict! { "ansible_facts" => destination.facts(self, scope)? };
         context.check = attempt.check;

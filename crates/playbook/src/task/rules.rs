@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
 use stead_module::{Failure, FailureKind};
-use stead_template::Value;
+use stead_template::{Value, dict};
 
 use super::attempt::NO_TRACEBACK;
 use super::{Attempt, Job};
-use crate::Event;
 use crate::vars::{Scope, at_value};
+use crate::{Event, Part};
 
 impl Job<'_> {
     /// An error is a mistake in the task itself, which is neither retried nor judged.
@@ -48,9 +48,13 @@ impl Job<'_> {
                 }
                 return Ok(());
             }
+            let mut result = Box::new(attempt.result(self, Part::Whole));
+            let changed = attempt.outcome.changed;
+            result.fields.extend(
+                dict! { "attempts" => count + 1, "retries" => retries + 1, "changed" => changed },
+            );
             self.events.emit(Event::Retrying {
-                host: self.host.to_owned(),
-                delegate: self.delegate_label(attempt.delegate.as_deref()),
+                result,
                 task: self.title(scope),
                 retries_left: retries - count,
             });

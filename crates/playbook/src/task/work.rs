@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use stead_core::Cancel;
-use stead_host::{Exit, Host, Input, Result, Script, Stream};
+use stead_host::{Error, Exit, Host, Input, Result, Script, Stream};
 use stead_module::{Args, Context, Entry, Mode, Module, Outcome};
 use stead_template::Value;
 
@@ -140,5 +140,36 @@ where
 
     fn open_tcp(&self, address: &str, port: u16) -> Result<Stream> {
         self.host.open_tcp(address, port)
+    }
+}
+
+/// Stands for a host that cannot be had, since a module that only talks to an API needs none.
+pub(super) fn absent(reason: Error) -> Arc<dyn Host> {
+    Arc::new(Absent(reason))
+}
+
+struct Absent(Error);
+
+impl Host for Absent {
+    fn name(&self) -> &'static str {
+        "the host"
+    }
+
+    fn is_controller(&self) -> bool {
+        false
+    }
+
+    fn connect(&self) -> Result<()> {
+        Err(self.0.clone())
+    }
+
+    fn disconnect(&self) {}
+
+    fn stream(&self, _: &Script, _: Input<'_>, _: &mut dyn Write) -> Result<Exit> {
+        Err(self.0.clone())
+    }
+
+    fn open_tcp(&self, _: &str, _: u16) -> Result<Stream> {
+        Err(self.0.clone())
     }
 }

@@ -308,12 +308,14 @@ impl Events<Event> for Output<'_> {
                 let _alone = self.hold();
                 return self.ui.err(&line(ASIDE, &format!("[{host}] {text}")));
             }
-            Event::Retrying { host, delegate, task, retries_left } => {
-                let host = host_label(&host, delegate.as_deref());
-                line(
-                    ASIDE,
-                    &format!("FAILED - RETRYING: [{host}]: {task} ({retries_left} retries left)."),
-                )
+            Event::Retrying { task, retries_left, result } => {
+                let host = host_label(&result.host, result.delegate.as_deref());
+                let head =
+                    format!("FAILED - RETRYING: [{host}]: {task} ({retries_left} retries left).");
+                let is_told = result.verbose || self.config.verbosity > 2;
+                let fields =
+                    is_told.then(|| format!("Result was: {}", self.fields(&result.fields, true)));
+                line(ASIDE, &(head + &fields.unwrap_or_default()))
             }
             Event::Included { what, hosts, item } if self.config.display.included_hosts => {
                 let item = item.map(|item| format!(" => (item={item})")).unwrap_or_default();

@@ -82,5 +82,5 @@ fn a_vaulted_password_and_an_included_vault_are_never_shown() {
     project.run(&["vault", "encrypt", "--vault-id=key", "host_vars/far.yml", "more.yml"]).exits(0);
     let tasks = "- include_vars: more.yml\n- debug: var=hostvars.far\n- {ping: , delegate_to: far}";
     let run = play(&project, tasks, &["-i", "hosts", "--vault-id=key", "-vvvv"]);
-    run.exits(4).says("no $REDACTED$").never_says(SECRET).never_says("telling_name");
+    run.exits(4).says("no ********").never_says(SECRET).never_says("telling_name");
 }

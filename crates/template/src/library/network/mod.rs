@@ -76,16 +76,18 @@ impl Net {
         self.at(self.ip.checked_add_signed(by.into())?)
     }
 
-    fn address(self) -> IpAddr {
+    /// As netaddr spells it, with dots in an IPv6 address that fits 32 bits.
+    fn address(self) -> String {
         match u32::try_from(self.ip) {
-            Ok(bits) if self.is_v4() => Ipv4Addr::from_bits(bits).into(),
-            _ => Ipv6Addr::from_bits(self.ip).into(),
+            Ok(bits) if self.is_v4() => Ipv4Addr::from_bits(bits).to_string(),
+            Ok(bits) if bits > 0xffff => format!("::{}", Ipv4Addr::from_bits(bits)),
+            _ => Ipv6Addr::from_bits(self.ip).to_string(),
         }
     }
 
     /// The address `ip` of this family, as text.
     fn spell(self, ip: u128) -> Value {
-        Self { ip, ..self }.address().to_string().into()
+        Self { ip, ..self }.address().into()
     }
 
     fn is_v4(self) -> bool {
@@ -146,7 +148,7 @@ impl Net {
         networks
             .split(' ')
             .filter_map(Self::from_text)
-            .any(|network| network.contains(Self::of(self.address())))
+            .any(|network| network.contains(Self { prefix: self.width, ..self }))
     }
 
     fn is_global(self) -> bool {

@@ -131,7 +131,13 @@ impl Subject {
             "ipv6" | "v6" => {
                 Net { width: 128, ip: 0xffff << 32 | net.ip, prefix: net.prefix + 96 }.into()
             }
-            "6to4" if net.is_network() || !net.is_v4() && !net.is_in("2002::/16") => false.into(),
+            "6to4"
+                if net.is_network()
+                    || net.is_in(MULTICAST)
+                    || !net.is_v4() && !net.is_in("2002::/16") =>
+            {
+                false.into()
+            }
             "6to4" if net.is_v4() => {
                 format!("2002:{:04x}:{:04x}::1/48", net.ip >> 16, net.ip & 0xffff).into()
             }

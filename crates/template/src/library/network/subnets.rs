@@ -9,10 +9,7 @@ use crate::{Error, Value, dict};
 pub(in crate::library) const FILTERS: &[Builtin] = &[
     Builtin::new("ansible.utils.ipmath", "amount", |call| {
         let moved = need(&call.input)?.shifted(whole(call.need("amount")?)?);
-        ok(moved
-            .ok_or_else(|| Error::new("the result is not an IP address"))?
-            .address()
-            .to_string())
+        ok(moved.ok_or_else(|| Error::new("the result is not an IP address"))?.address())
     }),
     Builtin::new("ansible.utils.nthhost", "query", |call| {
         let index = call.need("query")?.to_string().parse().ok();

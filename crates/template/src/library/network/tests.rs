@@ -42,7 +42,7 @@ pub(in crate::library) const TESTS: &[Builtin] = &[
     }),
     Builtin::new("ansible.utils.public", "", |call| address(call, Net::is_global)),
     Builtin::new("ansible.utils.reserved", "", |call| {
-        address(call, |it| it.is_in(RESERVED) && !it.is_in("2000::/3"))
+        address(call, |it| it.is_in(RESERVED) && !it.is_in("2000::/3 ::ffff:0:0/96"))
     }),
     Builtin::new("ansible.utils.unspecified", "", |call| address(call, |it| it.ip == 0)),
     Builtin::new("ansible.utils.in_network ansible.utils.subnet_of", "network", |call| {
