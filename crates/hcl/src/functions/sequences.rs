@@ -33,7 +33,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("one", &[ANY.partial()], ANY.nullable(), one)
         .typed(|args| args[0].element_type().cloned()),
     function("reverse", &[CONTAINER], ANY, reverse).typed(list_type),
-    function("slice", &[CONTAINER, NUMBER, NUMBER], ANY, slice).typed(list_type),
+    function("slice", &[CONTAINER.unknown(), NUMBER, NUMBER], ANY, slice).typed(list_type),
     function("sort", &[STRINGS.unknown()], STRINGS, sort),
 ];
 
@@ -198,12 +198,24 @@ fn reverse(args: &Arguments<'_>) -> Outcome {
 }
 
 fn slice(args: &Arguments<'_>) -> Outcome {
-    let items = args.ordered(0)?;
+    let items = match args[0].kind() {
+        Kind::Unknown(Type::Tuple(types)) => &unknown_items(types),
+        Kind::Unknown(_) => {
+            let part = list_type(args.values).map_or(Value::UNKNOWN, Value::unknown);
+            return Ok(part.marked(args.marks()));
+        }
+        _ => args.ordered(0)?,
+    };
     let part = items.get(args.size(1)?..args.size(2)?);
     let part = part.ok_or_else(|| {
         bad(2, format!("the end must lie between the start and the length, {}", items.len()))
     })?;
-    Ok(like(&args[0], part.iter().cloned()))
+    let part = like(&args[0], part.iter().cloned());
+    Ok(if args[0].is_unknown() { Value::unknown(part.ty()).marked(args.marks()) } else { part })
+}
+
+pub(super) fn unknown_items(types: &[Type]) -> Vec<Value> {
+    types.iter().cloned().map(Value::unknown).collect()
 }
 
 fn sort(args: &Arguments<'_>) -> Outcome {

@@ -3,18 +3,20 @@
 use std::collections::HashSet;
 
 use super::collections::{CONTAINER, common_type};
+use super::sequences::unknown_items;
 use super::signature::{
     ANY, Arguments, Failure, Function, Outcome, Parameter, Shape, bad, function,
 };
 use crate::{Kind, Type, Value};
 
 const SET: Parameter = Parameter::of(Shape::Set(&Shape::Any));
+const FACTOR: Parameter = CONTAINER.unknown();
 const MAX_PRODUCT: usize = 1 << 22;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("setintersection", &[SET.at_least_one()], SET, |args| filter_first(args, true))
         .typed(set_type),
-    function("setproduct", &[CONTAINER, CONTAINER.at_least_one()], ANY, product),
+    function("setproduct", &[FACTOR, FACTOR.at_least_one()], ANY, product),
     function("setsubtract", &[SET, SET], SET, |args| filter_first(args, false)).typed(set_type),
     function("setunion", &[SET.partial().at_least_one()], SET, union).typed(set_type),
 ];
@@ -59,7 +61,29 @@ fn filter_first(args: &Arguments<'_>, in_others: bool) -> Outcome {
     Ok(Value::set(element, kept.cloned()))
 }
 
+/// With an empty factor, the types of the unknown ones are all that counts.
 fn product(args: &Arguments<'_>) -> Outcome {
+    if !args.values.iter().any(Value::is_unknown) {
+        return known_product(args);
+    }
+    let is_empty = |it: &Value| it.count() == Some(0) || it.has_type(&Type::tuple([]));
+    let stand_in = |value: &Value| match value.kind() {
+        Kind::Unknown(Type::Tuple(types)) => Some(Value::tuple(unknown_items(types))),
+        Kind::Unknown(Type::List(element)) => Some(Value::list(Type::clone(element), [])),
+        Kind::Unknown(Type::Set(element)) => Some(Value::set(Type::clone(element), [])),
+        Kind::Unknown(_) => None,
+        _ => Some(value.clone()),
+    };
+    let result = match args.values.iter().map(stand_in).collect::<Option<Vec<_>>>() {
+        Some(values) if args.values.iter().any(is_empty) => {
+            known_product(&Arguments { values: &values, ..*args })?
+        }
+        _ => args.values.iter().fold(Value::UNKNOWN, |all, it| all.marked(it.deep_marks())),
+    };
+    Ok(result.marked(args.marks()))
+}
+
+fn known_product(args: &Arguments<'_>) -> Outcome {
     if args
         .values
         .iter()
