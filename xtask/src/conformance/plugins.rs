@@ -36,7 +36,9 @@ impl Site<'_> {
     fn both(&self, args: &[&str], file: &str) -> Result<()> {
         self.client(self.lab.tofu()?, "theirs").args(args).ok()?;
         self.client(self.lab.stead(), "ours").args(args).ok()?;
-        let read = |dir| self.lab.read(format!("{dir}/{file}"));
+        // Go's JSON escapes an ampersand.
+        let read =
+            |dir| self.lab.read(format!("{dir}/{file}")).map(|it| it.replace("\\u0026", "&"));
         ensure_same(&read("theirs")?, &read("ours")?)
             .with_context(|| format!("after {}", args.join(" ")))
     }
@@ -105,7 +107,7 @@ fn modules(context: &Context) -> Result<()> {
     site.lab.write("www/v1/modules/lab/vm/proxmox/versions", versions)?;
     site.lab.write(
         "www/v1/modules/lab/vm/proxmox/1.2.0/download",
-        r#"{"location": "/files/m.tar.gz//*?archive=tar.gz"}"#,
+        r#"{"location": "/files/m.tar.gz//repo-1?archive=tar.gz"}"#,
     )?;
     let referral = format!("<meta name=\"terraform-get\" content=\"https://{HOST}/files/m.zip\">");
     site.lab.write("www/vanity", referral)?;
@@ -116,7 +118,7 @@ fn modules(context: &Context) -> Result<()> {
         format!("\"git::file://{repo}//inner/./leaf?depth=1&ref=v1\""),
         format!("\"https://{HOST}/files/m.zip//inner\""),
         format!("\"https://{HOST}/vanity\""),
-        format!("\"{repo}/inner\""),
+        format!("\"{repo}/inner/leaf\""),
         "\"../ours/../repo/inner\"".to_owned(),
     ];
     let calls = sources
@@ -132,7 +134,7 @@ fn modules(context: &Context) -> Result<()> {
 
 const WEB: &str = r#"
 variable "name" {}
-locals { url = "https://127.0.0.1:8443" }
+locals { url = "https://127.0.0.1" }
 provider "restapi" {
   uri                  = local.url
   write_returns_object = true
@@ -154,7 +156,7 @@ data "http" "posted" {
 }
 data "http" "missing" { url = "${local.url}/objects/none" }
 data "tls_certificate" "chain" {
-  for_each = toset([local.url, "tls://127.0.0.1:8443"])
+  for_each = toset([local.url, "tls://127.0.0.1:443"])
   url      = each.key
 }
 output "data" { value = [data.http.posted, data.http.missing, data.tls_certificate.chain] }

@@ -53,7 +53,7 @@ impl Workdir {
         let mut found = Diagnostics::default();
         let new = Lock(results.into_iter().filter_map(|result| found.keep(result)?).collect());
         found.into_result()?;
-        if new == old {
+        if new.selects_as(&old) {
             return Ok(());
         }
         if options.lock_is_readonly {

@@ -27,6 +27,15 @@ pub(crate) struct Pin {
 pub(crate) struct Lock(pub(crate) BTreeMap<Address, Pin>);
 
 impl Lock {
+    /// A change in the constraints alone is no reason to write the file.
+    pub(crate) fn selects_as(&self, other: &Self) -> bool {
+        let is_same = |(address, pin): (&Address, &Pin)| {
+            let theirs = other.0.get(address);
+            theirs.is_some_and(|it| it.version == pin.version && it.hashes == pin.hashes)
+        };
+        self.0.len() == other.0.len() && self.0.iter().all(is_same)
+    }
+
     /// With no file, it is empty.
     pub(crate) fn read(dir: &Path) -> Result<Self> {
         let (path, mut lock) = (dir.join(NAME), Self::default());

@@ -125,7 +125,7 @@ impl Package {
         match (&self.content, self.content.archive()) {
             (Content::Unpacked(original), _) => staging.link_to(original)?,
             (_, archive) => {
-                archive.iter().try_for_each(|it| archive::unpack(it, "zip", &staging.path()))?
+                archive.iter().try_for_each(|it| archive::unpack(it, "zip", &staging.path()))?;
             }
         }
         let hash = hash::of_folder(&staging.path())?;

@@ -117,7 +117,7 @@ impl Settings {
         match member.name.as_str() {
             "plugin_cache_dir" => self.cache = Some(dir.join(expand(member.text()?, env))),
             "plugin_cache_may_break_dependency_lock_file" => {
-                self.trusts_cache = member.text()? == "true"
+                self.trusts_cache = member.text()? == "true";
             }
             "credentials" => {
                 for host in member.members() {

@@ -30,12 +30,19 @@ pub(crate) fn table() -> Table {
         .resource("template_file", file.clone(), Resource::made_by(render_file))
         .data("template_file", file, anything, render_file)
         .resource("template_cloudinit_config", config.clone(), stored_config)
-        .data("template_cloudinit_config", config, cloudinit::check, cloudinit::render)
+        .data("template_cloudinit_config", config, cloudinit::check, read_config)
         .resource("template_dir", folder::schema(), folder::RESOURCE)
 }
 
 fn rendering(arguments: Fields) -> Schema {
     legacy([replacing(arguments), results(string(), &["rendered"])]).state_only()
+}
+
+/// SDKv2 gives empty strings for what a block of a data source leaves out.
+fn read_config(run: &Run<'_>, config: &Value) -> Outcome {
+    let filled = |it: &Value| if it.is_null() { "".into() } else { it.clone() };
+    let parts = config.attr("part").map_children(|_, part| part.map_children(|_, it| filled(it)));
+    cloudinit::render(run, &config.with("part", parts))
 }
 
 fn render_file(run: &Run<'_>, config: &Value) -> Outcome {

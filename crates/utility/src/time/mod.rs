@@ -3,7 +3,7 @@
 mod functions;
 mod moment;
 
-use stead_hcl::{Type, Value, parse_duration};
+use stead_hcl::{Name, Path, Type, Value, parse_duration};
 use stead_provider::schema::{Field, number, string};
 use stead_provider::{PlanRequest, Planned, Schema};
 
@@ -87,12 +87,28 @@ fn shifted(moment: Moment, object: &Value, name: &str) -> Outcome<Moment> {
     moment.add(unit, object.int(name)).ok_or_else(|| wrong(name, "reaches too far"))
 }
 
+/// An import gives an empty map, which must not cost the object if the files have none.
+fn keep_without_triggers(request: &PlanRequest<'_>, planned: &mut Planned) {
+    let has_none = |object: &Value| {
+        let triggers = object.attr("triggers");
+        triggers.is_null() || triggers.count() == Some(0)
+    };
+    if request.prior.is_some_and(|it| has_none(&it.value)) && has_none(request.config) {
+        planned.requires_replace.retain(|path| *path != Path::root().attr("triggers"));
+    }
+}
+
+fn with_empty_triggers(blank: &Value) -> Value {
+    blank.with("triggers", Value::map::<Name>(Type::String, []))
+}
+
 /// An update keeps its start, so its results are known as soon as its arguments are.
 fn plan_update(
     request: &PlanRequest<'_>,
     planned: &mut Planned,
     fill: fn(&Value) -> Outcome,
 ) -> Outcome<()> {
+    keep_without_triggers(request, planned);
     let value = &mut planned.object.value;
     if request.prior.is_none_or(|prior| prior.value == *value) {
         return Ok(());
@@ -111,7 +127,7 @@ fn plan_update(
 fn imported(blank: &Value, id: &str, start: &str, counts: &[&str], form: &str) -> Outcome {
     let mut parts = id.split(',');
     let time = parts.next().and_then(Moment::parse).ok_or_else(|| bad_id(form))?;
-    let mut object = blank.with(start, time.to_string().into());
+    let mut object = with_empty_triggers(blank).with(start, time.to_string().into());
     if parts.clone().count() != counts.len()
         || !counts.is_empty() && parts.clone().all(str::is_empty)
     {
@@ -125,6 +141,7 @@ fn imported(blank: &Value, id: &str, start: &str, counts: &[&str], form: &str) -
 
 const STATIC: Resource = Resource {
     plan: |_, request, planned| {
+        keep_without_triggers(request, planned);
         let value = &mut planned.object.value;
         if request.prior.is_none() && value.attr("rfc3339").as_str().is_some() {
             *value = fill_static(value)?;
@@ -202,6 +219,10 @@ fn fill_rotating(object: &Value) -> Outcome {
 
 const SLEEP: Resource = Resource {
     check: |config| at_least_one(config, &SLEEPS),
+    plan: |_, request, planned| {
+        keep_without_triggers(request, planned);
+        Ok(())
+    },
     destroy: |run, prior| sleep(run, prior.text("destroy_duration")),
     import: |blank, id| {
         let is_duration = |text: &&str| text.is_empty() || parse_duration(text).is_some();
@@ -210,7 +231,8 @@ const SLEEP: Resource = Resource {
             .map(<[_; 2]>::from)
             .filter(|it| id != "," && it.iter().all(is_duration));
         let texts = texts.ok_or_else(|| bad_id("`CREATE_DURATION,DESTROY_DURATION`"))?;
-        let object = blank.with_all(SLEEPS.into_iter().zip(texts).filter(|it| !it.1.is_empty()));
+        let object = with_empty_triggers(blank)
+            .with_all(SLEEPS.into_iter().zip(texts).filter(|it| !it.1.is_empty()));
         Ok(object.with("id", Moment::now().to_string().into()))
     },
     ..Resource::made_by(|run, planned| {

@@ -6,7 +6,8 @@ use serde_json::json;
 use crate::command::Running;
 use crate::{Cmd, Lab};
 
-pub(super) const HOST: &str = "127.0.0.1:8443";
+/// With no port, since OpenTofu cannot ask a network mirror about a host that has one.
+pub(super) const HOST: &str = "127.0.0.1";
 
 /// stead makes the certificates, so every client here also checks those.
 const CERTIFICATES: &str = r#"
@@ -48,7 +49,9 @@ resource "local_file" "pem" {
 const PUBLISH_PROVIDER: &str = r#"
 cd www/files
 for version in 1.0.0 1.1.0; do
-  mkdir package && cp "$1"/* package/terraform-provider-null_v$version && echo $version > package/NOTES
+  mkdir package && echo $version > package/NOTES
+  printf '#!/bin/sh\nexec "%s"\n' "$1"/* > package/terraform-provider-null_v$version
+  chmod +x package/terraform-provider-null_v$version
   "$2" -m zipfile -c null_$version.zip package/* && rm -r package
 done
 { sha256sum null_*.zip; echo "$(printf %064d 7)  elsewhere.zip"; } > SUMS
@@ -91,7 +94,8 @@ impl<'a> Site<'a> {
         self.lab.command("sh").args(["-ec", script, "sh"])
     }
 
-    /// The real null provider, as versions 1.0.0 and 1.1.0 of `lab/null`.
+    /// The real null provider, as versions 1.0.0 and 1.1.0 of `lab/null`. The archives hold only a
+    /// script that starts it, which spares each `init` 20 MB.
     pub(super) fn publish_provider(&self) -> Result<()> {
         let (lab, rigs) = (&self.lab, self.lab.context().rigs());
         rigs.debian_packages(&[("gpg", "gpg"), ("gpg-agent", "gpg-agent")])?;

@@ -128,7 +128,10 @@ fn the_lock_file_is_followed_and_keeps_what_opentofu_needs() {
     let lock = project.read(LOCK);
     assert!(lock.contains("hashicorp/null") && !lock.contains("unused"), "{lock}");
     require(&project, ">= 1.1");
-    project.run(&["init", "-lockfile=readonly"]).exits(0).says("out of date");
+    project.run(&["init"]).exits(0);
+    assert_eq!(project.read(LOCK), lock);
+    let lock = lock + &entry("unused");
+    project.write(LOCK, &lock).run(&["init", "-lockfile=readonly"]).exits(0).says("out of date");
     assert_eq!(project.read(LOCK), lock);
     require(&project, ">= 2");
     for command in ["init", "plan"] {

@@ -23,7 +23,10 @@ fn compare(topic: &str) {
         said.borrow_mut().push_str(&run.stderr);
         Ok((run.code.unwrap(), run.stdout))
     };
-    let settled = || Ok(drop(project.run(&["plan", "-detailed-exitcode"]).exits(0)));
+    let settled = || {
+        project.run(&["plan", "-detailed-exitcode"]).exits(0);
+        Ok(())
+    };
     let (actual, expected) = (
         transcript::run(&read("case"), project.root(), &stead, &settled).unwrap(),
         read("expected"),
@@ -50,6 +53,15 @@ fn tls() {
 #[test]
 fn time() {
     compare("time");
+}
+
+#[test]
+fn an_imported_time_is_kept_without_triggers() {
+    let (project, time) = (Project::new(), "2020-02-12T06:36:13Z");
+    project.write("main.tf", "resource \"time_static\" \"a\" {}");
+    project.run(&["import", "time_static.a", time]).exits(0);
+    project.run(&["apply", "-auto-approve"]).exits(0).says("0 destroyed");
+    project.run(&["state", "show", "time_static.a"]).says(time);
 }
 
 #[test]
