@@ -4,6 +4,8 @@
 #[path = "../../../crates/stead/tests/it/backends/server.rs"]
 mod server;
 
+mod kills;
+
 use anyhow::{Result, ensure};
 
 use self::server::Server;
@@ -41,7 +43,8 @@ fn suite(
         ("CONFIG", &format!("{{\n{arguments}\n{name} = \"{value}\"\n}}")),
         ("TRAITS", traits),
     ];
-    suite.envs(variables).ok()?.has("all passed").map(drop)
+    suite.envs(variables).ok()?.has("all passed")?;
+    kills::at_random_points(lab, kind)
 }
 
 /// stead, in the folder `alone`, which is set up anew for this backend.
@@ -129,7 +132,7 @@ fn pg(context: &Context) -> Result<()> {
         .envs(variables)
         .args(["-chdir=alone", "plan"])
         .exits(1)?
-        .has("locked for workspace creation")?;
+        .has("already locked for workspace")?;
     let cut = "SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory'";
     Store::psql(&lab)?.args(["-Atc", cut]).ok()?.has("t")?;
     lab.write("alone/go", "")?;
@@ -142,8 +145,12 @@ key_provider "pbkdf2" "usual" {
   passphrase = "correct horse battery"
   iterations = 200000
 }
+key_provider "pbkdf2" "base" {
+  passphrase = "staple battery horse"
+  iterations = 200000
+}
 key_provider "pbkdf2" "chained" {
-  chain                    = key_provider.pbkdf2.usual
+  chain                    = key_provider.pbkdf2.base
   iterations               = 200000
   hash_function            = "sha256"
   key_length               = 16
@@ -166,7 +173,7 @@ fn encryption(context: &Context) -> Result<()> {
     tool(1)?.args(["apply", "-auto-approve"]).ok()?;
     let [plain, first, second] = ["unencrypted.plain", "aes_gcm.first", "aes_gcm.second"];
     for (turn, [old, new]) in
-        [[plain, first], [first, second], [second, second], [second, first]].into_iter().enumerate()
+        [[plain, first], [first, second], [second, first], [first, second]].into_iter().enumerate()
     {
         let state = format!(
             "{KEYS}state {{\nmethod = method.{new}\nfallback {{ method = method.{old} }}\n}}"
@@ -180,7 +187,7 @@ fn encryption(context: &Context) -> Result<()> {
         "reader/main.tf",
         format!("{data}\noutput \"o\" {{ value = data.terraform_remote_state.r.outputs.o }}"),
     )?;
-    let source = format!("remote_state_data_source \"r\" {{ method = method.{first} }}");
+    let source = format!("remote_state_data_source \"r\" {{ method = method.{second} }}");
     let reader = format!("{KEYS}remote_state_data_sources {{\n{source}\n}}");
     lab.stead()
         .env("TF_ENCRYPTION", reader)
