@@ -19,11 +19,10 @@ pub enum Event {
         addr: ObjectAddr,
         message: String,
     },
-    /// A line from a provisioner.
-    Output {
+    Provisioning {
         addr: ObjectAddr,
         provisioner: &'static str,
-        line: String,
+        step: Provisioning,
     },
     Finished {
         addr: ObjectAddr,
@@ -35,6 +34,15 @@ pub enum Event {
     Failed {
         addr: ObjectAddr,
     },
+}
+
+/// How far a provisioner has come.
+#[derive(Clone, Debug)]
+pub enum Provisioning {
+    Started,
+    Line(String),
+    Finished,
+    Failed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

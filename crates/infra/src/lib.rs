@@ -20,6 +20,7 @@ mod graph;
 mod inspect;
 mod plan;
 mod provision;
+mod secrets;
 mod state;
 mod subject;
 mod validate;
@@ -37,7 +38,7 @@ pub use config::{
     Question, StorageBlocks, has_files,
 };
 pub use eval::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
-pub use event::{Event, Operation};
+pub use event::{Event, Operation, Provisioning};
 pub use inspect::Stored;
 pub use plan::{Goal, Options, OutputChange, Plan, Tally};
 pub use state::{
@@ -75,11 +76,12 @@ pub struct Outside {
     pub backends: Backends,
     /// Set when the state is first used, since it may take a variable that nothing else needs.
     pub encryption: Arc<OnceLock<Encryption>>,
+    secrets: secrets::Secrets,
 }
 
 impl Outside {
     pub fn new(hosts: Arc<dyn Connector>, backends: Backends) -> Self {
-        Self { hosts, backends, encryption: Arc::default() }
+        Self { hosts, backends, encryption: Arc::default(), secrets: secrets::Secrets::default() }
     }
 }
 

@@ -8,7 +8,7 @@ use crate::config::{Module, Provisioner, Resource};
 use crate::eval::{Evaluation, Place, decode};
 use crate::graph::Block;
 use crate::subject::Subject;
-use crate::{Config, Event, Key, ObjectAddr, Target};
+use crate::{Config, Event, Key, ObjectAddr, Provisioning, Target};
 
 impl Resource {
     /// Whether `reference` names this block, as a provisioner may do in place of `self`.
@@ -102,22 +102,17 @@ impl Subject<'_> {
             let error = Diagnostic::error("it refers to an object that this run leaves out");
             return Err(error.at(&step.span).into());
         }
-        let message = format!("Provisioning with '{provisioner}'...");
-        engine.events.emit(Event::Progress { addr: self.addr.clone(), message });
-        let say = |line: &str| {
-            engine.events.emit(Event::Output {
-                addr: self.addr.clone(),
-                provisioner,
-                line: line.to_owned(),
-            });
+        let tell = |step| {
+            engine.events.emit(Event::Provisioning { addr: self.addr.clone(), provisioner, step });
         };
+        tell(Provisioning::Started);
+        let say = |line: &str| tell(Provisioning::Line(line.to_owned()));
         let (hosts, env, dir, cancel) =
             (&*engine.outside.hosts, &engine.env, &*engine.dir, &engine.cancel);
-        let Err(error) =
-            Runner { hosts, env, dir, cancel, say: &say }.run(step.kind, &config, &connection)
-        else {
-            return Ok(());
-        };
+        let outcome =
+            Runner { hosts, env, dir, cancel, say: &say }.run(step.kind, &config, &connection);
+        tell(if outcome.is_ok() { Provisioning::Finished } else { Provisioning::Failed });
+        let Err(error) = outcome else { return Ok(()) };
         let error = error.context(provisioner).at(&step.span);
         // A command that Ctrl-C ended has not had its chance.
         if step.may_fail && !cancel.is_cancelled() {

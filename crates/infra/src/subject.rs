@@ -88,6 +88,7 @@ impl<'a> Subject<'a> {
 
     pub(crate) fn arguments(&self, place: &Place<'_>) -> Result<Arguments, Diagnostics> {
         let marked = self.block.evaluate(place)?;
+        self.engine.outside.secrets.note(&marked);
         let value = marked.deep_unmarked();
         let mode = self.block.addr.mode;
         // With no address, a warning that all instances share is shown once.

@@ -51,7 +51,10 @@ impl LockedFile {
     pub(super) fn replace(&mut self, bytes: &[u8]) -> io::Result<()> {
         let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
         let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        let mut new = tempfile::Builder::new().prefix(".tfstate.").tempfile_in(folder)?;
+        // Under the lock one name is enough, and so copies that kills leave do not pile up.
+        let name = format!(".{}.new", path.file_name().unwrap_or_default().display());
+        let _ = std::fs::remove_file(folder.join(&name));
+        let mut new = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempfile_in(folder)?;
         fcntl_lock(new.as_file(), FlockOperation::NonBlockingLockExclusive)?;
         new.write_all(bytes)?;
         new.as_file().sync_all()?;

@@ -15,7 +15,9 @@ use crate::eval::{Each, Evaluation, Instance, Place, instances};
 use crate::graph::{Block, Graph, Node, Visitor, walk};
 use crate::plan::{Selection, review, root_outputs};
 use crate::state::Recorder;
-use crate::{Action, Change, Engine, Goal, InstanceAddr, ObjectAddr, Plan, State, Store};
+use crate::{
+    Action, Change, CheckResult, Engine, Goal, InstanceAddr, ObjectAddr, Plan, State, Store,
+};
 
 impl Engine {
     /// Whatever the outcome, `store` ends up with all that was done.
@@ -59,7 +61,11 @@ impl Engine {
         let outputs = root_outputs(&evaluation, &selection, &plan.prior);
         let all_destroyed =
             plan.options.goal == Goal::Destroy && selection.is_whole() && found.is_empty();
-        let checks = evaluation.check_results(&plan.checks);
+        let checks = match plan.options.goal {
+            Goal::Converge => evaluation.check_results(&plan.checks),
+            Goal::RefreshOnly => plan.checks.clone(),
+            Goal::Destroy => plan.checks.iter().map(CheckResult::forgotten).collect(),
+        };
         found.keep(recorder.finish(|state| {
             state.set_checks(&checks);
             for (name, output) in outputs {

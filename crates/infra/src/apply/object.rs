@@ -1,5 +1,6 @@
 //! Creates, updates, reads or deletes one object.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -29,6 +30,8 @@ struct Keeper<'a, 'store> {
     deposed: Option<ObjectAddr>,
     /// A new object that has not been finished is tainted.
     is_new: bool,
+    /// Its update has turned out to be none, and then OpenTofu keeps the old dependencies too.
+    is_idle: bool,
     /// The operation touches something outside the state.
     has_effects: bool,
     recorded: AtomicBool,
@@ -55,6 +58,10 @@ impl Keeper<'_, '_> {
         let side = self.subject.side(object.clone(), self.sensitive);
         let mut record = self.subject.record(&side, self.old.as_deref())?;
         match &self.old {
+            Some(old) if self.is_idle => {
+                let all = old.dependencies.iter().chain(&*record.dependencies).cloned();
+                record.dependencies = all.collect::<BTreeSet<_>>().into_iter().collect();
+            }
             _ if finished => {}
             Some(old) if !self.is_new => {
                 record.tainted = old.tainted;
@@ -103,6 +110,7 @@ impl<'store> Applier<'_, 'store> {
             old: self.plan.prior.objects.get(&change.addr).cloned(),
             deposed: None,
             is_new: false,
+            is_idle: false,
             has_effects: subject.block.has_effects(self.evaluation.graph.config),
             recorded: AtomicBool::new(false),
         }
@@ -154,6 +162,9 @@ impl<'store> Applier<'_, 'store> {
         let before = change.before.as_ref().filter(|_| change.action == Action::Update);
         let planned = final_plan(&subject, change, &arguments)?;
         keeper.is_new = before.is_none();
+        keeper.is_idle = before.is_some_and(|it| {
+            it.value == subject.side(planned.clone(), &arguments.sensitive).value
+        });
         match change.action {
             Action::DeleteThenCreate => keeper.old = None,
             Action::CreateThenDelete => {

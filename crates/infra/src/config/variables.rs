@@ -222,7 +222,14 @@ impl Variable {
         if value.is_null() && !self.nullable {
             return self.default.clone().ok_or_else(|| invalid(&"it must not be null"));
         }
-        value.convert(self.ty.as_ref().unwrap_or(&Type::Dynamic)).map_err(|error| invalid(&error))
+        let ty = self.ty.as_ref().unwrap_or(&Type::Dynamic);
+        value.convert(ty).map_err(|error| {
+            if self.marks.is_empty() {
+                return invalid(&error);
+            }
+            // The reason may quote the keys of a map.
+            invalid(&format!("it is not of type {ty}"))
+        })
     }
 
     pub(crate) fn deprecation(&self, advice: &str) -> Diagnostic {

@@ -51,6 +51,13 @@ pub enum CheckStatus {
     Error,
 }
 
+impl CheckResult {
+    /// What is left of it after a destroy.
+    pub(crate) fn forgotten(&self) -> Self {
+        Self { status: CheckStatus::Unknown, instances: None, ..self.clone() }
+    }
+}
+
 impl State {
     /// Sorted. Results in a form that this code does not know are left out.
     pub fn checks(&self) -> Vec<CheckResult> {

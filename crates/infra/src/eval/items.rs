@@ -119,7 +119,11 @@ impl Evaluation<'_> {
                 None => variable.default.clone().unwrap_or_else(unknown),
             },
         };
-        Ok(value.marked(variable.marks))
+        let value = value.marked(variable.marks);
+        if !variable.marks.is_empty() {
+            self.engine.outside.secrets.note(&value);
+        }
+        Ok(value)
     }
 }
 

@@ -59,6 +59,7 @@ impl Evaluation<'_> {
         };
         let evaluate = |each: &Each| {
             let config = decode(schema, body, &block.span, &place.with_each(each))?;
+            self.engine.outside.secrets.note(&config);
             Ok((each.key(), config.deep_unmarked()))
         };
         all.iter().map(evaluate).collect()

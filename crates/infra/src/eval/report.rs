@@ -65,7 +65,7 @@ impl<'a> Reporter<'a> {
 
     fn place(&self, Problem { diagnostic, path }: Problem) -> Diagnostic {
         let span = self.block.map(|(header, body)| locate(header, body, path.steps()));
-        span.into_iter().fold(diagnostic, Diagnostic::at)
+        span.into_iter().fold(self.engine.outside.secrets.mask_finding(&diagnostic), Diagnostic::at)
     }
 }
 
@@ -95,9 +95,10 @@ fn locate<'a>(header: &'a Span, body: &'a Body, steps: &[Step]) -> &'a Span {
 impl Observer for Reporter<'_> {
     fn progress(&self, message: &str) {
         if let Some(addr) = self.addr {
-            self.engine
-                .events
-                .emit(Event::Progress { addr: addr.clone(), message: message.into() });
+            self.engine.events.emit(Event::Progress {
+                addr: addr.clone(),
+                message: self.engine.outside.secrets.mask(message),
+            });
         }
     }
 

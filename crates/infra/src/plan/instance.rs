@@ -9,7 +9,7 @@ use stead_provider::{Mode, Note};
 use super::Goal;
 use super::planner::{Job, Planner, removals};
 use crate::config::{Repeat, Resource};
-use crate::eval::{Place, address_steps};
+use crate::eval::{Each, Place, address_steps};
 use crate::graph::Block;
 use crate::subject::{Arguments, Subject};
 use crate::{Action, Change, InstanceAddr, Key, Reason, Record, ResourceAddr, Side, Target};
@@ -255,17 +255,39 @@ impl Planner<'_> {
             return Ok(false);
         };
         let resource: ResourceAddr = resource.in_module(place.frame.addr.clone());
-        let node = self.evaluation.graph.block_of(&resource).map(|block| block.node);
-        let changes = node.map(|node| self.changes(node)).unwrap_or_default();
-        let first = changes
-            .partition_point(|it| (it.addr.resource(), &it.addr.instance.key) < (&resource, &key));
-        let named = changes[first..].iter().take_while(|it| {
+        let Some(block) = self.evaluation.graph.block_of(&resource) else { return Ok(false) };
+        let (changes, altered) = (self.changes(block.node), self.altered(block.node));
+        let first = altered.partition_point(|at| {
+            let addr = &changes[*at].addr;
+            (addr.resource(), &addr.instance.key) < (&resource, &key)
+        });
+        let mut named = altered[first..].iter().map(|at| &changes[*at]).take_while(|it| {
             *it.addr.resource() == resource && (key == Key::None || it.addr.instance.key == key)
         });
         let path = Path(attribute.to_vec());
         let at = |side: &Option<Side>| side.as_ref()?.object.value.at(&path).cloned();
-        let mut changing = named.filter(|it| it.action == Action::Update || it.action.replaces());
-        Ok(changing.any(|it| path.is_root() || at(&it.before) != at(&it.after)))
+        Ok(named.any(|it| path.is_root() || at(&it.before) != at(&it.after)))
+    }
+
+    /// A refresh records what is there, so a condition that fails only earns a warning.
+    fn warn_of_conditions(&self, block: &Block<'_>, job: &Job, value: &Value) {
+        let (Some((module, resource)), Some(frame), None) =
+            (block.declared, job.frame, &job.addr.deposed)
+        else {
+            return;
+        };
+        let each = match &job.addr.instance.key {
+            Key::None => Each::None,
+            Key::Index(index) => Each::Index((*index).into()),
+            Key::Name(name) => Each::Entry(name.clone().into(), Value::UNKNOWN),
+        };
+        let evaluation = self.evaluation;
+        let place = Place::new(evaluation, &evaluation.frames(module)[frame]).with_each(&each);
+        let outcomes =
+            [place.verify_before(block, resource), place.verify_after(block, resource, value)];
+        for found in outcomes.into_iter().filter_map(Result::err) {
+            block.blame(&job.addr, found).into_iter().for_each(|it| evaluation.engine.warn(it));
+        }
     }
 
     /// An object in the state that the files do not ask for, or any object when they do not count.
@@ -276,6 +298,7 @@ impl Planner<'_> {
         let mut change = self.change(subject, Action::Keep, Some(side.clone()));
         let mut removals = removals(self.evaluation.graph);
         if goal == Goal::RefreshOnly {
+            self.warn_of_conditions(block, job, &side.value);
             change.after = Some(side);
         } else if removals.any(|removed| !removed.destroy && removed.from.touches(&block.addr)) {
             change.action = Action::Forget;

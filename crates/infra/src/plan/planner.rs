@@ -26,6 +26,8 @@ pub(super) struct Planner<'a> {
     drift: Mutex<Vec<Change>>,
     /// Of each node that has finished, by address.
     changes: Vec<OnceLock<Vec<Change>>>,
+    /// The positions of the updates and replacements among those, once a trigger has asked.
+    altered: Vec<OnceLock<Vec<usize>>>,
 }
 
 pub(super) struct Job {
@@ -64,6 +66,7 @@ impl<'a> Planner<'a> {
             objects: graph.sort_by_node(stored.objects.keys().map(|addr| (addr.resource(), addr))),
             refreshed: Mutex::new(refreshed),
             drift: Mutex::default(),
+            altered: graph.nodes.iter().map(|_| OnceLock::new()).collect(),
             changes: graph.nodes.iter().map(|_| OnceLock::new()).collect(),
         })
     }
@@ -80,6 +83,17 @@ impl<'a> Planner<'a> {
 
     pub(super) fn changes(&self, node: usize) -> &[Change] {
         self.changes[node].get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Spares each instance with a trigger a search through a whole block.
+    pub(super) fn altered(&self, node: usize) -> &[usize] {
+        let changes = self.changes(node);
+        let alters =
+            |at: &usize| changes[*at].action == Action::Update || changes[*at].action.replaces();
+        if changes.is_empty() {
+            return &[];
+        }
+        self.altered[node].get_or_init(|| (0..changes.len()).filter(alters).collect())
     }
 
     pub(super) fn store(&self, addr: &ObjectAddr, record: Option<Arc<Record>>) {

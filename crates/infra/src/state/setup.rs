@@ -36,6 +36,7 @@ impl BackendSetup<'_> {
         let mut new = Storage::with(engine, &settings)?;
         // Nothing is remembered of a backend that does not answer.
         new.workspaces()?;
+        new.location(DEFAULT_WORKSPACE, Cipher::default())?.is_vacant()?;
         let earlier = record.as_ref().map(|record| record.settings.clone()).unwrap_or_default();
         let old = Storage::with(engine, &earlier);
         let has_moved =

@@ -31,7 +31,29 @@ fn header(format: &str) -> Fields {
 }
 
 pub(super) fn state(engine: &Engine, state: &State) -> Result<Value, Diagnostics> {
-    if state.is_empty() {
+    state_with(engine, state, &stored_outputs(state))
+}
+
+fn stored_outputs(state: &State) -> BTreeMap<&Name, Value> {
+    state.outputs().iter().map(|(name, output)| (name, output.marked())).collect()
+}
+
+/// It already has the new values of those outputs that the plan knows.
+fn prior_state(engine: &Engine, plan: &Plan) -> Result<Option<Value>, Diagnostics> {
+    let mut outputs = stored_outputs(&plan.prior);
+    let known = plan.outputs.iter().filter(|(_, it)| !it.removed && it.after.is_wholly_known());
+    outputs.extend(known.map(|(name, output)| (name, output.after.clone())));
+    outputs.retain(|_, value| !value.is_null());
+    let is_empty = plan.prior.is_empty() && outputs.is_empty();
+    (!is_empty).then(|| state_with(engine, &plan.prior, &outputs)).transpose()
+}
+
+fn state_with(
+    engine: &Engine,
+    state: &State,
+    outputs: &BTreeMap<&Name, Value>,
+) -> Result<Value, Diagnostics> {
+    if state.is_empty() && outputs.is_empty() {
         return Ok(Value::object(header("1.0").into_iter().take(1)));
     }
     let mut resources = Vec::new();
@@ -45,7 +67,7 @@ pub(super) fn state(engine: &Engine, state: &State) -> Result<Value, Diagnostics
         ];
         resources.push((&stored.addr.resource().module, Value::object(fields.concat())));
     }
-    let outputs = state.outputs().iter().map(|(name, output)| (name, output.marked()));
+    let outputs = outputs.iter().map(|(name, value)| (*name, value.clone()));
     let values = vec![("values", values(outputs, resources)?)];
     Ok(Value::object([header("1.0"), values, checks(&state.checks())].concat()))
 }
@@ -61,7 +83,6 @@ pub(super) fn plan(engine: &Engine, plan: &Plan) -> Result<Value, Diagnostics> {
     let variables =
         plan.variables().map(|(name, it)| (name.clone(), Value::object([("value", it.clone())])));
     let output_changes = plan.outputs.iter().map(|(name, it)| (name.clone(), output_change(it)));
-    let prior = (!plan.prior.is_empty()).then(|| state(engine, &plan.prior)).transpose()?;
     let time = jiff::Timestamp::try_from(plan.time).unwrap_or_default();
     let fields = [
         header("1.2"),
@@ -70,7 +91,7 @@ pub(super) fn plan(engine: &Engine, plan: &Plan) -> Result<Value, Diagnostics> {
         filled("resource_drift", Value::tuple(plan.drift.iter().map(change))),
         filled("resource_changes", Value::tuple(plan.changes.iter().map(change))),
         filled("output_changes", Value::object(output_changes)),
-        optional("prior_state", prior),
+        optional("prior_state", prior_state(engine, plan)?),
         vec![("configuration", engine.describe(&plan.config)?)],
         filled("relevant_attributes", relevant_attributes(plan)),
         checks(&plan.checks),

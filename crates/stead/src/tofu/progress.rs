@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
 use stead_core::{Env, Events, lock};
-use stead_infra::{Event, ObjectAddr, Operation, Plan};
+use stead_infra::{Event, ObjectAddr, Operation, Plan, Provisioning};
 
 use super::flags::Args;
 use super::render::{BOLD, printable};
@@ -172,7 +172,7 @@ impl Progress {
         match &self.stream {
             _ if last.as_deref() == Some(message) => {}
             Some(stream) => {
-                stream.send("log", &format!("{addr}: {message}"), serde_json::Value::Null)
+                stream.send("log", &format!("{addr}: {message}"), serde_json::Value::Null);
             }
             None => self.line(addr, message),
         }
@@ -188,10 +188,17 @@ impl Events<Event> for Progress {
                 None => self.ui.report([&warning]),
             },
             _ if self.concise => {}
-            Event::Output { addr, provisioner, line } => {
-                self.ui
-                    .out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {}\n", printable(&line)));
-            }
+            Event::Provisioning { addr, provisioner, step } => match (&self.stream, step) {
+                (Some(stream), step) => stream.provisioning(&addr.instance, provisioner, &step),
+                (None, Provisioning::Started) => {
+                    self.line(&addr, &format!("Provisioning with '{provisioner}'..."));
+                }
+                (None, Provisioning::Line(line)) => {
+                    let line = printable(&line);
+                    self.ui.out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {line}\n"));
+                }
+                (None, Provisioning::Finished | Provisioning::Failed) => {}
+            },
             Event::Started { addr, operation, id } => {
                 self.ticker.call_once(|| {
                     let own = self.own.clone();

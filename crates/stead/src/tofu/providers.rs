@@ -121,7 +121,7 @@ fn schema(session: &Session<'_>) -> Outcome {
 
 fn list(session: &Session<'_>) -> Outcome {
     let (config, locked) = (session.config()?, session.workdir.locked_versions()?);
-    let (uses, mut text) = (config.provider_uses(), String::new());
+    let (all, mut text) = (config.provider_uses(), String::new());
     for Need { address, constraints, is_built_in, .. } in
         init::needs(session, &config, &session.read_state()?)?
     {
@@ -135,7 +135,7 @@ fn list(session: &Session<'_>) -> Outcome {
             "{} ({how})",
             format!("provider[{address}] {}", constraints.canonical()).trim_end()
         );
-        let users: Vec<_> = uses.iter().filter(|it| it.source.short() == address.short()).collect();
+        let users: Vec<_> = all.iter().filter(|it| it.source.short() == address.short()).collect();
         for used in &users {
             let name = if used.module.is_root() {
                 "the root module".to_owned()
@@ -162,7 +162,7 @@ fn version(session: &Session<'_>) -> Outcome {
     let report = json!({
         "terraform_version": LANGUAGE_VERSION.to_string(),
         "platform": platform(),
-        "provider_selections": serde_json::Value::from_iter(selections),
+        "provider_selections": selections.collect::<serde_json::Value>(),
         "stead_version": own,
     });
     session.ui.data(&format!("{report:#}\n"));

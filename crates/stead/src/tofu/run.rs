@@ -197,7 +197,21 @@ fn make_plan(
     Ok((plan, store))
 }
 
+/// A slip of the tab key must not put a plan in the place of a file or a state.
+fn check_plan_file(session: &Session<'_>, file: &str) -> Result<()> {
+    let kinds = [".tf", ".tofu", ".tfvars", ".tfstate"];
+    let is_input = kinds.iter().any(|kind| file.trim_end_matches(".json").ends_with(kind));
+    let is_plan =
+        |bytes: Vec<u8>| bytes.starts_with(b"{\"stead_plan\"") || bytes.starts_with(b"PK");
+    if is_input && std::fs::read(session.path(file)).is_ok_and(|it| !is_plan(it)) {
+        return Err(Diagnostic::error(format!("-out would replace {file}, which is not a plan"))
+            .hint("give the plan a name of its own, such as next.tfplan"));
+    }
+    Ok(())
+}
+
 fn plan(session: &Session<'_>) -> Outcome {
+    session.args.values("out").try_for_each(|file| check_plan_file(session, file))?;
     let (plan, store) = make_plan(session, options(session, None)?, "OperationTypePlan")?;
     drop(store);
     show_plan(session, &plan);
@@ -250,6 +264,9 @@ fn apply(session: &Session<'_>, plan: &Plan, store: &mut Store) -> Result<(), Di
     session.engine.apply(plan, store)?;
     say(session, &render::applied(plan));
     session.progress.stream.iter().for_each(|stream| stream.applied(plan));
+    if session.args.streams && plan.options.goal == Goal::Destroy {
+        return Ok(());
+    }
     Ok(show_outputs(session, store.state())?)
 }
 

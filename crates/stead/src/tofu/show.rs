@@ -79,7 +79,7 @@ fn show_state(session: &Session<'_>, state: &State) -> Outcome {
     }
     let reveals = session.args.is_on("show-sensitive");
     let objects = session.engine.inspect(state);
-    let objects: Vec<String> = objects.iter().map(|it| render::stored_as(it, reveals)).collect();
+    let objects: Vec<String> = objects.iter().map(|it| render::stored(it, reveals)).collect();
     session.ui.out(&match state.is_empty() {
         true if state.is_stored() => "The state is empty.\n".to_owned(),
         true => "No state.\n".to_owned(),

@@ -27,7 +27,7 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "state show",
         operands: &["ADDRESS"],
         about: "Show one resource in the state",
-        flags: &[STATE, VARIABLES],
+        flags: &[&[("show-sensitive", "Show sensitive values")], STATE, VARIABLES],
         run: show,
     },
     Command {
@@ -122,7 +122,7 @@ fn show(session: &Session<'_>) -> Outcome {
             .hint(format!("name one, such as '{}'", found[0]))
     })?;
     stored.decoded.as_ref().map_err(Clone::clone)?;
-    session.ui.out(&render::stored(&stored));
+    session.ui.out(&render::stored(&stored, session.args.is_on("show-sensitive")));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use stead_core::{Diagnostic, Result, Span};
 use stead_infra::{
-    Action, Change, Goal, InstanceAddr, Key, LANGUAGE_VERSION, Operation, Plan, Reason, State,
+    Action, Change, Goal, InstanceAddr, Key, LANGUAGE_VERSION, Operation, Plan, Provisioning,
+    Reason, State,
 };
 
 use super::render;
@@ -94,6 +95,18 @@ impl Stream {
             "elapsed_seconds": action.and(elapsed).map(|time| time.as_secs()),
         }));
         self.send(kind, &format!("{addr}: {text}"), json!({"hook": hook}));
+    }
+
+    pub(super) fn provisioning(&self, addr: &InstanceAddr, name: &str, step: &Provisioning) {
+        let (kind, text, output) = match step {
+            Provisioning::Started => ("start", format!("Provisioning with '{name}'..."), None),
+            Provisioning::Line(line) => ("progress", format!("({name}): {line}"), Some(line)),
+            Provisioning::Finished => ("complete", format!("({name}) Provisioning complete"), None),
+            Provisioning::Failed => ("errored", format!("({name}) Provisioning errored"), None),
+        };
+        let hook = json!({"resource": resource(addr), "provisioner": name, "output": output});
+        let fields = json!({"hook": present(hook)});
+        self.send(&format!("provision_{kind}"), &format!("{addr}: {text}"), fields);
     }
 
     pub(super) fn plan(&self, plan: &Plan) {
@@ -208,9 +221,10 @@ fn change(change: &Change) -> Value {
         Some(Reason::CannotUpdate) => json!("cannot_update"),
         other => json!(other),
     };
+    let is_in_destroy = change.action == Action::Delete && change.reason.is_none();
     present(json!({
         "resource": resource(&change.addr.instance),
-        "previous_resource": change.moved_from.as_ref().map(resource),
+        "previous_resource": change.moved_from.as_ref().filter(|_| !is_in_destroy).map(resource),
         "action": action(change),
         "reason": reason,
         "importing": change.import_id.as_ref().map(|id| json!({"id": id})),

@@ -40,12 +40,8 @@ fn header(addr: &ObjectAddr) -> String {
     format!("{kind} {} {}", quote(&resource.type_name), quote(&resource.name))
 }
 
-pub(super) fn stored(stored: &Stored<'_>) -> String {
-    stored_as(stored, false)
-}
-
 /// With `reveals`, sensitive values are shown.
-pub(super) fn stored_as(stored: &Stored<'_>, reveals: bool) -> String {
+pub(super) fn stored(stored: &Stored<'_>, reveals: bool) -> String {
     let Stored { addr, record, decoded } = stored;
     let status = if record.tainted { " (tainted)" } else { "" };
     let mut printer = Printer::new(&[], true);

@@ -19,7 +19,7 @@ fn a_mistake_in_a_file_is_placed() {
         ("variable \"v\" {}", "bad.tf:1:1", "TF_VAR_v"),
         ("resorce \"a\" \"b\" {}", "bad.tf:1:1", "did you mean `resource`?"),
         ("locals {\n a = local.b\n b = local.a\n}", "bad.tf:2:2", "local.a -> local.b -> local.a"),
-        ("module \"m\" { source = \"a/b/c\" }", "bad.tf:1:23", "not supported yet"),
+        ("module \"m\" { source = \"a/b/c\" }", "bad.tf:1:23", "stead init"),
         ("module \"m\" { source = \"./\" }", "bad.tf:1:23", "calls itself"),
         (
             "resource \"proxmox_virtual_environment_vm\" \"v\" {}",
@@ -48,6 +48,7 @@ fn a_mistake_on_the_command_line_never_exits_with_two() {
         (&["plan", "-parallelism=0"], "above zero"),
         (&["plan", "-lock-timeout=soon"], "a duration"),
         (&["plan", "-target=terraform_data.a[k]"], "single quotes"),
+        (&["plan", "-out=main.tf"], "would replace main.tf"),
         (&["plan", "extra"], "too many arguments"),
         (&["apply", "main.tf"], "not a saved plan"),
         (&["state", "lsit"], "did you mean `state list`?"),
@@ -58,6 +59,24 @@ fn a_mistake_on_the_command_line_never_exits_with_two() {
         project.run(args).exits(1).says(message);
     }
     Project::new().run(APPLY).exits(1).says("there are no .tf files");
+}
+
+#[test]
+fn an_error_about_a_secret_does_not_quote_it() {
+    let variable = "variable \"s\" {\n sensitive = true\n type = map(string)\n}\n";
+    let reader = "data \"local_file\" \"a\" { filename = \"no/${var.s.k}\" }";
+    let project = project(&format!("{variable}{reader}"));
+    for (value, message) in [("{k=\"hunter2\"}", "cannot read"), ("{hunter2=[]}", "not of type")] {
+        let run = project.run(&["plan", &format!("-var=s={value}")]);
+        run.exits(1).says(message).never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_saved_plan_takes_no_other_value() {
+    let project = project("variable \"v\" { default = 1 }");
+    project.run(&["plan", "-out=saved"]).exits(0);
+    project.run(&["apply", "-var=v=2", "saved"]).exits(1).says("had another value");
 }
 
 #[test]
