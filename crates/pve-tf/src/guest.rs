@@ -5,22 +5,23 @@ use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
-use stead_pve::{Addresses, Cluster, Interface, Vm, Watcher};
+use stead_pve::{Addresses, Cluster, GuestKind, Interface, Vm, Watcher};
 use stead_pve_api::{Clusters, VmId};
 
-use crate::bpg::vm;
+use crate::bpg::{container, vm};
 use crate::telmate;
 use crate::values::Attributes;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Guest {
+    kind: GuestKind,
     pub vmid: VmId,
     pub node: String,
     pub name: Option<String>,
     pub tags: Vec<String>,
     /// False for a template.
     pub started: bool,
-    /// The cloud-init user, if the file names one.
+    /// The cloud-init user, if the file names one; root for a container.
     pub user: Option<String>,
     /// The one that its agent reported, or else the static one that cloud-init gives it.
     pub address: Option<IpAddr>,
@@ -30,10 +31,52 @@ pub struct Guest {
 impl Guest {
     /// `None` for a resource that is no guest.
     pub fn from_state(type_name: &str, attributes: &Value) -> Option<Self> {
-        if type_name == telmate::vm::TYPE {
-            return Self::from_telmate(attributes);
+        match type_name {
+            vm::TYPE => Self::from_bpg(attributes),
+            container::TYPE => Self::from_bpg_container(attributes),
+            telmate::vm::TYPE => Self::from_telmate(attributes),
+            "proxmox_lxc" | "proxmox_lxc_guest" => Self::from_telmate_container(attributes),
+            _ => None,
         }
-        let vmid = vm::vm_id(attributes).filter(|_| type_name == vm::TYPE)?;
+    }
+
+    fn from_bpg_container(attributes: &Value) -> Option<Self> {
+        let nics = attributes.attr("network_interface").items();
+        let reported = nics
+            .iter()
+            .filter_map(|nic| attributes.attr("ipv4").text(nic.text("name")?)?.parse().ok());
+        let common = Self::from_bpg(attributes)?;
+        Some(Self {
+            kind: GuestKind::Container,
+            name: attributes.block("initialization").text("hostname").map(str::to_owned),
+            user: Some("root".to_owned()),
+            address: reported.chain(common.address).next(),
+            macs: nics
+                .iter()
+                .filter_map(|nic| nic.text("mac_address"))
+                .map(str::to_uppercase)
+                .collect(),
+            ..common
+        })
+    }
+
+    fn from_telmate_container(attributes: &Value) -> Option<Self> {
+        let (nics, common) = (attributes.attr("network").items(), Self::from_telmate(attributes)?);
+        let address = |nic: &Value| without_prefix(nic.text("ip").or(nic.text("ipv4_address"))?);
+        let macs = nics.iter().filter_map(|nic| nic.text("hwaddr").or(nic.text("mac")));
+        Some(Self {
+            kind: GuestKind::Container,
+            name: attributes.text("hostname").map(str::to_owned).or(common.name.clone()),
+            started: attributes.is_on("start") || attributes.text("power_state") == Some("running"),
+            user: Some("root".to_owned()),
+            address: nics.iter().find_map(address),
+            macs: macs.map(str::to_uppercase).collect(),
+            ..common
+        })
+    }
+
+    fn from_bpg(attributes: &Value) -> Option<Self> {
+        let vmid = vm::vm_id(attributes)?;
         let nics = attributes.attr("network_device").items().iter();
         let macs: Vec<String> =
             nics.filter_map(|nic| nic.text("mac_address")).map(str::to_uppercase).collect();
@@ -44,6 +87,7 @@ impl Guest {
             configs.filter_map(move |it| without_prefix(it.block(family).text("address")?))
         });
         Some(Self {
+            kind: GuestKind::Vm,
             vmid,
             node: attributes.text("node_name")?.to_owned(),
             name: attributes.text("name").map(str::to_owned),
@@ -62,6 +106,7 @@ impl Guest {
         let is_off =
             ["power_state", "vm_state"].iter().any(|it| attributes.text(it) == Some("stopped"));
         Some(Self {
+            kind: GuestKind::Vm,
             vmid: telmate::vm::vm_id(attributes)?,
             node: attributes.text("id")?.split('/').next()?.to_owned(),
             name: text("name"),
@@ -91,7 +136,7 @@ impl Guest {
         if !vm.state.running {
             return Err(Diagnostic::error(format!("{vm} has no address: it is not running")));
         }
-        if !config.has_agent() {
+        if !config.reports_addresses() {
             return config
                 .property("ipconfig0", "ip")
                 .and_then(|it| without_prefix(&it))
@@ -108,9 +153,10 @@ impl Guest {
     }
 
     fn find(&self, clusters: &Clusters) -> Result<(Cluster, Vm)> {
-        let mut error = Diagnostic::error(format!("VM {} is not in the cluster", self.vmid));
+        let mut error =
+            Diagnostic::error(format!("{} {} is not in the cluster", self.kind, self.vmid));
         for cluster in clusters.connected().into_iter().map(Cluster::new) {
-            match cluster.observe(self.vmid) {
+            match cluster.observe_as(self.kind, self.vmid) {
                 // Two clusters may each have a VM with this id.
                 Ok(Some(vm))
                     if self.macs.is_empty() || vm.state.config.mac_addresses() == self.macs =>

@@ -13,6 +13,7 @@
 mod binding;
 mod bpg;
 mod catalog;
+mod container;
 mod fields;
 mod files;
 mod guest;

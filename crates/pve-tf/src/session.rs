@@ -104,7 +104,8 @@ impl Session {
         if replaced == Some(id) || self.cluster.is_free(id)? {
             return Ok(());
         }
-        let holder = self.cluster.observe(id).ok().flatten();
+        let holder = self.cluster.find_by_id(id).ok().flatten();
+        let holder = holder.and_then(|guest| self.cluster.observe_as(guest.kind, id).ok()?);
         let holder = holder.map_or_else(|| "another guest".to_owned(), |vm| vm.to_string());
         Err(Diagnostic::error(format!("the VMID {id} is taken by {holder}"))
             .hint("choose another, or leave it out to get a free one")

@@ -6,11 +6,15 @@ use std::fmt;
 use percent_encoding::percent_decode_str;
 use stead_pve_api::{Json, Loose, PropertyString, Size, parse_flag};
 
+use crate::GuestKind;
 use crate::options::{Format, Shape, family, spec};
 
 /// Stands for the cloud-init drive, in whichever slot it is. Its properties are `slot`, `storage`
 /// and `format`.
 pub const CLOUD_INIT: &str = "cloudinit";
+
+/// Stands for a container's `lxc.idmap` lines, joined by `;`.
+pub const ID_MAP: &str = "lxc.idmap";
 
 const NIC_MODELS: &[&str] = &[
     "e1000",
@@ -29,7 +33,7 @@ const NIC_MODELS: &[&str] = &[
     "vmxnet3",
 ];
 
-/// All that a plan needs to know of a VM, which need not exist yet.
+/// All that a plan needs to know of a guest, which need not exist yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct State {
     pub node: String,
@@ -38,11 +42,14 @@ pub struct State {
     pub pool: Option<String>,
 }
 
-/// The options of a VM, with pending values shown as if applied.
+/// The options of a guest, with pending values shown as if applied.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Config(pub(crate) BTreeMap<String, String>);
+pub struct Config {
+    pub kind: GuestKind,
+    pub(crate) options: BTreeMap<String, String>,
+}
 
-/// A volume that holds data: not a CD, and not the cloud-init drive, which PVE generates.
+/// A volume that holds data: not a CD, a bind mount, or the cloud-init drive, which PVE generates.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Volume {
     pub slot: String,
@@ -52,24 +59,35 @@ pub struct Volume {
 }
 
 impl Config {
-    pub fn from_json(data: &Json) -> Self {
+    pub fn empty(kind: GuestKind) -> Self {
+        Self { kind, options: BTreeMap::new() }
+    }
+
+    pub fn from_json(kind: GuestKind, data: &Json) -> Self {
         let options = data.as_object().into_iter().flatten();
-        options.filter_map(|(name, value)| Some((name.clone(), value.text()?))).collect()
+        let options = options.filter_map(|(name, value)| Some((name.clone(), value.text()?)));
+        let id_map = id_map(data).map(|map| (ID_MAP.to_owned(), map));
+        Self { kind, options: options.chain(id_map).collect() }
     }
 
     /// As stored. PVE gives one space for some options that were cleared; those are `None`.
     pub fn raw(&self, option: &str) -> Option<&str> {
-        self.0.get(self.resolve(option)?).map(String::as_str).filter(|text| !text.trim().is_empty())
+        self.options
+            .get(self.resolve(option)?)
+            .map(String::as_str)
+            .filter(|text| !text.trim().is_empty())
     }
 
     /// Every option, as stored.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(option, text)| (option.as_str(), text.as_str()))
+        self.options.iter().map(|(option, text)| (option.as_str(), text.as_str()))
     }
 
     /// In plain, tidy text, or else PVE's default.
     pub fn value(&self, option: &str) -> Option<String> {
-        let Some(spec) = spec(option) else { return self.raw(option).map(str::to_owned) };
+        let Some(spec) = spec(self.kind, option) else {
+            return self.raw(option).map(str::to_owned);
+        };
         let text = self.raw(option).or(spec.default)?;
         Some(match spec.shape {
             Shape::SshKeys => spec.tidy(&percent_decode_str(text).decode_utf8_lossy()),
@@ -78,9 +96,14 @@ impl Config {
     }
 
     /// One property of an option, or else PVE's default. A NIC has `model` and `macaddr`; a drive
-    /// also has the parts of its `file`: `storage`, `path` and `format`.
+    /// also has the parts of its `file`: `storage`, `path` and `format`. `LIST:WORD` is a flag
+    /// for whether the property `LIST` holds that word.
     pub fn property(&self, option: &str, property: &str) -> Option<String> {
-        let spec = spec(option)?;
+        if let Some((list, word)) = property.split_once(':') {
+            let words = self.property(option, list).unwrap_or_default();
+            return Some(u8::from(words.split(';').any(|it| it == word)).to_string());
+        }
+        let spec = spec(self.kind, option)?;
         let properties = self.properties(option);
         if option == "smbios1" {
             return crate::reconcile::smbios::plain(&properties?, property);
@@ -106,6 +129,19 @@ impl Config {
         self.property("agent", "enabled").and_then(|text| parse_flag(&text)) == Some(true)
     }
 
+    /// Whether PVE can be asked for its addresses.
+    pub fn reports_addresses(&self) -> bool {
+        self.kind == GuestKind::Container || self.has_agent()
+    }
+
+    /// Whether one of a container's NICs is given an address, or asks the network for one.
+    pub fn asks_for_address(&self) -> bool {
+        let asks = |slot: &usize, family| {
+            self.property(&format!("net{slot}"), family).is_some_and(|it| it != "manual")
+        };
+        self.slots("net").iter().any(|slot| asks(slot, "ip") || asks(slot, "ip6"))
+    }
+
     /// The SMBIOS UUID. Unlike the VMID, no other guest ever gets it.
     pub fn uuid(&self) -> Option<String> {
         self.property("smbios1", "uuid")
@@ -124,7 +160,7 @@ impl Config {
 
     /// The numbers in use of a family such as `net`, in order.
     pub fn slots(&self, of_family: &str) -> Vec<usize> {
-        let options = self.0.keys().filter(|option| self.raw(option).is_some());
+        let options = self.options.keys().filter(|option| self.raw(option).is_some());
         let mut slots: Vec<usize> =
             options.filter_map(|option| option.strip_prefix(of_family)?.parse().ok()).collect();
         slots.sort_unstable();
@@ -133,7 +169,7 @@ impl Config {
 
     /// Those of its NICs, in upper case.
     pub fn mac_addresses(&self) -> Vec<String> {
-        let mac = |slot| self.property(&format!("net{slot}"), "macaddr");
+        let mac = |slot| self.property(&format!("net{slot}"), self.kind.mac_property());
         self.slots("net").into_iter().filter_map(mac).map(|mac| mac.to_ascii_uppercase()).collect()
     }
 
@@ -146,26 +182,28 @@ impl Config {
         let drive = self.properties(slot)?;
         let id = drive.get("file").filter(|file| *file != "none" && !is_cloud_init(file))?;
         let size = drive.get("size").and_then(Size::parse);
-        (drive.get("media") != Some("cdrom")).then(|| Volume {
+        let is_bound = self.kind == GuestKind::Container && id.starts_with('/');
+        (!is_bound && drive.get("media") != Some("cdrom")).then(|| Volume {
             slot: slot.to_owned(),
             id: id.to_owned(),
             size,
         })
     }
 
-    pub(crate) fn is_on(&self, option: &str) -> bool {
+    pub fn is_on(&self, option: &str) -> bool {
         self.raw(option).and_then(parse_flag) == Some(true)
     }
 
     pub(crate) fn properties(&self, option: &str) -> Option<PropertyString> {
-        let spec = spec(option)?;
+        let spec = spec(self.kind, option)?;
         Some(parse(spec.shape, spec.format()?, self.raw(option)?))
     }
 
     /// The slots that hold a drive of any kind.
     pub fn drives(&self) -> impl Iterator<Item = &str> {
-        let is_drive = |option: &&str| spec(option).is_some_and(|spec| spec.shape == Shape::Drive);
-        self.0.keys().map(String::as_str).filter(is_drive)
+        let is_drive =
+            |option: &&str| spec(self.kind, option).is_some_and(|spec| spec.shape == Shape::Drive);
+        self.options.keys().map(String::as_str).filter(is_drive)
     }
 
     pub fn cloud_init_slot(&self) -> Option<&str> {
@@ -173,7 +211,7 @@ impl Config {
         let holds_it = |slot: &&String| {
             self.properties(slot).is_some_and(|drive| drive.get("file").is_some_and(is_cloud_init))
         };
-        self.0.keys().filter(on_a_bus).find(holds_it).map(String::as_str)
+        self.options.keys().filter(on_a_bus).find(holds_it).map(String::as_str)
     }
 
     fn resolve<'a>(&'a self, option: &'a str) -> Option<&'a str> {
@@ -181,9 +219,11 @@ impl Config {
     }
 }
 
+/// That of a VM.
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Config {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(options: I) -> Self {
-        Self(options.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let options = options.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { kind: GuestKind::Vm, options: options.collect() }
     }
 }
 
@@ -194,6 +234,13 @@ impl fmt::Display for Volume {
             None => write!(f, "{} ({})", self.slot, self.id),
         }
     }
+}
+
+fn id_map(config: &Json) -> Option<String> {
+    let entries = config["lxc"].items().iter().filter(|entry| entry[0] == ID_MAP);
+    let words =
+        |entry: &Json| Some(entry[1].as_str()?.split_whitespace().collect::<Vec<_>>().join(" "));
+    Some(entries.filter_map(words).collect::<Vec<_>>().join(";")).filter(|map| !map.is_empty())
 }
 
 /// With aliases spelt out: `virtio=MAC` is a model and an address, and `volume` is `file`.
@@ -235,15 +282,18 @@ mod tests {
     /// The values are those of a PVE 9.2 server.
     #[test]
     fn a_recorded_configuration_reads_in_parts() {
-        let config = Config::from_json(&serde_json::json!({
-            "scsi0": "data:9000/base-9000-disk-0.qcow2/100/vm-100-disk-0.qcow2,size=128M",
-            "ide2": "data:100/vm-100-cloudinit.qcow2,media=cdrom,size=4M",
-            "ide0": "none,media=cdrom",
-            "unused0": "data:100/vm-100-disk-1.raw",
-            "net0": "virtio=BC:24:11:27:CD:53,bridge=vmbr0",
-            "sshkeys": "ssh-ed25519%20AAAA%20user%2Ba%40example.test%0A",
-            "memory": "current=512", "agent": "enabled=true", "cores": 2, "tags": " ",
-        }));
+        let config = Config::from_json(
+            GuestKind::Vm,
+            &serde_json::json!({
+                "scsi0": "data:9000/base-9000-disk-0.qcow2/100/vm-100-disk-0.qcow2,size=128M",
+                "ide2": "data:100/vm-100-cloudinit.qcow2,media=cdrom,size=4M",
+                "ide0": "none,media=cdrom",
+                "unused0": "data:100/vm-100-disk-1.raw",
+                "net0": "virtio=BC:24:11:27:CD:53,bridge=vmbr0",
+                "sshkeys": "ssh-ed25519%20AAAA%20user%2Ba%40example.test%0A",
+                "memory": "current=512", "agent": "enabled=true", "cores": 2, "tags": " ",
+            }),
+        );
         let property = |option, name| config.property(option, name).unwrap();
         assert_eq!([property("scsi0", "storage"), property("scsi0", "format")], ["data", "qcow2"]);
         assert_eq!([property("net0", "model"), property("net0", "firewall")], ["virtio", "0"]);

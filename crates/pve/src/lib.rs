@@ -4,21 +4,25 @@
 //! PVE's own option names. [`plan`] is a pure function from those two to a [`Plan`], which can be
 //! described as changes, checked against the cluster, and carried out.
 //!
+//! A [`Vm`] also stands for a container: its [`Config`] says which [`GuestKind`] it is.
+//!
 //! It knows nothing of Terraform or Ansible. It must never lose a volume that a plan did not name,
 //! allocate over a disk, change a MAC address unasked, or restart a VM that a plan did not announce.
 
 mod cluster;
 mod config;
+mod kind;
 mod operation;
 mod options;
 mod reconcile;
 mod wanted;
 
 pub use cluster::{
-    Addresses, Cloning, Cluster, Destruction, Download, Expected, FilePlace, Guest, GuestKind,
-    HaEntry, Interface, Job, ListedVm, Needs, NewId, StoredFile, Timeouts, Vm, Watcher,
+    Addresses, Cloning, Cluster, Destruction, Download, Expected, FilePlace, Guest, HaEntry,
+    Interface, Job, ListedVm, Needs, NewId, Origin, StoredFile, Timeouts, Vm, Watcher,
 };
-pub use config::{CLOUD_INIT, Config, State, Volume};
+pub use config::{CLOUD_INIT, Config, ID_MAP, State, Volume};
+pub use kind::GuestKind;
 pub use operation::{Edit, Operation, Plan};
 pub use options::same_value;
 pub use reconcile::{Fault, plan};

@@ -6,7 +6,7 @@ use stead_core::{Change, Effect};
 use stead_pve_api::Size;
 
 use crate::options::family;
-use crate::{Config, Vm, Volume, Want};
+use crate::{Config, GuestKind, Vm, Volume, Want};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -51,6 +51,7 @@ pub enum Operation {
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Edit {
+    pub(crate) kind: GuestKind,
     pub option: String,
     pub before: Option<String>,
     /// As it is sent. Never [`Want::Keep`].
@@ -89,42 +90,44 @@ impl Operation {
 
     fn change(&self, vm: &Vm) -> Change {
         let change = Change::new(vm.to_string(), self.effect());
-        let Self::Configure(edits) = self else { return change.with_diff("", format!("{self}\n")) };
+        let Self::Configure(edits) = self else {
+            return change.with_diff("", self.phrase(vm.kind()) + "\n");
+        };
         let before: Vec<_> = edits.iter().map(|edit| edit.line(edit.before.as_deref())).collect();
         let after: Vec<_> = edits.iter().map(|edit| edit.line(edit.shown_after())).collect();
         change.with_diff(before.concat(), after.concat())
     }
-}
 
-/// A phrase with the VM as its object: `restarts the VM to apply cores`.
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// With the guest as its object: `restarts the VM to apply cores`.
+    pub fn phrase(&self, kind: GuestKind) -> String {
         match self {
             Self::Configure(edits) => {
                 let options: Vec<&str> = edits.iter().map(|edit| edit.option.as_str()).collect();
-                write!(f, "changes {}", options.join(", "))
+                format!("changes {}", options.join(", "))
             }
             Self::MoveDisk { slot, storage, format: None } => {
-                write!(f, "moves {slot} to {storage}")
+                format!("moves {slot} to {storage}")
             }
             Self::MoveDisk { slot, storage, format: Some(format) } => {
-                write!(f, "moves {slot} to {storage}, as {format}")
+                format!("moves {slot} to {storage}, as {format}")
             }
-            Self::GrowDisk { slot, size } => write!(f, "grows {slot} to {size}"),
-            Self::Migrate { node } => write!(f, "migrates the VM to {node}"),
-            Self::ChangePool { to: Some(pool), .. } => write!(f, "puts the VM in the pool {pool}"),
-            Self::ChangePool { to: None, .. } => write!(f, "takes the VM out of its pool"),
-            Self::MakeTemplate => write!(f, "turns the VM into a template, for good"),
-            Self::Start => write!(f, "starts the VM"),
-            Self::Stop { needed_for } if needed_for.is_empty() => write!(f, "shuts the VM down"),
+            Self::GrowDisk { slot, size } => format!("grows {slot} to {size}"),
+            Self::Migrate { node } => format!("migrates the {kind} to {node}"),
+            Self::ChangePool { to: Some(pool), .. } => {
+                format!("puts the {kind} in the pool {pool}")
+            }
+            Self::ChangePool { to: None, .. } => format!("takes the {kind} out of its pool"),
+            Self::MakeTemplate => format!("turns the {kind} into a template, for good"),
+            Self::Start => format!("starts the {kind}"),
+            Self::Stop { needed_for } if needed_for.is_empty() => format!("shuts the {kind} down"),
             Self::Stop { needed_for } => {
-                write!(f, "restarts the VM: it must be off to change {}", needed_for.join(", "))
+                format!("restarts the {kind}: it must be off to change {}", needed_for.join(", "))
             }
             Self::Restart { options, certain: true } => {
-                write!(f, "restarts the VM to apply {}", options.join(", "))
+                format!("restarts the {kind} to apply {}", options.join(", "))
             }
             Self::Restart { options, certain: false } => {
-                write!(f, "restarts the VM if {} cannot change while it runs", options.join(", "))
+                format!("restarts the {kind} if {} cannot change while it runs", options.join(", "))
             }
         }
     }
@@ -153,7 +156,7 @@ impl Edit {
 
     /// A configuration of just this option, to read `text` in parts.
     pub(crate) fn alone(&self, text: &str) -> Config {
-        Config::from_iter([(self.option.as_str(), text)])
+        Config { kind: self.kind, ..Config::from_iter([(self.option.as_str(), text)]) }
     }
 
     fn shown_after(&self) -> Option<&str> {

@@ -1,8 +1,11 @@
-//! The options of a VM: how each is spelt, what its absence means, and when a change takes effect.
+//! The options of a guest: how each is spelt, what its absence means, and when a change takes effect.
+
+mod container;
+mod vm;
 
 use stead_pve_api::{PropertyString, Size, parse_flag};
 
-use crate::CLOUD_INIT;
+use crate::GuestKind;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Spec {
@@ -12,6 +15,8 @@ pub(crate) struct Spec {
     pub(crate) shape: Shape,
     pub(crate) default: Option<&'static str>,
     pub(crate) timing: Timing,
+    /// That of a NIC or a drive, where it is not a VM's.
+    own_format: Option<Format>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,17 +49,18 @@ pub(crate) enum Timing {
     AtOnce,
     /// At once if PVE and the guest manage it, and if `hotplug` lists this feature.
     Hotplug(&'static str),
+    /// At once if the device is new and PVE manages it; otherwise as `Restart`.
+    WhenNew,
     /// PVE holds it as pending until the VM stops.
     Restart,
-    /// Saved at once and never pending, but cloud-init reads it only when the guest boots.
+    /// Saved at once and never pending, but the guest reads it only when it boots.
     Boot,
 }
 
-use Shape::{Drive, Flag, Nic, Number, Prose, Secret, Set, SshKeys, Text, Words};
-use Timing::{AtOnce, Boot, Hotplug, Restart};
+use Shape::{Drive, Flag, Nic, Number, Prose, Set, SshKeys, Words};
 
 const fn one(name: &'static str, shape: Shape, timing: Timing) -> Spec {
-    Spec { name, slots: 0, shape, default: None, timing }
+    Spec { name, slots: 0, shape, default: None, timing, own_format: None }
 }
 
 const fn properties(
@@ -69,136 +75,25 @@ impl Spec {
         Self { default: Some(default), ..self }
     }
 
+    const fn formatted(self, format: Format) -> Self {
+        Self { own_format: Some(format), ..self }
+    }
+
     const fn times(self, slots: u16) -> Self {
         Self { slots, ..self }
     }
 }
-
-const NIC: Format = Format("model", &[("firewall", "0"), ("link_down", "0"), ("bridge", "")]);
-const DRIVE: Format = Format(
-    "file",
-    &[
-        ("aio", "io_uring"),
-        ("backup", "1"),
-        ("cache", "none"),
-        ("discard", "ignore"),
-        ("efitype", "2m"),
-        ("iothread", "0"),
-        ("media", "disk"),
-        ("pre-enrolled-keys", "0"),
-        ("replicate", "1"),
-        ("ro", "0"),
-        ("shared", "0"),
-        ("ssd", "0"),
-        ("storage", ""),
-        ("version", "v1.2"),
-    ],
-);
-const AGENT: Shape =
-    properties("enabled", &[("enabled", "0"), ("fstrim_cloned_disks", "0"), ("type", "virtio")]);
-const PCI: Shape = properties("host", &[("pcie", "0"), ("rombar", "1"), ("x-vga", "0")]);
-const SEV: Shape = properties(
-    "type",
-    &[("allow-smt", "1"), ("kernel-hashes", "0"), ("no-debug", "0"), ("no-key-sharing", "0")],
-);
-const VIRTIOFS: Shape = properties(
-    "dirid",
-    &[("cache", "auto"), ("direct-io", "0"), ("expose-acl", "0"), ("expose-xattr", "0")],
-);
-const PLAIN: Shape = properties("", &[]);
-
-const OPTIONS: &[Spec] = &[
-    one("acpi", Flag, Restart).or("1"),
-    one("affinity", Text, Restart),
-    one("agent", AGENT, Restart),
-    one("allow-ksm", Flag, Restart).or("1"),
-    one("amd-sev", SEV, Restart),
-    one("arch", Text, Restart),
-    one("args", Text, Restart),
-    one("audio", properties("", &[("driver", "spice")]), Restart).times(1),
-    one("autostart", Flag, Restart).or("0"),
-    one("balloon", Number, Hotplug("")),
-    one("bios", Text, Restart).or("seabios"),
-    one("boot", properties("legacy", &[]), Restart),
-    one("bootdisk", Text, Restart),
-    one("cicustom", PLAIN, Boot),
-    one("cipassword", Secret, Boot),
-    one("citype", Text, Boot),
-    one("ciupgrade", Flag, Boot).or("1"),
-    one("ciuser", Text, Boot),
-    one(CLOUD_INIT, Drive, Restart),
-    one("cores", Number, Restart).or("1"),
-    one("cpu", properties("cputype", &[]), Restart),
-    one("cpulimit", Number, AtOnce).or("0"),
-    one("cpuunits", Number, AtOnce),
-    one("description", Prose, AtOnce),
-    one("efidisk", Drive, Restart).times(1),
-    one("freeze", Flag, Restart).or("0"),
-    one("hookscript", Text, AtOnce),
-    one("hostpci", PCI, Restart).times(16),
-    one("hotplug", Set(','), Hotplug("")).or("disk,network,usb"),
-    one("hugepages", Text, Restart),
-    one("ide", Drive, Restart).times(4),
-    one("intel-tdx", properties("type", &[]), Restart),
-    one("ipconfig", PLAIN, Boot).times(32),
-    one("ivshmem", PLAIN, Restart),
-    one("keephugepages", Flag, Restart).or("0"),
-    one("keyboard", Text, Restart),
-    one("kvm", Flag, Restart).or("1"),
-    one("localtime", Flag, Restart),
-    one("lock", Text, AtOnce),
-    one("machine", Text, Restart),
-    one("memory", properties("current", &[("current", "512")]), Hotplug("memory")),
-    one("migrate_downtime", Number, AtOnce).or("0.1"),
-    one("migrate_speed", Number, AtOnce).or("0"),
-    one("name", Text, AtOnce),
-    one("nameserver", Words, Boot),
-    one("net", Nic, Hotplug("network")).times(32),
-    one("numa", Flag, Restart).or("0"),
-    one("numa", PLAIN, Restart).times(8),
-    one("onboot", Flag, AtOnce).or("0"),
-    one("ostype", Text, Restart),
-    one("parallel", Text, Restart).times(3),
-    one("protection", Flag, AtOnce).or("0"),
-    one("reboot", Flag, Restart).or("1"),
-    one("rng", properties("source", &[]), Restart).times(1),
-    one("sata", Drive, Restart).times(6),
-    one("scsi", Drive, Hotplug("disk")).times(31),
-    one("scsihw", Text, Restart).or("lsi"),
-    one("searchdomain", Text, Boot),
-    one("serial", Text, Restart).times(4),
-    one("shares", Number, AtOnce).or("1000"),
-    one("smbios1", PLAIN, Restart),
-    one("smp", Number, Restart).or("1"),
-    one("sockets", Number, Restart).or("1"),
-    one("spice_enhancements", PLAIN, Restart),
-    one("sshkeys", SshKeys, Boot),
-    one("startdate", Text, Restart).or("now"),
-    one("startup", properties("order", &[]), AtOnce),
-    one("tablet", Flag, Hotplug("usb")).or("1"),
-    one("tags", Set(';'), AtOnce),
-    one("tdf", Flag, Restart).or("0"),
-    one("tpmstate", Drive, Restart).times(1),
-    one("unused", Drive, AtOnce).times(256),
-    one("usb", properties("host", &[("usb3", "0")]), Hotplug("usb")).times(14),
-    one("vcpus", Number, Hotplug("cpu")),
-    one("vga", properties("type", &[("type", "std")]), Restart),
-    one("virtio", Drive, Hotplug("disk")).times(16),
-    one("virtiofs", VIRTIOFS, Restart).times(10),
-    one("vmgenid", Text, Restart),
-    one("vmstatestorage", Text, AtOnce),
-    one("watchdog", properties("model", &[]), Restart),
-];
 
 /// `scsi` of `scsi0`.
 pub(crate) fn family(option: &str) -> &str {
     option.trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
-pub(crate) fn spec(option: &str) -> Option<&'static Spec> {
+pub(crate) fn spec(kind: GuestKind, option: &str) -> Option<&'static Spec> {
     let digits = &option[family(option).len()..];
     let slot = digits.parse::<u16>().ok().filter(|slot| slot.to_string() == digits);
-    OPTIONS.iter().find(|spec| match spec.slots {
+    let options = if kind == GuestKind::Vm { vm::OPTIONS } else { container::OPTIONS };
+    options.iter().find(|spec| match spec.slots {
         0 => spec.name == option,
         slots => spec.name == family(option) && slot.is_some_and(|slot| slot < slots),
     })
@@ -208,8 +103,8 @@ impl Spec {
     pub(crate) fn format(&self) -> Option<Format> {
         match self.shape {
             Shape::Properties(format) => Some(format),
-            Nic => Some(NIC),
-            Drive => Some(DRIVE),
+            Nic => self.own_format.or(Some(vm::NIC)),
+            Drive => self.own_format.or(Some(vm::DRIVE)),
             _ => None,
         }
     }
@@ -248,17 +143,19 @@ impl Spec {
 
 impl Format {
     pub(crate) fn default_of(self, property: &str) -> Option<&'static str> {
-        self.1.iter().find(|(name, _)| *name == property).map(|(_, default)| *default)
+        let listed = self.1.iter().find(|(name, _)| *name == property);
+        listed.map(|(_, default)| *default).or(property.contains(':').then_some("0"))
     }
 
     pub(crate) fn same(self, property: &str, a: &str, b: &str) -> bool {
         let canonical = |text: &str| match (property, self.default_of(property)) {
             (_, Some("0" | "1")) => tidy_flag(text),
-            ("macaddr" | "uuid", _) => text.to_ascii_uppercase(),
-            ("flags" | "trunks", _) => {
+            ("macaddr" | "hwaddr" | "uuid", _) => text.to_ascii_uppercase(),
+            ("flags" | "trunks" | "mount" | "mountoptions", _) => {
                 let words: std::collections::BTreeSet<&str> = text.split(';').collect();
                 words.into_iter().collect::<Vec<_>>().join(";")
             }
+            ("mp", _) => text.trim_matches('/').to_owned(),
             ("size", _) => Size::parse(text).map_or_else(|| text.into(), |size| size.to_string()),
             _ if property == "rate" || property.starts_with("mbps") => tidy_number(text),
             _ => text.to_owned(),
@@ -279,9 +176,9 @@ impl Format {
 }
 
 /// Whether two spellings of an option, or of one of its properties, are the same to PVE.
-pub fn same_value(option: &str, property: Option<&str>, a: &str, b: &str) -> bool {
+pub fn same_value(kind: GuestKind, option: &str, property: Option<&str>, a: &str, b: &str) -> bool {
     a == b
-        || spec(option).is_some_and(|spec| match (property, spec.format()) {
+        || spec(kind, option).is_some_and(|spec| match (property, spec.format()) {
             (Some(property), Some(format)) => format.same(property, a, b),
             (None, Some(format)) => {
                 let parse = |text| crate::config::parse(spec.shape, format, text);
@@ -302,25 +199,26 @@ fn tidy_number(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::GuestKind::Vm;
 
     #[test]
     fn slots_have_a_range_and_one_spelling() {
         for known in ["scsi30", "numa", "numa0", "smbios1", "efidisk0", "scsihw"] {
-            assert!(spec(known).is_some(), "{known}");
+            assert!(spec(Vm, known).is_some(), "{known}");
         }
         for unknown in ["scsi31", "scsi", "scsi01", "cores0", "ide99999999999", ""] {
-            assert!(spec(unknown).is_none(), "{unknown}");
+            assert!(spec(Vm, unknown).is_none(), "{unknown}");
         }
     }
 
     #[test]
     fn what_pve_respells_is_the_same() {
-        assert!(same_value("tags", None, "b;a;B", "a;b"));
-        assert!(same_value("description", None, "trailing  \n\n\n", "trailing"));
-        assert!(same_value("hotplug", None, "1", "usb,network,disk"));
-        assert!(same_value("agent", Some("enabled"), "true", "1"));
-        assert!(same_value("net0", Some("macaddr"), "bc:24:11:00:00:0a", "BC:24:11:00:00:0A"));
-        assert!(!same_value("nameserver", None, "192.0.2.1 192.0.2.2", "192.0.2.2 192.0.2.1"));
-        assert!(!same_value("name", None, "01", "1"));
+        assert!(same_value(Vm, "tags", None, "b;a;B", "a;b"));
+        assert!(same_value(Vm, "description", None, "trailing  \n\n\n", "trailing"));
+        assert!(same_value(Vm, "hotplug", None, "1", "usb,network,disk"));
+        assert!(same_value(Vm, "agent", Some("enabled"), "true", "1"));
+        assert!(same_value(Vm, "net0", Some("macaddr"), "bc:24:11:00:00:0a", "BC:24:11:00:00:0A"));
+        assert!(!same_value(Vm, "nameserver", None, "192.0.2.1 192.0.2.2", "192.0.2.2 192.0.2.1"));
+        assert!(!same_value(Vm, "name", None, "01", "1"));
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::CLOUD_INIT;
 use crate::config::{is_cloud_init, parse, split_volume};
 use crate::options::{Shape, spec};
+use crate::{CLOUD_INIT, GuestKind, Origin, State};
 
 /// The front ends differ mostly in which of these an omitted option means.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,9 +23,10 @@ impl Want {
     }
 }
 
-/// By default, that everything stays as it is.
+/// By default, that everything about a VM stays as it is.
 #[derive(Clone, Default)]
 pub struct Wanted {
+    pub(crate) kind: GuestKind,
     pub(crate) options: BTreeMap<String, Setting>,
     /// Where the VM is migrated to, if it is elsewhere.
     pub node: Option<String>,
@@ -37,6 +38,8 @@ pub struct Wanted {
     pub may_restart: bool,
     /// The cloud-init password cannot be read back, so one that is there is otherwise kept.
     pub replace_password: bool,
+    /// For a new container that is no clone.
+    pub origin: Option<Origin>,
 }
 
 #[derive(Clone)]
@@ -55,6 +58,19 @@ pub(crate) struct Properties {
 }
 
 impl Wanted {
+    pub fn new(kind: GuestKind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+
+    /// `state`, with what a new container has from its origin.
+    pub fn starting_from(&self, state: &State) -> State {
+        let mut state = state.clone();
+        if self.origin.as_ref().is_some_and(|origin| origin.unprivileged != Some(false)) {
+            state.config.options.insert("unprivileged".into(), "1".into());
+        }
+        state
+    }
+
     /// A whole option, written as for `qm set`; SSH keys are plain text. Empty text unsets it.
     ///
     /// `local-lvm:8` for a slot that has a disk means that disk, on that storage and of that size.
@@ -65,7 +81,7 @@ impl Wanted {
             (_, Want::Set(text)) if text.trim().is_empty() => (option, Want::Unset),
             other => other,
         };
-        let format = spec(option).and_then(|spec| Some((spec.shape, spec.format()?)));
+        let format = spec(self.kind, option).and_then(|spec| Some((spec.shape, spec.format()?)));
         let setting = match (want, format) {
             (Want::Set(text), Some((shape, format))) => {
                 let mut properties = Properties {

@@ -60,7 +60,12 @@ fn names_are_not_taken_from_the_lagging_list() {
     cluster.destroy(&old, Destruction::default(), &job()).unwrap();
     assert_eq!(clone(&cluster, "pve2", "new").id, old.id);
     let nodes = |name| -> Vec<String> {
-        cluster.find_by_name(name).unwrap().into_iter().map(|guest| guest.node).collect()
+        cluster
+            .find_by_name(stead_pve::GuestKind::Vm, name)
+            .unwrap()
+            .into_iter()
+            .map(|guest| guest.node)
+            .collect()
     };
     assert_eq!((nodes("old"), nodes("new")), (vec![], vec!["pve2".to_owned()]));
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use stead_core::{Diagnostic, Diagnostics, Result, lock, parallel_map};
-use stead_pve::Config;
+use stead_pve::{Config, GuestKind};
 use stead_pve_api::{Client, Error, ErrorKind, Json, Loose, Path};
 use stead_template::{Dict, Value, dict};
 
@@ -85,7 +85,7 @@ impl<'a> Gatherer<'a> {
                 let answer = self.optional(get(&["interfaces"]));
                 ("lxc_interfaces", answer.items().iter().map(container_interface).collect())
             }
-            _ if Config::from_json(&config).has_agent() => {
+            _ if Config::from_json(GuestKind::Vm, &config).has_agent() => {
                 let answer = self.optional(get(&["agent", "network-get-interfaces"]));
                 ("agent_interfaces", answer["result"].items().iter().map(agent_interface).collect())
             }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::{Plan, Report};
-use stead_pve::{Cloning, Config, Job, NewId, State, Vm, Want, Watcher};
+use stead_pve::{Cloning, Config, GuestKind, Job, NewId, State, Vm, Want, Watcher};
 use stead_pve_api::{Json, Loose, Method, Params, VmId, path};
 use stead_template::Dict;
 
@@ -92,7 +92,8 @@ fn source(task: &Task<'_>) -> Result<Found> {
         Some(id) => (Some(id), "vmid"),
         None => (task.only(name, task.ids_named(name)?, "clone")?.or(name.parse().ok()), "clone"),
     };
-    let vm = id.map_or(Ok(None), |id| task.cluster.observe_settled(id, &task.job()))?;
+    let vm =
+        id.map_or(Ok(None), |id| task.cluster.observe_settled(GuestKind::Vm, id, &task.job()))?;
     task.or_foreseen(vm, &id.map_or_else(|| Subject::Name(name.to_owned()), Subject::Id), argument)
 }
 

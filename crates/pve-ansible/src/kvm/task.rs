@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use stead_core::{Change, Diagnostic, Result};
 use stead_module::{Args, Context, Plan, Report};
-use stead_pve::{Cluster, Job, Timeouts, Vm, Watcher};
+use stead_pve::{Cluster, GuestKind, Job, Timeouts, Vm, Watcher};
 use stead_pve_api::VmId;
 
 use super::session::{Session, Turn};
@@ -95,7 +95,7 @@ impl<'a> Task<'a> {
             Subject::Id(id) => Some(id),
             Subject::Name(name) => self.only(&name, self.namesakes(&name)?, "name")?,
         };
-        id.map_or(Ok(None), |id| self.cluster.observe_settled(id, &self.job()))
+        id.map_or(Ok(None), |id| self.cluster.observe_settled(GuestKind::Vm, id, &self.job()))
     }
 
     /// The VMs called `name`. A clone may have its source's name, and is not to be taken for it.
@@ -115,7 +115,12 @@ impl<'a> Task<'a> {
     }
 
     pub(super) fn ids_named(&self, name: &str) -> Result<Vec<VmId>> {
-        Ok(self.cluster.find_by_name(name)?.into_iter().map(|guest| guest.id).collect())
+        Ok(self
+            .cluster
+            .find_by_name(GuestKind::Vm, name)?
+            .into_iter()
+            .map(|guest| guest.id)
+            .collect())
     }
 
     pub(super) fn only(&self, name: &str, ids: Vec<VmId>, argument: &str) -> Result<Option<VmId>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use stead_hcl::{Path, Value};
 use stead_provider::schema::Field;
-use stead_pve::{Config, Want, same_value};
+use stead_pve::{Config, GuestKind, Want, same_value};
 
 use super::{At, Attr, Device, Kind, Role, Table};
 use crate::mapping::Link;
@@ -15,6 +15,7 @@ pub(super) type Key = (String, Option<&'static str>);
 
 #[derive(Default)]
 pub(super) struct Meaning {
+    kind: GuestKind,
     pub(super) wants: BTreeMap<Key, (Want, Path)>,
     pub(super) devices: Vec<(Device, Path)>,
     /// What PVE decides about each disk, by slot.
@@ -38,13 +39,13 @@ impl Meaning {
         !self.is_open
             && self.devices.len() == before.devices.len()
             && self.devices.iter().all(|(device, _)| before.has(device))
-            && keys.all(|key| agrees(key, before.want(key), self.want(key)))
+            && keys.all(|key| agrees(self.kind, key, before.want(key), self.want(key)))
     }
 }
 
 /// Whether `new` is met where `old` is.
-pub(super) fn agrees((option, property): &Key, old: &Want, new: &Want) -> bool {
-    let bare = Config::default();
+pub(super) fn agrees(kind: GuestKind, (option, property): &Key, old: &Want, new: &Want) -> bool {
+    let bare = Config::empty(kind);
     let effective = |want: &Want| match (want, property) {
         (Want::Set(text), _) => Some(text.clone()),
         (_, Some(property)) => bare.property(option, property),
@@ -55,7 +56,7 @@ pub(super) fn agrees((option, property): &Key, old: &Want, new: &Want) -> bool {
         (Want::Unknown | Want::Keep, _) | (_, Want::Unknown) => false,
         _ => effective(old)
             .zip(effective(new))
-            .is_some_and(|(a, b)| same_value(option, *property, &a, &b)),
+            .is_some_and(|(a, b)| same_value(kind, option, *property, &a, &b)),
     }
 }
 
@@ -77,7 +78,7 @@ pub(super) struct Flattener<'a> {
 
 impl Flattener<'_> {
     pub(super) fn flatten(&self, attrs: &[Attr], value: &Value) -> Meaning {
-        let mut meaning = Meaning::default();
+        let mut meaning = Meaning { kind: self.table.kind, ..Meaning::default() };
         self.object(
             attrs,
             value,

@@ -12,11 +12,12 @@ use std::sync::Arc;
 use stead_hcl::{Step, Value};
 use stead_provider::Schema;
 use stead_provider::schema::{Block, Field, Nesting, Syntax, nested};
-use stead_pve::{CLOUD_INIT, Config};
+use stead_pve::{CLOUD_INIT, Config, GuestKind};
 
 use crate::mapping::Link;
 
 pub(crate) struct Table {
+    kind: GuestKind,
     attrs: Vec<Attr>,
     pub(crate) schema: Arc<Schema>,
     /// A device that leaves the file stays on the VM.
@@ -27,11 +28,20 @@ impl Table {
     /// For a provider built on SDKv2, in which null stands for any zero value.
     pub(crate) fn legacy(attrs: Vec<Attr>) -> Self {
         let schema = Arc::new(Schema::new(fields(&attrs)).legacy_nulls());
-        Self { attrs, schema, keeps_devices: false }
+        Self { kind: GuestKind::Vm, attrs, schema, keeps_devices: false }
     }
 
     pub(crate) fn strict(attrs: Vec<Attr>) -> Self {
-        Self { schema: Arc::new(Schema::new(fields(&attrs))), attrs, keeps_devices: false }
+        Self {
+            kind: GuestKind::Vm,
+            schema: Arc::new(Schema::new(fields(&attrs))),
+            attrs,
+            keeps_devices: false,
+        }
+    }
+
+    pub(crate) fn of(self, kind: GuestKind) -> Self {
+        Self { kind, ..self }
     }
 
     pub(crate) fn keeping_devices(self) -> Self {
@@ -63,6 +73,10 @@ pub(crate) enum Place {
     Enclosing,
     /// Settings in this option, or blocks that each describe a device in this slot.
     Option(String),
+    /// Settings of a device that another block describes.
+    Named(fn(At<'_>) -> String),
+    /// The block is the device in this slot.
+    Slot(String),
     /// `None` while its slot is unknown.
     Device(fn(At<'_>) -> Option<Device>),
 }
@@ -215,6 +229,8 @@ impl Place {
         Some(match self {
             Self::Enclosing => (at.enclosing.to_owned(), None),
             Self::Option(option) => (option.clone(), None),
+            Self::Named(name) => (name(at), None),
+            Self::Slot(slot) => (slot.clone(), Some(Kind::Other.at(slot))),
             Self::Device(find) => {
                 find(at).map(|device| (device.option().to_owned(), Some(device)))?
             }

@@ -140,7 +140,9 @@ impl Reader<'_> {
             || key.0 == "machine"
                 && self.config.has_pinned_machine(old.as_str().unwrap_or_default());
         let live = live.filter(|text| !text.is_empty());
-        if is_unreadable || agrees(&key, &live.clone().map_or(Want::Unset, Want::Set), &asked) {
+        if is_unreadable
+            || agrees(self.table.kind, &key, &live.clone().map_or(Want::Unset, Want::Set), &asked)
+        {
             return old;
         }
         let zero = || match field.ty {

@@ -56,7 +56,7 @@ impl Table {
         let inherits = is_clone && before.is_none();
         let new = Flattener { table: self, file: Some(file), inherits }.flatten(&self.attrs, after);
         let old = before.map(|before| self.meaning(&self.attrs, before, None));
-        let mut written = Written::default();
+        let mut written = Written::new(self.kind);
         let mut fresh = BTreeSet::new();
         for (device, path) in new.devices.iter().filter(|(it, _)| it.kind != Kind::Ignored) {
             written.add_origin(device.option(), None, path.clone());
@@ -68,8 +68,9 @@ impl Table {
             }
         }
         for (key, (want, path)) in &new.wants {
-            let is_met =
-                |old: &Meaning| !fresh.contains(&*key.0) && agrees(key, old.want(key), want);
+            let is_met = |old: &Meaning| {
+                !fresh.contains(&*key.0) && agrees(self.kind, key, old.want(key), want)
+            };
             if *want != Want::Keep && !old.as_ref().is_some_and(is_met) {
                 ask(&mut written, key, want.clone());
                 written.add_origin(&key.0, key.1, path.clone());
@@ -114,7 +115,7 @@ impl Table {
             let keys =
                 ["storage", "format", "file"].map(|property| (slot.to_owned(), Some(property)));
             !old.has(&Kind::Disk.at(slot))
-                || keys.iter().any(|it| !agrees(it, old.want(it), new.want(it)))
+                || keys.iter().any(|it| !agrees(self.kind, it, old.want(it), new.want(it)))
         };
         let open = new.derived.iter().filter(|(slot, _)| is_another_volume(slot));
         open.fold(after.clone(), |after, (_, path)| {

@@ -1,6 +1,7 @@
 //! bpg/proxmox, from 0.66 on.
 
 mod connection;
+pub(crate) mod container;
 mod files;
 pub(crate) mod ssh;
 pub(crate) mod vm;
@@ -20,6 +21,7 @@ use crate::provider::Proxmox;
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     Catalog::new(connection::schema())
         .with(vm::register)
+        .with(container::register)
         .with(vm2::register)
         .with(files::register)
 });

@@ -132,9 +132,10 @@ impl Shell {
         Ok(Self { host, _key: key })
     }
 
-    pub(crate) fn check_qm(&self) -> Result<()> {
-        let script = Script::new(r#"[ "$(id -u)" = 0 ] || sudo -n -l qm >/dev/null"#);
-        self.outcome("run qm", self.host.run(&script))
+    pub(crate) fn check_program(&self, program: &str) -> Result<()> {
+        let script = Script::new(r#"[ "$(id -u)" = 0 ] || sudo -n -l "$program" >/dev/null"#)
+            .var("program", program);
+        self.outcome(&format!("run {program}"), self.host.run(&script))
     }
 
     pub(crate) fn run_as_root(&self, command: &[&str]) -> Result<()> {
@@ -168,7 +169,7 @@ impl Shell {
         }
         Err(Diagnostic::error(format!("cannot {action} on {}", self.host.name()))
             .detail(output.stderr_text().trim())
-            .hint("the SSH user must be root, or may run `qm` and `tee` through sudo with no password"))
+            .hint("the SSH user must be root, or may run `qm`, `tee` and for `idmap` `sed` through sudo with no password"))
     }
 }
 

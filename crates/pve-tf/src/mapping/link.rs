@@ -2,7 +2,7 @@
 
 use stead_hcl::{Kind, Number, Type, Value};
 use stead_provider::schema::Field;
-use stead_pve::{Config, Want, same_value};
+use stead_pve::{Config, GuestKind, Want, same_value};
 use stead_pve_api::{Size, parse_flag};
 
 use crate::values::{Attributes, is_alike, is_blank};
@@ -181,7 +181,7 @@ impl Link {
     fn same(&self, field: &Field, slot: &str, a: &Value, b: &Value) -> bool {
         match (self.encode(field, a), self.encode(field, b)) {
             (Want::Set(a), Want::Set(b)) => {
-                same_value(self.option.unwrap_or(slot), self.property, &a, &b)
+                same_value(GuestKind::Vm, self.option.unwrap_or(slot), self.property, &a, &b)
             }
             (Want::Unset, Want::Unset) | (Want::Keep, Want::Keep) => true,
             _ => false,

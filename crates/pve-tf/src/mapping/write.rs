@@ -3,7 +3,7 @@
 
 use stead_hcl::{Path, Value};
 use stead_provider::Problem;
-use stead_pve::{Config, Fault, Want, Wanted};
+use stead_pve::{Config, Fault, GuestKind, Want, Wanted};
 
 use super::link::Tracking;
 use super::{Device, Entry, Group, Link, Place, Role};
@@ -17,7 +17,6 @@ pub(crate) struct Writer<'a> {
     written: Written,
 }
 
-#[derive(Default)]
 pub(crate) struct Written {
     pub(crate) wanted: Wanted,
     /// The attribute or block behind each option and property.
@@ -25,6 +24,10 @@ pub(crate) struct Written {
 }
 
 impl Written {
+    pub(crate) fn new(kind: GuestKind) -> Self {
+        Self { wanted: Wanted::new(kind), origins: Vec::new() }
+    }
+
     /// Points at the attribute that asked for what is at fault, or failing that at its block.
     pub(crate) fn locate(&self, fault: Fault) -> Problem {
         let of_option = || self.origins.iter().filter(|(option, ..)| *option == fault.option);
@@ -40,7 +43,7 @@ impl Written {
 
 impl<'a> Writer<'a> {
     pub(crate) fn new(file: &'a Value, vm: &'a Config, is_clone: bool) -> Self {
-        Self { file, vm, is_clone, written: Written::default() }
+        Self { file, vm, is_clone, written: Written::new(vm.kind) }
     }
 
     /// With no `before`, all that `after` declares is asked for.

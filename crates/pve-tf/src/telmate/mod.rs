@@ -3,6 +3,7 @@
 mod connection;
 mod iso;
 mod iso9660;
+mod lxc;
 pub(crate) mod vm;
 
 use std::sync::OnceLock;
@@ -66,6 +67,7 @@ impl Release {
 fn catalog(release: Release) -> Catalog {
     Catalog::new(connection::schema(release))
         .with(|it| vm::register(it, release))
+        .with(|it| lxc::register(it, release))
         .with(|it| if release.is_two() { it } else { iso::register(it) })
 }
 

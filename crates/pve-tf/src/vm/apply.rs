@@ -2,7 +2,7 @@
 
 use stead_core::{Diagnostic, Result};
 use stead_provider::{ApplyRequest, Call, Object, Problems};
-use stead_pve::{Cloning, NewId, Operation, State, Vm, Want};
+use stead_pve::{Cloning, NewId, Operation, Vm, Want};
 
 use super::identity::Identity;
 use super::{Reporter, Transition, Vms, Work};
@@ -26,15 +26,14 @@ impl Vms<'_> {
             let cloning = Cloning { description: Some(reporter.marker.clone()), ..cloning };
             cluster.clone_vm(source, &id, &cloning, &job)?
         } else {
-            let nothing = State { node: cloning.node.clone(), ..State::default() };
-            let mut wanted = dialect.wanted(transition, &nothing).wanted;
+            let mut wanted = self.written(transition, &self.nothing(&cloning)).wanted;
             wanted.option("description", Want::Set(reporter.marker.clone()));
             cluster.create_vm(&cloning.node, &id, &wanted, &job)?
         };
 
         // The identity is on record now, so the marker gives way to the real description.
         let after = &dialect.with_id(planned, &vm.state.node, vm.id);
-        let mut wanted = dialect.wanted(Transition { after, ..transition }, &vm.state).wanted;
+        let mut wanted = self.written(Transition { after, ..transition }, &vm.state).wanted;
         if !wanted.mentions("description") {
             let inherited = source.and_then(|source| source.state.config.value("description"));
             wanted.option("description", inherited.map_or(Want::Unset, Want::Set));
@@ -53,8 +52,9 @@ impl Vms<'_> {
     ) -> Result<Object, Problems> {
         let (planned, cluster) = (&request.planned.value, &self.session.cluster);
         let reporter = self.reporter(call, planned);
-        let vm = self.find(prior, &reporter.job(Work::Create, None), |id| cluster.observe(id))?;
-        let vm = vm.ok_or_else(|| Diagnostic::error("its VM has gone since the plan was made"))?;
+        let vm = self.find(prior, &reporter.job(Work::Create, None), Self::observe)?;
+        let vm =
+            vm.ok_or_else(|| Diagnostic::error("its guest has gone since the plan was made"))?;
         let transition =
             Transition { file: request.config, before: Some(&prior.value), after: planned };
         let plan = self.operations(transition, &vm.state)?;
@@ -67,7 +67,7 @@ impl Vms<'_> {
     pub(super) fn destroy(self, prior: &Object, call: Call<'_>) -> Result<()> {
         let (reporter, cluster) = (self.reporter(call, &prior.value), &self.session.cluster);
         let job = reporter.job(Work::Destroy, None);
-        match self.find(prior, &job, |id| cluster.observe(id))? {
+        match self.find(prior, &job, Self::observe)? {
             Some(vm) => cluster.destroy(&vm, self.dialect.destruction(&prior.value), &job),
             None => Ok(()),
         }
@@ -84,7 +84,7 @@ impl Vms<'_> {
         let (before, after) = (request.prior.map(|it| &it.value), &request.planned.value);
         let transition = Transition { file: request.config, before, after };
         let found = self.dialect.finish(vm, transition, has_booted, reporter)?;
-        let private = Identity::of_vm(vm).record_in(&request.planned.private);
+        let private = self.identify(vm, &request.planned.private)?;
         Ok(Object { value: fill_unknowns(after, Some(&found)), private })
     }
 }

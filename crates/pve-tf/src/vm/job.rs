@@ -53,7 +53,7 @@ impl Reporter<'_> {
         awaited: Addresses,
         timeout: Duration,
     ) -> Option<Vec<Interface>> {
-        if !vm.state.running || !vm.state.config.has_agent() {
+        if !vm.state.running || !vm.state.config.reports_addresses() {
             return None;
         }
         let found = self.session.cluster.wait_for_addresses(vm, awaited, timeout, self);
@@ -63,11 +63,8 @@ impl Reporter<'_> {
         found.map_err(warn).ok()
     }
 
-    fn checkpoint(&self, node: &str, id: VmId, identity: &Identity) -> Result<()> {
-        self.call.checkpoint(&Object {
-            value: self.dialect.with_id(self.value, node, id),
-            private: identity.record_in(&[]),
-        })
+    fn checkpoint(&self, node: &str, id: VmId, private: Vec<u8>) -> Result<()> {
+        self.call.checkpoint(&Object { value: self.dialect.with_id(self.value, node, id), private })
     }
 }
 
@@ -82,7 +79,7 @@ impl Watcher for Reporter<'_> {
 
     fn intend(&self, node: &str, id: VmId) -> Result<()> {
         let intention = Identity::Intended { node: node.into(), marker: self.marker.clone() };
-        self.checkpoint(node, id, &intention)
+        self.checkpoint(node, id, intention.record_in(&[]))
     }
 
     fn withdraw(&self) -> Result<()> {
@@ -90,7 +87,11 @@ impl Watcher for Reporter<'_> {
     }
 
     fn created(&self, vm: &Vm) -> Result<()> {
-        self.checkpoint(&vm.state.node, vm.id, &Identity::of_vm(vm))
+        self.checkpoint(
+            &vm.state.node,
+            vm.id,
+            Vms { dialect: self.dialect, session: self.session }.identify(vm, &[])?,
+        )
     }
 
     fn run_on_node(&self, node: &str, command: &[&str]) -> Result<()> {

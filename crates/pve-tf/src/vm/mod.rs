@@ -1,4 +1,4 @@
-//! The life cycle of a VM, for every resource that stands for one. A [`Dialect`] gives the names,
+//! The life cycle of a VM or a container, for every resource that stands for one. A [`Dialect`] gives the names,
 //! the defaults and the meaning of what a file omits; identity, checks and notes are here, once.
 
 mod apply;
@@ -9,21 +9,25 @@ mod plan;
 use std::sync::Arc;
 
 pub(crate) use job::Reporter;
+pub(crate) use plan::notes_on;
 use stead_core::{Diagnostic, Result};
 use stead_hcl::{Path, Value};
 use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
 };
-use stead_pve::{Cloning, Destruction, Plan, State, Timeouts, Vm};
+use stead_pve::{Cloning, Config, Destruction, GuestKind, Plan, State, Timeouts, Vm, Wanted};
 use stead_pve_api::VmId;
 
-use self::identity::Identity;
 use crate::catalog::Resource;
 use crate::mapping::Written;
 use crate::session::Session;
 use crate::values::Attributes;
 
 pub(crate) trait Dialect: Send + Sync {
+    fn kind(&self) -> GuestKind {
+        GuestKind::Vm
+    }
+
     fn schema(&self) -> &Arc<Schema>;
 
     fn validate(&self, config: &Value, call: Call<'_>) -> Result<(), Problems>;
@@ -34,6 +38,10 @@ pub(crate) trait Dialect: Send + Sync {
 
     /// `None` until it is known.
     fn id(&self, value: &Value) -> Option<VmId>;
+
+    fn name<'v>(&self, value: &'v Value) -> Option<&'v str> {
+        value.text("name")
+    }
 
     fn with_id(&self, value: &Value, node: &str, id: VmId) -> Value;
 
@@ -50,6 +58,9 @@ pub(crate) trait Dialect: Send + Sync {
 
     /// `vm` is what is there, or what a create would give.
     fn wanted(&self, transition: Transition<'_>, vm: &State) -> Written;
+
+    /// Fits what is wanted to the cluster's version.
+    fn amend(&self, _on: &Session, _wanted: &mut Wanted) {}
 
     /// Refuses what the reconciler would take in its stride.
     fn check(
@@ -169,6 +180,28 @@ struct Vms<'a> {
     session: &'a Session,
 }
 
+impl Vms<'_> {
+    fn written(self, transition: Transition<'_>, vm: &State) -> Written {
+        let mut written = self.dialect.wanted(transition, vm);
+        self.dialect.amend(self.session, &mut written.wanted);
+        written
+    }
+
+    fn observe(self, id: VmId) -> Result<Option<Vm>> {
+        self.session.cluster.observe_as(self.dialect.kind(), id)
+    }
+
+    fn survey(self, id: VmId) -> Result<Option<Vm>> {
+        self.session.cluster.survey(self.dialect.kind(), id)
+    }
+
+    /// What there is of a guest before it is made.
+    fn nothing(self, cloning: &Cloning) -> State {
+        let config = Config::empty(self.dialect.kind());
+        State { node: cloning.node.clone(), pool: cloning.pool.clone(), config, running: false }
+    }
+}
+
 impl<D: Dialect> VmResource<D> {
     fn on<'a>(&'a self, session: &'a Session) -> Vms<'a> {
         Vms { dialect: &self.0, session }
@@ -196,11 +229,11 @@ impl<D: Dialect> Resource for VmResource<D> {
     ) -> Result<Option<Object>, Problems> {
         let reporter = self.on(on).reporter(call, &prior.value);
         let job = reporter.job(Work::Create, None);
-        let Some(vm) = self.on(on).find(prior, &job, |id| on.cluster.survey(id))? else {
+        let Some(vm) = self.on(on).find(prior, &job, Vms::survey)? else {
             return Ok(None);
         };
         let value = self.0.refresh(&vm, &prior.value, &reporter)?;
-        Ok(Some(Object { value, private: Identity::of_vm(&vm).record_in(&prior.private) }))
+        Ok(Some(Object { value, private: self.on(on).identify(&vm, &prior.private)? }))
     }
 
     fn plan(
@@ -241,7 +274,12 @@ impl<D: Dialect> Resource for VmResource<D> {
 
     fn prepare(&self, on: &Session, before: Option<&Value>, after: &Value) -> Result<()> {
         match self.0.shell_needed(before, after) {
-            Some(node) if on.client().identity() != "root@pam" => on.shell(node)?.check_qm(),
+            Some(node) if self.0.kind() == GuestKind::Container => {
+                on.shell(node)?.check_program("sed")
+            }
+            Some(node) if on.client().identity() != "root@pam" => {
+                on.shell(node)?.check_program("qm")
+            }
             _ => Ok(()),
         }
     }
@@ -265,11 +303,13 @@ impl<D: Dialect> Resource for VmResource<D> {
     /// `id` ends in the VMID. The VM is found on whichever node it is.
     fn import(&self, on: &Session, id: &str, call: Call<'_>) -> Result<Object, Problems> {
         let number = id.rsplit('/').next().unwrap_or_default().parse::<VmId>();
-        let id = number.map_err(|error| error.hint("name the VM as `NODE/VMID`"))?;
-        let missing =
-            || on.client().explain_missing(Diagnostic::error(format!("there is no VM {id}")));
-        let vm = on.cluster.observe(id)?.ok_or_else(missing)?;
+        let id = number.map_err(|error| error.hint("name the guest as `NODE/VMID`"))?;
+        let missing = || {
+            on.client()
+                .explain_missing(Diagnostic::error(format!("there is no {} {id}", self.0.kind())))
+        };
+        let vm = self.on(on).observe(id)?.ok_or_else(missing)?;
         let value = self.0.import(&vm, &self.on(on).reporter(call, &Value::NULL))?;
-        Ok(Object { value, private: Identity::of_vm(&vm).record_in(&[]) })
+        Ok(Object { value, private: self.on(on).identify(&vm, &[])? })
     }
 }

@@ -47,7 +47,7 @@ impl Vms<'_> {
             Source::Id(id) => session.is_unsettled(id),
             Source::Name(name) => session.cluster.is_expected(Expected::Guest, &name),
         };
-        if let Some(name) = after.text("name") {
+        if let Some(name) = dialect.name(after) {
             session.cluster.expect(Expected::Guest, name);
         }
         if node.is_empty() {
@@ -78,15 +78,15 @@ impl Vms<'_> {
                 needs.add_clone(source, &cloning);
                 cloning.predict(source)
             }
-            None => {
-                State { node: cloning.node.clone(), pool: cloning.pool.clone(), ..<_>::default() }
-            }
+            None => self.nothing(&cloning),
         };
-        let written = self.dialect.wanted(transition, &state);
+        let written = self.written(transition, &state);
         let plan = stead_pve::plan(&state, &written.wanted).map_err(|it| written.locate(it))?;
         // What a login may not use is hidden from it, so this comes before looking for anything.
         needs.add_plan(&plan);
+        cluster.add_origin_needs(&written.wanted, &mut needs);
         cluster.check_privileges(&needs)?;
+        cluster.check_origin(&state.node, &written.wanted).map_err(|it| written.locate(it))?;
         if let Some(Err(fault)) = source.as_ref().map(|it| cluster.check_clone(it, &cloning)) {
             let part = match fault.property {
                 Some("full") => Part::FullClone,
@@ -95,25 +95,28 @@ impl Vms<'_> {
             };
             return Err(self.at(part, after)(fault.diagnostic).into());
         }
-        self.operations(transition, &state)?;
+        self.operations(transition, &written.wanted.starting_from(&state))?;
         Ok((source, cloning))
     }
 
     fn source(self, after: &Value) -> Result<Option<Vm>, Diagnostic> {
-        let cluster = &self.session.cluster;
+        let (cluster, kind) = (&self.session.cluster, self.dialect.kind());
         let (id, called) = match self.dialect.source(after) {
             Source::Nothing | Source::Unknown => return Ok(None),
             Source::Id(id) => (Some(id), id.to_string()),
             Source::Name(name) => {
                 let node = self.dialect.cloning(self.session, after, None).node;
-                (cluster.find_source(&name, &node)?, format!("`{name}`"))
+                (cluster.find_source(kind, &name, &node)?, format!("`{name}`"))
             }
         };
         let missing = || {
-            let error = Diagnostic::error(format!("there is no template or VM {called} to clone"));
-            cluster.client().explain_missing(error.hint("`qm list` on a node shows its VMs"))
+            let error =
+                Diagnostic::error(format!("there is no template or {kind} {called} to clone"));
+            cluster.client().explain_missing(
+                error.hint(format!("`{} list` on a node shows its {kind}s", kind.tool())),
+            )
         };
-        let found = id.map_or(Ok(None), |id| cluster.observe_source(id))?;
+        let found = id.map_or(Ok(None), |id| cluster.observe_source(kind, id))?;
         found.ok_or_else(missing).map(Some)
     }
 
@@ -124,7 +127,7 @@ impl Vms<'_> {
         state: &State,
     ) -> Result<Plan, Problems> {
         let cluster = &self.session.cluster;
-        let written = self.dialect.wanted(transition, state);
+        let written = self.written(transition, state);
         let plan = stead_pve::plan(state, &written.wanted).map_err(|it| written.locate(it))?;
         self.dialect.check(self.session, transition, state, &plan)?;
         keep_boot_disk(&state.config, &plan)?;
@@ -155,10 +158,9 @@ impl Vms<'_> {
             return Ok(planned);
         }
         let job = Job { watcher: &(), timeouts: Timeouts::default() };
-        let vm =
-            self.find(prior, &job, |id| self.session.cluster.survey(id))?.ok_or_else(|| {
-                Diagnostic::error("its VM is gone").hint("plan again without `-refresh=false`")
-            })?;
+        let vm = self.find(prior, &job, Self::survey)?.ok_or_else(|| {
+            Diagnostic::error("its guest is gone").hint("plan again without `-refresh=false`")
+        })?;
         self.session.unsettle(vm.id);
         let transition = Transition { file: request.config, before: Some(before), after: &after };
         for (path, cause) in self.dialect.replacement(transition, &vm) {
@@ -180,7 +182,7 @@ impl Vms<'_> {
     ) -> Result<Vec<Note>, Diagnostic> {
         let (reporter, cluster) = (self.reporter(call, &prior.value), &self.session.cluster);
         let job = reporter.job(Work::Destroy, None);
-        let Some(vm) = self.find(prior, &job, |id| cluster.survey(id))? else {
+        let Some(vm) = self.find(prior, &job, Self::survey)? else {
             return Ok(Vec::new());
         };
         let mut needs = Needs::for_guest(Some(vm.id), None);
@@ -195,33 +197,9 @@ impl Vms<'_> {
     }
 
     fn consequences(self, transition: Transition<'_>, vm: &Vm, plan: &Plan) -> Vec<Note> {
-        let remark = |text: String| Note::new(Impact::Remark, text);
-        let disruption = |text: String| Note::new(Impact::Disruption, text);
-        let mut notes = Vec::new();
-        for operation in &plan.operations {
-            match operation {
-                Operation::Stop { .. } | Operation::Restart { .. } => {
-                    notes.push(disruption(operation.to_string()));
-                }
-                Operation::MoveDisk { .. }
-                | Operation::Migrate { .. }
-                | Operation::MakeTemplate => {
-                    notes.push(remark(operation.to_string()));
-                }
-                _ => {}
-            }
-        }
-        for disk in plan.edits().filter_map(Edit::detaches) {
-            notes.push(disruption(format!("detaches {disk}; its data is kept as an unused disk")));
-        }
-        if !plan.deferred.is_empty() {
-            notes.push(remark(format!(
-                "{} may wait for the next restart",
-                plan.deferred.join(", ")
-            )));
-        }
+        let mut notes = notes_on(vm, plan);
         if transition.adopts_clone(self.dialect) {
-            let text = "only records where the VM came from; what the file omits is left alone";
+            let text = "only records where the guest came from; what the file omits is left alone";
             notes.push(remark(text.into()));
         }
         let mut fields = self.dialect.schema().block.fields();
@@ -229,11 +207,45 @@ impl Vms<'_> {
             && fields
                 .any(|(name, it)| it.nested.is_some() && transition.file.attr(name).is_unknown())
         {
-            notes.push(disruption("may restart the VM: some blocks are not known yet".into()));
+            notes.push(disruption(format!(
+                "may restart the {}: some blocks are not known yet",
+                vm.kind()
+            )));
         }
         notes.extend(self.dialect.remarks(transition, vm).into_iter().map(remark));
         notes
     }
+}
+
+fn remark(text: String) -> Note {
+    Note::new(Impact::Remark, text)
+}
+
+fn disruption(text: String) -> Note {
+    Note::new(Impact::Disruption, text)
+}
+
+/// What the plan does to the guest that its attributes do not show.
+pub(crate) fn notes_on(vm: &Vm, plan: &Plan) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for operation in &plan.operations {
+        match operation {
+            Operation::Stop { .. } | Operation::Restart { .. } => {
+                notes.push(disruption(operation.phrase(vm.kind())));
+            }
+            Operation::MoveDisk { .. } | Operation::Migrate { .. } | Operation::MakeTemplate => {
+                notes.push(remark(operation.phrase(vm.kind())));
+            }
+            _ => {}
+        }
+    }
+    for disk in plan.edits().filter_map(Edit::detaches) {
+        notes.push(disruption(format!("detaches {disk}; its data is kept as an unused disk")));
+    }
+    if !plan.deferred.is_empty() {
+        notes.push(remark(format!("{} may wait for the next restart", plan.deferred.join(", "))));
+    }
+    notes
 }
 
 /// The reconciler would detach it, but the user cannot have meant that.

@@ -1,4 +1,4 @@
-//! Addresses, from the guest agent.
+//! Addresses, from a VM's guest agent or a container's node.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use stead_core::{Diagnostic, Result};
 use stead_pve_api::{ErrorKind, Json, Loose};
 
 use super::{Cluster, Vm, Watcher};
+use crate::GuestKind;
 
 /// One network interface, as the guest reports it. Loopback and container bridges are among them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +26,23 @@ pub struct Addresses {
 }
 
 impl Interface {
+    /// Before PVE 8.4 a container's has only `hwaddr`, `inet` and `inet6`.
+    fn from_json(entry: &Json) -> Self {
+        let mut texts: Vec<&Json> =
+            entry["ip-addresses"].items().iter().map(|it| &it["ip-address"]).collect();
+        if texts.is_empty() {
+            texts = vec![&entry["inet"], &entry["inet6"]];
+        }
+        // Windows adds a zone to link-local addresses.
+        let address = |text: &Json| text.as_str()?.split(['%', '/']).next()?.parse().ok();
+        let mac = entry["hardware-address"].text().or_else(|| entry["hwaddr"].text());
+        Self {
+            name: entry["name"].text().unwrap_or_default(),
+            mac: mac.unwrap_or_default().to_ascii_uppercase(),
+            addresses: texts.into_iter().filter_map(address).collect(),
+        }
+    }
+
     /// The addresses at which others can reach the VM whose NICs have `macs`, IPv4 first.
     pub fn routable(interfaces: &[Self], macs: &[String]) -> Vec<IpAddr> {
         let own = macs.iter().flat_map(|mac| {
@@ -49,19 +67,18 @@ impl Interface {
 impl Cluster {
     /// Asks once. `None` if the VM is off, or its agent is not enabled or does not answer.
     pub fn interfaces(&self, vm: &Vm) -> Result<Option<Vec<Interface>>> {
-        if !vm.state.running || !vm.state.config.has_agent() {
+        if !vm.state.running || !vm.state.config.reports_addresses() {
             return Ok(None);
         }
-        let interface = |entry: &Json| Interface {
-            name: entry["name"].text().unwrap_or_default(),
-            mac: entry["hardware-address"].text().unwrap_or_default().to_ascii_uppercase(),
-            addresses: (entry["ip-addresses"].items().iter())
-                // Windows adds a zone to link-local addresses.
-                .filter_map(|it| it["ip-address"].as_str()?.split('%').next()?.parse().ok())
-                .collect(),
+        let answer = match vm.kind() {
+            GuestKind::Vm => {
+                (self.client.get(&vm.path().join("agent").join("network-get-interfaces")))
+                    .map(|mut data| data["result"].take())
+            }
+            GuestKind::Container => self.client.get(&vm.path().join("interfaces")),
         };
-        match self.client.get(&vm.path().join("agent").join("network-get-interfaces")) {
-            Ok(data) => Ok(Some(data["result"].items().iter().map(interface).collect())),
+        match answer {
+            Ok(list) => Ok(Some(list.items().iter().map(Interface::from_json).collect())),
             // A guest that is still booting fails in many ways.
             Err(error) if matches!(error.kind(), ErrorKind::Other | ErrorKind::OutcomeUnknown) => {
                 Ok(None)
@@ -80,7 +97,9 @@ impl Cluster {
     ) -> Result<Vec<Interface>> {
         let macs = vm.state.config.mac_addresses();
         let mut has_answered = false;
-        watcher.progress(&format!("waiting for the guest agent of VM {}", vm.id));
+        if vm.kind() == GuestKind::Vm {
+            watcher.progress(&format!("waiting for the guest agent of VM {}", vm.id));
+        }
         let found = self.poll(timeout, || {
             let Some(interfaces) = self.interfaces(vm)? else { return Ok(None) };
             let found = Interface::routable(&interfaces, &macs);
@@ -88,13 +107,13 @@ impl Cluster {
                 && (!wanted.ipv4 || found.iter().any(IpAddr::is_ipv4))
                 && (!wanted.ipv6 || found.iter().any(IpAddr::is_ipv6));
             if !is_enough && !std::mem::replace(&mut has_answered, true) {
-                watcher.progress(&format!("waiting for VM {} to get an address", vm.id));
+                watcher.progress(&format!("waiting for {} {} to get an address", vm.kind(), vm.id));
             }
             Ok((is_enough || macs.is_empty()).then_some(interfaces))
         })?;
         let seconds = timeout.as_secs();
         found.ok_or_else(|| {
-            if has_answered {
+            if has_answered || vm.kind() == GuestKind::Container {
                 Diagnostic::error(format!("{vm} has no routable address after {seconds} s"))
                     .hint("check its bridge, its VLAN and the DHCP server")
             } else {

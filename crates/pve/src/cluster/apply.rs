@@ -3,9 +3,9 @@
 use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{Loose, Method, Params, VmId, path};
 
-use super::{Cluster, Job, Vm};
+use super::{Cluster, Job, Vm, container};
 use crate::options::{Shape, Timing, spec};
-use crate::{Edit, Operation, Plan, Want};
+use crate::{Edit, GuestKind, ID_MAP, Operation, Plan, Want};
 
 impl Cluster {
     /// `vm` is what the plan was made from. If its configuration has changed since, nothing is
@@ -48,7 +48,7 @@ impl Cluster {
                 _ => {}
             }
         }
-        vm.state.config = self.config(&vm.state.node, vm.id)?;
+        vm.state.config = self.config(vm.kind(), &vm.state.node, vm.id)?;
         Ok(vm)
     }
 
@@ -64,7 +64,10 @@ impl Cluster {
         };
         match operation {
             Operation::Configure(edits) => {
-                let rest = self.import_images(vm, edits, job)?;
+                let mut rest = self.import_images(vm, edits, job)?;
+                for id_map in rest.extract_if(.., |edit| edit.option == ID_MAP) {
+                    container::write_id_map(vm, &id_map.after, job)?;
+                }
                 let digest = match vm.state.config.raw("digest") {
                     Some(digest) if is_first && rest.len() == edits.len() => Some(digest.into()),
                     _ => self.digest(vm)?,
@@ -72,8 +75,11 @@ impl Cluster {
                 if !rest.is_empty() {
                     self.configure(vm, &rest, digest, job)?;
                 }
-                if edits.iter().any(|edit| edit.option == "smbios1") {
-                    vm.state.config = self.config(&vm.state.node, vm.id)?;
+                // These hold what the guest is known by.
+                if vm.kind() == GuestKind::Container
+                    || edits.iter().any(|edit| edit.option == "smbios1")
+                {
+                    vm.state.config = self.config(vm.kind(), &vm.state.node, vm.id)?;
                 }
             }
             Operation::GrowDisk { slot, size } => {
@@ -92,7 +98,12 @@ impl Cluster {
                 self.write((Method::Put, &path!["pools"], &params), job.timeouts.task, job)?;
                 self.forget(vm.id);
             }
-            Operation::MakeTemplate => task(Method::Post, "template", Params::new())?,
+            Operation::MakeTemplate => {
+                task(Method::Post, "template", Params::new())?;
+                if vm.kind() == GuestKind::Container {
+                    self.await_template(vm, job)?;
+                }
+            }
             Operation::Start => self.start(vm, job)?,
             Operation::Stop { .. } => {
                 self.shut_down(vm, job)?;
@@ -121,8 +132,13 @@ impl Cluster {
             .maybe("delete", (!removed.is_empty()).then(|| removed.join(",")))
             .maybe("digest", digest);
         // PUT answers at once, but must not outlast the proxy's 30 s; work on drives can.
-        let is_drive = |edit: &Edit| spec(&edit.option).is_some_and(|it| it.shape == Shape::Drive);
-        let method = if edits.iter().any(is_drive) { Method::Post } else { Method::Put };
+        let is_drive =
+            |edit: &Edit| spec(edit.kind, &edit.option).is_some_and(|it| it.shape == Shape::Drive);
+        let method = if vm.kind() == GuestKind::Vm && edits.iter().any(is_drive) {
+            Method::Post
+        } else {
+            Method::Put
+        };
         match self.write((method, &vm.path().join("config"), &params), job.timeouts.task, job) {
             // All of it has been saved; what the guest did not take is pending.
             Err(error) if error.says("hotplug problem") => Ok(()),
@@ -132,8 +148,11 @@ impl Cluster {
 
     /// The current digest, provided that the id still belongs to the same VM.
     pub(super) fn digest(&self, vm: &Vm) -> Result<Option<String>> {
-        let config = self.config(&vm.state.node, vm.id)?;
-        if config.uuid() != vm.state.config.uuid() {
+        let config = self.config(vm.kind(), &vm.state.node, vm.id)?;
+        let is_container = vm.kind() == GuestKind::Container;
+        if config.uuid() != vm.state.config.uuid()
+            || is_container && config.mac_addresses() != vm.state.config.mac_addresses()
+        {
             return Err(Diagnostic::error(format!("{vm} has been replaced by another guest")));
         }
         Ok(config.raw("digest").map(str::to_owned))
@@ -151,14 +170,19 @@ impl Cluster {
             return Err(Diagnostic::error(format!("{slot} of {vm} has a pending change"))
                 .hint("restart the VM before moving the disk"));
         }
+        let (action, subject) = if vm.kind() == GuestKind::Vm {
+            ("move_disk", "disk")
+        } else {
+            ("move_volume", "volume")
+        };
         let params = Params::new()
-            .with("disk", slot)
+            .with(subject, slot)
             .with("storage", storage)
             .with("delete", true)
             .maybe("format", format);
-        let request = (Method::Post, &vm.path().join("move_disk"), &params);
+        let request = (Method::Post, &vm.path().join(action), &params);
         Ok(self.shared.on_storage(&vm.state.node, storage, || {
-            job.watcher.progress(&format!("moving {slot} of VM {} to {storage}", vm.id));
+            job.watcher.progress(&format!("moving {slot} of {} {} to {storage}", vm.kind(), vm.id));
             self.write(request, job.timeouts.task, job)
         })?)
     }
@@ -170,18 +194,21 @@ impl Cluster {
         storage: Option<&str>,
         job: &Job<'_>,
     ) -> Result<()> {
-        job.watcher.progress(&format!("migrating VM {} to {node}", vm.id));
+        job.watcher.progress(&format!("migrating {} {} to {node}", vm.kind(), vm.id));
         let online = vm.state.running.then_some(true);
         let params = Params::new()
             .with("target", node)
-            .maybe("targetstorage", storage)
+            .maybe(
+                if vm.kind() == GuestKind::Vm { "targetstorage" } else { "target-storage" },
+                storage,
+            )
             .maybe("online", online)
             .maybe("with-local-disks", online);
         self.write((Method::Post, &vm.path().join("migrate"), &params), job.timeouts.migrate, job)?;
         // Under HA the task only hands the request over.
         let arrived = self.poll(job.timeouts.migrate, || {
             self.forget(vm.id);
-            let now = self.observe_settled(vm.id, job)?;
+            let now = self.observe_settled(vm.kind(), vm.id, job)?;
             Ok(now.filter(|now| now.state.node == node))
         })?;
         arrived.ok_or_else(|| Diagnostic::error(format!("{vm} has not arrived on {node}")))?;
@@ -202,7 +229,7 @@ impl Cluster {
         }
         let list = self.client.get(&vm.path().join("pending"))?;
         let waits = |option: &&String| {
-            spec(option).is_some_and(|spec| spec.timing == Timing::Boot)
+            spec(vm.kind(), option).is_some_and(|spec| spec.timing == Timing::Boot)
                 || list.items().iter().any(|it| it["key"] == option.as_str() && is_pending(it))
         };
         Ok(options.iter().filter(waits).cloned().collect())
@@ -228,7 +255,7 @@ fn refuse_foreign_moves(vm: &Vm, plan: &Plan) -> Result<()> {
         _ => None,
     });
     moved.find(|volume| !vm.owns(&volume.id)).map_or(Ok(()), |volume| {
-        Err(Diagnostic::error(format!("{volume} belongs to another VM, so {vm} cannot move it")))
+        Err(Diagnostic::error(format!("{volume} belongs to another guest, so {vm} cannot move it")))
     })
 }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, path};
 
-use super::{Cluster, FilePlace};
+use super::{Cluster, FilePlace, container};
 use crate::config::is_cloud_init;
 use crate::options::{Shape, family, spec};
-use crate::{CLOUD_INIT, Config, Edit, Fault, Operation, Plan, State, Want};
+use crate::{CLOUD_INIT, Config, Edit, Fault, GuestKind, Operation, Plan, State, Want};
 
 /// What another change of the same plan may be about to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,15 +85,19 @@ impl Cluster {
                     }
                 }
                 Operation::MoveDisk { slot, storage, format } => {
-                    let checked = self.check_storage(node, storage, format.as_deref());
+                    let checked =
+                        self.check_storage(state.config.kind, node, storage, format.as_deref());
                     faults.extend(checked.err().map(|error| Fault::of(slot, "storage", error)));
                 }
                 Operation::ChangePool { to: Some(pool), .. } => {
                     faults.extend(self.check_pool(pool).err().map(|it| Fault::new("pool", it)));
                 }
                 Operation::Configure(edits) => {
-                    faults
-                        .extend(edits.iter().filter_map(|edit| self.check_edit(node, edit).err()));
+                    faults.extend(
+                        edits
+                            .iter()
+                            .filter_map(|edit| self.check_edit(node, &state.config, edit).err()),
+                    );
                 }
                 _ => {}
             }
@@ -120,19 +124,26 @@ impl Cluster {
     ) -> Result<()> {
         self.check_node(node)?;
         match storage {
-            Some(storage) => self.check_storage(node, storage, None),
-            None => storages_of(config).try_for_each(|it| self.check_storage(node, &it, None)),
+            Some(storage) => self.check_storage(config.kind, node, storage, None),
+            None => storages_of(config)
+                .try_for_each(|it| self.check_storage(config.kind, node, &it, None)),
         }
     }
 
-    fn check_edit(&self, node: &str, edit: &Edit) -> Result<(), Fault> {
+    fn check_edit(&self, node: &str, config: &Config, edit: &Edit) -> Result<(), Fault> {
         let option = edit.option.as_str();
-        if self.client.identity() != "root@pam" && needs_root(edit) {
+        let needs_root = match edit.kind {
+            GuestKind::Vm => needs_root(edit),
+            GuestKind::Container => container::needs_root(edit, !config.is_on("unprivileged")),
+        };
+        if needs_root && self.client.identity() != "root@pam" {
             let error = Diagnostic::error(format!(
                 "only root@pam may change `{option}` in this way"
             ))
             .detail("Proxmox VE refuses it to every other user and to all tokens, root's too.")
-            .hint("log in as root@pam with its password; for a device, use a resource mapping");
+            .hint(
+                "log in as root@pam with its password; for a VM's device, use a resource mapping",
+            );
             return Err(Fault::new(option, error));
         }
         let Want::Set(text) = &edit.after else { return Ok(()) };
@@ -147,16 +158,18 @@ impl Cluster {
                 self.check_file(&place).map_err(|error| Fault::of(option, property, error))?;
             }
         }
-        match spec(option).map(|spec| spec.shape) {
+        match spec(edit.kind, option).map(|spec| spec.shape) {
             Some(Shape::Nic) => new("bridge").map_or(Ok(()), |bridge| {
                 self.check_bridge(node, &bridge).map_err(|error| Fault::of(option, "bridge", error))
             }),
             Some(Shape::Drive) if !text.contains("media=cdrom") => {
                 let Some(storage) = new("storage") else { return Ok(()) };
                 let is_generated = new("file").is_some_and(|file| is_cloud_init(&file));
-                self.check_storage(node, &storage, new("format").as_deref()).map_err(|error| {
-                    Fault::of(if is_generated { CLOUD_INIT } else { option }, "storage", error)
-                })
+                self.check_storage(edit.kind, node, &storage, new("format").as_deref()).map_err(
+                    |error| {
+                        Fault::of(if is_generated { CLOUD_INIT } else { option }, "storage", error)
+                    },
+                )
             }
             _ => Ok(()),
         }
@@ -202,16 +215,22 @@ impl Cluster {
         Err(self.client.explain_missing(missing))
     }
 
-    pub(super) fn check_storage(&self, node: &str, name: &str, format: Option<&str>) -> Result<()> {
+    pub(super) fn check_storage(
+        &self,
+        kind: GuestKind,
+        node: &str,
+        name: &str,
+        format: Option<&str>,
+    ) -> Result<()> {
         if self.is_expected(Expected::Storage, name) {
             return Ok(());
         }
-        let storage = self.find_storage(node, name, "images")?;
+        let storage = self.find_storage(node, name, kind.content())?;
         let is_raw_only = matches!(storage.kind.as_str(), "lvmthin" | "zfspool" | "zfs" | "rbd");
         match format {
-            _ if !storage.takes("images") => {
-                Err(Diagnostic::error(format!("the storage `{name}` does not take VM disks"))
-                    .hint(self.usable_storages(node, "images")?))
+            _ if !storage.takes(kind.content()) => {
+                Err(Diagnostic::error(format!("the storage `{name}` does not take {kind} disks"))
+                    .hint(self.usable_storages(node, kind.content())?))
             }
             Some(format) if is_raw_only && format != "raw" => Err(Diagnostic::error(format!(
                 "the storage `{name}` ({}) holds only raw disks, not {format}",

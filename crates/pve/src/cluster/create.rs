@@ -1,4 +1,4 @@
-//! Making VMs, from nothing or as clones.
+//! Making guests, from nothing or as clones.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -11,7 +11,7 @@ use super::check::storages_of;
 use super::{Cluster, Job, Vm};
 use crate::config::split_volume;
 use crate::options::family;
-use crate::{Fault, State, Want, Wanted, plan};
+use crate::{Config, Fault, GuestKind, ID_MAP, State, Want, Wanted, plan};
 
 /// Each lost race is another's win, so only a fault of some other kind can use these up.
 const RACES: usize = 200;
@@ -44,7 +44,7 @@ impl Cloning {
     /// What the clone will be like, to plan against before it exists.
     pub fn predict(&self, source: &Vm) -> State {
         let mut config = source.state.config.clone();
-        config.0.retain(|option, _| {
+        config.options.retain(|option, _| {
             !matches!(family(option), "template" | "unused" | "digest" | "parent" | "lock")
         });
         let slots = config.volumes().into_iter().map(|volume| volume.slot);
@@ -52,7 +52,7 @@ impl Cloning {
         for (storage, slot) in
             self.storage.iter().flat_map(|it| slots.iter().map(move |slot| (it, slot)))
         {
-            config.0.entry(slot.clone()).and_modify(|drive| {
+            config.options.entry(slot.clone()).and_modify(|drive| {
                 *drive = format!("{storage}:{}", split_volume(drive).1);
             });
         }
@@ -92,7 +92,9 @@ impl Cluster {
             }
         }
         match &cloning.storage {
-            Some(storage) => self.check_storage(node, storage, cloning.format.as_deref()),
+            Some(storage) => {
+                self.check_storage(source.kind(), node, storage, cloning.format.as_deref())
+            }
             None if *node != source.state.node => self.check_migration(config, node, None),
             None => Ok(()),
         }
@@ -119,10 +121,11 @@ impl Cluster {
     ) -> Result<Vm> {
         self.check_clone(source, cloning)?;
         let (home, is_direct) = (&source.state.node, self.clones_directly(source, cloning)?);
-        let storage = (cloning.storage.as_deref())
-            .filter(|storage| is_direct || self.check_storage(home, storage, None).is_ok());
+        let storage = (cloning.storage.as_deref()).filter(|storage| {
+            is_direct || self.check_storage(source.kind(), home, storage, None).is_ok()
+        });
         let params = Params::new()
-            .maybe("name", cloning.name.as_ref())
+            .maybe(source.kind().name_option(), cloning.name.as_ref())
             .maybe("description", cloning.description.as_ref())
             .maybe("pool", cloning.pool.as_ref())
             .maybe("full", cloning.full)
@@ -137,14 +140,18 @@ impl Cluster {
             job.watcher.progress(&format!("cloning {source}"));
             self.make(id, (&source.path().join("clone"), "newid", &params), job)
         })?;
-        let mut vm =
-            self.newborn(id, if is_direct { &cloning.node } else { home }, cloning.pool.clone())?;
+        let mut vm = self.newborn(
+            source.kind(),
+            id,
+            if is_direct { &cloning.node } else { home },
+            cloning.pool.clone(),
+        )?;
         job.watcher.created(&vm)?;
         if is_direct {
             return Ok(vm);
         }
         self.migrate(&mut vm, &cloning.node, cloning.storage.as_deref(), job)?;
-        vm = self.newborn(id, &cloning.node, cloning.pool.clone())?;
+        vm = self.newborn(source.kind(), id, &cloning.node, cloning.pool.clone())?;
         // A migration leaves the volumes on shared storage where they are.
         if let Some(storage) = &cloning.storage {
             for volume in vm.state.config.volumes() {
@@ -152,7 +159,7 @@ impl Cluster {
                     self.move_disk(&vm, &volume.slot, storage, cloning.format.as_deref(), job)?;
                 }
             }
-            vm = self.newborn(id, &cloning.node, cloning.pool.clone())?;
+            vm = self.newborn(source.kind(), id, &cloning.node, cloning.pool.clone())?;
         }
         Ok(vm)
     }
@@ -160,32 +167,36 @@ impl Cluster {
     /// Makes the VM with its options and disks. Plan `wanted` against the result to finish it: that
     /// grows imported disks, sets the password and starts it.
     pub fn create_vm(&self, node: &str, id: &NewId, wanted: &Wanted, job: &Job<'_>) -> Result<Vm> {
-        let plan = plan(&State { node: node.to_owned(), ..State::default() }, wanted)?;
+        let kind = wanted.kind;
+        let nothing =
+            State { node: node.to_owned(), config: Config::empty(kind), ..State::default() };
+        let plan = plan(&nothing, wanted)?;
         // A password that is given here would be stored in clear text; a later write hashes it.
         // The boot order may name a disk that can be imported only afterwards.
         let imports_later = plan.edits().any(|edit| edit.iso_image().is_some());
         let edits = plan.edits().filter(|edit| match edit.option.as_str() {
-            "cipassword" => false,
+            "cipassword" | ID_MAP => false,
             "boot" => !imports_later,
             _ => edit.iso_image().is_none(),
         });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
         let params = settings(edits)?.maybe("pool", pool.as_ref());
+        let params = wanted.origin.iter().fold(params, |params, origin| origin.add_to(params));
         let storage = plan.edits().find_map(|edit| match &edit.after {
             Want::Set(text) => storages_of(&edit.alone(text)).next(),
             _ => None,
         });
         let id = self.shared.on_storage(node, &storage.unwrap_or_default(), || {
-            job.watcher.progress("creating the VM");
-            self.make(id, (&path!["nodes", node, "qemu"], "vmid", &params), job)
+            job.watcher.progress(&format!("creating the {kind}"));
+            self.make(id, (&path!["nodes", node, kind.segment()], "vmid", &params), job)
         })?;
-        let vm = self.newborn(id, node, pool)?;
+        let vm = self.newborn(kind, id, node, pool)?;
         job.watcher.created(&vm)?;
         Ok(vm)
     }
 
-    fn newborn(&self, id: VmId, node: &str, pool: Option<String>) -> Result<Vm> {
-        let (node, config) = (node.to_owned(), self.config(node, id)?);
+    fn newborn(&self, kind: GuestKind, id: VmId, node: &str, pool: Option<String>) -> Result<Vm> {
+        let (node, config) = (node.to_owned(), self.config(kind, node, id)?);
         Ok(Vm { id, state: State { node, config, running: false, pool }, ha_managed: false })
     }
 

@@ -25,7 +25,11 @@ impl Destruction {
             return Err(refusal("HA manages it").hint("take it out of HA, or allow purging"));
         }
         if let Some(lock) = config.raw("lock") {
-            let hint = format!("wait for that task; if there is none, run `qm unlock {}`", vm.id);
+            let hint = format!(
+                "wait for that task; if there is none, run `{} unlock {}`",
+                vm.kind().tool(),
+                vm.id
+            );
             return Err(refusal(&format!("it is locked ({lock})")).hint(hint));
         }
         let volumes = config.volumes().into_iter().filter(|volume| vm.owns(&volume.id));
@@ -46,7 +50,7 @@ impl Cluster {
             // A shutdown can take minutes, which is time enough for the id to change hands.
             self.digest(vm)?;
         }
-        job.watcher.progress(&format!("deleting VM {}", vm.id));
+        job.watcher.progress(&format!("deleting {} {}", vm.kind(), vm.id));
         let params = Params::new()
             .maybe("purge", how.purge.then_some(true))
             .maybe("destroy-unreferenced-disks", how.unreferenced_disks.then_some(true));

@@ -9,7 +9,7 @@ use stead_core::{Diagnostic, Result, lock, parallel_map};
 use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, VmId, path};
 
 use super::{Cluster, Job, Vm};
-use crate::{Config, State};
+use crate::{Config, GuestKind, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Guest {
@@ -22,13 +22,7 @@ pub struct Guest {
     cached_name: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GuestKind {
-    Vm,
-    Container,
-}
-
-/// A VM as its node lists it, with no lag.
+/// A guest as its node lists it, with no lag.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ListedVm {
     pub name: Option<String>,
@@ -68,17 +62,17 @@ impl Cluster {
         Err(self.client.explain_missing(hidden))
     }
 
-    /// The VMs and templates of that name, by id: names are not unique.
-    pub fn find_by_name(&self, name: &str) -> Result<Vec<Guest>> {
+    /// The guests and templates of that name, by id: names are not unique.
+    pub fn find_by_name(&self, kind: GuestKind, name: &str) -> Result<Vec<Guest>> {
         self.guests.clear();
         let (guests, nodes) = (self.guests()?, self.nodes()?);
         let mut by_node: BTreeMap<&str, Vec<&Guest>> = BTreeMap::new();
-        for guest in guests.values().filter(|guest| guest.kind == GuestKind::Vm) {
+        for guest in guests.values().filter(|guest| guest.kind == kind) {
             by_node.entry(&guest.node).or_default().push(guest);
         }
         let search = |(node, mut guests): (&str, Vec<&Guest>)| -> Result<Vec<Guest>> {
             let is_online = nodes.get(node) != Some(&false);
-            match is_online.then(|| self.client.get(&path!["nodes", node, "qemu"])) {
+            match is_online.then(|| self.client.get(&path!["nodes", node, kind.segment()])) {
                 Some(Ok(live)) => {
                     let named =
                         live.items().iter().filter(|vm| vm["name"].text().as_deref() == Some(name));
@@ -101,19 +95,28 @@ impl Cluster {
 
     /// The VM as it is now, on whichever node. A container with that id is an error.
     pub fn observe(&self, id: VmId) -> Result<Option<Vm>> {
-        self.observe_with(id, |guest| self.is_running(&guest.node, id))
+        self.observe_as(GuestKind::Vm, id)
     }
 
-    /// Like [`Cluster::observe`] in one request, for reading many VMs while none is changed.
-    pub fn survey(&self, id: VmId) -> Result<Option<Vm>> {
-        self.observe_with(id, |Guest { node, .. }| {
-            let listed = self.vms_on(node)?.get(&id).map(|vm| vm.status == "running");
-            listed.map_or_else(|| self.is_running(node, id), Ok)
+    /// A guest of the other kind is an error.
+    pub fn observe_as(&self, kind: GuestKind, id: VmId) -> Result<Option<Vm>> {
+        self.observe_with(kind, id, |guest| self.is_running(kind, &guest.node, id))
+    }
+
+    /// Like [`Cluster::observe_as`] in one request, for reading many guests while none is changed.
+    pub fn survey(&self, kind: GuestKind, id: VmId) -> Result<Option<Vm>> {
+        self.observe_with(kind, id, |Guest { node, .. }| {
+            let listed = self.listed_on(kind, node)?.get(&id).map(|vm| vm.status == "running");
+            listed.map_or_else(|| self.is_running(kind, node, id), Ok)
         })
     }
 
     /// One request serves all that ask.
-    pub fn vms_on(&self, node: &str) -> stead_pve_api::Result<Arc<BTreeMap<VmId, ListedVm>>> {
+    pub fn listed_on(
+        &self,
+        kind: GuestKind,
+        node: &str,
+    ) -> stead_pve_api::Result<Arc<BTreeMap<VmId, ListedVm>>> {
         let entry = |vm: &Json| {
             let tags = vm["tags"].text().unwrap_or_default();
             let tags = tags.split([';', ' ']).filter(|tag| !tag.is_empty());
@@ -125,22 +128,22 @@ impl Cluster {
             };
             Some((id_of(vm)?, listed))
         };
-        self.listed.get(node.to_owned(), || {
-            let list = self.client.get(&path!["nodes", node, "qemu"])?;
+        self.listed.get((kind, node.to_owned()), || {
+            let list = self.client.get(&path!["nodes", node, kind.segment()])?;
             Ok(list.items().iter().filter_map(entry).collect())
         })
     }
 
-    /// The VM of that name to clone: a template before any other, and then one on `node`.
-    pub fn find_source(&self, name: &str, node: &str) -> Result<Option<VmId>> {
-        let key = (name.to_owned(), node.to_owned());
+    /// The guest of that name to clone: a template before any other, and then one on `node`.
+    pub fn find_source(&self, kind: GuestKind, name: &str, node: &str) -> Result<Option<VmId>> {
+        let key = (kind, name.to_owned(), node.to_owned());
         let mut known = lock(&self.named_sources);
         if let Some(id) = known.get(&key) {
             return Ok(Some(*id));
         }
         let mut found = Vec::new();
-        for guest in self.find_by_name(name)? {
-            let is_template = self.observe_source(guest.id).ok().flatten();
+        for guest in self.find_by_name(kind, name)? {
+            let is_template = self.observe_source(kind, guest.id).ok().flatten();
             let is_template = is_template.is_some_and(|vm| vm.state.config.is_template());
             found.push((!is_template, guest.node != node, guest.id));
         }
@@ -150,29 +153,31 @@ impl Cluster {
     }
 
     /// Like [`Cluster::observe`], but remembered: for the source of many clones.
-    pub fn observe_source(&self, id: VmId) -> Result<Option<Vm>> {
+    pub fn observe_source(&self, kind: GuestKind, id: VmId) -> Result<Option<Vm>> {
         let mut sources = lock(&self.sources);
-        if !sources.contains_key(&id) {
-            sources.extend(self.observe(id)?.map(|vm| (id, vm)));
+        if sources.get(&id).is_none_or(|known| known.kind() != kind) {
+            sources.extend(self.observe_as(kind, id)?.map(|vm| (id, vm)));
         }
         Ok(sources.get(&id).cloned())
     }
 
     /// Like [`Cluster::observe`], after waiting for a clone, create or migration of it to end.
-    pub fn observe_settled(&self, id: VmId, job: &Job<'_>) -> Result<Option<Vm>> {
+    pub fn observe_settled(&self, kind: GuestKind, id: VmId, job: &Job<'_>) -> Result<Option<Vm>> {
         let lock_of = |vm: &Vm| {
             let lock = vm.state.config.raw("lock");
             lock.filter(|lock| matches!(*lock, "clone" | "create" | "migrate")).map(str::to_owned)
         };
         let settled = self.poll(job.timeouts.task, || {
-            let vm = self.observe(id)?;
+            let vm = self.observe_as(kind, id)?;
             let Some(lock) = vm.as_ref().and_then(lock_of) else { return Ok(Some(vm)) };
-            job.watcher.progress(&format!("waiting for VM {id}, which is locked ({lock})"));
+            job.watcher.progress(&format!("waiting for {kind} {id}, which is locked ({lock})"));
             Ok(None)
         })?;
         settled.ok_or_else(|| {
-            Diagnostic::error(format!("VM {id} is still locked"))
-                .hint(format!("if no task is working on it, run `qm unlock {id}` on its node"))
+            Diagnostic::error(format!("{kind} {id} is still locked")).hint(format!(
+                "if no task is working on it, run `{} unlock {id}` on its node",
+                kind.tool()
+            ))
         })
     }
 
@@ -184,7 +189,9 @@ impl Cluster {
             let list = self.client.request(Method::Get, &path, &active)?;
             let user = self.client.identity().split('!').next().unwrap_or_default();
             let creates = |task: &&Json| {
-                (task["type"] == "qmclone" || task["type"] == "qmcreate")
+                ["qmclone", "qmcreate", "vzclone", "vzcreate", "vzrestore"]
+                    .iter()
+                    .any(|it| task["type"] == *it)
                     && task["user"].as_str().is_some_and(|theirs| theirs.starts_with(user))
             };
             Ok(list.items().iter().filter(creates).filter_map(|task| task["upid"].text()).collect())
@@ -195,7 +202,7 @@ impl Cluster {
             if suspects.is_empty() || !self.is_free(id)? {
                 return Ok(Some(()));
             }
-            job.watcher.progress(&format!("waiting for an earlier attempt to create VM {id}"));
+            job.watcher.progress(&format!("waiting for an earlier attempt to create guest {id}"));
             let active = creations()?;
             suspects.retain(|task| active.contains(task));
             Ok(None)
@@ -205,13 +212,17 @@ impl Cluster {
 
     fn observe_with(
         &self,
+        kind: GuestKind,
         id: VmId,
         is_running: impl Fn(&Guest) -> stead_pve_api::Result<bool>,
     ) -> Result<Option<Vm>> {
         let found = self.poll(Duration::from_secs(5), || {
             let Some(guest) = self.find_by_id(id)? else { return Ok(Some(None)) };
-            if guest.kind == GuestKind::Container {
-                return Err(Diagnostic::error(format!("guest {id} is a container, not a VM")));
+            if guest.kind != kind {
+                return Err(Diagnostic::error(format!(
+                    "guest {id} is a {}, not a {kind}",
+                    guest.kind
+                )));
             }
             match is_running(&guest).and_then(|running| self.read(guest, running)) {
                 Ok(vm) => Ok(Some(Some(vm))),
@@ -220,24 +231,42 @@ impl Cluster {
                     self.guests.clear();
                     Ok(None)
                 }
-                Err(error) => Err(Diagnostic::from(error).context(format!("cannot read VM {id}"))),
+                Err(error) => {
+                    Err(Diagnostic::from(error).context(format!("cannot read {kind} {id}")))
+                }
             }
         })?;
-        found.ok_or_else(|| Diagnostic::error(format!("VM {id} is not on the node that lists it")))
+        found.ok_or_else(|| {
+            Diagnostic::error(format!("{kind} {id} is not on the node that lists it"))
+        })
     }
 
     fn read(&self, guest: Guest, running: bool) -> stead_pve_api::Result<Vm> {
-        let Guest { id, node, pool, ha_managed, .. } = guest;
-        let config = self.config(&node, id)?;
+        let Guest { id, kind, node, pool, ha_managed, .. } = guest;
+        let config = self.config(kind, &node, id)?;
         Ok(Vm { id, state: State { node, config, running, pool }, ha_managed })
     }
 
-    pub(super) fn config(&self, node: &str, id: VmId) -> stead_pve_api::Result<Config> {
-        Ok(Config::from_json(&self.client.get(&path!["nodes", node, "qemu", id, "config"])?))
+    pub(super) fn config(
+        &self,
+        kind: GuestKind,
+        node: &str,
+        id: VmId,
+    ) -> stead_pve_api::Result<Config> {
+        Ok(Config::from_json(
+            kind,
+            &self.client.get(&path!["nodes", node, kind.segment(), id, "config"])?,
+        ))
     }
 
-    pub(super) fn is_running(&self, node: &str, id: VmId) -> stead_pve_api::Result<bool> {
-        let status = self.client.get(&path!["nodes", node, "qemu", id, "status", "current"])?;
+    pub(super) fn is_running(
+        &self,
+        kind: GuestKind,
+        node: &str,
+        id: VmId,
+    ) -> stead_pve_api::Result<bool> {
+        let status =
+            self.client.get(&path!["nodes", node, kind.segment(), id, "status", "current"])?;
         Ok(status["status"] == "running")
     }
 

@@ -3,6 +3,7 @@
 mod agent;
 mod apply;
 mod check;
+mod container;
 mod create;
 mod destroy;
 mod files;
@@ -20,19 +21,20 @@ use std::time::{Duration, Instant};
 
 pub use agent::{Addresses, Interface};
 pub use check::Expected;
+pub use container::Origin;
 pub use create::{Cloning, NewId};
 pub use destroy::Destruction;
 pub use files::{Download, FilePlace, StoredFile};
-pub use find::{Guest, GuestKind, ListedVm};
+pub use find::{Guest, ListedVm};
 pub use ha::HaEntry;
 pub use privileges::Needs;
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{Client, ErrorKind, Json, Method, Params, Path, VmId, path};
 
 use self::check::Storage;
 use self::shared::{Cache, Shared};
-use crate::State;
 use crate::config::split_volume;
+use crate::{GuestKind, State};
 
 /// How long a lock that somebody else holds is waited for. PVE itself gives up after 10 s.
 const LOCK_PATIENCE: Duration = Duration::from_mins(5);
@@ -45,24 +47,25 @@ pub struct Cluster {
     guests: Cache<(), BTreeMap<VmId, Guest>>,
     /// Whether each is online.
     nodes: Cache<(), BTreeMap<String, bool>>,
-    /// By node.
-    listed: Cache<String, BTreeMap<VmId, ListedVm>>,
+    /// By kind and node.
+    listed: Cache<(GuestKind, String), BTreeMap<VmId, ListedVm>>,
     /// Guests that have changed since `guests` was fetched.
     stale: Mutex<BTreeSet<VmId>>,
     storages: Cache<String, BTreeMap<String, Storage>>,
     bridges: Cache<String, Vec<String>>,
     sources: Mutex<BTreeMap<VmId, Vm>>,
-    /// By name, and by the node that the clone is for.
-    named_sources: Mutex<BTreeMap<(String, String), VmId>>,
+    /// By kind and name, and by the node that the clone is for.
+    named_sources: Mutex<BTreeMap<(GuestKind, String, String), VmId>>,
     /// By node, storage and type of content.
     files: Cache<(String, String, Option<String>), BTreeMap<String, StoredFile>>,
     /// By path; `None` for all paths that have rules.
     permissions: Cache<Option<String>, Json>,
     ha: Cache<(), Json>,
+    version: Cache<(), Json>,
     expected: Mutex<BTreeSet<(Expected, String)>>,
 }
 
-/// A VM as it was seen at one moment.
+/// A VM or a container, as it was seen at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Vm {
     pub id: VmId,
@@ -125,8 +128,12 @@ impl Default for Timeouts {
 }
 
 impl Vm {
+    pub fn kind(&self) -> GuestKind {
+        self.state.config.kind
+    }
+
     pub fn name(&self) -> Option<&str> {
-        self.state.config.raw("name")
+        self.state.config.raw(self.kind().name_option())
     }
 
     /// A volume belongs to the VM whose id it carries, whichever VMs it is attached to.
@@ -134,13 +141,15 @@ impl Vm {
         let (id, path) = (self.id, split_volume(volume).1);
         match path.rsplit('/').collect::<Vec<_>>().as_slice() {
             [_, folder, ..] if folder.parse::<VmId>().is_ok() => *folder == id.to_string(),
-            [name, ..] => ["vm", "base"].iter().any(|it| name.starts_with(&format!("{it}-{id}-"))),
+            [name, ..] => ["vm", "base", "subvol", "basevol"]
+                .iter()
+                .any(|it| name.starts_with(&format!("{it}-{id}-"))),
             [] => false,
         }
     }
 
     fn path(&self) -> Path {
-        path!["nodes", self.state.node, "qemu", self.id]
+        path!["nodes", self.state.node, self.kind().segment(), self.id]
     }
 }
 
@@ -148,8 +157,8 @@ impl Vm {
 impl fmt::Display for Vm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.name() {
-            Some(name) => write!(f, "VM {} ({name}) on {}", self.id, self.state.node),
-            None => write!(f, "VM {} on {}", self.id, self.state.node),
+            Some(name) => write!(f, "{} {} ({name}) on {}", self.kind(), self.id, self.state.node),
+            None => write!(f, "{} {} on {}", self.kind(), self.id, self.state.node),
         }
     }
 }
@@ -166,6 +175,7 @@ impl Cluster {
             files: Cache::default(),
             permissions: Cache::default(),
             ha: Cache::default(),
+            version: Cache::default(),
             expected: Mutex::default(),
             storages: Cache::default(),
             bridges: Cache::default(),
@@ -176,6 +186,13 @@ impl Cluster {
 
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// For work on one guest by several resources, each of which would fail on the others' changes.
+    pub fn alone_with<T>(&self, id: VmId, work: impl FnOnce() -> T) -> T {
+        let turn = Arc::clone(lock(&self.shared.turns).entry(id).or_default());
+        let _turn = lock(&turn);
+        work()
     }
 
     /// Sends a write and awaits its task, again and again while a lock is in its way.

@@ -11,7 +11,7 @@ use super::{Cluster, Job, Vm};
 impl Cluster {
     /// A VM that already runs is left as it is.
     pub fn start(&self, vm: &Vm, job: &Job<'_>) -> Result<()> {
-        job.watcher.progress(&format!("starting VM {}", vm.id));
+        job.watcher.progress(&format!("starting {} {}", vm.kind(), vm.id));
         let path = vm.path().join("status").join("start");
         match self.write((Method::Post, &path, &Params::new()), job.timeouts.start, job) {
             Err(error) if !error.says("already running") => return Err(error.into()),
@@ -27,7 +27,11 @@ impl Cluster {
     pub fn shut_down(&self, vm: &Vm, job: &Job<'_>) -> Result<()> {
         let grace = job.timeouts.shutdown;
         let seconds = grace.as_secs().max(1);
-        job.watcher.progress(&format!("shutting VM {} down, by force after {seconds} s", vm.id));
+        job.watcher.progress(&format!(
+            "shutting {} {} down, by force after {seconds} s",
+            vm.kind(),
+            vm.id
+        ));
         let path = vm.path().join("status").join("shutdown");
         let params = Params::new().with("timeout", seconds).with("forceStop", true);
         let patience = grace + job.timeouts.stop;
@@ -42,7 +46,7 @@ impl Cluster {
 
     /// Cuts the power.
     pub fn stop(&self, vm: &Vm, job: &Job<'_>) -> Result<()> {
-        job.watcher.progress(&format!("stopping VM {}", vm.id));
+        job.watcher.progress(&format!("stopping {} {}", vm.kind(), vm.id));
         let (path, timeout) = (vm.path().join("status").join("stop"), job.timeouts.stop);
         match self.client.finish(Method::Post, &path, &Params::new(), timeout) {
             // A shutdown holds the lock. PVE before 8.2 does not know the way past it.
@@ -66,7 +70,8 @@ impl Cluster {
 
     /// The HA manager may also move the VM, so it is looked for anew each time.
     fn reaches(&self, vm: &Vm, running: bool, timeout: Duration) -> Result<bool> {
-        let is_there = || Ok(self.observe(vm.id)?.filter(|now| now.state.running == running));
+        let is_there =
+            || Ok(self.observe_as(vm.kind(), vm.id)?.filter(|now| now.state.running == running));
         Ok(self.poll(timeout, is_there)?.is_some())
     }
 }

@@ -6,9 +6,9 @@ use stead_core::{Diagnostic, Result};
 use stead_pve_api::{Json, Loose, Method, Params, VmId, path};
 
 use super::check::storages_of;
-use super::{Cloning, Cluster, Vm};
+use super::{Cloning, Cluster, Vm, container};
 use crate::options::{Shape, Timing, family, spec};
-use crate::{Config, Edit, Operation, Plan, Want};
+use crate::{Config, Edit, GuestKind, Operation, Plan, Want};
 
 /// A list of needs, each met by any of its privileges on any of its paths.
 #[derive(Default)]
@@ -87,10 +87,14 @@ impl Needs {
 
     fn add_edit(&mut self, edit: &Edit) {
         let (option, after) = (edit.option.as_str(), edit.after.text());
-        let Some(spec) = spec(option) else { return };
+        let Some(spec) = spec(edit.kind, option) else { return };
         let new = edit.alone(after.unwrap_or_default());
         let is_cd = after.or(edit.before.as_deref()).is_some_and(|it| it.contains("media=cdrom"));
         let privileges = match family(option) {
+            _ if edit.kind == GuestKind::Container => match container::privilege(option) {
+                Some(privilege) => privilege,
+                None => return,
+            },
             _ if spec.shape == Shape::Drive && (is_cd || new.cloud_init_slot().is_some()) => {
                 "VM.Config.CDROM|VM.Config.Disk"
             }

@@ -41,6 +41,7 @@ impl<K: Ord, V> Cache<K, V> {
 pub(super) struct Shared {
     /// VMIDs that this process is about to use.
     pub(super) claimed: Mutex<BTreeSet<VmId>>,
+    pub(super) turns: Mutex<BTreeMap<VmId, Arc<Mutex<()>>>>,
     copies: Mutex<BTreeMap<String, usize>>,
     copy_ended: Condvar,
 }

@@ -33,7 +33,7 @@ pub(super) fn reconcile(
         return Ok(config.clone());
     }
     let fault = |property, summary| Fault::of(CLOUD_INIT, property, Diagnostic::error(summary));
-    if spec(slot).is_none() || !matches!(family(slot), "ide" | "sata" | "scsi") {
+    if spec(config.kind, slot).is_none() || !matches!(family(slot), "ide" | "sata" | "scsi") {
         return Err(fault("slot", format!("`{slot}` is not an ide, sata or scsi slot")));
     }
     if let Some(disk) = config.volume(slot) {
@@ -57,8 +57,13 @@ pub(super) fn reconcile(
 fn remove(config: &Config, draft: &mut Draft) -> Config {
     let mut rest = config.clone();
     if let Some(slot) = config.cloud_init_slot() {
-        let before = rest.0.remove(slot);
-        draft.preliminary.push(Edit { option: slot.to_owned(), before, after: Want::Unset });
+        let before = rest.options.remove(slot);
+        draft.preliminary.push(Edit {
+            kind: config.kind,
+            option: slot.to_owned(),
+            before,
+            after: Want::Unset,
+        });
         draft.offline.push(slot.to_owned());
     }
     rest

@@ -9,7 +9,7 @@ use stead_pve_api::PropertyString;
 use super::{Draft, Fault};
 use crate::options::{Format, family};
 use crate::wanted::Properties;
-use crate::{Config, Want};
+use crate::{Config, GuestKind, Want};
 
 pub(super) fn reconcile(
     config: &Config,
@@ -27,7 +27,7 @@ pub(super) fn reconcile(
     let encoded = is_plain.then(|| super::smbios::encode(current.as_ref(), wanted));
     let wanted = encoded.as_ref().unwrap_or(wanted);
     // Without these PVE would make up new ones.
-    let identity = ["macaddr", "uuid"];
+    let identity = [config.kind.mac_property(), "uuid"];
     let mut merged = merge(option, format, current.as_ref(), wanted, &identity, &[])?;
     if option == "boot" && wanted.get("order").is_some() {
         merged.remove("legacy");
@@ -35,11 +35,15 @@ pub(super) fn reconcile(
     if merged.is_empty() {
         draft.edit(config, option, Want::Unset);
     } else if !current.is_some_and(|current| format.same_properties(&current, &merged)) {
-        check(option, &merged)?;
+        check(config.kind, option, &merged)?;
         let says_it_all =
             |text: &String| format.same_properties(&PropertyString::parse(text, format.0), &merged);
         let spelling = wanted.spelling.clone().filter(says_it_all);
-        draft.edit(config, option, Want::Set(spelling.unwrap_or_else(|| render(option, merged))));
+        draft.edit(
+            config,
+            option,
+            Want::Set(spelling.unwrap_or_else(|| render(config.kind, option, merged))),
+        );
     }
     Ok(())
 }
@@ -63,6 +67,10 @@ pub(super) fn merge(
         }
     }
     for (name, want) in wanted.wants.iter().filter(|(name, _)| !foreign.contains(&name.as_str())) {
+        if let Some((list, word)) = name.split_once(':') {
+            set_member(&mut merged, list, word, want).map_err(fault)?;
+            continue;
+        }
         let is_default = |value: &str| {
             name != format.0
                 && format.default_of(name).is_some_and(|it| format.same(name, it, value))
@@ -76,12 +84,27 @@ pub(super) fn merge(
     Ok(merged)
 }
 
+fn set_member(
+    properties: &mut PropertyString,
+    list: &str,
+    word: &str,
+    want: &Want,
+) -> Result<(), Diagnostic> {
+    if matches!(want, Want::Keep | Want::Unknown) {
+        return Ok(());
+    }
+    let old = properties.remove(list).unwrap_or_default();
+    let mut words: Vec<&str> = old.split(';').filter(|it| !it.is_empty() && *it != word).collect();
+    words.extend(want.text().filter(|flag| *flag == "1").map(|_| word));
+    if words.is_empty() { Ok(()) } else { properties.set(list, &words.join(";")) }
+}
+
 /// In the spelling that other tools read most reliably.
-fn render(option: &str, mut properties: PropertyString) -> String {
+fn render(kind: GuestKind, option: &str, mut properties: PropertyString) -> String {
     let mut parts = Vec::new();
     match family(option) {
         "memory" => return properties.to_string(),
-        "net" => {
+        "net" if kind == GuestKind::Vm => {
             let head = [properties.remove("model"), properties.remove("macaddr")];
             parts.push(head.into_iter().flatten().collect::<Vec<_>>().join("="));
         }
@@ -91,20 +114,22 @@ fn render(option: &str, mut properties: PropertyString) -> String {
     parts.join(",")
 }
 
-fn check(option: &str, properties: &PropertyString) -> Result<(), Fault> {
-    match family(option) {
-        "net" if properties.get("model").is_none() => {
-            let error = Diagnostic::error(format!("`{option}` needs a model, such as `virtio`"));
-            Err(Fault::of(option, "model", error))
+fn check(kind: GuestKind, option: &str, properties: &PropertyString) -> Result<(), Fault> {
+    if family(option) == "net" {
+        let (needed, example) =
+            if kind == GuestKind::Vm { ("model", "virtio") } else { ("name", "eth0") };
+        if properties.get(needed).is_none() {
+            let error =
+                Diagnostic::error(format!("`{option}` needs a {needed}, such as `{example}`"));
+            return Err(Fault::of(option, needed, error));
         }
-        "net" => match properties.get("macaddr").filter(|mac| !is_unicast_mac(mac)) {
-            Some(mac) => {
-                let error = Diagnostic::error(format!("`{mac}` is not a unicast MAC address"));
-                Err(Fault::of(option, "macaddr", error))
-            }
-            None => Ok(()),
-        },
-        "ipconfig" => check_addresses(option, properties),
+        if let Some(mac) = properties.get(kind.mac_property()).filter(|mac| !is_unicast_mac(mac)) {
+            let error = Diagnostic::error(format!("`{mac}` is not a unicast MAC address"));
+            return Err(Fault::of(option, kind.mac_property(), error));
+        }
+    }
+    match family(option) {
+        "net" | "ipconfig" => check_addresses(option, properties),
         _ => Ok(()),
     }
 }

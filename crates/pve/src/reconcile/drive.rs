@@ -27,7 +27,7 @@ pub(super) fn reconcile(
     draft: &mut Draft,
 ) -> Result<(), Fault> {
     let is_taken = draft.cloud_init_slot.as_deref() == Some(name);
-    let (wanted, format) = match (setting, spec(name).and_then(Spec::format)) {
+    let (wanted, format) = match (setting, spec(config.kind, name).and_then(Spec::format)) {
         (Setting::Properties(wanted), Some(format)) => (wanted, format),
         // The cloud-init drive has taken the slot from whatever was there.
         (Setting::Whole(Want::Unset), _) if is_taken => return Ok(()),

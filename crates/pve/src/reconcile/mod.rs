@@ -2,6 +2,7 @@
 //! [`Draft`]; `sequence` then puts the work in an order that PVE accepts.
 
 mod cloud_init;
+mod container;
 mod device;
 mod drive;
 mod scalar;
@@ -15,9 +16,10 @@ use std::collections::BTreeMap;
 use stead_core::Diagnostic;
 use stead_pve_api::Size;
 
+pub(crate) use self::scalar::check_keys;
 use crate::options::{Shape, spec};
 use crate::wanted::Setting;
-use crate::{CLOUD_INIT, Config, Edit, Plan, State, Want, Wanted};
+use crate::{CLOUD_INIT, Config, Edit, GuestKind, Plan, State, Want, Wanted};
 
 /// Why a plan cannot be carried out, with the option at fault so that a front end can point at it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,7 +67,10 @@ impl Draft {
     fn edit(&mut self, config: &Config, option: &str, after: Want) {
         let before = config.raw(option).map(str::to_owned);
         if before.is_some() || after != Want::Unset {
-            self.edits.insert(option.to_owned(), Edit { option: option.to_owned(), before, after });
+            self.edits.insert(
+                option.to_owned(),
+                Edit { kind: config.kind, option: option.to_owned(), before, after },
+            );
         }
     }
 }
@@ -79,8 +84,11 @@ pub fn plan(state: &State, wanted: &Wanted) -> Result<Plan, Fault> {
         None => state.config.clone(),
     };
     for (option, setting) in wanted.options.iter().filter(|(option, _)| *option != CLOUD_INIT) {
-        let spec = spec(option).ok_or_else(|| {
-            Fault::new(option, Diagnostic::error(format!("a VM has no option or slot `{option}`")))
+        let spec = spec(config.kind, option).ok_or_else(|| {
+            Fault::new(
+                option,
+                Diagnostic::error(format!("a {} has no option or slot `{option}`", config.kind)),
+            )
         })?;
         match (setting, spec.format()) {
             (Setting::Whole(Want::Keep), _) => {}
@@ -100,6 +108,9 @@ pub fn plan(state: &State, wanted: &Wanted) -> Result<Plan, Fault> {
                 return Err(Fault::new(option, Diagnostic::error(summary)));
             }
         }
+    }
+    if config.kind == GuestKind::Container {
+        container::complete(state, wanted, &mut draft)?;
     }
     sequence::order(state, wanted, draft)
 }

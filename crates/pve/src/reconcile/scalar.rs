@@ -52,25 +52,30 @@ fn check(option: &str, text: &str) -> Result<(), Diagnostic> {
         !tag.starts_with(['-', '+', '.'])
             && tag.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c))
     };
-    // Every key's data starts with the length of its type's name, which makes `AAAA`.
-    let is_key = |line: &str| line.starts_with('#') || line.contains(" AAAA");
+
     match option {
-        "name" if !text.split('.').all(is_label) => {
-            Err(Diagnostic::error(format!("`{text}` is not a valid name for a VM"))
+        "name" | "hostname" if !text.split('.').all(is_label) => {
+            Err(Diagnostic::error(format!("`{text}` is not a valid name for a guest"))
                 .hint("use a DNS name: letters, digits, `-` and `.`, but no `_`"))
         }
         "tags" => text.split(';').find(|tag| !is_tag(tag)).map_or(Ok(()), |tag| {
             Err(Diagnostic::error(format!("`{tag}` is not a valid tag"))
                 .hint("use letters, digits and `_`, and after the first character also `-+.`"))
         }),
-        "sshkeys" if !text.lines().all(is_key) => {
-            Err(Diagnostic::error("one of the SSH keys is not a public key")
-                .without_quote()
-                .hint("give the content of the `.pub` file, such as `ssh-ed25519 AAAA… comment`"))
-        }
+        "sshkeys" => check_keys(text),
         "description" if text.chars().count() > 8192 => {
             Err(Diagnostic::error("the description is longer than 8192 characters"))
         }
         _ => Ok(()),
     }
+}
+
+pub(crate) fn check_keys(keys: &str) -> Result<(), Diagnostic> {
+    // Every key's data starts with the length of its type's name, which makes `AAAA`.
+    if keys.lines().all(|line| line.starts_with('#') || line.contains(" AAAA")) {
+        return Ok(());
+    }
+    Err(Diagnostic::error("one of the SSH keys is not a public key")
+        .without_quote()
+        .hint("give the content of the `.pub` file, such as `ssh-ed25519 AAAA… comment`"))
 }

@@ -22,7 +22,7 @@ pub(super) fn order(state: &State, wanted: &Wanted, mut draft: Draft) -> Result<
     if stops {
         let needed_for = if ends_running { offline } else { Vec::new() };
         if let Some(option) = needed_for.first().filter(|_| !wanted.may_restart) {
-            let summary = format!("{option} can change only while the VM is off");
+            let summary = format!("{option} can change only while the {} is off", config.kind);
             let error = Diagnostic::error(summary).hint("shut it down first, or allow restarts");
             return Err(Fault::new(option, error));
         }
@@ -107,7 +107,7 @@ fn is_pending(config: &Config, edit: &Edit) -> Option<bool> {
     {
         return None;
     }
-    match spec(&edit.option)?.timing {
+    match spec(config.kind, &edit.option)?.timing {
         Timing::AtOnce => None,
         Timing::Hotplug("") => Some(false),
         Timing::Hotplug(feature) => {
@@ -115,6 +115,7 @@ fn is_pending(config: &Config, edit: &Edit) -> Option<bool> {
             let features = if features == "1" { "disk,network,usb" } else { &features };
             Some(!features.split(',').any(|enabled| enabled == feature))
         }
+        Timing::WhenNew => Some(edit.before.is_some()),
         Timing::Restart | Timing::Boot => Some(true),
     }
 }
@@ -132,7 +133,7 @@ fn lift_protection(config: &Config, draft: &mut Draft) -> Result<(), Fault> {
     };
     draft.unprotect = draft.edits.remove("protection");
     if draft.unprotect.is_none() {
-        let summary = format!("the VM is protected, so {slot} cannot be removed");
+        let summary = format!("the {} is protected, so {slot} cannot be removed", config.kind);
         return Err(Fault::new(&slot, Diagnostic::error(summary).hint("turn `protection` off")));
     }
     Ok(())

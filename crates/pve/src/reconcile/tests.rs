@@ -165,15 +165,15 @@ impl Model {
     fn change(&mut self, slot: &str, property: &str, value: &str) {
         let mut drive = self.state.config.properties(slot).unwrap();
         drive.set(property, value).unwrap();
-        self.state.config.0.insert(slot.to_owned(), drive.to_string());
+        self.state.config.options.insert(slot.to_owned(), drive.to_string());
     }
 
     fn edit(&mut self, Edit { option, after, .. }: &Edit) {
         self.made += 1;
         let old = self.state.config.volume(option);
-        self.state.config.0.remove(option);
+        self.state.config.options.remove(option);
         if let Want::Set(text) = after {
-            let stored = match spec(option).unwrap().shape {
+            let stored = match spec(crate::GuestKind::Vm, option).unwrap().shape {
                 Shape::Drive => self.drive(text, old.as_ref().and_then(|old| old.size)),
                 Shape::Nic if !text.contains(':') => {
                     format!("{text},macaddr=BC:24:11:00:00:{:02X}", self.made % 256)
@@ -181,7 +181,7 @@ impl Model {
                 Shape::Set(_) => text.to_lowercase(),
                 _ => text.clone(),
             };
-            self.state.config.0.insert(option.clone(), stored);
+            self.state.config.options.insert(option.clone(), stored);
         }
         let new = self.state.config.volume(option).map(|new| new.id);
         if let Some(old) =
@@ -189,7 +189,7 @@ impl Model {
         {
             let mut slots = (0..256).map(|number| format!("unused{number}"));
             let free = slots.find(|slot| self.state.config.raw(slot).is_none()).unwrap();
-            self.state.config.0.insert(free, old.id);
+            self.state.config.options.insert(free, old.id);
         }
     }
 

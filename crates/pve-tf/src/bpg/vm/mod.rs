@@ -74,22 +74,11 @@ impl Dialect for BpgVm {
     }
 
     fn source(&self, value: &Value) -> Source {
-        match vm_id(value.block("clone")) {
-            _ if !value.attr("clone").is_wholly_known() => Source::Unknown,
-            found => found.map_or(Source::Nothing, Source::Id),
-        }
+        source(value)
     }
 
     fn cloning(&self, _on: &Session, value: &Value, _source: Option<&Vm>) -> Cloning {
-        let (clone, text) = (value.block("clone"), |name| value.text(name).map(str::to_owned));
-        Cloning {
-            node: text("node_name").unwrap_or_default(),
-            name: text("name"),
-            pool: text("pool_id"),
-            full: clone.attr("full").as_bool(),
-            storage: clone.text("datastore_id").map(str::to_owned),
-            ..Cloning::default()
-        }
+        cloning(value)
     }
 
     fn wanted(&self, transition: Transition<'_>, vm: &State) -> Written {
@@ -169,6 +158,25 @@ impl Dialect for BpgVm {
             false => reporter.ask_agent(vm),
         };
         Ok(addresses::record(&found, &vm.state.config, &interfaces.unwrap_or_default()))
+    }
+}
+
+pub(super) fn source(value: &Value) -> Source {
+    match vm_id(value.block("clone")) {
+        _ if !value.attr("clone").is_wholly_known() => Source::Unknown,
+        found => found.map_or(Source::Nothing, Source::Id),
+    }
+}
+
+pub(super) fn cloning(value: &Value) -> Cloning {
+    let (clone, text) = (value.block("clone"), |name| value.text(name).map(str::to_owned));
+    Cloning {
+        node: text("node_name").unwrap_or_default(),
+        name: text("name"),
+        pool: text("pool_id"),
+        full: clone.attr("full").as_bool(),
+        storage: clone.text("datastore_id").map(str::to_owned),
+        ..Cloning::default()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The data sources that describe VMs.
+//! The data sources that describe VMs and containers.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use stead_provider::schema::{
     Block, Field, Nesting, Syntax, blocks, boolean, list, nested, number, string,
 };
 use stead_provider::{Call, Problems, Schema};
-use stead_pve::{ListedVm, Vm};
+use stead_pve::{GuestKind, ListedVm, Vm};
 use stead_pve_api::{ErrorKind, VmId};
 
 use super::{PLAIN, Vm2};
@@ -34,39 +34,45 @@ pub(super) fn register(catalog: Catalog) -> Catalog {
         ("values", strings().required()),
     ];
     let id = || ("id", string().computed());
-    let all = [
-        id(),
-        ("filter", blocks(filter)),
-        ("node_name", string()),
-        ("tags", strings()),
-        ("vms", list(Block::new(summary(Vec::new())).ty().clone()).read_only()),
-    ];
-    let source = |schema: Schema, read| Reading(Arc::new(schema), read);
-    let detailed = details();
+    let source = |kind, schema: Schema, read| Reading(kind, Arc::new(schema), read);
+    let catalog =
+        [GuestKind::Vm, GuestKind::Container].into_iter().fold(catalog, |catalog, kind| {
+            let all = [
+                id(),
+                ("filter", blocks(filter.clone())),
+                ("node_name", string()),
+                ("tags", strings()),
+                (plural(kind), list(Block::new(summary(Vec::new())).ty().clone()).read_only()),
+            ];
+            let name = format!("proxmox_virtual_environment_{}", plural(kind));
+            catalog
+                .data_source(
+                    name.trim_end_matches('s'),
+                    source(kind, Schema::new(summary(vec![id()])).legacy_nulls(), one),
+                )
+                .data_source(&name, source(kind, Schema::new(all).legacy_nulls(), many))
+        });
+    let detailed = || source(GuestKind::Vm, details(), in_detail);
     catalog
-        .data_source(
-            "proxmox_virtual_environment_vm",
-            source(Schema::new(summary(vec![id()])).legacy_nulls(), one),
-        )
-        .data_source(
-            "proxmox_virtual_environment_vms",
-            source(Schema::new(all).legacy_nulls(), many),
-        )
-        .data_source("proxmox_virtual_environment_vm2", source(detailed.clone(), in_detail))
-        .data_source("proxmox_vm", source(detailed, in_detail))
+        .data_source("proxmox_virtual_environment_vm2", detailed())
+        .data_source("proxmox_vm", detailed())
 }
 
-type Read = fn(&Session, &Block, &Value, Call<'_>) -> Result<Value>;
+fn plural(kind: GuestKind) -> &'static str {
+    if kind == GuestKind::Vm { "vms" } else { "containers" }
+}
 
-struct Reading(Arc<Schema>, Read);
+type Read = fn(&Session, GuestKind, &Block, &Value, Call<'_>) -> Result<Value>;
+
+struct Reading(GuestKind, Arc<Schema>, Read);
 
 impl DataSource for Reading {
     fn schema(&self) -> &Arc<Schema> {
-        &self.0
+        &self.1
     }
 
     fn read(&self, on: &Session, config: &Value, call: Call<'_>) -> Result<Value, Problems> {
-        Ok(self.1(on, &self.0.block, config, call)?)
+        Ok(self.2(on, self.0, &self.1.block, config, call)?)
     }
 }
 
@@ -100,16 +106,23 @@ fn details() -> Schema {
 }
 
 /// On whichever node it is now.
-fn find(on: &Session, id: &Value) -> Result<(Vm, &'static str)> {
+fn find(on: &Session, kind: GuestKind, id: &Value) -> Result<(Vm, &'static str)> {
     let id = VmId::new(id.as_i64().unwrap_or_default())?;
-    let missing = || on.client().explain_missing(Diagnostic::error(format!("there is no VM {id}")));
-    let vm = on.cluster.observe(id)?.ok_or_else(missing)?;
+    let missing =
+        || on.client().explain_missing(Diagnostic::error(format!("there is no {kind} {id}")));
+    let vm = on.cluster.observe_as(kind, id)?.ok_or_else(missing)?;
     let status = if vm.state.running { "running" } else { "stopped" };
     Ok((vm, status))
 }
 
-fn in_detail(on: &Session, block: &Block, config: &Value, _: Call<'_>) -> Result<Value> {
-    let (vm, status) = find(on, config.attr("id"))?;
+fn in_detail(
+    on: &Session,
+    kind: GuestKind,
+    block: &Block,
+    config: &Value,
+    _: Call<'_>,
+) -> Result<Value> {
+    let (vm, status) = find(on, kind, config.attr("id"))?;
     let found = (Vm2(&PLAIN).describe(&vm).with("status", status.into()))
         .with("template", vm.state.config.is_template().into());
     Ok(block.build(|name, field| match found.attr(name) {
@@ -132,8 +145,8 @@ fn summary(node: &str, id: VmId, vm: &ListedVm) -> Value {
     ])
 }
 
-fn one(on: &Session, _: &Block, config: &Value, _: Call<'_>) -> Result<Value> {
-    let (vm, status) = find(on, config.attr("vm_id"))?;
+fn one(on: &Session, kind: GuestKind, _: &Block, config: &Value, _: Call<'_>) -> Result<Value> {
+    let (vm, status) = find(on, kind, config.attr("vm_id"))?;
     let tags = vm.state.config.value("tags").unwrap_or_default();
     let listed = ListedVm {
         name: vm.name().map(str::to_owned),
@@ -145,17 +158,27 @@ fn one(on: &Session, _: &Block, config: &Value, _: Call<'_>) -> Result<Value> {
     Ok(summary(node, vm.id, &listed).with("id", vm.id.to_string().into()))
 }
 
-fn many(on: &Session, block: &Block, config: &Value, call: Call<'_>) -> Result<Value> {
+fn many(
+    on: &Session,
+    kind: GuestKind,
+    block: &Block,
+    config: &Value,
+    call: Call<'_>,
+) -> Result<Value> {
     let (mut vms, all_nodes) = (Vec::new(), on.cluster.nodes()?);
     let named = config.text("node_name");
     named
         .filter(|node| !all_nodes.contains_key(*node))
         .map_or(Ok(()), |it| on.cluster.check_node(it))?;
     for node in all_nodes.keys().filter(|node| named.is_none_or(|named| named == *node)) {
-        match on.cluster.vms_on(node) {
+        match on.cluster.listed_on(kind, node) {
             Ok(listed) => vms.extend(listed.iter().map(|(id, vm)| summary(node, *id, vm))),
             Err(error) if error.kind() == ErrorKind::Unreachable => {
-                call.warn(Diagnostic::from(error).context("some VMs are left out").into_warning());
+                call.warn(
+                    Diagnostic::from(error)
+                        .context(format!("some {kind}s are left out"))
+                        .into_warning(),
+                );
             }
             Err(error) => return Err(error.into()),
         }
@@ -180,9 +203,9 @@ fn many(on: &Session, block: &Block, config: &Value, call: Call<'_>) -> Result<V
             patterns.iter().any(|pattern| pattern.is_match(&text))
         });
     }
-    let element = match block.field("vms").map(|field| &field.ty) {
+    let element = match block.field(plural(kind)).map(|field| &field.ty) {
         Some(stead_hcl::Type::List(element)) => stead_hcl::Type::clone(element),
         _ => stead_hcl::Type::Dynamic,
     };
-    Ok(config.with("id", "vms".into()).with("vms", Value::list(element, vms)))
+    Ok(config.with("id", plural(kind).into()).with(plural(kind), Value::list(element, vms)))
 }

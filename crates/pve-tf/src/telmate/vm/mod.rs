@@ -2,8 +2,8 @@
 
 mod devices;
 mod drives;
-mod plan;
-mod state;
+pub(super) mod plan;
+pub(super) mod state;
 mod table;
 mod upgrade;
 
@@ -58,7 +58,7 @@ impl Qemu {
 }
 
 /// One of `target_nodes`. The name decides, so that a plan and its apply agree.
-fn chosen_node(on: Option<&Session>, value: &Value) -> Option<String> {
+pub(super) fn chosen_node(on: Option<&Session>, value: &Value) -> Option<String> {
     let online = on.and_then(|on| on.cluster.nodes().ok());
     let all: Vec<&str> = value.attr("target_nodes").texts().collect();
     let seed = value.text("name").unwrap_or_default().bytes().map(usize::from).sum::<usize>();

@@ -3,7 +3,7 @@
 use stead_core::Diagnostic;
 use stead_hcl::{Path, Value};
 use stead_provider::{Call, Problem, Problems};
-use stead_pve::{Plan, State, Want};
+use stead_pve::{GuestKind, Plan, State, Want};
 use stead_pve_api::VmId;
 
 use super::table::{FLAT_CPU, has_flat_cpu};
@@ -70,7 +70,7 @@ pub(super) fn check_name(
     let Some((name, node)) = after.text("name").zip(after.text("target_node")) else {
         return Ok(());
     };
-    let all = on.cluster.vms_on(node).unwrap_or_default();
+    let all = on.cluster.listed_on(GuestKind::Vm, node).unwrap_or_default();
     let twin =
         all.iter().find(|(id, vm)| vm.name.as_deref() == Some(name) && Some(**id) != replaced);
     twin.map_or(Ok(()), |(id, _)| {
@@ -80,7 +80,7 @@ pub(super) fn check_name(
     })
 }
 
-pub(super) fn check_restart(transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
+pub(crate) fn check_restart(transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
     if plan.deferred.is_empty()
         || transition.file.text("automatic_reboot_severity") != Some("error")
     {
@@ -146,7 +146,7 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     written
 }
 
-fn moves(transition: Transition<'_>) -> bool {
+pub(crate) fn moves(transition: Transition<'_>) -> bool {
     transition.changes("target_node") || transition.changes("target_nodes")
 }
 

@@ -150,11 +150,11 @@ impl Qemu {
 }
 
 /// For an attribute that only some releases have.
-pub(super) fn set_known(value: &Value, name: &str, new: Value) -> Value {
+pub(crate) fn set_known(value: &Value, name: &str, new: Value) -> Value {
     if value.get(name).is_some() { value.with(name, new) } else { value.clone() }
 }
 
-fn with_ha(on: &Session, vm: &Vm, value: &Value) -> Result<Value> {
+pub(crate) fn with_ha(on: &Session, vm: &Vm, value: &Value) -> Result<Value> {
     let entry = on.cluster.ha_entry(vm.id)?.unwrap_or_default();
     let is_synonym = value.text("hastate") == Some("enabled") && entry.state == "started";
     let value = if is_synonym { value.clone() } else { value.with("hastate", entry.state.into()) };

@@ -1,0 +1,123 @@
+//! The options of a VM.
+
+use super::Shape::{Drive, Flag, Nic, Number, Prose, Secret, Set, SshKeys, Text, Words};
+use super::Timing::{AtOnce, Boot, Hotplug, Restart};
+use super::{Format, Shape, Spec, one, properties};
+use crate::CLOUD_INIT;
+
+pub(super) const NIC: Format =
+    Format("model", &[("firewall", "0"), ("link_down", "0"), ("bridge", "")]);
+pub(super) const DRIVE: Format = Format(
+    "file",
+    &[
+        ("aio", "io_uring"),
+        ("backup", "1"),
+        ("cache", "none"),
+        ("discard", "ignore"),
+        ("efitype", "2m"),
+        ("iothread", "0"),
+        ("media", "disk"),
+        ("pre-enrolled-keys", "0"),
+        ("replicate", "1"),
+        ("ro", "0"),
+        ("shared", "0"),
+        ("ssd", "0"),
+        ("storage", ""),
+        ("version", "v1.2"),
+    ],
+);
+const AGENT: Shape =
+    properties("enabled", &[("enabled", "0"), ("fstrim_cloned_disks", "0"), ("type", "virtio")]);
+const PCI: Shape = properties("host", &[("pcie", "0"), ("rombar", "1"), ("x-vga", "0")]);
+const SEV: Shape = properties(
+    "type",
+    &[("allow-smt", "1"), ("kernel-hashes", "0"), ("no-debug", "0"), ("no-key-sharing", "0")],
+);
+const VIRTIOFS: Shape = properties(
+    "dirid",
+    &[("cache", "auto"), ("direct-io", "0"), ("expose-acl", "0"), ("expose-xattr", "0")],
+);
+const PLAIN: Shape = properties("", &[]);
+
+pub(super) const OPTIONS: &[Spec] = &[
+    one("acpi", Flag, Restart).or("1"),
+    one("affinity", Text, Restart),
+    one("agent", AGENT, Restart),
+    one("allow-ksm", Flag, Restart).or("1"),
+    one("amd-sev", SEV, Restart),
+    one("arch", Text, Restart),
+    one("args", Text, Restart),
+    one("audio", properties("", &[("driver", "spice")]), Restart).times(1),
+    one("autostart", Flag, Restart).or("0"),
+    one("balloon", Number, Hotplug("")),
+    one("bios", Text, Restart).or("seabios"),
+    one("boot", properties("legacy", &[]), Restart),
+    one("bootdisk", Text, Restart),
+    one("cicustom", PLAIN, Boot),
+    one("cipassword", Secret, Boot),
+    one("citype", Text, Boot),
+    one("ciupgrade", Flag, Boot).or("1"),
+    one("ciuser", Text, Boot),
+    one(CLOUD_INIT, Drive, Restart),
+    one("cores", Number, Restart).or("1"),
+    one("cpu", properties("cputype", &[]), Restart),
+    one("cpulimit", Number, AtOnce).or("0"),
+    one("cpuunits", Number, AtOnce),
+    one("description", Prose, AtOnce),
+    one("efidisk", Drive, Restart).times(1),
+    one("freeze", Flag, Restart).or("0"),
+    one("hookscript", Text, AtOnce),
+    one("hostpci", PCI, Restart).times(16),
+    one("hotplug", Set(','), Hotplug("")).or("disk,network,usb"),
+    one("hugepages", Text, Restart),
+    one("ide", Drive, Restart).times(4),
+    one("intel-tdx", properties("type", &[]), Restart),
+    one("ipconfig", PLAIN, Boot).times(32),
+    one("ivshmem", PLAIN, Restart),
+    one("keephugepages", Flag, Restart).or("0"),
+    one("keyboard", Text, Restart),
+    one("kvm", Flag, Restart).or("1"),
+    one("localtime", Flag, Restart),
+    one("lock", Text, AtOnce),
+    one("machine", Text, Restart),
+    one("memory", properties("current", &[("current", "512")]), Hotplug("memory")),
+    one("migrate_downtime", Number, AtOnce).or("0.1"),
+    one("migrate_speed", Number, AtOnce).or("0"),
+    one("name", Text, AtOnce),
+    one("nameserver", Words, Boot),
+    one("net", Nic, Hotplug("network")).times(32),
+    one("numa", Flag, Restart).or("0"),
+    one("numa", PLAIN, Restart).times(8),
+    one("onboot", Flag, AtOnce).or("0"),
+    one("ostype", Text, Restart),
+    one("parallel", Text, Restart).times(3),
+    one("protection", Flag, AtOnce).or("0"),
+    one("reboot", Flag, Restart).or("1"),
+    one("rng", properties("source", &[]), Restart).times(1),
+    one("sata", Drive, Restart).times(6),
+    one("scsi", Drive, Hotplug("disk")).times(31),
+    one("scsihw", Text, Restart).or("lsi"),
+    one("searchdomain", Text, Boot),
+    one("serial", Text, Restart).times(4),
+    one("shares", Number, AtOnce).or("1000"),
+    one("smbios1", PLAIN, Restart),
+    one("smp", Number, Restart).or("1"),
+    one("sockets", Number, Restart).or("1"),
+    one("spice_enhancements", PLAIN, Restart),
+    one("sshkeys", SshKeys, Boot),
+    one("startdate", Text, Restart).or("now"),
+    one("startup", properties("order", &[]), AtOnce),
+    one("tablet", Flag, Hotplug("usb")).or("1"),
+    one("tags", Set(';'), AtOnce),
+    one("tdf", Flag, Restart).or("0"),
+    one("tpmstate", Drive, Restart).times(1),
+    one("unused", Drive, AtOnce).times(256),
+    one("usb", properties("host", &[("usb3", "0")]), Hotplug("usb")).times(14),
+    one("vcpus", Number, Hotplug("cpu")),
+    one("vga", properties("type", &[("type", "std")]), Restart),
+    one("virtio", Drive, Hotplug("disk")).times(16),
+    one("virtiofs", VIRTIOFS, Restart).times(10),
+    one("vmgenid", Text, Restart),
+    one("vmstatestorage", Text, AtOnce),
+    one("watchdog", properties("model", &[]), Restart),
+];
