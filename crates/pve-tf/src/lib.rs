@@ -18,6 +18,7 @@ mod fields;
 mod files;
 mod guest;
 mod mapping;
+mod plain;
 mod private;
 mod provider;
 mod session;

@@ -5,6 +5,7 @@
 //! described as changes, checked against the cluster, and carried out.
 //!
 //! A [`Vm`] also stands for a container: its [`Config`] says which [`GuestKind`] it is.
+//! What is not a guest is one of the [`objects`]: a table of options with one way to change them.
 //!
 //! It knows nothing of Terraform or Ansible. It must never lose a volume that a plan did not name,
 //! allocate over a disk, change a MAC address unasked, or restart a VM that a plan did not announce.
@@ -12,6 +13,7 @@
 mod cluster;
 mod config;
 mod kind;
+pub mod objects;
 mod operation;
 mod options;
 mod reconcile;

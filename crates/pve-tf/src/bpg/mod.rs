@@ -3,6 +3,7 @@
 mod connection;
 pub(crate) mod container;
 mod files;
+mod objects;
 pub(crate) mod ssh;
 pub(crate) mod vm;
 mod vm2;
@@ -24,6 +25,7 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
         .with(container::register)
         .with(vm2::register)
         .with(files::register)
+        .with(objects::register)
 });
 
 /// Makes the provider for `bpg/proxmox`, with no I/O.

@@ -4,6 +4,7 @@ mod connection;
 mod iso;
 mod iso9660;
 mod lxc;
+mod objects;
 pub(crate) mod vm;
 
 use std::sync::OnceLock;
@@ -68,6 +69,7 @@ fn catalog(release: Release) -> Catalog {
     Catalog::new(connection::schema(release))
         .with(|it| vm::register(it, release))
         .with(|it| lxc::register(it, release))
+        .with(|it| objects::register(it, release))
         .with(|it| if release.is_two() { it } else { iso::register(it) })
 }
 

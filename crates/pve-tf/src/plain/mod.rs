@@ -1,0 +1,11 @@
+//! Resources and data sources for the tables of [`stead_pve::objects`]. A front end lists
+//! attributes with their options and defaults; the schema and the whole life cycle follow.
+
+mod attribute;
+mod lookup;
+mod resource;
+mod state;
+
+pub(crate) use attribute::*;
+pub(crate) use lookup::Lookup;
+pub(crate) use resource::{Plain, Rule, expect};
