@@ -105,17 +105,29 @@ fn holding(
     texts(name).each(|it| it.nested = Some(nested.clone()))
 }
 
-pub(crate) fn blocks(name: &'static str, nesting: Nesting, inner: impl IntoIterator<Item = Attributes>) -> Attributes {
+pub(crate) fn blocks(
+    name: &'static str,
+    nesting: Nesting,
+    inner: impl IntoIterator<Item = Attributes>,
+) -> Attributes {
     holding(name, Some(Syntax::Block), nesting, inner)
 }
 
 /// An attribute with attributes of its own.
-pub(crate) fn nested(name: &'static str, nesting: Nesting, inner: impl IntoIterator<Item = Attributes>) -> Attributes {
+pub(crate) fn nested(
+    name: &'static str,
+    nesting: Nesting,
+    inner: impl IntoIterator<Item = Attributes>,
+) -> Attributes {
     holding(name, Some(Syntax::Attribute), nesting, inner)
 }
 
 /// A list or set of objects that is only read.
-pub(crate) fn objects(name: &'static str, nesting: Nesting, inner: impl IntoIterator<Item = Attributes>) -> Attributes {
+pub(crate) fn objects(
+    name: &'static str,
+    nesting: Nesting,
+    inner: impl IntoIterator<Item = Attributes>,
+) -> Attributes {
     holding(name, None, nesting, inner).read_only()
 }
 
@@ -227,7 +239,8 @@ pub(super) fn finish(attributes: &mut [Attribute], legacy: bool) -> Block {
         field.computed |= field.default.is_some() && !legacy;
         let Some(inner) = &mut attribute.nested else { continue };
         let block = finish(&mut inner.attributes, legacy);
-        let shaped = schema::nested(inner.syntax.unwrap_or(Syntax::Attribute), inner.nesting, block);
+        let shaped =
+            schema::nested(inner.syntax.unwrap_or(Syntax::Attribute), inner.nesting, block);
         field.ty = shaped.ty;
         field.nested = shaped.nested.filter(|_| inner.syntax.is_some());
         if let Some(nested) = &mut field.nested {

@@ -74,8 +74,13 @@ impl DataSource for Built {
         let found = fetch(session.client(), &key).map_err(Diagnostic::from)?;
         Ok(Value::object(attributes.0.iter().map(|attribute| {
             let given = config.attr(attribute.name);
-            let is_answered = given.is_null() && (attribute.field.computed || attribute.nested.is_some() && found[&attribute.option].is_array());
-            (attribute.name, if is_answered { attribute.read(&found, *nulls) } else { given.clone() })
+            let is_answered = given.is_null()
+                && (attribute.field.computed
+                    || attribute.nested.is_some() && found[&attribute.option].is_array());
+            (
+                attribute.name,
+                if is_answered { attribute.read(&found, *nulls) } else { given.clone() },
+            )
         })))
     }
 }

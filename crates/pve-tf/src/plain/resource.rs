@@ -6,8 +6,8 @@ use stead_core::Diagnostic;
 use stead_hcl::{Path, Step, Value};
 use stead_provider::schema::Nesting;
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
-    plan_by_schema,
+    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems,
+    Schema, plan_by_schema,
 };
 use stead_pve::Expected;
 use stead_pve::objects::{Creation, Table};
@@ -60,7 +60,11 @@ pub(crate) struct Built {
 }
 
 impl Plain {
-    pub(crate) fn new(table: &'static Table, id: &'static str, attributes: impl IntoIterator<Item = Attributes>) -> Self {
+    pub(crate) fn new(
+        table: &'static Table,
+        id: &'static str,
+        attributes: impl IntoIterator<Item = Attributes>,
+    ) -> Self {
         Self {
             table,
             attributes: all(attributes),
@@ -95,7 +99,11 @@ impl Plain {
     pub(crate) fn build(mut self) -> Built {
         for attribute in &mut self.attributes.0 {
             let option = attribute.option.split('.').next().unwrap_or_default();
-            debug_assert!(option.is_empty() || self.table.has(option), "the {} has no `{option}`", self.table.noun);
+            debug_assert!(
+                option.is_empty() || self.table.has(option),
+                "the {} has no `{option}`",
+                self.table.noun
+            );
             attribute.field.replaces |= self.table.is_fixed(option) && !attribute.field.read_only;
         }
         if self.has_id() {
@@ -103,7 +111,10 @@ impl Plain {
             self.attributes.0.extend(id.0);
         }
         let schema = Schema::of(finish(&mut self.attributes.0, self.legacy));
-        Built { schema: Arc::new(if self.legacy { schema.legacy_nulls() } else { schema }), plain: self }
+        Built {
+            schema: Arc::new(if self.legacy { schema.legacy_nulls() } else { schema }),
+            plain: self,
+        }
     }
 
     /// The data source that finds such an object by `inputs`, and gives all but `omitted`.
@@ -116,13 +127,19 @@ impl Plain {
             let mut key = key.clone();
             key["acl"] = "1".into();
             let mut found = plain.table.read(client, &key)?.ok_or_else(|| {
-                client.explain_missing(Diagnostic::error(format!("{} does not exist", plain.table.describe(&key))))
+                client.explain_missing(Diagnostic::error(format!(
+                    "{} does not exist",
+                    plain.table.describe(&key)
+                )))
             })?;
             plain.require_own_kind(&found)?;
             found["ID"] = plain.id_of(&key).as_str().into();
             Ok(found)
         };
-        let mut lookup = Lookup::new([self.attributes.clone().select(inputs, true).required(), outputs.read_only()], fetch);
+        let mut lookup = Lookup::new(
+            [self.attributes.clone().select(inputs, true).required(), outputs.read_only()],
+            fetch,
+        );
         if self.has_id() {
             lookup = lookup.with_id();
         }
@@ -132,7 +149,11 @@ impl Plain {
     /// An NFS storage must not be taken for a directory because they have the same name.
     fn require_own_kind(&self, found: &Json) -> Result<(), Diagnostic> {
         let actual = |option| found[option].as_str();
-        match self.constants.iter().find(|(option, value)| actual(*option).is_some_and(|it| it != *value)) {
+        match self
+            .constants
+            .iter()
+            .find(|(option, value)| actual(*option).is_some_and(|it| it != *value))
+        {
             Some((option, value)) => Err(Diagnostic::error(format!(
                 "the {} has the {option} `{}`, and this is for `{value}`",
                 self.table.noun,
@@ -161,16 +182,20 @@ impl Built {
     }
 
     fn same(&self, attribute: &Attribute, a: &Value, b: &Value) -> bool {
-        self.plain.legacy && is_alike(a, b) || b.is_wholly_known() && attribute.same(self.plain.table, a, b, self.nulls())
+        self.plain.legacy && is_alike(a, b)
+            || b.is_wholly_known() && attribute.same(self.plain.table, a, b, self.nulls())
     }
 
     /// The state of what was found, in the spelling of `prior` wherever that means the same.
     fn refreshed(&self, prior: &Object, found: &Json) -> Value {
         let value = Value::object(self.attributes().iter().map(|attribute| {
-            let (old, new) = (prior.value.attr(attribute.name), attribute.read(found, self.nulls()));
+            let (old, new) =
+                (prior.value.attr(attribute.name), attribute.read(found, self.nulls()));
             let is_unmanaged = attribute.field.is_absent(old) && prior.private != IMPORTED;
             let value = match attribute.reading {
-                Reading::Never if old.is_null() => attribute.field.default.clone().unwrap_or_else(|| attribute.field.absent()),
+                Reading::Never if old.is_null() => {
+                    attribute.field.default.clone().unwrap_or_else(|| attribute.field.absent())
+                }
                 Reading::Never => old.clone(),
                 Reading::IfManaged if is_unmanaged => old.clone(),
                 _ if attribute.field.read_only || old.is_null() && attribute.field.computed => new,
@@ -190,27 +215,48 @@ impl Built {
     /// A write-only value is never stored, so its version tells whether it has changed.
     fn add_write_only(&self, request: &ApplyRequest<'_>, old: &mut Json, new: &mut Json) {
         for attribute in self.attributes().iter().filter(|it| it.field.write_only) {
-            let version = |object: &Object| object.value.attr(&format!("{}_version", attribute.name)).clone();
+            let version =
+                |object: &Object| object.value.attr(&format!("{}_version", attribute.name)).clone();
             let given = request.config.attr(attribute.name);
             attribute.write(new, given, self.nulls());
             match request.prior.map(version) {
-                Some(before) if before == version(request.planned) => attribute.write(old, given, self.nulls()),
-                Some(before) if !before.is_null() => old[&attribute.option] = "an earlier version".into(),
+                Some(before) if before == version(request.planned) => {
+                    attribute.write(old, given, self.nulls())
+                }
+                Some(before) if !before.is_null() => {
+                    old[&attribute.option] = "an earlier version".into()
+                }
                 _ => {}
             }
         }
     }
 
-    fn create(&self, client: &Client, planned: &Object, new: &Json, call: Call<'_>) -> Result<Json, Diagnostic> {
+    fn create(
+        &self,
+        client: &Client,
+        planned: &Object,
+        new: &Json,
+        call: Call<'_>,
+    ) -> Result<Json, Diagnostic> {
         let table = self.plain.table;
         table.require_absent(client, new)?;
         if table.creation != Creation::Setting {
             let value = &planned.value;
-            call.checkpoint(&if self.plain.has_id() { value.with("id", self.plain.id_of(new)) } else { value.clone() }.into())?;
+            call.checkpoint(
+                &if self.plain.has_id() {
+                    value.with("id", self.plain.id_of(new))
+                } else {
+                    value.clone()
+                }
+                .into(),
+            )?;
         }
         match table.create(client, new) {
             // Somebody else's, made meanwhile, must not be taken for a half-made one of ours.
-            Err(error) if error.says("already") || table.read(client, new).is_ok_and(|found| found.is_none()) => {
+            Err(error)
+                if error.says("already")
+                    || table.read(client, new).is_ok_and(|found| found.is_none()) =>
+            {
                 call.withdraw_checkpoint()?;
                 Err(error.into())
             }
@@ -220,7 +266,12 @@ impl Built {
 }
 
 /// Lets the guests of the same plan name what it creates.
-pub(crate) fn expect(session: Option<&Session>, request: &PlanRequest<'_>, what: Expected, name: &str) {
+pub(crate) fn expect(
+    session: Option<&Session>,
+    request: &PlanRequest<'_>,
+    what: Expected,
+    name: &str,
+) {
     if let Some((session, name)) = session.zip(request.config.text(name)) {
         session.cluster.expect(what, name);
     }
@@ -231,7 +282,9 @@ fn with_defaults_due(attributes: &[Attribute], config: &Value, proposed: &Value)
     attributes.iter().fold(proposed.clone(), |proposed, attribute| {
         let (given, own) = (config.attr(attribute.name), proposed.attr(attribute.name));
         match &attribute.nested {
-            _ if given.is_null() && attribute.field.default.is_some() => proposed.with(attribute.name, attribute.field.absent()),
+            _ if given.is_null() && attribute.field.default.is_some() => {
+                proposed.with(attribute.name, attribute.field.absent())
+            }
             Some(nested) if nested.nesting == Nesting::Single && given.as_entries().is_some() => {
                 proposed.with(attribute.name, with_defaults_due(&nested.attributes, given, own))
             }
@@ -242,18 +295,27 @@ fn with_defaults_due(attributes: &[Attribute], config: &Value, proposed: &Value)
 
 impl Rule {
     fn check(self, config: &Value) -> Result<(), Problem> {
-        let given = |names: &'static str| names.split(' ').filter(|name| !is_blank(config.attr(name)));
+        let given =
+            |names: &'static str| names.split(' ').filter(|name| !is_blank(config.attr(name)));
         let known = |names| given(names).filter(|name| !config.attr(name).is_unknown());
         let (name, text) = match self {
             Self::Own(check) => return check(config),
             Self::ExactlyOne(names) if given(names).next().is_none() => {
-                return Err(Diagnostic::error(format!("one of `{}` is required", names.replace(' ', "`, `"))).into());
+                return Err(Diagnostic::error(format!(
+                    "one of `{}` is required",
+                    names.replace(' ', "`, `")
+                ))
+                .into());
             }
-            Self::AtMostOne(names) | Self::ExactlyOne(names) => match known(names).collect::<Vec<_>>()[..] {
+            Self::AtMostOne(names) | Self::ExactlyOne(names) => match known(names)
+                .collect::<Vec<_>>()[..]
+            {
                 [first, second, ..] => (second, format!("cannot be set together with `{first}`")),
                 _ => return Ok(()),
             },
-            Self::Needs(name, other) if known(name).next().is_some() && given(other).next().is_none() => {
+            Self::Needs(name, other)
+                if known(name).next().is_some() && given(other).next().is_none() =>
+            {
                 (name, format!("needs `{other}` too"))
             }
             Self::Needs(..) => return Ok(()),
@@ -269,10 +331,16 @@ impl Resource for Built {
 
     fn validate(&self, config: &Value, call: Call<'_>) -> Result<(), Problems> {
         self.schema.block.validate(config, call)?;
-        Problems(self.plain.rules.iter().filter_map(|rule| rule.check(config).err()).collect()).into_result()
+        Problems(self.plain.rules.iter().filter_map(|rule| rule.check(config).err()).collect())
+            .into_result()
     }
 
-    fn read(&self, session: &Session, prior: &Object, _: Call<'_>) -> Result<Option<Object>, Problems> {
+    fn read(
+        &self,
+        session: &Session,
+        prior: &Object,
+        _: Call<'_>,
+    ) -> Result<Option<Object>, Problems> {
         let found = self.plain.table.read(session.client(), &self.options(&prior.value));
         let Some(found) = found.map_err(Diagnostic::from)? else { return Ok(None) };
         self.plain.require_own_kind(&found)?;
@@ -280,7 +348,12 @@ impl Resource for Built {
         Ok(Some(Object { value: self.refreshed(prior, &found), private }))
     }
 
-    fn plan(&self, session: Option<&Session>, request: &PlanRequest<'_>, _: Call<'_>) -> Result<Planned, Problems> {
+    fn plan(
+        &self,
+        session: Option<&Session>,
+        request: &PlanRequest<'_>,
+        _: Call<'_>,
+    ) -> Result<Planned, Problems> {
         let proposed = &with_defaults_due(self.attributes(), request.config, request.proposed);
         let mut planned = plan_by_schema(&self.schema, &PlanRequest { proposed, ..*request });
         if let Some(prior) = request.prior.map(|prior| &prior.value) {
@@ -292,12 +365,18 @@ impl Resource for Built {
                 }
                 // What cannot be read is not known of an imported object, which is no cause to replace it.
                 if attribute.reading == Reading::Never && old.is_null() {
-                    planned.requires_replace.retain(|path| path.0.first() != Some(&Step::Attr(attribute.name.into())));
+                    planned
+                        .requires_replace
+                        .retain(|path| path.0.first() != Some(&Step::Attr(attribute.name.into())));
                 }
             }
             if value != *prior {
-                let is_renamed = !self.plain.id.is_empty() && self.plain.id_of(&self.options(prior)) != self.plain.id_of(&self.options(&value));
-                for attribute in self.attributes().iter().filter(|it| it.varies || it.name == "id" && is_renamed) {
+                let is_renamed = !self.plain.id.is_empty()
+                    && self.plain.id_of(&self.options(prior))
+                        != self.plain.id_of(&self.options(&value));
+                for attribute in
+                    self.attributes().iter().filter(|it| it.varies || it.name == "id" && is_renamed)
+                {
                     value = value.with(attribute.name, Value::unknown(attribute.field.ty.clone()));
                 }
             }
@@ -305,23 +384,37 @@ impl Resource for Built {
         }
         (self.plain.refine)(session, request, &mut planned);
         if request.prior.is_none_or(|prior| prior.value != planned.object.value) {
-            planned.notes.extend((self.plain.consequence)(&self.options(&planned.object.value), false));
+            planned
+                .notes
+                .extend((self.plain.consequence)(&self.options(&planned.object.value), false));
         }
         Ok(planned)
     }
 
-    fn plan_destroy(&self, _: &Session, prior: &Object, _: Call<'_>) -> Result<Vec<Note>, Problems> {
+    fn plan_destroy(
+        &self,
+        _: &Session,
+        prior: &Object,
+        _: Call<'_>,
+    ) -> Result<Vec<Note>, Problems> {
         Ok((self.plain.consequence)(&self.options(&prior.value), true).into_iter().collect())
     }
 
-    fn apply(&self, session: &Session, request: &ApplyRequest<'_>, call: Call<'_>) -> Result<Object, ApplyFailure> {
+    fn apply(
+        &self,
+        session: &Session,
+        request: &ApplyRequest<'_>,
+        call: Call<'_>,
+    ) -> Result<Object, ApplyFailure> {
         let (table, client, planned) = (self.plain.table, session.client(), request.planned);
         let mut old = request.prior.map_or(Json::Null, |prior| self.options(&prior.value));
         let mut new = self.options(&planned.value);
         self.add_write_only(request, &mut old, &mut new);
         let told = match request.prior {
             None => self.create(client, planned, &new, call)?,
-            Some(_) => table.update(client, &old, &new).map(|()| Json::Null).map_err(Diagnostic::from)?,
+            Some(_) => {
+                table.update(client, &old, &new).map(|()| Json::Null).map_err(Diagnostic::from)?
+            }
         };
         let mut value = planned.value.clone();
         if self.plain.has_id() && value.attr("id").is_unknown() {
@@ -337,17 +430,25 @@ impl Resource for Built {
                 call.warn(Diagnostic::from(error).into_warning().context("cannot read the result"));
                 None
             });
-            value = fill_unknowns(&value, found.map(|found| decode(self.attributes(), &found, self.nulls())).as_ref());
+            value = fill_unknowns(
+                &value,
+                found.map(|found| decode(self.attributes(), &found, self.nulls())).as_ref(),
+            );
         }
         Ok(Object { value, private: planned.private.clone() })
     }
 
     fn destroy(&self, session: &Session, prior: &Object, _: Call<'_>) -> Result<(), ApplyFailure> {
-        Ok(self.plain.table.delete(session.client(), &self.options(&prior.value)).map_err(Diagnostic::from)?)
+        Ok(self
+            .plain
+            .table
+            .delete(session.client(), &self.options(&prior.value))
+            .map_err(Diagnostic::from)?)
     }
 
     fn import(&self, _: &Session, id: &str, _: Call<'_>) -> Result<Object, Problems> {
-        let forms = if self.plain.imports.is_empty() { &[self.plain.id] } else { self.plain.imports };
+        let forms =
+            if self.plain.imports.is_empty() { &[self.plain.id] } else { self.plain.imports };
         let key = forms.iter().find_map(|form| unspell(form, id)).ok_or_else(|| {
             Diagnostic::error(format!("`{id}` is not the id of a {}", self.plain.table.noun))
                 .hint(format!("write it as `{}`", forms.join("` or `")))

@@ -14,16 +14,23 @@ pub(super) fn register(catalog: Catalog, release: Release) -> Catalog {
         Release::Three => texts("comment").default("Managed by Terraform."),
         _ => texts("comment"),
     };
-    let timeouts = blocks("timeouts=", Nesting::Single, [texts("create= default= delete= read= update=")]);
+    let timeouts =
+        blocks("timeouts=", Nesting::Single, [texts("create= default= delete= read= update=")]);
     let pool = Plain {
         refine: |session, request, _| expect(session, request, Expected::Pool, "poolid"),
-        ..Plain::new(&POOL, "pools/{poolid}", [texts("poolid").required(), comment.when_unset(""), timeouts]).legacy()
+        ..Plain::new(
+            &POOL,
+            "pools/{poolid}",
+            [texts("poolid").required(), comment.when_unset(""), timeouts],
+        )
+        .legacy()
     };
     let catalog = catalog.resource("proxmox_pool", pool.build());
     if release == Release::Two {
         return catalog;
     }
-    let group = [texts("group_name=group comment type"), lists("nodes"), flags("nofailback restricted")];
+    let group =
+        [texts("group_name=group comment type"), lists("nodes"), flags("nofailback restricted")];
     let group = Plain::new(&HA_GROUP, "{group}", group).legacy().lookup("group_name", "");
     catalog.data_source("proxmox_ha_groups", group.build())
 }

@@ -53,7 +53,9 @@ pub const ROLE: Table = Table {
     lists: "privs",
     clearing: Clearing::Empty,
     read: |table, client, key| {
-        let names = |held: Json| held.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect::<Json>();
+        let names = |held: Json| {
+            held.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect::<Json>()
+        };
         Ok(plain::read(table, client, key)?.map(|held| json!({ "privs": names(held) })))
     },
     ..PLAIN
@@ -70,7 +72,9 @@ pub const TOKEN: Table = Table {
     others: "secret",
     clearing: Clearing::Empty,
     read: |table, client, key| {
-        let never = |found: Json| if found["expire"] == "0" { with(&found, [("expire", Json::Null)]) } else { found };
+        let never = |found: Json| {
+            if found["expire"] == "0" { with(&found, [("expire", Json::Null)]) } else { found }
+        };
         Ok(plain::read(table, client, key)?.map(never))
     },
     create: |table, client, new| {
@@ -144,7 +148,8 @@ pub const POOL: Table = Table {
     on_delete: "poolid",
     clearing: Clearing::Empty,
     read: |_, client, key| {
-        let found = fetch(client, &path!["pools"], &Params::new().with("poolid", text(key, "poolid")))?;
+        let found =
+            fetch(client, &path!["pools"], &Params::new().with("poolid", text(key, "poolid")))?;
         Ok(found.and_then(|found| found.items().first().cloned()))
     },
     ..PLAIN
@@ -159,7 +164,13 @@ pub const POOL_MEMBER: Table = Table {
     create: |table, client, new| {
         if read_member(table, client, new)?.is_none() {
             let moving = with(new, [("allow-move", "1".into())]);
-            send_some(client, Method::Put, "/pools", "poolid vms=vmid storage allow-move", &moving)?;
+            send_some(
+                client,
+                Method::Put,
+                "/pools",
+                "poolid vms=vmid storage allow-move",
+                &moving,
+            )?;
         }
         Ok(Json::Null)
     },
@@ -189,7 +200,13 @@ fn respell_acl(name: &str, value: Json) -> Json {
 }
 
 fn grant(client: &Client, entry: &Json, revoking: bool) -> Result<()> {
-    let names = [("path", "path"), ("roles", "roleid"), ("users", "user"), ("groups", "group"), ("tokens", "token")];
+    let names = [
+        ("path", "path"),
+        ("roles", "roleid"),
+        ("users", "user"),
+        ("groups", "group"),
+        ("tokens", "token"),
+    ];
     let given = names.into_iter().filter(|(_, name)| !is_unset(&entry[name]));
     let params: Params = given.map(|(parameter, name)| (parameter, text(entry, name))).collect();
     let params = params.with("propagate", entry["propagate"] != "0").with("delete", revoking);
@@ -200,7 +217,9 @@ fn read_with_acl(table: &Table, client: &Client, key: &Json, kind: &str) -> Resu
     let Some(mut found) = plain::read(table, client, key)? else { return Ok(None) };
     if !is_unset(&key["acl"]) {
         let all = fetch_all(client, "/access/acl", key)?;
-        let own = all.iter().filter(|entry| entry["type"] == kind && entry["ugid"] == key[format!("{kind}id")]);
+        let own = all
+            .iter()
+            .filter(|entry| entry["type"] == kind && entry["ugid"] == key[format!("{kind}id")]);
         found["acl"] = own
             .map(|entry| json!({ "path": entry["path"], "roleid": entry["roleid"], "propagate": entry["propagate"] }))
             .collect();
@@ -221,7 +240,14 @@ fn sync_acl(client: &Client, old: &Json, new: &Json, kind: &str) -> Result<()> {
         grant(client, &own(entry), false)?;
     }
     let stays = |entry: &&Json| {
-        after.items().iter().any(|other| other["path"] == entry["path"] && other["roleid"] == entry["roleid"])
+        after
+            .items()
+            .iter()
+            .any(|other| other["path"] == entry["path"] && other["roleid"] == entry["roleid"])
     };
-    before.items().iter().filter(|entry| !stays(entry)).try_for_each(|entry| grant(client, &own(entry), true))
+    before
+        .items()
+        .iter()
+        .filter(|entry| !stays(entry))
+        .try_for_each(|entry| grant(client, &own(entry), true))
 }

@@ -22,7 +22,10 @@ pub const ACCOUNT: Table = Table {
             // Some authorities do not keep the address.
             let contact = found["account"]["contact"][0].as_str().or(key["contact"].as_str());
             let contact = contact.map(|contact| contact.trim_start_matches("mailto:"));
-            with(&found, [("contact", contact.into()), ("created", found["account"]["createdAt"].clone())])
+            with(
+                &found,
+                [("contact", contact.into()), ("created", found["account"]["createdAt"].clone())],
+            )
         }))
     },
     ..PLAIN
@@ -46,12 +49,16 @@ pub const PLUGIN: Table = Table {
 
 /// A plugin as the API lists it, with its `data` taken apart.
 pub fn plugin(found: &Json) -> Json {
-    with(found, [("data", text(found, "data").lines().filter_map(|line| line.split_once('=')).collect())])
+    with(
+        found,
+        [("data", text(found, "data").lines().filter_map(|line| line.split_once('=')).collect())],
+    )
 }
 
 fn encoded(plugin: &Json) -> Json {
     let Some(data) = plugin["data"].as_object() else { return plugin.clone() };
-    let lines: Vec<_> = data.keys().map(|name| format!("{name}={}", text(&plugin["data"], name))).collect();
+    let lines: Vec<_> =
+        data.keys().map(|name| format!("{name}={}", text(&plugin["data"], name))).collect();
     with(plugin, [("data", BASE64_STANDARD.encode(lines.join("\n")).into())])
 }
 
@@ -76,7 +83,8 @@ pub const CERTIFICATE: Table = Table {
     fixed: "node",
     read: |_, client, key| {
         Ok(served(client, key)?.map(|found| {
-            let is_ours = !is_unset(&key["certificate"]) && text(&found, "pem").starts_with(text(key, "certificate").trim());
+            let is_ours = !is_unset(&key["certificate"])
+                && text(&found, "pem").starts_with(text(key, "certificate").trim());
             let own = if is_ours { &key["certificate"] } else { &found["pem"] };
             with(&found, [("certificate", own.clone())])
         }))
@@ -89,7 +97,10 @@ pub const CERTIFICATE: Table = Table {
 
 fn install(client: &Client, new: &Json) -> Result<()> {
     let chain = format!("{}\n{}", text(new, "certificate").trim(), text(new, "chain").trim());
-    let request = with(new, [("certificates", format!("{}\n", chain.trim_end()).into()), ("restart", "1".into())]);
+    let request = with(
+        new,
+        [("certificates", format!("{}\n", chain.trim_end()).into()), ("restart", "1".into())],
+    );
     send_some(client, Method::Post, CUSTOM, "certificates key force restart", &request)
 }
 
@@ -102,17 +113,27 @@ pub const ORDER: Table = Table {
         let Some(found) = served(client, key)? else { return Ok(None) };
         let config = fetch(client, &fill(CONFIG, key), &Params::new())?.unwrap_or_default();
         let main = PropertyString::parse(text(&config, "acme"), "");
-        let plain = main.get("domains").unwrap_or_default().split(';').filter(|domain| !domain.is_empty());
-        let slots = (0..DOMAIN_SLOTS).filter_map(|slot| config[format!("acmedomain{slot}")].as_str());
+        let plain =
+            main.get("domains").unwrap_or_default().split(';').filter(|domain| !domain.is_empty());
+        let slots =
+            (0..DOMAIN_SLOTS).filter_map(|slot| config[format!("acmedomain{slot}")].as_str());
         let slots = slots.map(|slot| PropertyString::parse(slot, "domain").iter().collect());
         let domains = plain.map(|domain| json!({ "domain": domain })).chain(slots).collect();
-        Ok(Some(with(&found, [("account", main.get("account").unwrap_or("default").into()), ("domains", domains)])))
+        Ok(Some(with(
+            &found,
+            [("account", main.get("account").unwrap_or("default").into()), ("domains", domains)],
+        )))
     },
     create: |_, client, new| order(client, new).map(|()| Json::Null),
     update: |table, client, old, new| {
-        let same = ["account", "domains"].iter().all(|name| table.same(name, &old[name], &new[name]));
+        let same =
+            ["account", "domains"].iter().all(|name| table.same(name, &old[name], &new[name]));
         // The certificate that is there is this object's own, so it may be replaced.
-        if same && new["force"] != "1" { Ok(()) } else { order(client, &with(new, [("force", "1".into())])) }
+        if same && new["force"] != "1" {
+            Ok(())
+        } else {
+            order(client, &with(new, [("force", "1".into())]))
+        }
     },
     delete: |_, client, old| {
         remove_served(client, old)?;
@@ -127,13 +148,19 @@ fn order(client: &Client, new: &Json) -> Result<()> {
 }
 
 fn configure(client: &Client, new: &Json) -> Result<()> {
-    let (plain, by_plugin): (Vec<_>, Vec<_>) = new["domains"].items().iter().partition(|domain| is_unset(&domain["plugin"]));
+    let (plain, by_plugin): (Vec<_>, Vec<_>) =
+        new["domains"].items().iter().partition(|domain| is_unset(&domain["plugin"]));
     if by_plugin.len() > DOMAIN_SLOTS {
-        return Err(Diagnostic::error(format!("a node takes at most {DOMAIN_SLOTS} domains with a plugin")).into());
+        return Err(Diagnostic::error(format!(
+            "a node takes at most {DOMAIN_SLOTS} domains with a plugin"
+        ))
+        .into());
     }
     let plain: Vec<_> = plain.iter().map(|domain| text(domain, "domain")).collect();
-    let main = ("acme".to_owned(), json!({ "account": new["account"], "domains": plain.join(";") }));
-    let slots = (0..DOMAIN_SLOTS).map(|slot| (format!("acmedomain{slot}"), json!(by_plugin.get(slot))));
+    let main =
+        ("acme".to_owned(), json!({ "account": new["account"], "domains": plain.join(";") }));
+    let slots =
+        (0..DOMAIN_SLOTS).map(|slot| (format!("acmedomain{slot}"), json!(by_plugin.get(slot))));
     let (mut params, mut deleted) = (Params::new(), Vec::new());
     for (name, value) in slots.chain([main]) {
         if is_unset(&value) {

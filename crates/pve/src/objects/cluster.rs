@@ -18,7 +18,9 @@ pub const HA_RESOURCE: Table = Table {
     flags: "failback",
     numbers: "max_relocate max_restart",
     fixed: "type",
-    respell: |name, value| if name == "state" && value == "enabled" { "started".into() } else { value },
+    respell: |name, value| {
+        if name == "state" && value == "enabled" { "started".into() } else { value }
+    },
     ..PLAIN
 };
 
@@ -93,7 +95,8 @@ pub const PCI_MAPPING: Table = Table {
     ..MAPPING
 };
 
-pub const USB_MAPPING: Table = Table { noun: "USB mapping", path: "/cluster/mapping/usb/{id}", ..MAPPING };
+pub const USB_MAPPING: Table =
+    Table { noun: "USB mapping", path: "/cluster/mapping/usb/{id}", ..MAPPING };
 
 pub const DIRECTORY_MAPPING: Table =
     Table { noun: "directory mapping", path: "/cluster/mapping/dir/{id}", ..MAPPING };

@@ -57,7 +57,9 @@ pub const RULES: Table = Table {
     ordered: "rules",
     fixed: "qemu lxc",
     respell,
-    read: |table, client, key| Ok(Some(json!({ "rules": rules::read(client, &table.path_of(key))? }))),
+    read: |table, client, key| {
+        Ok(Some(json!({ "rules": rules::read(client, &table.path_of(key))? })))
+    },
     create: |table, client, new| {
         rules::require_no_others(client, &table.path_of(new), new["rules"].items())?;
         rules::sync(client, &table.path_of(new), new["rules"].items()).map(|()| Json::Null)
@@ -95,7 +97,9 @@ pub const SECURITY_GROUP: Table = Table {
     respell,
     read: |table, client, key| {
         let key = &lowered(key, "group");
-        let Some(found) = find_list(client, "/cluster/firewall/groups", "group", key)? else { return Ok(None) };
+        let Some(found) = find_list(client, "/cluster/firewall/groups", "group", key)? else {
+            return Ok(None);
+        };
         Ok(Some(with(&found, [("rules", rules::read(client, &table.path_of(key))?.into())])))
     },
     create: |table, client, new| table.update(client, &Json::Null, new).map(|()| Json::Null),
@@ -122,8 +126,13 @@ pub const IPSET: Table = Table {
     respell,
     read: |table, client, key| {
         let key = &lowered(key, "name");
-        let Some(found) = find_list(client, "{firewall}/ipset", "name", key)? else { return Ok(None) };
-        Ok(Some(with(&found, [("entries", respell("entries", fetch_all(client, table.path, key)?.into()))])))
+        let Some(found) = find_list(client, "{firewall}/ipset", "name", key)? else {
+            return Ok(None);
+        };
+        Ok(Some(with(
+            &found,
+            [("entries", respell("entries", fetch_all(client, table.path, key)?.into()))],
+        )))
     },
     create: |table, client, new| table.update(client, &Json::Null, new).map(|()| Json::Null),
     update: |table, client, old, new| {
@@ -131,14 +140,18 @@ pub const IPSET: Table = Table {
         name_list(client, "{firewall}/ipset", "name", old, new)?;
         sync_entries(table, client, new)
     },
-    delete: |table, client, old| plain::delete(table, client, &with(&lowered(old, "name"), [("force", "1".into())])),
+    delete: |table, client, old| {
+        plain::delete(table, client, &with(&lowered(old, "name"), [("force", "1".into())]))
+    },
     ..PLAIN
 };
 
 fn respell(name: &str, value: Json) -> Json {
     let entry = |entry: &Json| {
         let cidr = text(entry, "cidr");
-        let network = cidr.parse::<IpNet>().map_or_else(|_| cidr.to_lowercase(), |net| net.trunc().to_string());
+        let network = cidr
+            .parse::<IpNet>()
+            .map_or_else(|_| cidr.to_lowercase(), |net| net.trunc().to_string());
         json!({
             "cidr": without_host_mask(&network), "comment": text(entry, "comment"),
             "nomatch": if entry["nomatch"] == "1" { "1" } else { "0" },
@@ -172,18 +185,23 @@ fn name_list(client: &Client, all: &str, key: &str, old: &Json, new: &Json) -> R
     if new[key].as_str() == old_name.as_deref() && text(old, "comment") == text(new, "comment") {
         return Ok(());
     }
-    let request = with(new, [("rename", old_name.into()), ("comment", text(new, "comment").into())]);
+    let request =
+        with(new, [("rename", old_name.into()), ("comment", text(new, "comment").into())]);
     send_some(client, Method::Post, all, &format!("{key} comment rename"), &request)
 }
 
 /// Adds before it removes, so that the rules that use the set never see less than both lists share.
 fn sync_entries(table: &Table, client: &Client, set: &Json) -> Result<()> {
     let live = fetch_all(client, table.path, set)?;
-    let (present, wanted) = (respell("entries", live.clone().into()), respell("entries", set["entries"].clone()));
+    let (present, wanted) =
+        (respell("entries", live.clone().into()), respell("entries", set["entries"].clone()));
     let path = fill(table.path, set);
-    let find = |list: &Json, entry: &Json| list.items().iter().position(|other| other["cidr"] == entry["cidr"]);
+    let find = |list: &Json, entry: &Json| {
+        list.items().iter().position(|other| other["cidr"] == entry["cidr"])
+    };
     for entry in wanted.items().iter().filter(|entry| !present.items().contains(entry)) {
-        let mut params: Vec<_> = ["comment", "nomatch"].map(|name| (name, text(entry, name))).into();
+        let mut params: Vec<_> =
+            ["comment", "nomatch"].map(|name| (name, text(entry, name))).into();
         params.retain(|(name, _)| !is_unset(&entry[name]));
         let (method, path) = if let Some(at) = find(&present, entry) {
             (Method::Put, path.clone().join(text(&live[at], "cidr")))
@@ -193,7 +211,9 @@ fn sync_entries(table: &Table, client: &Client, set: &Json) -> Result<()> {
         };
         plain::send(client, method, &path, &params.into_iter().collect(), set)?;
     }
-    for (_, entry) in present.items().iter().zip(&live).filter(|(entry, _)| find(&wanted, entry).is_none()) {
+    for (_, entry) in
+        present.items().iter().zip(&live).filter(|(entry, _)| find(&wanted, entry).is_none())
+    {
         let path = path.clone().join(text(entry, "cidr"));
         plain::send(client, Method::Delete, &path, &stead_pve_api::Params::new(), set)?;
     }

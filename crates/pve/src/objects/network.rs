@@ -60,7 +60,11 @@ pub const SDN: Table = Table {
 fn apply_if(client: &Client, object: &Json, flag: &str) -> Result<()> {
     let reloads = client.shared::<Reloads>();
     let _turn = lock(&reloads.0);
-    if object[flag] == "0" { Ok(()) } else { send_some(client, Method::Put, "/cluster/sdn", "", object) }
+    if object[flag] == "0" {
+        Ok(())
+    } else {
+        send_some(client, Method::Put, "/cluster/sdn", "", object)
+    }
 }
 
 /// As it is staged. `state` and `pending` tell how that differs from what runs.
@@ -75,7 +79,8 @@ pub const ZONE: Table = Table {
     fixed: "type",
     read: |table, client, key| {
         let Some(staged) = plain::read(table, client, key)? else { return Ok(None) };
-        let changes = fetch(client, &table.path_of(key), &Params::new().with("pending", true))?.unwrap_or_default();
+        let changes = fetch(client, &table.path_of(key), &Params::new().with("pending", true))?
+            .unwrap_or_default();
         let pending = (!is_unset(&changes["pending"])).then_some("1");
         Ok(Some(with(&staged, [("state", changes["state"].clone()), ("pending", pending.into())])))
     },
@@ -101,8 +106,12 @@ pub const SUBNET: Table = Table {
     others: "cidr",
     fixed: "cidr type",
     read: read_subnet,
-    create: |table, client, new| plain::create(table, client, &with(new, [("subnet", new["cidr"].clone())])),
-    update: |table, client, old, new| plain::update(table, client, old, &identified(table, client, new)?),
+    create: |table, client, new| {
+        plain::create(table, client, &with(new, [("subnet", new["cidr"].clone())]))
+    },
+    update: |table, client, old, new| {
+        plain::update(table, client, old, &identified(table, client, new)?)
+    },
     delete: |table, client, old| plain::delete(table, client, &identified(table, client, old)?),
     ..PLAIN
 };

@@ -7,8 +7,12 @@ use super::plain::{self, fetch, send_some, with};
 use super::table::{Clearing, LASTING, SETTINGS, Table, fill};
 use super::wire::text;
 
-pub const CONFIG: Table =
-    Table { noun: "configuration of", path: "/nodes/{node}/config", texts: "description", ..SETTINGS };
+pub const CONFIG: Table = Table {
+    noun: "configuration of",
+    path: "/nodes/{node}/config",
+    texts: "description",
+    ..SETTINGS
+};
 
 /// `servers` stands for `dns1` to `dns3`.
 pub const DNS: Table = Table {
@@ -28,7 +32,8 @@ pub const DNS: Table = Table {
     },
     create: |table, client, new| table.update(client, &Json::Null, new).map(|()| Json::Null),
     update: |table, client, old, new| {
-        let numbered = |dns: &Json| with(dns, [0, 1, 2].map(|at| (SERVERS[at], dns["servers"][at].clone())));
+        let numbered =
+            |dns: &Json| with(dns, [0, 1, 2].map(|at| (SERVERS[at], dns["servers"][at].clone())));
         plain::update(table, client, &numbered(old), &numbered(new))
     },
     ..LASTING
@@ -36,8 +41,13 @@ pub const DNS: Table = Table {
 
 const SERVERS: [&str; 3] = ["dns1", "dns2", "dns3"];
 
-pub const TIME: Table =
-    Table { noun: "time zone of", path: "/nodes/{node}/time", texts: "timezone", others: "time localtime", ..LASTING };
+pub const TIME: Table = Table {
+    noun: "time zone of",
+    path: "/nodes/{node}/time",
+    texts: "timezone",
+    others: "time localtime",
+    ..LASTING
+};
 
 /// The `entries` of `/etc/hosts`, each an `address` with `names`. Comments are not kept.
 pub const HOSTS: Table = Table {
@@ -50,7 +60,9 @@ pub const HOSTS: Table = Table {
             let mut words = line.split('#').next()?.split_whitespace();
             Some(json!({ "address": words.next()?, "names": words.collect::<Vec<_>>() }))
         };
-        let parsed = |found: Json| with(&found, [("entries", text(&found, "data").lines().filter_map(entry).collect())]);
+        let parsed = |found: Json| {
+            with(&found, [("entries", text(&found, "data").lines().filter_map(entry).collect())])
+        };
         Ok(plain::read(table, client, key)?.map(parsed))
     },
     create: |table, client, new| table.update(client, &Json::Null, new).map(|()| Json::Null),
@@ -79,11 +91,17 @@ pub const REPOSITORY: Table = Table {
     read: |_, client, key| {
         let all = sources(client, key)?;
         let file = all["files"].items().iter().find(|file| file["path"] == key["path"]);
-        let entry = file.zip(text(key, "index").parse::<usize>().ok()).and_then(|(file, at)| file["repositories"].get(at));
-        Ok(entry.map(|entry| with(entry, [("Comment", entry["Comment"].as_str().map(str::trim_end).into())])))
+        let entry = file
+            .zip(text(key, "index").parse::<usize>().ok())
+            .and_then(|(file, at)| file["repositories"].get(at));
+        Ok(entry.map(|entry| {
+            with(entry, [("Comment", entry["Comment"].as_str().map(str::trim_end).into())])
+        }))
     },
     create: |table, client, new| table.update(client, &Json::Null, new).map(|()| Json::Null),
-    update: |_, client, _, new| send_some(client, Method::Post, SOURCES, "path index enabled=Enabled", new),
+    update: |_, client, _, new| {
+        send_some(client, Method::Post, SOURCES, "path index enabled=Enabled", new)
+    },
     ..LASTING
 };
 
@@ -95,13 +113,19 @@ pub const STANDARD_REPOSITORY: Table = Table {
     read: |_, client, key| {
         let all = sources(client, key)?;
         let mut known = all["standard-repos"].items().iter();
-        let found = known.find(|known| known["handle"] == key["handle"] && !known["status"].is_null());
+        let found =
+            known.find(|known| known["handle"] == key["handle"] && !known["status"].is_null());
         Ok(found.map(|found| {
             let (path, index) = locate(&all, text(key, "handle")).unzip();
-            with(found, [("path", path.into()), ("index", index.map(|index| index.to_string()).into())])
+            with(
+                found,
+                [("path", path.into()), ("index", index.map(|index| index.to_string()).into())],
+            )
         }))
     },
-    create: |_, client, new| send_some(client, Method::Put, SOURCES, "handle", new).map(|()| Json::Null),
+    create: |_, client, new| {
+        send_some(client, Method::Put, SOURCES, "handle", new).map(|()| Json::Null)
+    },
     update: |_, _, _, _| Ok(()),
     ..LASTING
 };
@@ -110,11 +134,20 @@ pub const STANDARD_REPOSITORY: Table = Table {
 fn locate<'a>(all: &'a Json, handle: &str) -> Option<(&'a str, usize)> {
     let ceph = handle.strip_prefix("ceph-").and_then(|rest| rest.split_once('-'));
     let is_it = |entry: &Json| {
-        let any = |list: &str, test: &dyn Fn(&str) -> bool| entry[list].items().iter().filter_map(Json::as_str).any(test);
+        let any = |list: &str, test: &dyn Fn(&str) -> bool| {
+            entry[list].items().iter().filter_map(Json::as_str).any(test)
+        };
         match ceph {
-            Some((release, channel)) => any("URIs", &|uri| uri.contains(release)) && any("Components", &|own| own == channel),
-            None => any("Components", &|own| own.strip_prefix("pve").is_some_and(|own| own.trim_start_matches('-') == handle)),
+            Some((release, channel)) => {
+                any("URIs", &|uri| uri.contains(release))
+                    && any("Components", &|own| own == channel)
+            }
+            None => any("Components", &|own| {
+                own.strip_prefix("pve").is_some_and(|own| own.trim_start_matches('-') == handle)
+            }),
         }
     };
-    all["files"].items().iter().find_map(|file| Some((text(file, "path"), file["repositories"].items().iter().position(is_it)?)))
+    all["files"].items().iter().find_map(|file| {
+        Some((text(file, "path"), file["repositories"].items().iter().position(is_it)?))
+    })
 }

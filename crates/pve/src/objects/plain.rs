@@ -17,7 +17,11 @@ const ABSENT: [&str; 5] = ["does not exist", "no such", "No such", "not found", 
 /// The answer with its scalars as text, or `None` if it says that there is no such thing.
 pub(super) fn fetch(client: &Client, path: &Path, query: &Params) -> Result<Option<Json>> {
     match client.request(Method::Get, path, query) {
-        Err(error) if error.kind() == ErrorKind::Other && ABSENT.iter().any(|text| error.says(text)) => Ok(None),
+        Err(error)
+            if error.kind() == ErrorKind::Other && ABSENT.iter().any(|text| error.says(text)) =>
+        {
+            Ok(None)
+        }
         answer => Ok(Some(textual(&answer?))),
     }
 }
@@ -29,7 +33,13 @@ pub(super) fn fetch_all(client: &Client, template: &str, key: &Json) -> Result<V
 }
 
 /// Sends a write, waits for a lock that refuses it, and waits for its task.
-pub(super) fn send(client: &Client, method: Method, path: &Path, params: &Params, object: &Json) -> Result<Json> {
+pub(super) fn send(
+    client: &Client,
+    method: Method,
+    path: &Path,
+    params: &Params,
+    object: &Json,
+) -> Result<Json> {
     let began = Instant::now();
     let answer = loop {
         match client.request(method, path, params) {
@@ -41,13 +51,22 @@ pub(super) fn send(client: &Client, method: Method, path: &Path, params: &Params
         }
     };
     if let Some(task) = answer.as_str().and_then(Upid::parse) {
-        client.wait(&task, text(object, "timeout").parse().map_or(TASK_PATIENCE, Duration::from_secs))?;
+        client.wait(
+            &task,
+            text(object, "timeout").parse().map_or(TASK_PATIENCE, Duration::from_secs),
+        )?;
     }
     Ok(answer)
 }
 
 /// One write with these of the object's options, as `name` or `parameter=name`.
-pub(super) fn send_some(client: &Client, method: Method, template: &str, names: &str, object: &Json) -> Result<()> {
+pub(super) fn send_some(
+    client: &Client,
+    method: Method,
+    template: &str,
+    names: &str,
+    object: &Json,
+) -> Result<()> {
     let params = names.split_whitespace().filter_map(|word| {
         let (parameter, name) = word.split_once('=').unwrap_or((word, word));
         Some((parameter, object[name].as_str()?))
@@ -68,7 +87,9 @@ pub(super) fn parse(table: &Table, found: &Json) -> Json {
         if let Some(value) = found.get_mut(name) {
             *value = match (&value, name) {
                 // These are kept as comment lines, and come back with a line feed.
-                (Json::String(text), "comments" | "description") => text.trim_end_matches('\n').into(),
+                (Json::String(text), "comments" | "description") => {
+                    text.trim_end_matches('\n').into()
+                }
                 _ => shape.parse(value),
             };
         }
@@ -95,7 +116,8 @@ fn is_set(table: &Table, object: &Json, name: &str) -> bool {
 }
 
 pub(super) fn create(table: &Table, client: &Client, new: &Json) -> Result<Json> {
-    let (path, key) = if table.creation == Creation::AtPath { (table.path, "") } else { parent(table) };
+    let (path, key) =
+        if table.creation == Creation::AtPath { (table.path, "") } else { parent(table) };
     let mut params = Params::new().maybe(key, new[key].as_str());
     for (name, shape) in table.shapes().filter(|(name, _)| is_set(table, new, name)) {
         params = shape.add(params, name, &new[name])?;
@@ -105,7 +127,8 @@ pub(super) fn create(table: &Table, client: &Client, new: &Json) -> Result<Json>
 
 /// Sends what differs, and nothing if nothing does.
 pub(super) fn update(table: &Table, client: &Client, old: &Json, new: &Json) -> Result<()> {
-    let differs = |name: &str| !among(table.fixed, name) && !table.same(name, &old[name], &new[name]);
+    let differs =
+        |name: &str| !among(table.fixed, name) && !table.same(name, &old[name], &new[name]);
     if !table.shapes().any(|(name, _)| differs(name)) {
         return Ok(());
     }
@@ -116,12 +139,15 @@ pub(super) fn update(table: &Table, client: &Client, old: &Json, new: &Json) -> 
             (true, true, _) => params = shape.add(params, name, &new[name])?,
             (true, false, _) if repeated => params = shape.add(params, name, &new[name])?,
             (false, true, Clearing::Delete | Clearing::DeleteEach) => deleted.push(name),
-            (false, true, Clearing::Empty) => params = params.with(name, if shape == Shape::Number { "0" } else { "" }),
+            (false, true, Clearing::Empty) => {
+                params = params.with(name, if shape == Shape::Number { "0" } else { "" })
+            }
             _ => {}
         }
     }
     if !deleted.is_empty() {
-        let shape = if table.clearing == Clearing::Delete { Shape::List(",") } else { Shape::Array };
+        let shape =
+            if table.clearing == Clearing::Delete { Shape::List(",") } else { Shape::Array };
         params = shape.add(params, "delete", &deleted.into())?;
     }
     let has_arrived = || {

@@ -10,7 +10,19 @@ use super::plain::{fetch, send, with};
 use super::wire::{canonical, is_unset, text};
 
 const OPTIONS: [&str; 13] = [
-    "type", "action", "enable", "comment", "dest", "dport", "icmp-type", "iface", "log", "macro", "proto", "source", "sport",
+    "type",
+    "action",
+    "enable",
+    "comment",
+    "dest",
+    "dport",
+    "icmp-type",
+    "iface",
+    "log",
+    "macro",
+    "proto",
+    "source",
+    "sport",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -19,7 +31,10 @@ enum Step {
     Insert(usize),
     /// The rule at this position becomes the wanted one.
     Rewrite(usize),
-    Move { from: usize, to: usize },
+    Move {
+        from: usize,
+        to: usize,
+    },
     Remove(usize),
 }
 
@@ -46,9 +61,11 @@ pub(super) fn require_no_others(client: &Client, list: &Path, wanted: &[Json]) -
     let wanted: Vec<_> = wanted.iter().map(loosely).collect();
     match read(client, list)?.iter().filter(|rule| !wanted.contains(&loosely(rule))).count() {
         0 => Ok(()),
-        count => Err(Diagnostic::error(format!("{list} already has {count} other rule(s), which would be lost"))
-            .hint("import the list, so that a plan shows what becomes of them")
-            .into()),
+        count => Err(Diagnostic::error(format!(
+            "{list} already has {count} other rule(s), which would be lost"
+        ))
+        .hint("import the list, so that a plan shows what becomes of them")
+        .into()),
     }
 }
 
@@ -74,7 +91,9 @@ pub(super) fn sync(client: &Client, list: &Path, wanted: &[Json]) -> Result<()> 
         let Some(step) = next_step(&meanings, &wanted) else { return Ok(()) };
         match take(client, list, &step, &live, &wanted) {
             // The next look at the list tells what is left to do.
-            Err(error) if error.kind() == ErrorKind::OutcomeUnknown || error.says("detected modified") => {}
+            Err(error)
+                if error.kind() == ErrorKind::OutcomeUnknown || error.says("detected modified") => {
+            }
             result => result?,
         }
         live = read(client, list)?;
@@ -86,7 +105,11 @@ pub(super) fn sync(client: &Client, list: &Path, wanted: &[Json]) -> Result<()> 
 
 fn take(client: &Client, list: &Path, step: &Step, live: &[Json], wanted: &[Json]) -> Result<()> {
     let options = |rule: &Json| -> Params {
-        OPTIONS.into_iter().filter(|name| !is_unset(&rule[name])).map(|name| (name, text(rule, name))).collect()
+        OPTIONS
+            .into_iter()
+            .filter(|name| !is_unset(&rule[name]))
+            .map(|name| (name, text(rule, name)))
+            .collect()
     };
     let edit = |method, at: usize, params: Params, live: &[Json]| {
         let params = params.maybe("digest", live.first().and_then(|rule| rule["digest"].as_str()));
@@ -97,11 +120,15 @@ fn take(client: &Client, list: &Path, step: &Step, live: &[Json], wanted: &[Json
         Step::Remove(at) => edit(Method::Delete, at, Params::new(), live),
         Step::Move { from, to } => edit(Method::Put, from, moving(to), live),
         Step::Rewrite(at) => {
-            let gone = OPTIONS.into_iter().filter(|name| !is_unset(&live[at][name]) && is_unset(&wanted[at][name]));
+            let gone = OPTIONS
+                .into_iter()
+                .filter(|name| !is_unset(&live[at][name]) && is_unset(&wanted[at][name]));
             let gone = Some(gone.collect::<Vec<_>>().join(",")).filter(|gone| !gone.is_empty());
             edit(Method::Put, at, options(&wanted[at]).maybe("delete", gone), live)
         }
-        Step::Insert(0) => send(client, Method::Post, list, &options(&wanted[0]), &Json::Null).map(drop),
+        Step::Insert(0) => {
+            send(client, Method::Post, list, &options(&wanted[0]), &Json::Null).map(drop)
+        }
         // In its place but disabled, it is surplus, and the next step rewrites it.
         Step::Insert(at) => {
             let disabled = meaning(&with(&wanted[at], [("enable", "0".into())]));
@@ -123,9 +150,11 @@ mod tests {
     fn any_list_becomes_any_other_and_the_rules_that_stay_are_never_removed() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..2000 {
-            let mut list = || (0..random.usize(..7)).map(|_| Json::from(random.u8(..6))).collect::<Vec<_>>();
+            let mut list =
+                || (0..random.usize(..7)).map(|_| Json::from(random.u8(..6))).collect::<Vec<_>>();
             let (mut live, wanted) = (list(), list());
-            let staying: Vec<_> = live.iter().filter(|rule| wanted.contains(rule)).cloned().collect();
+            let staying: Vec<_> =
+                live.iter().filter(|rule| wanted.contains(rule)).cloned().collect();
             for _ in 0..live.len() + wanted.len() {
                 match next_step(&live, &wanted) {
                     Some(Step::Insert(at)) => live.insert(at, wanted[at].clone()),

@@ -22,16 +22,21 @@ pub const STORAGE: Table = Table {
     fixed: "type path server export share datastore vgname thinpool pool encryption-key snapshot-as-volume-chain",
     respell: |name, value| match (name, value.as_str()) {
         ("path", Some(path)) => path.trim_end_matches('/').into(),
-        ("prune-backups", _) if value["keep-all"] == "0" => with(&value, [("keep-all", Json::Null)]),
+        ("prune-backups", _) if value["keep-all"] == "0" => {
+            with(&value, [("keep-all", Json::Null)])
+        }
         _ => value,
     },
     read: |table, client, key| {
-        let name = |found: Json| with(&found, [("key-fingerprint", found["encryption-key"].clone())]);
+        let name =
+            |found: Json| with(&found, [("key-fingerprint", found["encryption-key"].clone())]);
         Ok(plain::read(table, client, key)?.map(name))
     },
     create: |table, client, new| {
         let made = plain::create(table, client, &respelt(table, new))?;
-        Ok(json!({ "generated-key": (new["encryption-key"] == "autogen").then_some(&made["config"]["encryption-key"]) }))
+        Ok(
+            json!({ "generated-key": (new["encryption-key"] == "autogen").then_some(&made["config"]["encryption-key"]) }),
+        )
     },
     update: |table, client, old, new| plain::update(table, client, old, &respelt(table, new)),
     ..PLAIN
@@ -39,7 +44,10 @@ pub const STORAGE: Table = Table {
 
 /// A `keep-all=0` on its own would replace the default retention by none.
 fn respelt(table: &Table, storage: &Json) -> Json {
-    with(storage, [("prune-backups", (table.respell)("prune-backups", storage["prune-backups"].clone()))])
+    with(
+        storage,
+        [("prune-backups", (table.respell)("prune-backups", storage["prune-backups"].clone()))],
+    )
 }
 
 /// Nothing of it can change, and how it was made cannot be read.
@@ -76,7 +84,11 @@ pub const CEPH_POOL: Table = Table {
         if !table.list(client, key)?.iter().any(|pool| pool["pool_name"] == key["name"]) {
             return Ok(None);
         }
-        let found = fetch(client, &table.path_of(key).join("status"), &Params::new().with("verbose", true))?;
+        let found = fetch(
+            client,
+            &table.path_of(key).join("status"),
+            &Params::new().with("verbose", true),
+        )?;
         Ok(found.map(|found| {
             let first = found["application_list"].items().iter().filter_map(Json::as_str).min();
             with(&found, [("application", first.unwrap_or("rbd").into())])
@@ -101,7 +113,8 @@ pub const OCI_IMAGE: Table = Table {
     create: |table, client, new| {
         if let Some(present) = read_image(client, new)? {
             if new["overwrite"] != "1" {
-                let error = Diagnostic::error(format!("{} already exists", text(&present, "volid")));
+                let error =
+                    Diagnostic::error(format!("{} already exists", text(&present, "volid")));
                 return Err(error.hint("import it, or allow it to be overwritten").into());
             }
             table.delete(client, new)?;

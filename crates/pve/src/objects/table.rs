@@ -95,7 +95,9 @@ pub(super) const PLAIN: Table = Table {
 /// Options that are always there. Deleting them unsets them.
 pub(super) const SETTINGS: Table = Table {
     creation: Creation::Setting,
-    create: |table, client, new| plain::update(table, client, &Json::Null, new).map(|()| Json::Null),
+    create: |table, client, new| {
+        plain::update(table, client, &Json::Null, new).map(|()| Json::Null)
+    },
     delete: plain::unset,
     ..PLAIN
 };
@@ -128,7 +130,9 @@ impl Table {
             (name, Shape::Properties(default_key))
         });
         let simple = simple.into_iter();
-        simple.flat_map(|(names, shape)| names.split_whitespace().map(move |name| (name, shape))).chain(properties)
+        simple
+            .flat_map(|(names, shape)| names.split_whitespace().map(move |name| (name, shape)))
+            .chain(properties)
     }
 
     fn keys(&self) -> impl Iterator<Item = &'static str> {
@@ -136,7 +140,8 @@ impl Table {
     }
 
     pub fn has(&self, option: &str) -> bool {
-        let selects_firewall = self.path.starts_with("{firewall}") && among("node qemu lxc", option);
+        let selects_firewall =
+            self.path.starts_with("{firewall}") && among("node qemu lxc", option);
         selects_firewall
             || self.keys().chain(self.shapes().map(|(name, _)| name)).any(|name| name == option)
             || among(self.others, option)
@@ -145,7 +150,8 @@ impl Table {
 
     /// Whether another value makes it another object.
     pub fn is_fixed(&self, option: &str) -> bool {
-        among(self.fixed, option) || self.keys().any(|key| key == option) && !among(self.others, option)
+        among(self.fixed, option)
+            || self.keys().any(|key| key == option) && !among(self.others, option)
     }
 
     /// Whether two values of an option mean the same.
@@ -174,7 +180,11 @@ impl Table {
     pub fn read(&self, client: &Client, key: &Json) -> Result<Option<Json>> {
         let Some(mut found) = (self.read)(self, client, key)? else { return Ok(None) };
         let unread = self.others.split_whitespace().filter(|name| among(self.fixed, name));
-        for name in self.keys().chain(unread).chain(["node", "qemu", "lxc"].into_iter().filter(|_| self.has("qemu"))) {
+        for name in self
+            .keys()
+            .chain(unread)
+            .chain(["node", "qemu", "lxc"].into_iter().filter(|_| self.has("qemu")))
+        {
             if found[name].is_null() {
                 found[name] = key[name].clone();
             }
@@ -199,7 +209,11 @@ impl Table {
     /// Gives what only the creation tells. Call [`Table::require_absent`] first.
     pub fn create(&self, client: &Client, new: &Json) -> Result<Json> {
         match (self.create)(self, client, new) {
-            Err(error) if error.kind() == ErrorKind::OutcomeUnknown && self.arrived(client, new) => Ok(Json::Null),
+            Err(error)
+                if error.kind() == ErrorKind::OutcomeUnknown && self.arrived(client, new) =>
+            {
+                Ok(Json::Null)
+            }
             result => result,
         }
     }
@@ -220,11 +234,14 @@ impl Table {
     /// answer that matters, nobody can say so.
     fn arrived(&self, client: &Client, new: &Json) -> bool {
         let is_whole = |found: Json| {
-            let mut wanted = self.others.split_whitespace().filter(|name| !super::is_unset(&new[name]));
+            let mut wanted =
+                self.others.split_whitespace().filter(|name| !super::is_unset(&new[name]));
             wanted.all(|name| self.same(name, &found[name], &new[name]))
         };
         let is_single = self.creation != Creation::Setting && !among(self.others, "secret");
-        is_single && new["encryption-key"] != "autogen" && self.read(client, new).ok().flatten().is_some_and(is_whole)
+        is_single
+            && new["encryption-key"] != "autogen"
+            && self.read(client, new).ok().flatten().is_some_and(is_whole)
     }
 }
 

@@ -38,7 +38,8 @@ pub(super) fn canonical(value: &Json, ordered: bool) -> Json {
             (items.is_empty(), items.into())
         }
         Json::Object(members) => {
-            let members = members.iter().filter_map(|(name, value)| Some((name.clone(), present(value)?)));
+            let members =
+                members.iter().filter_map(|(name, value)| Some((name.clone(), present(value)?)));
             let mut members: serde_json::Map<_, _> = members.collect();
             members.sort_keys();
             (members.is_empty(), members.into())
@@ -52,7 +53,9 @@ pub(super) fn canonical(value: &Json, ordered: bool) -> Json {
 pub(super) fn textual(value: &Json) -> Json {
     match value {
         Json::Array(items) => items.iter().map(textual).collect(),
-        Json::Object(members) => members.iter().map(|(name, value)| (name.clone(), textual(value))).collect(),
+        Json::Object(members) => {
+            members.iter().map(|(name, value)| (name.clone(), textual(value))).collect()
+        }
         scalar => scalar.text().into(),
     }
 }
@@ -76,7 +79,9 @@ impl Shape {
             (Self::Properties(default_key), Json::String(text)) => {
                 PropertyString::parse(text, default_key).iter().collect()
             }
-            (Self::Records, Json::Array(items)) => items.iter().map(|item| Self::Properties("").parse(item)).collect(),
+            (Self::Records, Json::Array(items)) => {
+                items.iter().map(|item| Self::Properties("").parse(item)).collect()
+            }
             _ => value.clone(),
         }
     }
@@ -86,7 +91,9 @@ impl Shape {
         Ok(match self {
             Self::List(separator) => {
                 if let Some(item) = items().find(|item| item.trim().contains([',', ';', ' '])) {
-                    return Err(Diagnostic::error(format!("`{item}` is more than one item of `{name}`")));
+                    return Err(Diagnostic::error(format!(
+                        "`{item}` is more than one item of `{name}`"
+                    )));
                 }
                 params.with(name, items().map(str::trim).collect::<Vec<_>>().join(separator))
             }

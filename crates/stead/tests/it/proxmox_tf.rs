@@ -3,10 +3,12 @@
 mod bad_input;
 mod changes;
 mod chaos;
+mod containers;
 mod files;
 mod kills;
 mod lab;
 mod mishaps;
+mod objects;
 mod sequences;
 mod telmate;
 

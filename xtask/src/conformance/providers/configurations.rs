@@ -9,20 +9,33 @@ use crate::Lab;
 
 /// The `data` of the sandbox's answer.
 pub(crate) fn get(lab: &Lab<'_>, path: &str) -> Result<Value> {
+    request(lab, path, &[])
+}
+
+fn request(lab: &Lab<'_>, path: &str, options: &[&str]) -> Result<Value> {
     let endpoint = lab.variable("PROXMOX_VE_ENDPOINT")?;
     let url = format!("{}/api2/json{path}", endpoint.trim_end_matches('/'));
     let login = format!("Authorization: PVEAPIToken={}", lab.variable("PROXMOX_VE_API_TOKEN")?);
-    Ok(lab.command("curl").args(["-fsSk", "-H", &login, &url]).ok()?.json()?["data"].take())
+    Ok(lab.command("curl").args(["-fsSk", "-H", &login, &url]).args(options).ok()?.json()?["data"]
+        .take())
 }
 
-pub(super) fn vms(lab: &Lab<'_>, step: &str) -> Result<String> {
+pub(super) fn add_container_template(lab: &Lab<'_>) -> Result<()> {
+    let form = "content=vztmpl&filename=debian.tar.zst&url=https://images.example.test/debian";
+    let task = request(lab, "/nodes/pve1/storage/local/download-url", &["-d", form])?;
+    let status = format!("/nodes/pve1/tasks/{}/status", task.as_str().unwrap_or_default());
+    while get(lab, &status)?["status"] == "running" {}
+    Ok(())
+}
+
+pub(super) fn guests(lab: &Lab<'_>, step: &str) -> Result<String> {
     let get = |path: &str| get(lab, path);
     let mut lines = Vec::new();
-    for node in ["pve1", "pve2"] {
-        for vm in get(&format!("/nodes/{node}/qemu"))?.as_array().into_iter().flatten() {
-            let prefix = format!("{step} {node}/{}", vm["vmid"]);
+    for place in ["pve1/qemu", "pve2/qemu", "pve1/lxc", "pve2/lxc"] {
+        for vm in get(&format!("/nodes/{place}"))?.as_array().into_iter().flatten() {
+            let prefix = format!("{step} {place}/{}", vm["vmid"]);
             lines.push(format!("{prefix} {}\n", vm["status"]));
-            let config = get(&format!("/nodes/{node}/qemu/{}/config", vm["vmid"]))?;
+            let config = get(&format!("/nodes/{place}/{}/config", vm["vmid"]))?;
             for (option, value) in config.as_object().into_iter().flatten() {
                 let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
                 lines.extend(
@@ -35,12 +48,51 @@ pub(super) fn vms(lab: &Lab<'_>, step: &str) -> Result<String> {
     Ok(lines.concat())
 }
 
-pub(super) fn vms_and_files(lab: &Lab<'_>, step: &str) -> Result<String> {
+pub(super) fn guests_and_files(lab: &Lab<'_>, step: &str) -> Result<String> {
     let files = get(lab, "/nodes/pve1/storage/local/content")?;
     let line = |file: &Value| format!("{step} {} {}\n", file["volid"], file["size"]);
     let mut lines: Vec<String> = files.as_array().into_iter().flatten().map(line).collect();
     lines.sort();
-    Ok(vms(lab, step)? + &lines.concat())
+    Ok(guests(lab, step)? + &lines.concat())
+}
+
+const OBJECTS: &str = "/access/roles /access/groups /access/users?full=1 /access/acl /access/domains /pools /storage \
+    /nodes/pve1/network /nodes/pve1/dns /cluster/options /cluster/backup /cluster/ha/resources /cluster/ha/rules \
+    /cluster/firewall/aliases /cluster/firewall/ipset /cluster/firewall/groups /cluster/sdn/zones /cluster/sdn/vnets";
+
+/// These are there only while what holds them is.
+const INNER_OBJECTS: &str = "/access/domains/directory /pools?poolid=lab /cluster/firewall/ipset/admins \
+    /cluster/firewall/groups/web /nodes/pve1/qemu/201/firewall/rules /nodes/pve1/qemu/201/firewall/options \
+    /cluster/sdn/vnets/labnet/subnets";
+
+pub(super) fn objects(lab: &Lab<'_>, step: &str) -> Result<String> {
+    let inner = if step == "destroyed" { "" } else { INNER_OBJECTS };
+    let mut lines = Vec::new();
+    for path in OBJECTS.split_whitespace().chain(inner.split_whitespace()) {
+        let found = get(lab, path)?;
+        for item in found.as_array().map_or(std::slice::from_ref(&found), Vec::as_slice) {
+            lines.push(format!("{step} {path} {}\n", settled(item)));
+        }
+    }
+    lines.sort();
+    Ok(guests(lab, step)? + &lines.concat())
+}
+
+/// Without what changes by itself, and without the order of keys and lists.
+fn settled(value: &Value) -> String {
+    let is_kept = |name: &str| !matches!(name, "digest" | "next-run" | "uptime");
+    let mut parts: Vec<String> = match value {
+        Value::Object(all) => all
+            .iter()
+            .filter(|(name, _)| is_kept(name))
+            .map(|(name, it)| format!("{name}={}", settled(it)))
+            .collect(),
+        Value::Array(items) => items.iter().map(settled).collect(),
+        Value::String(text) => text.split(',').map(str::to_owned).collect(),
+        other => vec![other.to_string()],
+    };
+    parts.sort();
+    parts.join(",")
 }
 
 /// PVE's defaults, which bpg spells out and stead does not.

@@ -16,6 +16,10 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("telmate2/schema", |context| schemas::record(context, &TELMATE_2)),
     Check::new("bpg/vms", |context| BPG_VMS.compare(context)),
     Check::new("bpg/files", |context| BPG_FILES.compare(context)),
+    Check::new("bpg/containers", |context| BPG_CONTAINERS.compare(context)),
+    Check::new("bpg/objects", |context| BPG_OBJECTS.compare(context)),
+    Check::new("telmate3/containers", |context| TELMATE_3_CONTAINERS.compare(context)),
+    Check::new("telmate2/containers", |context| TELMATE_2_CONTAINERS.compare(context)),
     Check::new("telmate3/vms", |context| TELMATE_3_VMS.compare(context)),
     Check::new("telmate2/vms", |context| TELMATE_2_VMS.compare(context)),
 ];
@@ -24,28 +28,47 @@ const BPG_VMS: Case = Case {
     peer: &BPG,
     file: "proxmox_vms.tf",
     replaced: "proxmox_virtual_environment_vm.empty",
-    dump: configurations::vms,
+    dump: configurations::guests,
 };
 
 const BPG_FILES: Case = Case {
     peer: &BPG,
     file: "proxmox_files.tf",
     replaced: "proxmox_vm.plain",
-    dump: configurations::vms_and_files,
+    dump: configurations::guests_and_files,
 };
+
+const BPG_CONTAINERS: Case = Case {
+    file: "proxmox_containers.tf",
+    replaced: "proxmox_virtual_environment_container.clone",
+    ..BPG_VMS
+};
+
+const BPG_OBJECTS: Case = Case {
+    file: "proxmox_objects.tf",
+    replaced: "proxmox_virtual_environment_firewall_alias.office",
+    dump: configurations::objects,
+    ..BPG_VMS
+};
+
+const TELMATE_3_CONTAINERS: Case =
+    Case { file: "telmate3_containers.tf", replaced: "proxmox_lxc.classic", ..TELMATE_3_VMS };
+
+const TELMATE_2_CONTAINERS: Case =
+    Case { file: "telmate2_containers.tf", replaced: "proxmox_lxc.classic", ..TELMATE_2_VMS };
 
 const TELMATE_3_VMS: Case = Case {
     peer: &TELMATE_3,
     file: "telmate3_vms.tf",
     replaced: "proxmox_vm_qemu.list",
-    dump: configurations::vms,
+    dump: configurations::guests,
 };
 
 const TELMATE_2_VMS: Case = Case {
     peer: &TELMATE_2,
     file: "telmate2_vms.tf",
     replaced: "proxmox_vm_qemu.pxe",
-    dump: configurations::vms,
+    dump: configurations::guests,
 };
 
 /// A real provider. No rig installs one: it has to be built from its source.
@@ -120,6 +143,7 @@ impl Case {
         let file = context.repo("crates/stead/tests/cases").join(self.file);
         lab.write("main.tf", std::fs::read_to_string(file)?)?;
         lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1"])?;
+        configurations::add_container_template(&lab)?;
         let run = |tool: Tool, args: &[&str]| {
             tool(&lab)?.args(args).args(["-no-color", "-input=false"]).ok()
         };

@@ -9,7 +9,12 @@ use super::time_field;
 const NEVER: &str = "1970-01-01T00:00:00Z";
 
 pub(super) fn add(family: Family) -> Family {
-    let group = [texts("group_id=groupid").required(), texts("comment").default(""), sets("members").read_only(), inline_acl()];
+    let group = [
+        texts("group_id=groupid").required(),
+        texts("comment").default(""),
+        sets("members").read_only(),
+        inline_acl(),
+    ];
     let role = [texts("role_id=roleid").required(), sets("privileges=privs").required()];
     family
         .resource(Long, "user", &user())
@@ -24,9 +29,21 @@ pub(super) fn add(family: Family) -> Family {
         .resource(Both, "realm_openid", &openid())
         .resource(Both, "realm_sync", &sync())
         .data(Long, "users", &users())
-        .data(Long, "groups", &listing("access/groups", "groupid", texts("comments=comment group_ids=groupid")))
+        .data(
+            Long,
+            "groups",
+            &listing("access/groups", "groupid", texts("comments=comment group_ids=groupid")),
+        )
         .data(Long, "pools", &listing("pools", "poolid", texts("pool_ids=poolid")))
-        .data(Long, "roles", &listing("access/roles", "roleid", all([texts("role_ids=roleid"), sets("privileges=privs"), flags("special")])))
+        .data(
+            Long,
+            "roles",
+            &listing(
+                "access/roles",
+                "roleid",
+                all([texts("role_ids=roleid"), sets("privileges=privs"), flags("special")]),
+            ),
+        )
 }
 
 fn inline_acl() -> Attributes {
@@ -48,22 +65,37 @@ fn user() -> Plain {
 
 fn listing(path: &'static str, key: &'static str, attributes: Attributes) -> Lookup {
     Lookup::new([attributes.columns()], move |client, _| {
-        let all = sorted(client, &path.split('/').fold(stead_pve_api::Path::default(), stead_pve_api::Path::join), key)?;
-        Ok(columns(path.trim_start_matches("access/"), &all, &format!("{key} comment privs special")))
+        let all = sorted(
+            client,
+            &path.split('/').fold(stead_pve_api::Path::default(), stead_pve_api::Path::join),
+            key,
+        )?;
+        Ok(columns(
+            path.trim_start_matches("access/"),
+            &all,
+            &format!("{key} comment privs special"),
+        ))
     })
     .legacy()
 }
 
 fn users() -> Lookup {
     let names = "user_ids=userid comments=comment emails=email expiration_dates=expire first_names=firstname keys last_names=lastname";
-    Lookup::new([all([texts(names), flags("enabled=enable"), lists("groups")]).columns()], |client, _| {
-        let mut all = sorted(client, &path!["access", "users"], "userid")?;
-        for user in &mut all {
-            user["expire"] = TIME.1(&user["expire"].integer().unwrap_or(0).into());
-            user["enable"] = user["enable"].flag().unwrap_or(true).into();
-        }
-        Ok(columns("users", &all, "userid comment email expire firstname keys lastname enable groups"))
-    })
+    Lookup::new(
+        [all([texts(names), flags("enabled=enable"), lists("groups")]).columns()],
+        |client, _| {
+            let mut all = sorted(client, &path!["access", "users"], "userid")?;
+            for user in &mut all {
+                user["expire"] = TIME.1(&user["expire"].integer().unwrap_or(0).into());
+                user["enable"] = user["enable"].flag().unwrap_or(true).into();
+            }
+            Ok(columns(
+                "users",
+                &all,
+                "userid comment email expire firstname keys lastname enable groups",
+            ))
+        },
+    )
     .legacy()
 }
 
@@ -86,19 +118,35 @@ fn acl() -> Plain {
     ];
     Plain {
         rules: &[Rule::ExactlyOne("group_id token_id user_id")],
-        imports: &["{path}?{token:.+!.+}?{roleid}", "{path}?{user:.+@.+}?{roleid}", "{path}?{group}?{roleid}"],
+        imports: &[
+            "{path}?{token:.+!.+}?{roleid}",
+            "{path}?{user:.+@.+}?{roleid}",
+            "{path}?{group}?{roleid}",
+        ],
         ..Plain::new(&ACL, "{path}?{group}{token}{user}?{roleid}", attributes)
     }
 }
 
 fn pool() -> Plain {
     let member = [texts("datastore_id=storage id node_name=node type"), numbers("vm_id=vmid")];
-    let attributes = [texts("pool_id=poolid").required(), texts("comment").default(""), objects("members", List, member)];
-    Plain { refine: |session, request, _| expect(session, request, Expected::Pool, "pool_id"), ..Plain::new(&POOL, "{poolid}", attributes).legacy() }
+    let attributes = [
+        texts("pool_id=poolid").required(),
+        texts("comment").default(""),
+        objects("members", List, member),
+    ];
+    Plain {
+        refine: |session, request, _| expect(session, request, Expected::Pool, "pool_id"),
+        ..Plain::new(&POOL, "{poolid}", attributes).legacy()
+    }
 }
 
 fn membership() -> Plain {
-    let attributes = [texts("pool_id=poolid").required(), texts("storage_id=storage"), numbers("vm_id=vmid"), texts("type").read_only()];
+    let attributes = [
+        texts("pool_id=poolid").required(),
+        texts("storage_id=storage"),
+        numbers("vm_id=vmid"),
+        texts("type").read_only(),
+    ];
     Plain {
         own_id: Some(|member| match member["vmid"].as_str() {
             Some(vmid) => format!("{}/vm/{vmid}", text(member, "poolid")),
@@ -113,8 +161,10 @@ fn membership() -> Plain {
 fn ldap() -> Plain {
     let attributes = [
         texts("realm server1 base_dn").required(),
-        texts("server2 bind_dn ca_path=capath cert_path=cert cert_key_path=certkey comment filter group_classes group_dn \
-            group_filter group_name_attr sync_attributes sync_defaults_options=sync-defaults-options user_classes"),
+        texts(
+            "server2 bind_dn ca_path=capath cert_path=cert cert_key_path=certkey comment filter group_classes group_dn \
+            group_filter group_name_attr sync_attributes sync_defaults_options=sync-defaults-options user_classes",
+        ),
         texts("bind_password=password").secret(),
         texts("user_attr").default("uid"),
         choices("mode", &["ldap", "ldaps", "ldap+starttls"]),
@@ -144,7 +194,10 @@ fn openid() -> Plain {
         flags("autocreate default groups_autocreate groups_overwrite query_userinfo").computed(),
     ];
     Plain {
-        rules: &[Rule::AtMostOne("client_key client_key_wo"), Rule::Needs("client_key_wo_version", "client_key_wo")],
+        rules: &[
+            Rule::AtMostOne("client_key client_key_wo"),
+            Rule::Needs("client_key_wo_version", "client_key_wo"),
+        ],
         ..Plain::new(&REALM, "{realm}", [all(attributes).dashed()]).constant("type", "openid")
     }
 }

@@ -6,12 +6,18 @@ use stead_pve::objects::acme::*;
 use super::prelude::*;
 
 pub(super) fn add(family: Family) -> Family {
-    let accounts = Lookup::new([sets("accounts=name").read_only()], |client, key| Ok(columns("", &ACCOUNT.list(client, key)?, "name")));
-    let listed = || all([texts("api digest plugin type"), maps("data"), numbers("validation_delay").dashed()]);
+    let accounts = Lookup::new([sets("accounts=name").read_only()], |client, key| {
+        Ok(columns("", &ACCOUNT.list(client, key)?, "name"))
+    });
+    let listed = || {
+        all([texts("api digest plugin type"), maps("data"), numbers("validation_delay").dashed()])
+    };
     let plugins = Lookup::new([nested("plugins", List, [listed()]).read_only()], |client, key| {
         Ok(json!({ "plugins": PLUGIN.list(client, key)?.iter().map(plugin).collect::<Vec<_>>() }))
     });
-    let one_plugin = Plain::new(&PLUGIN, "", [listed().select("plugin", false), texts("plugin=id")]).lookup("plugin", "");
+    let one_plugin =
+        Plain::new(&PLUGIN, "", [listed().select("plugin", false), texts("plugin=id")])
+            .lookup("plugin", "");
     family
         .resource(Both, "acme_account", &account())
         .data(Both, "acme_account", &found_account())
@@ -36,7 +42,8 @@ fn account() -> Plain {
 }
 
 fn found_account() -> Lookup {
-    let account = nested("account", Single, [lists("contact"), texts("created_at=createdAt status")]);
+    let account =
+        nested("account", Single, [lists("contact"), texts("created_at=createdAt status")]);
     let found = Plain::new(&ACCOUNT, "", [texts("name directory location tos"), account]);
     found.lookup("name", "").zeroed().with(texts("name").default("default"))
 }
@@ -60,7 +67,10 @@ fn dns_plugin() -> Plain {
 
 fn restarts_the_proxy(certificate: &Json, _: bool) -> Option<Note> {
     let node = certificate["node"].as_str().unwrap_or("its node");
-    Some(Note::new(Impact::Disruption, format!("restarts the API of {node} with another certificate")))
+    Some(Note::new(
+        Impact::Disruption,
+        format!("restarts the API of {node} with another certificate"),
+    ))
 }
 
 fn ordered() -> Plain {
@@ -82,7 +92,11 @@ fn ordered() -> Plain {
 fn own_certificate() -> Plain {
     let algorithm = |name: &Json| {
         let name = name.as_str().unwrap_or_default();
-        ["ecdsa", "dsa", "rsa"].into_iter().find(|short| name.contains(short)).unwrap_or(name).into()
+        ["ecdsa", "dsa", "rsa"]
+            .into_iter()
+            .find(|short| name.contains(short))
+            .unwrap_or(name)
+            .into()
     };
     let found = [
         texts("file_name=filename issuer ssl_fingerprint=fingerprint subject"),

@@ -6,12 +6,14 @@ use super::prelude::*;
 use crate::fields::integer;
 
 pub(super) fn add(family: Family) -> Family {
-    let version = Lookup::new([texts("release repository_id=repoid version").read_only()], |client, _| {
-        let mut found = client.get(&path!["version"])?;
-        found["ID"] = "version".into();
-        Ok(found)
-    });
-    let replications = objects("replications", List, [replication().attributes, texts("remove_job")]);
+    let version =
+        Lookup::new([texts("release repository_id=repoid version").read_only()], |client, _| {
+            let mut found = client.get(&path!["version"])?;
+            found["ID"] = "version".into();
+            Ok(found)
+        });
+    let replications =
+        objects("replications", List, [replication().attributes, texts("remove_job")]);
     let replications = Lookup::new([replications], |client, _| {
         Ok(json!({ "replications": sorted(client, &path!["cluster", "replication"], "id")? }))
     });
@@ -31,19 +33,30 @@ pub(super) fn add(family: Family) -> Family {
 
 fn options() -> Plain {
     let balancing = [
-        flags("crs_ha_auto_rebalance=ha-auto-rebalance crs_ha_rebalance_on_start=ha-rebalance-on-start"),
-        numbers("crs_ha_auto_rebalance_hold_duration=ha-auto-rebalance-hold-duration crs_ha_auto_rebalance_margin=ha-auto-rebalance-margin \
-            crs_ha_auto_rebalance_threshold=ha-auto-rebalance-threshold"),
+        flags(
+            "crs_ha_auto_rebalance=ha-auto-rebalance crs_ha_rebalance_on_start=ha-rebalance-on-start",
+        ),
+        numbers(
+            "crs_ha_auto_rebalance_hold_duration=ha-auto-rebalance-hold-duration crs_ha_auto_rebalance_margin=ha-auto-rebalance-margin \
+            crs_ha_auto_rebalance_threshold=ha-auto-rebalance-threshold",
+        ),
         choices("crs_ha_auto_rebalance_method=ha-auto-rebalance-method", &["bruteforce", "topsis"]),
     ];
     let limits = "bandwidth_limit_clone=clone bandwidth_limit_default=default bandwidth_limit_migration=migration \
         bandwidth_limit_move=move bandwidth_limit_restore=restore";
-    let notify = texts("ha_fencing_mode=fencing ha_fencing_target=target-fencing package_updates=package-updates \
-        package_updates_target=target-package-updates replication replication_target=target-replication");
+    let notify = texts(
+        "ha_fencing_mode=fencing ha_fencing_target=target-fencing package_updates=package-updates \
+        package_updates_target=target-package-updates replication replication_target=target-replication",
+    );
     let managed = [
-        texts("description email_from http_proxy keyboard language migration_cidr=migration.network"),
+        texts(
+            "description email_from http_proxy keyboard language migration_cidr=migration.network",
+        ),
         choices("console", &["applet", "vv", "html5", "xtermjs"]),
-        choices("ha_shutdown_policy=ha.shutdown_policy", &["freeze", "failover", "migrate", "conditional"]),
+        choices(
+            "ha_shutdown_policy=ha.shutdown_policy",
+            &["freeze", "failover", "migrate", "conditional"],
+        ),
         choices("migration_type=migration.type", &["secure", "insecure"]),
         numbers("max_workers"),
         numbers(limits).within("bwlimit"),
@@ -85,7 +98,10 @@ fn backup_job() -> Plain {
 fn backup_jobs() -> Lookup {
     let listed = "all compress enabled id mailnotification mailto mode node notes_template pool protected prune_backups schedule storage vmid";
     let jobs = nested("jobs", List, [backup_job().attributes.select(listed, true)]).read_only();
-    Lookup::new([jobs], |client, key| Ok(json!({ "ID": "backup_jobs", "jobs": BACKUP_JOB.list(client, key)? }))).with_id()
+    Lookup::new([jobs], |client, key| {
+        Ok(json!({ "ID": "backup_jobs", "jobs": BACKUP_JOB.list(client, key)? }))
+    })
+    .with_id()
 }
 
 fn replication() -> Plain {
@@ -108,17 +124,24 @@ fn metric_server() -> Plain {
         choices("type", &["graphite", "influxdb", "opentelemetry"]).required(),
         flags("disable").default(false),
         flags("influx_verify=verify-certificate opentelemetry_verify_ssl=otel-verify-ssl"),
-        numbers("mtu timeout influx_max_body_size=max-body-size opentelemetry_max_body_size=otel-max-body-size \
-            opentelemetry_timeout=otel-timeout influx_token_wo_version="),
-        texts("graphite_path=path graphite_proto=proto influx_api_path_prefix=api-path-prefix influx_bucket=bucket \
+        numbers(
+            "mtu timeout influx_max_body_size=max-body-size opentelemetry_max_body_size=otel-max-body-size \
+            opentelemetry_timeout=otel-timeout influx_token_wo_version=",
+        ),
+        texts(
+            "graphite_path=path graphite_proto=proto influx_api_path_prefix=api-path-prefix influx_bucket=bucket \
             influx_db_proto=influxdbproto influx_organization=organization opentelemetry_compression=otel-compression \
-            opentelemetry_path=otel-path opentelemetry_proto=otel-protocol opentelemetry_resource_attributes=otel-resource-attributes"),
+            opentelemetry_path=otel-path opentelemetry_proto=otel-protocol opentelemetry_resource_attributes=otel-resource-attributes",
+        ),
         texts("opentelemetry_headers=otel-headers").sensitive(),
         texts("influx_token=token").secret(),
         texts("influx_token_wo=token").sensitive().write_only(),
     ];
     Plain {
-        rules: &[Rule::AtMostOne("influx_token influx_token_wo"), Rule::Needs("influx_token_wo_version", "influx_token_wo")],
+        rules: &[
+            Rule::AtMostOne("influx_token influx_token_wo"),
+            Rule::Needs("influx_token_wo_version", "influx_token_wo"),
+        ],
         ..Plain::new(&METRIC_SERVER, "{id}", attributes)
     }
 }

@@ -11,7 +11,8 @@ use crate::session::Session;
 use crate::values::{Attributes as _, is_blank};
 
 const POLICIES: &[&str] = &["ACCEPT", "REJECT", "DROP"];
-const LEVELS: &[&str] = &["emerg", "alert", "crit", "err", "warning", "notice", "info", "debug", "nolog"];
+const LEVELS: &[&str] =
+    &["emerg", "alert", "crit", "err", "warning", "notice", "info", "debug", "nolog"];
 
 const SELECTS_ONE: &[Rule] = &[
     Rule::AtMostOne("vm_id container_id"),
@@ -22,7 +23,11 @@ const SELECTS_ONE: &[Rule] = &[
 
 pub(super) fn add(family: Family) -> Family {
     let named = || all([texts("name").required(), texts("comment").default("")]);
-    let entry = [texts("name=cidr").required(), texts("comment").default(""), flags("nomatch").default(false)];
+    let entry = [
+        texts("name=cidr").required(),
+        texts("comment").default(""),
+        flags("nomatch").default(false),
+    ];
     let by_name = |table, own| Plain {
         imports: &["cluster/{name}", "vm/{node}/{qemu}/{name}", "container/{node}/{lxc}/{name}"],
         ..selected(Plain::new(table, "{name}", [named(), own]))
@@ -44,14 +49,20 @@ pub(super) fn add(family: Family) -> Family {
 
 /// Adds the attributes that say whose firewall it is.
 fn selected(mut plain: Plain) -> Plain {
-    let node = if plain.table.path.ends_with("options") { texts("node_name=node").required() } else { texts("node_name=node") };
+    let node = if plain.table.path.ends_with("options") {
+        texts("node_name=node").required()
+    } else {
+        texts("node_name=node")
+    };
     plain.attributes = all([plain.attributes, node, of(&vmid(), "vm_id=qemu container_id=lxc")]);
     Plain { rules: SELECTS_ONE, refine: replace_unless_moved, ..plain.legacy() }
 }
 
 /// A guest's firewall goes where the guest goes, but a node's is its own.
 fn replace_unless_moved(_: Option<&Session>, request: &PlanRequest<'_>, planned: &mut Planned) {
-    let is_guests = |value: &Value| ["vm_id", "container_id"].iter().any(|name| value.attr(name).as_i64() > Some(0));
+    let is_guests = |value: &Value| {
+        ["vm_id", "container_id"].iter().any(|name| value.attr(name).as_i64() > Some(0))
+    };
     if request.prior.is_some_and(|prior| !is_guests(&prior.value)) {
         planned.requires_replace.push(Path::root().attr("node_name"));
     }
@@ -59,9 +70,11 @@ fn replace_unless_moved(_: Option<&Session>, request: &PlanRequest<'_>, planned:
 
 /// Upstream's id is a checksum of the path.
 fn hashed_id(kind: &str, tail: &str, object: &Json) -> String {
-    let path = ["node", "qemu", "lxc"].iter().fold(format!("{}/{tail}", &prefix(object)[1..]), |path, name| {
-        path.replace(&format!("{{{name}}}"), text(object, name))
-    });
+    let path = ["node", "qemu", "lxc"]
+        .iter()
+        .fold(format!("{}/{tail}", &prefix(object)[1..]), |path, name| {
+            path.replace(&format!("{{{name}}}"), text(object, name))
+        });
     let mut checksum = flate2::Crc::new();
     checksum.update(path.as_bytes());
     format!("{kind}-{}", checksum.sum())
@@ -75,9 +88,10 @@ fn rules() -> Attributes {
         flags("enabled=enable").default(true).when_unset(false),
         numbers("pos").read_only(),
     ];
-    blocks("rule=rules", List, rule).coded((|rules| rules.items().iter().map(naming_group).collect(), |rules| {
-        rules.items().iter().map(with_group_apart).collect()
-    }))
+    blocks("rule=rules", List, rule).coded((
+        |rules| rules.items().iter().map(naming_group).collect(),
+        |rules| rules.items().iter().map(with_group_apart).collect(),
+    ))
 }
 
 /// To the API, a reference to a group is a rule whose action is the group's name.
@@ -102,7 +116,9 @@ fn with_group_apart(rule: &Json) -> Json {
 fn rules_are_whole(config: &Value) -> Result<(), Problem> {
     let lacks = |rule: &Value, name| is_blank(rule.attr(name));
     let is_partial = |rule: &Value| {
-        !rule.is_unknown() && lacks(rule, "security_group") && (lacks(rule, "action") || lacks(rule, "type"))
+        !rule.is_unknown()
+            && lacks(rule, "security_group")
+            && (lacks(rule, "action") || lacks(rule, "type"))
     };
     match config.attr("rule").children().find(|(_, rule)| is_partial(rule)) {
         Some((step, _)) => Err(Problem::at(
@@ -115,9 +131,17 @@ fn rules_are_whole(config: &Value) -> Result<(), Problem> {
 
 /// Upstream takes the selectors here too, though a group is always the cluster's.
 fn security_group() -> Plain {
-    let attributes =
-        [texts("name=group").required(), texts("comment").default(""), rules(), texts("node_name="), numbers("vm_id= container_id=")];
-    Plain { rules: &[Rule::Own(rules_are_whole)], ..Plain::new(&SECURITY_GROUP, "{group}", attributes).legacy() }
+    let attributes = [
+        texts("name=group").required(),
+        texts("comment").default(""),
+        rules(),
+        texts("node_name="),
+        numbers("vm_id= container_id="),
+    ];
+    Plain {
+        rules: &[Rule::Own(rules_are_whole)],
+        ..Plain::new(&SECURITY_GROUP, "{group}", attributes).legacy()
+    }
 }
 
 fn policies() -> Attributes {
@@ -144,20 +168,34 @@ fn guest_options() -> Plain {
 }
 
 fn cluster_options() -> Plain {
-    let limit = [flags("enabled=enable").default(true), numbers("burst").default(5), texts("rate").default("1/second")];
+    let limit = [
+        flags("enabled=enable").default(true),
+        numbers("burst").default(5),
+        texts("rate").default("1/second"),
+    ];
     let attributes = [
         policies(),
         choices("forward_policy=policy_forward", &["ACCEPT", "DROP"]).default("ACCEPT"),
         flags("ebtables enabled=enable"),
-        blocks("log_ratelimit", List, limit).between(0, Some(1)).if_managed().coded((|one| one[0].clone(), |one| json!([one]))),
+        blocks("log_ratelimit", List, limit)
+            .between(0, Some(1))
+            .if_managed()
+            .coded((|one| one[0].clone(), |one| json!([one]))),
     ];
-    Plain { imports: &["{any}"], ..Plain::new(&CLUSTER_OPTIONS, "cluster-firewall", attributes).legacy() }
+    Plain {
+        imports: &["{any}"],
+        ..Plain::new(&CLUSTER_OPTIONS, "cluster-firewall", attributes).legacy()
+    }
 }
 
 fn node_options() -> Plain {
     let attributes = [
         texts("node_name=node").required(),
-        choices("log_level_forward log_level_in log_level_out smurf_log_level tcp_flags_log_level", LEVELS).default("nolog"),
+        choices(
+            "log_level_forward log_level_in log_level_out smurf_log_level tcp_flags_log_level",
+            LEVELS,
+        )
+        .default("nolog"),
         flags("enabled=enable ndp nosmurfs").default(true),
         flags("nftables").default(false),
         numbers("nf_conntrack_max").default(262_144),

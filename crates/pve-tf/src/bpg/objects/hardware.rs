@@ -7,13 +7,22 @@ use stead_pve_api::{Client, Method, Params, Result};
 use super::prelude::*;
 
 pub(super) fn add(family: Family) -> Family {
-    let pci = [texts("id node path").required(), texts("comment=description subsystem_id=subsystem-id"), numbers("iommu_group=iommugroup")];
+    let pci = [
+        texts("id node path").required(),
+        texts("comment=description subsystem_id=subsystem-id"),
+        numbers("iommu_group=iommugroup"),
+    ];
     let mut pci = mapping(&PCI_MAPPING, pci);
     pci.attributes = all([pci.attributes, flags("mediated_devices=mdev").default(false)]);
-    let usb = mapping(&USB_MAPPING, [texts("id node").required(), texts("comment=description path")]);
+    let usb =
+        mapping(&USB_MAPPING, [texts("id node").required(), texts("comment=description path")]);
     let directory = mapping(&DIRECTORY_MAPPING, [texts("node path").required()]);
     let checks = nested("checks", List, [texts("mapping_id message severity")]);
-    let mappings = [choices("type", &["dir", "pci", "usb"]).required(), texts("check_node"), all([sets("ids=id"), checks]).read_only()];
+    let mappings = [
+        choices("type", &["dir", "pci", "usb"]).required(),
+        texts("check_node"),
+        all([sets("ids=id"), checks]).read_only(),
+    ];
     family
         .both(Both, "hardware_mapping_pci", &pci, "name")
         .both(Both, "hardware_mapping_usb", &usb, "name")
@@ -23,12 +32,23 @@ pub(super) fn add(family: Family) -> Family {
 }
 
 fn mapping(table: &'static Table, entry: impl IntoIterator<Item = Attributes>) -> Plain {
-    Plain::new(table, "{id}", [texts("name=id").required(), texts("comment=description"), nested("map", Set, entry).required()])
+    Plain::new(
+        table,
+        "{id}",
+        [
+            texts("name=id").required(),
+            texts("comment=description"),
+            nested("map", Set, entry).required(),
+        ],
+    )
 }
 
 fn list_mappings(client: &Client, key: &Json) -> Result<Json> {
     let query = Params::new().maybe("check-node", key["check_node"].as_str());
-    let mut all = client.request(Method::Get, &path!["cluster", "mapping", text(key, "type")], &query)?.items().to_vec();
+    let mut all = client
+        .request(Method::Get, &path!["cluster", "mapping", text(key, "type")], &query)?
+        .items()
+        .to_vec();
     all.sort_by_key(|mapping| mapping["id"].text());
     let checks = all.iter().flat_map(|mapping| {
         let own = mapping["checks"].items().iter().chain(mapping["errors"].items());
@@ -45,15 +65,26 @@ fn devices() -> Lookup {
         texts("node_name=node").required(),
         lists("pci_class_blacklist"),
         nested("filters", Single, [texts("id class device_id=device vendor_id=vendor")]),
-        nested("devices", List, [texts(names), numbers("iommu_group=iommugroup"), flags("mdev")]).read_only(),
+        nested("devices", List, [texts(names), numbers("iommu_group=iommugroup"), flags("mdev")])
+            .read_only(),
     ];
     Lookup::new(attributes, |client, key| {
-        let hidden = key["pci_class_blacklist"].as_array().map(|classes| classes.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(";"));
+        let hidden = key["pci_class_blacklist"]
+            .as_array()
+            .map(|classes| classes.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(";"));
         let query = Params::new().maybe("pci-class-blacklist", hidden);
-        let all = client.request(Method::Get, &path!["nodes", text(key, "node"), "hardware", "pci"], &query)?;
-        let digits = |object: &Json, name| text(object, name).to_lowercase().trim_start_matches("0x").to_owned();
+        let all = client.request(
+            Method::Get,
+            &path!["nodes", text(key, "node"), "hardware", "pci"],
+            &query,
+        )?;
+        let digits = |object: &Json, name| {
+            text(object, name).to_lowercase().trim_start_matches("0x").to_owned()
+        };
         let fits = |device: &&Json| {
-            ["id", "class", "device", "vendor"].into_iter().all(|name| digits(device, name).starts_with(&digits(&key["filters"], name)))
+            ["id", "class", "device", "vendor"]
+                .into_iter()
+                .all(|name| digits(device, name).starts_with(&digits(&key["filters"], name)))
         };
         Ok(json!({ "devices": all.items().iter().filter(fits).collect::<Vec<_>>() }))
     })

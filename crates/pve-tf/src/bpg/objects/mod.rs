@@ -68,11 +68,19 @@ struct Family(Catalog);
 
 impl Family {
     fn resource(self, names: Names, name: &str, plain: &Plain) -> Self {
-        Self(names.of(name).fold(self.0, |catalog, name| catalog.resource(&name, plain.clone().build())))
+        Self(
+            names
+                .of(name)
+                .fold(self.0, |catalog, name| catalog.resource(&name, plain.clone().build())),
+        )
     }
 
     fn data(self, names: Names, name: &str, lookup: &Lookup) -> Self {
-        Self(names.of(name).fold(self.0, |catalog, name| catalog.data_source(&name, lookup.clone().build())))
+        Self(
+            names
+                .of(name)
+                .fold(self.0, |catalog, name| catalog.data_source(&name, lookup.clone().build())),
+        )
     }
 
     /// A resource, and the data source that finds one by `inputs`.
@@ -83,12 +91,26 @@ impl Family {
 
 /// RFC 3339 for seconds since 1970.
 const TIME: Codec = (
-    |time| time.as_str().and_then(|time| time.parse().ok()).map(|time: Timestamp| time.as_second().to_string()).into(),
-    |seconds| seconds.integer().and_then(|seconds| Timestamp::from_second(seconds).ok()).map(|time| time.to_string()).into(),
+    |time| {
+        time.as_str()
+            .and_then(|time| time.parse().ok())
+            .map(|time: Timestamp| time.as_second().to_string())
+            .into()
+    },
+    |seconds| {
+        seconds
+            .integer()
+            .and_then(|seconds| Timestamp::from_second(seconds).ok())
+            .map(|time| time.to_string())
+            .into()
+    },
 );
 
 fn time_field() -> Field {
-    text_that(|text| text.parse::<Timestamp>().is_ok(), "must be a time such as `2030-01-01T00:00:00Z`".into())
+    text_that(
+        |text| text.parse::<Timestamp>().is_ok(),
+        "must be a time such as `2030-01-01T00:00:00Z`".into(),
+    )
 }
 
 /// A list in the order of one option, as the server's changes from call to call.

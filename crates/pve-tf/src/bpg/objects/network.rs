@@ -12,10 +12,26 @@ use crate::session::Session;
 use crate::values::Attributes as _;
 
 pub(super) fn add(family: Family) -> Family {
-    let bridge = [lists("ports=bridge_ports"), flags("vlan_aware=bridge_vlan_aware").computed().when_unset(false), texts("vids=bridge_vids").computed()];
-    let bridge = Plain { refine: plan_bridge, rules: &[Rule::Own(vids_need_vlans)], ..interface("bridge", bridge) };
+    let bridge = [
+        lists("ports=bridge_ports"),
+        flags("vlan_aware=bridge_vlan_aware").computed().when_unset(false),
+        texts("vids=bridge_vids").computed(),
+    ];
+    let bridge = Plain {
+        refine: plan_bridge,
+        rules: &[Rule::Own(vids_need_vlans)],
+        ..interface("bridge", bridge)
+    };
     let vlan = [texts("interface=vlan-raw-device").computed(), numbers("vlan=vlan-id").computed()];
-    let modes = &["balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"];
+    let modes = &[
+        "balance-rr",
+        "active-backup",
+        "balance-xor",
+        "broadcast",
+        "802.3ad",
+        "balance-tlb",
+        "balance-alb",
+    ];
     let bond = [
         lists("slaves").required(),
         choices("bond_mode", modes).computed(),
@@ -29,8 +45,12 @@ pub(super) fn add(family: Family) -> Family {
 }
 
 fn interface(kind: &'static str, own: impl IntoIterator<Item = Attributes>) -> Plain {
-    let cidr = text_that(|text| text.parse::<ipnet::IpNet>().is_ok(), "must be an address with its prefix length".into());
-    let address = text_that(|text| text.parse::<std::net::IpAddr>().is_ok(), "must be an IP address".into());
+    let cidr = text_that(
+        |text| text.parse::<ipnet::IpNet>().is_ok(),
+        "must be an address with its prefix length".into(),
+    );
+    let address =
+        text_that(|text| text.parse::<std::net::IpAddr>().is_ok(), "must be an IP address".into());
     let attributes = [
         texts("node_name=node name=iface").required(),
         of(&cidr, "address=cidr address6=cidr6"),
@@ -45,14 +65,20 @@ fn interface(kind: &'static str, own: impl IntoIterator<Item = Attributes>) -> P
         imports: &["{node:[^:]+}:{iface}"],
         consequence: |interface, _| {
             let node = interface["node"].as_str().unwrap_or("its node");
-            Some(Note::new(Impact::Disruption, format!("reloads the network of {node}, with any other staged edits")))
+            Some(Note::new(
+                Impact::Disruption,
+                format!("reloads the network of {node}, with any other staged edits"),
+            ))
         },
         ..Plain::new(&INTERFACE, "{node}:{iface}", attributes).constant("type", kind)
     }
 }
 
 fn vids_need_vlans(config: &Value) -> Result<(), Problem> {
-    if config.text("vids").is_some() && !config.is_on("vlan_aware") && !config.attr("vlan_aware").is_unknown() {
+    if config.text("vids").is_some()
+        && !config.is_on("vlan_aware")
+        && !config.attr("vlan_aware").is_unknown()
+    {
         return Err(Diagnostic::error("`vids` needs `vlan_aware = true`").into());
     }
     Ok(())

@@ -13,7 +13,8 @@ pub(super) fn add(family: Family) -> Family {
         Some(4..) => Err("takes at most 3 servers".into()),
         _ => Ok(()),
     });
-    let dns = settings(&DNS, "{node}_dns", [texts("domain=search").required(), of(&servers, "servers")]);
+    let dns =
+        settings(&DNS, "{node}_dns", [texts("domain=search").required(), of(&servers, "servers")]);
     let config = Plain::new(&CONFIG, "{node}", [name(), texts("description").if_managed()]);
     family
         .both(Long, "dns", &dns, "node_name")
@@ -32,7 +33,11 @@ fn name() -> Attributes {
     texts("node_name=node").required()
 }
 
-fn settings(table: &'static stead_pve::objects::Table, id: &'static str, own: impl IntoIterator<Item = Attributes>) -> Plain {
+fn settings(
+    table: &'static stead_pve::objects::Table,
+    id: &'static str,
+    own: impl IntoIterator<Item = Attributes>,
+) -> Plain {
     Plain { imports: &["{node}"], ..Plain::new(table, id, [name(), all(own)]).legacy() }
 }
 
@@ -50,7 +55,11 @@ fn local_time(found: &Json) -> Option<String> {
     let (utc, local) = (found["time"].integer()?, found["localtime"].integer()?);
     let offset = Offset::from_seconds(i32::try_from(local.checked_sub(utc)?).ok()?).ok()?;
     let time = Timestamp::from_second(utc).ok()?;
-    Some(if offset == Offset::UTC { time.to_string() } else { time.display_with_offset(offset).to_string() })
+    Some(if offset == Offset::UTC {
+        time.to_string()
+    } else {
+        time.display_with_offset(offset).to_string()
+    })
 }
 
 fn hosts() -> Plain {
@@ -59,10 +68,18 @@ fn hosts() -> Plain {
     let derived = [
         texts("digest"),
         objects("entries=.", List, entry()).coded((nothing, |found| found["entries"].clone())),
-        lists("addresses=.").coded((nothing, |found| columns("", found["entries"].items(), "address")["address"].take())),
-        lists("hostnames=.").columns().coded((nothing, |found| columns("", found["entries"].items(), "names")["names"].take())),
+        lists("addresses=.").coded((nothing, |found| {
+            columns("", found["entries"].items(), "address")["address"].take()
+        })),
+        lists("hostnames=.").columns().coded((nothing, |found| {
+            columns("", found["entries"].items(), "names")["names"].take()
+        })),
     ];
-    settings(&HOSTS, "{node}_hosts", [blocks("entry=entries", List, entry()).between(1, None), all(derived).varying()])
+    settings(
+        &HOSTS,
+        "{node}_hosts",
+        [blocks("entry=entries", List, entry()).between(1, None), all(derived).varying()],
+    )
 }
 
 /// As upstream spells a part of an id, in which even a `0` becomes `_`.
@@ -80,7 +97,11 @@ fn repository() -> Plain {
     Plain {
         own_id: Some(|it| {
             let path = slug(text(it, "path").trim_start_matches('/'));
-            format!("apt_repository_{}_{path}_{}", text(it, "node").to_lowercase(), text(it, "index"))
+            format!(
+                "apt_repository_{}_{path}_{}",
+                text(it, "node").to_lowercase(),
+                text(it, "index")
+            )
         }),
         imports: &["{node},{path},{index}"],
         ..Plain::new(&REPOSITORY, "", attributes)
@@ -90,7 +111,13 @@ fn repository() -> Plain {
 fn standard_repository() -> Plain {
     let found = all([texts("description file_path=path name"), numbers("index status")]);
     Plain {
-        own_id: Some(|it| format!("apt_standard_repository_{}_{}", text(it, "node").to_lowercase(), slug(text(it, "handle")))),
+        own_id: Some(|it| {
+            format!(
+                "apt_standard_repository_{}_{}",
+                text(it, "node").to_lowercase(),
+                slug(text(it, "handle"))
+            )
+        }),
         imports: &["{node},{handle}"],
         ..Plain::new(&STANDARD_REPOSITORY, "", [texts("node handle").required(), found.read_only()])
     }
@@ -103,18 +130,23 @@ fn round_load(node: &mut Json) {
 fn node() -> Lookup {
     let figures = "cpu_cores=cpuinfo.cores cpu_count=cpuinfo.cpus cpu_sockets=cpuinfo.sockets cpu_utilization=cpu \
         memory_available=memory.free memory_total=memory.total memory_used=memory.used uptime";
-    Lookup::new([name(), all([numbers(figures), texts("cpu_model=cpuinfo.model")]).read_only()], |client, key| {
-        let mut found = client.get(&path!["nodes", text(key, "node"), "status"])?;
-        found["ID"] = key["node"].clone();
-        round_load(&mut found);
-        Ok(found)
-    })
+    Lookup::new(
+        [name(), all([numbers(figures), texts("cpu_model=cpuinfo.model")]).read_only()],
+        |client, key| {
+            let mut found = client.get(&path!["nodes", text(key, "node"), "status"])?;
+            found["ID"] = key["node"].clone();
+            round_load(&mut found);
+            Ok(found)
+        },
+    )
     .legacy()
 }
 
 fn nodes() -> Lookup {
     let attributes = [
-        numbers("cpu_count=maxcpu cpu_utilization=cpu memory_available=maxmem memory_used=mem uptime"),
+        numbers(
+            "cpu_count=maxcpu cpu_utilization=cpu memory_available=maxmem memory_used=mem uptime",
+        ),
         texts("names=node ssl_fingerprints=ssl_fingerprint support_levels=level"),
         flags("online"),
     ];

@@ -9,7 +9,10 @@ use super::prelude::*;
 
 pub(super) fn add(mut family: Family) -> Family {
     for (kind, own) in kinds() {
-        let zone = Plain { imports: &["{zone}"], ..Plain::new(&ZONE, "", [zone(), own]).constant("type", kind) };
+        let zone = Plain {
+            imports: &["{zone}"],
+            ..Plain::new(&ZONE, "", [zone(), own]).constant("type", kind)
+        };
         family = with_source(family, &format!("sdn_zone_{kind}"), &zone, "id");
     }
     let openfabric = [texts("ip_prefix ip6_prefix"), numbers("csnp_interval hello_interval")];
@@ -17,12 +20,24 @@ pub(super) fn add(mut family: Family) -> Family {
         ("openfabric", all(openfabric), texts("ip ip6")),
         ("ospf", texts("area ip_prefix").required(), texts("ip").required()),
     ] {
-        let fabric = Plain { imports: &["{id}"], ..Plain::new(&FABRIC, "", [texts("id").required(), fabric]) };
-        family = with_source(family, &format!("sdn_fabric_{protocol}"), &fabric.constant("protocol", protocol), "id");
+        let fabric = Plain {
+            imports: &["{id}"],
+            ..Plain::new(&FABRIC, "", [texts("id").required(), fabric])
+        };
+        family = with_source(
+            family,
+            &format!("sdn_fabric_{protocol}"),
+            &fabric.constant("protocol", protocol),
+            "id",
+        );
         let node = fabric_node(node).constant("protocol", protocol);
-        family = with_source(family, &format!("sdn_fabric_node_{protocol}"), &node, "fabric_id node_id");
+        family =
+            with_source(family, &format!("sdn_fabric_node_{protocol}"), &node, "fabric_id node_id");
     }
-    let source = subnet().lookup("cidr vnet", "").zeroed().with(dhcp_range(texts(RANGE).read_only()).computed());
+    let source = subnet()
+        .lookup("cidr vnet", "")
+        .zeroed()
+        .with(dhcp_range(texts(RANGE).read_only()).computed());
     with_source(family, "sdn_vnet", &vnet(), "id")
         .resource(Both, "sdn_subnet", &subnet())
         .data(Both, "sdn_subnet", &source)
@@ -76,7 +91,8 @@ fn kinds() -> [(&'static str, Attributes); 5] {
 
 fn zones() -> Lookup {
     let [evpn, qinq, simple, _, vxlan] = kinds().map(|(_, own)| own);
-    let attributes = [texts("type"), objects("zones", List, [zone(), texts("type"), evpn, qinq, simple, vxlan])];
+    let attributes =
+        [texts("type"), objects("zones", List, [zone(), texts("type"), evpn, qinq, simple, vxlan])];
     Lookup::new(attributes, |client, key| {
         let mut zones = Vec::new();
         for zone in sorted(client, &path!["cluster", "sdn", "zones"], "zone")? {
@@ -90,7 +106,12 @@ fn zones() -> Lookup {
 }
 
 fn vnet() -> Plain {
-    let attributes = [texts("id=vnet zone").required(), texts("alias"), flags("isolate_ports=isolate-ports vlan_aware=vlanaware"), numbers("tag")];
+    let attributes = [
+        texts("id=vnet zone").required(),
+        texts("alias"),
+        flags("isolate_ports=isolate-ports vlan_aware=vlanaware"),
+        numbers("tag"),
+    ];
     Plain {
         imports: &["{vnet}"],
         refine: |session, request, _| expect(session, request, Expected::Bridge, "id"),
@@ -108,7 +129,8 @@ fn vnets() -> Lookup {
 const RANGE: &str = "start_address=start-address end_address=end-address";
 
 fn dhcp_range(bounds: Attributes) -> Attributes {
-    nested("dhcp_range=dhcp-range", Single, [bounds]).coded((|range| json!([range]), |ranges| ranges[0].clone()))
+    nested("dhcp_range=dhcp-range", Single, [bounds])
+        .coded((|range| json!([range]), |ranges| ranges[0].clone()))
 }
 
 fn subnet() -> Plain {
@@ -119,11 +141,20 @@ fn subnet() -> Plain {
         flags("snat"),
         dhcp_range(texts(RANGE).required()),
     ];
-    Plain { imports: &["{vnet}/{subnet}"], ..Plain::new(&SUBNET, "", attributes).constant("type", "subnet") }
+    Plain {
+        imports: &["{vnet}/{subnet}"],
+        ..Plain::new(&SUBNET, "", attributes).constant("type", "subnet")
+    }
 }
 
 fn controller() -> Plain {
-    let attributes = [texts("id=controller").required(), numbers("asn").required(), texts("fabric"), sets("peers"), texts("digest").varying()];
+    let attributes = [
+        texts("id=controller").required(),
+        numbers("asn").required(),
+        texts("fabric"),
+        sets("peers"),
+        texts("digest").varying(),
+    ];
     Plain {
         imports: &["{controller}"],
         rules: &[Rule::ExactlyOne("fabric peers")],
@@ -136,7 +167,11 @@ fn fabric_node(own: Attributes) -> Plain {
         |names| names.items().iter().map(|name| json!({ "name": name })).collect(),
         |interfaces| interfaces.items().iter().map(|interface| interface["name"].clone()).collect(),
     ));
-    Plain::new(&FABRIC_NODE, "{fabric_id}/{node_id}", [texts("fabric_id node_id").required(), interfaces, own])
+    Plain::new(
+        &FABRIC_NODE,
+        "{fabric_id}/{node_id}",
+        [texts("fabric_id node_id").required(), interfaces, own],
+    )
 }
 
 fn applier() -> Plain {
@@ -145,7 +180,8 @@ fn applier() -> Plain {
         imports: &["{any}"],
         consequence: |applier, deleting| {
             let text = "applies all staged SDN changes, and reloads the network of every node";
-            (applier[if deleting { "on_destroy" } else { "on_create" }] != "0").then(|| Note::new(Impact::Disruption, text))
+            (applier[if deleting { "on_destroy" } else { "on_create" }] != "0")
+                .then(|| Note::new(Impact::Disruption, text))
         },
         ..Plain::new(&SDN, "", [flags("on_create on_destroy").default(true).unread()])
     }

@@ -15,21 +15,66 @@ use crate::values::Attributes as _;
 const COUNTS: &str = "keep_last keep_hourly keep_daily keep_weekly keep_monthly keep_yearly";
 
 pub(super) fn add(family: Family) -> Family {
-    let files = || all([flags("create_base_path create_subdirs").dashed().default(true), texts("preallocation"), backups()]);
-    let mounted = || all([files(), texts("options"), flags("snapshot_as_volume_chain").dashed(), shared().read_only()]);
-    let login = || all([texts("server username").required(), texts("password").required().secret()]);
+    let files = || {
+        all([
+            flags("create_base_path create_subdirs").dashed().default(true),
+            texts("preallocation"),
+            backups(),
+        ])
+    };
+    let mounted = || {
+        all([
+            files(),
+            texts("options"),
+            flags("snapshot_as_volume_chain").dashed(),
+            shared().read_only(),
+        ])
+    };
+    let login =
+        || all([texts("server username").required(), texts("password").required().secret()]);
     let kinds = [
         ("directory", "dir", all([files(), texts("path").required(), shared().default(true)])),
         ("nfs", "nfs", all([mounted(), texts("server export").required()])),
-        ("cifs", "cifs", all([mounted(), login(), texts("share").required(), texts("domain subdirectory=subdir")])),
-        ("lvm", "lvm", all([texts("volume_group=vgname").required(), flags("shared wipe_removed_volumes=saferemove").default(false)])),
-        ("lvmthin", "lvmthin", all([texts("volume_group=vgname thin_pool=thinpool").required(), shared().read_only()])),
-        ("zfspool", "zfspool", all([texts("zfs_pool=pool").required(), texts("blocksize"), flags("thin_provision=sparse"), shared().read_only()])),
+        (
+            "cifs",
+            "cifs",
+            all([
+                mounted(),
+                login(),
+                texts("share").required(),
+                texts("domain subdirectory=subdir"),
+            ]),
+        ),
+        (
+            "lvm",
+            "lvm",
+            all([
+                texts("volume_group=vgname").required(),
+                flags("shared wipe_removed_volumes=saferemove").default(false),
+            ]),
+        ),
+        (
+            "lvmthin",
+            "lvmthin",
+            all([texts("volume_group=vgname thin_pool=thinpool").required(), shared().read_only()]),
+        ),
+        (
+            "zfspool",
+            "zfspool",
+            all([
+                texts("zfs_pool=pool").required(),
+                texts("blocksize"),
+                flags("thin_provision=sparse"),
+                shared().read_only(),
+            ]),
+        ),
         ("pbs", "pbs", all([login(), backups(), shared().read_only(), backup_server()])),
     ];
     kinds
         .into_iter()
-        .fold(family, |family, (name, kind, own)| family.resource(Both, &format!("storage_{name}"), &storage(kind, own)))
+        .fold(family, |family, (name, kind, own)| {
+            family.resource(Both, &format!("storage_{name}"), &storage(kind, own))
+        })
         .data(Both, "datastores", &datastores())
         .resource(Short, "node_disk_zfs", &zfs_pool())
         .resource(Short, "ceph_pool", &ceph_pool())
@@ -42,7 +87,9 @@ fn shared() -> Attributes {
 }
 
 fn backups() -> Attributes {
-    let keep = all([of(&count(), COUNTS), flags("keep_all").default(false)]).dashed().within("prune-backups");
+    let keep = all([of(&count(), COUNTS), flags("keep_all").default(false)])
+        .dashed()
+        .within("prune-backups");
     blocks("backups=.", Single, [numbers("max_protected_backups").dashed(), keep]).if_managed()
 }
 
@@ -67,12 +114,21 @@ fn storage(kind: &'static str, own: Attributes) -> Plain {
     ];
     Plain {
         imports: &["{storage}"],
-        rules: &[Rule::AtMostOne("encryption_key generate_encryption_key"), Rule::Own(keeps_all_or_some)],
+        rules: &[
+            Rule::AtMostOne("encryption_key generate_encryption_key"),
+            Rule::Own(keeps_all_or_some),
+        ],
         refine: |session, request, _| expect(session, request, Expected::Storage, "id"),
         consequence: |storage, deleting| match (deleting, storage["encryption-key"].is_null()) {
             (false, _) => None,
-            (true, true) => Some(Note::new(Impact::Disruption, "cuts guests off from their volumes on it; the data stays")),
-            (true, false) => Some(Note::new(Impact::Loss, "removes the key without which its backups cannot be read")),
+            (true, true) => Some(Note::new(
+                Impact::Disruption,
+                "cuts guests off from their volumes on it; the data stays",
+            )),
+            (true, false) => Some(Note::new(
+                Impact::Loss,
+                "removes the key without which its backups cannot be read",
+            )),
         },
         ..Plain::new(&STORAGE, "", [all(common), own]).constant("type", kind)
     }
@@ -80,8 +136,14 @@ fn storage(kind: &'static str, own: Attributes) -> Plain {
 
 fn keeps_all_or_some(config: &Value) -> Result<(), Problem> {
     let backups = config.attr("backups");
-    match COUNTS.split(' ').find(|name| backups.is_on("keep_all") && backups.attr(name).as_i64().is_some()) {
-        Some(name) => Err(Diagnostic::error(format!("`{name}` cannot be set together with `keep_all`")).into()),
+    match COUNTS
+        .split(' ')
+        .find(|name| backups.is_on("keep_all") && backups.attr(name).as_i64().is_some())
+    {
+        Some(name) => {
+            Err(Diagnostic::error(format!("`{name}` cannot be set together with `keep_all`"))
+                .into())
+        }
         None => Ok(()),
     }
 }
@@ -91,7 +153,9 @@ fn datastores() -> Lookup {
         texts("id=storage node_name=node type").required(),
         sets("content_types=content").read_only(),
         flags("active enabled shared"),
-        numbers("space_available=avail space_total=total space_used=used space_used_fraction=used_fraction"),
+        numbers(
+            "space_available=avail space_total=total space_used=used space_used_fraction=used_fraction",
+        ),
     ];
     let attributes = [
         texts("node_name=node").required(),
@@ -105,7 +169,8 @@ fn datastores() -> Lookup {
             .maybe("content", Some(content.join(",")).filter(|content| !content.is_empty()))
             .maybe("storage", filters["storage"].as_str())
             .maybe("target", filters["target"].as_str());
-        let mut all = client.request(Method::Get, &path!["nodes", node, "storage"], &query)?.items().to_vec();
+        let mut all =
+            client.request(Method::Get, &path!["nodes", node, "storage"], &query)?.items().to_vec();
         all.sort_by_key(|store| store["storage"].text());
         for store in &mut all {
             store["node"] = node.into();
@@ -116,7 +181,8 @@ fn datastores() -> Lookup {
 }
 
 fn zfs_pool() -> Plain {
-    let levels = &["single", "mirror", "raid10", "raidz", "raidz2", "raidz3", "draid", "draid2", "draid3"];
+    let levels =
+        &["single", "mirror", "raid10", "raidz", "raidz2", "raidz3", "draid", "draid2", "draid3"];
     let making = [
         lists("devices").required(),
         choices("raidlevel", levels).required(),
@@ -126,12 +192,21 @@ fn zfs_pool() -> Plain {
         nested("draid_config=draid-config", Single, [numbers("data spares").required()]),
         flags("cleanup_config cleanup_disks").dashed().default(false),
     ];
-    let attributes = [texts("node_name=node name").required(), texts("errors state").read_only(), all(making).unread()];
+    let attributes = [
+        texts("node_name=node name").required(),
+        texts("errors state").read_only(),
+        all(making).unread(),
+    ];
     Plain { consequence: destroys_pool, ..Plain::new(&ZFS_POOL, "{node}/{name}", attributes) }
 }
 
 fn destroys_pool(pool: &Json, deleting: bool) -> Option<Note> {
-    deleting.then(|| Note::new(Impact::Loss, format!("destroys the pool {} with all its data", text(pool, "name"))))
+    deleting.then(|| {
+        Note::new(
+            Impact::Loss,
+            format!("destroys the pool {} with all its data", text(pool, "name")),
+        )
+    })
 }
 
 fn ceph_pool() -> Plain {
@@ -154,7 +229,11 @@ fn ceph_pool() -> Plain {
 }
 
 fn ceph_status() -> Lookup {
-    let attributes = [texts("node_name"), texts("fsid id=fsid health_status=health.status").read_only(), lists("quorum_names").read_only()];
+    let attributes = [
+        texts("node_name"),
+        texts("fsid id=fsid health_status=health.status").read_only(),
+        lists("quorum_names").read_only(),
+    ];
     Lookup::new(attributes, |client, key| match key["node_name"].as_str() {
         Some(node) => client.get(&path!["nodes", node, "ceph", "status"]),
         None => client.get(&path!["cluster", "ceph", "status"]),

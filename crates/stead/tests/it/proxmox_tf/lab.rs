@@ -82,7 +82,8 @@ impl Lab {
     }
 
     pub(super) fn vm(&self, id: i64) -> Vm {
-        Cluster::new(self.client.clone()).observe(VmId::new(id).unwrap()).unwrap().unwrap()
+        let (cluster, id) = (Cluster::new(self.client.clone()), VmId::new(id).unwrap());
+        cluster.observe_as(cluster.find_by_id(id).unwrap().unwrap().kind, id).unwrap().unwrap()
     }
 
     pub(super) fn option(&self, id: i64, option: &str) -> Option<String> {

@@ -1,5 +1,6 @@
-//! Random sequences of files for one VM. `STEAD_SEEDS` asks for more of them.
+//! Random sequences of files for one guest. `STEAD_SEEDS` asks for more of them.
 
+use super::containers::TEMPLATE;
 use super::lab::{CLONE, Lab, seeds};
 use super::telmate::{THREE, TWO};
 
@@ -97,10 +98,55 @@ const TELMATE_2: &[&[&str]] = &[
     ],
 ];
 
+const BPG_CONTAINER: &[&[&str]] = &[
+    &["", "started = false", "start_on_boot = false"],
+    &["", "tags = [\"z\", \"Y\"]", "description = \"x\\n\""],
+    &["", "cpu {\ncores = 2\n}", "cpu {\nunits = 50\nlimit = 0.5\n}"],
+    &["", "memory {\ndedicated = 1024\nswap = 64\n}", "memory {}"],
+    &[
+        "",
+        "features {\nnesting = true\n}",
+        "console {\ntty_count = 1\n}",
+        "startup {\norder = 2\n}",
+    ],
+    &["", "disk {\ndatastore_id = \"local-lvm\"\nmount_options = [\"noatime\"]\n}"],
+    &[
+        "",
+        "network_interface {\nname = \"eth0\"\n}",
+        "network_interface {\nname = \"eth1\"\nvlan_id = 5\n}\nnetwork_interface {\nname = \"eth0\"\nfirewall = true\n}",
+    ],
+    &[
+        "",
+        "mount_point {\nvolume = \"local-lvm\"\nsize = \"1G\"\npath = \"/a\"\n}",
+        "mount_point {\nvolume = \"local-lvm:1\"\npath = \"/b\"\n}\nmount_point {\nvolume = \"local-lvm\"\nsize = \"1G\"\npath = \"/a\"\nbackup = true\n}",
+    ],
+    &[
+        "",
+        "initialization {\nhostname = \"a\"\ndns {\nservers = [\"192.0.2.1\"]\n}\n}",
+        "initialization {\nip_config {\nipv4 {\naddress = \"192.0.2.2/24\"\n}\n}\n}",
+    ],
+];
+
+const TELMATE_CONTAINER: &[&[&str]] = &[
+    &["", "start = true", "onboot = true"],
+    &["", "hostname = \"a\"\ntags = \"z;Y\"", "description = \"x\""],
+    &["", "cores = 2", "memory = 1024\nswap = 64", "features {\nnesting = true\n}"],
+    &[
+        "",
+        "network {\nname = \"eth0\"\nbridge = \"vmbr0\"\nip = \"dhcp\"\n}",
+        "network {\nname = \"eth0\"\nbridge = \"vmbr0\"\ntag = 5\n}\nnetwork {\nname = \"eth1\"\nbridge = \"vmbr0\"\n}",
+    ],
+    &[
+        "",
+        "mountpoint {\nkey = 1\nslot = 1\nstorage = \"local-lvm\"\nsize = \"1G\"\nmp = \"/a\"\n}",
+        "mountpoint {\nkey = 0\nslot = 0\nstorage = \"local-lvm\"\nsize = \"2G\"\nmp = \"/b\"\n}\nmountpoint {\nkey = 1\nslot = 1\nstorage = \"local-lvm\"\nsize = \"1G\"\nmp = \"/c\"\n}",
+    ],
+];
+
 /// Each apply converges, the next plan is empty, and no volume is lost.
 fn follow(choices: &[&[&str]], clone: &str, declare: impl Fn(&Lab, &str)) {
     for seed in seeds(2) {
-        let (lab, mut random) = (Lab::new(), fastrand::Rng::with_seed(seed));
+        let (lab, mut random) = (Lab::with_container_template(), fastrand::Rng::with_seed(seed));
         let mut volumes = Vec::new();
         for _ in 0..6 {
             let parts: Vec<&str> = choices.iter().map(|it| *random.choice(*it).unwrap()).collect();
@@ -136,4 +182,25 @@ fn telmate_3_converges_and_keeps_every_disk() {
 #[test]
 fn telmate_2_converges_and_keeps_every_disk() {
     follow(TELMATE_2, "clone = \"debian-template\"", |lab, body| _ = lab.declare_qemu(TWO, body));
+}
+
+#[test]
+fn bpgs_container_converges_and_keeps_every_volume() {
+    follow(BPG_CONTAINER, "", |lab, body| _ = lab.declare_container(body));
+}
+
+#[test]
+fn telmates_container_converges_and_keeps_every_volume() {
+    follow(TELMATE_CONTAINER, "", |lab, body| {
+        let required = "proxmox = { source = \"telmate/proxmox\", version = \"3.0.2-rc09\" }";
+        let root = "rootfs {\nstorage = \"local-lvm\"\nsize = \"1G\"\n}";
+        let fixed = format!(
+            "target_node = \"pve1\"\nunprivileged = true\nostemplate = \"{TEMPLATE}\"\n{root}"
+        );
+        let resource = format!("resource \"proxmox_lxc\" \"a\" {{\n{fixed}\n{body}\n}}");
+        lab.project.write(
+            "main.tf",
+            format!("terraform {{\nrequired_providers {{\n{required}\n}}\n}}\n{resource}"),
+        );
+    });
 }
