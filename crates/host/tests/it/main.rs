@@ -139,7 +139,7 @@ fn a_frame_that_is_killed_is_an_error_and_not_a_wait() {
     // The parent of the script's subshell is the one that prints the status.
     let code = r#"read -r _ _ _ parent _ </proc/self/stat; kill -9 "$parent""#;
     for host in shells() {
-        let script = Script::new(code).may_leave_children().timeout(Duration::from_secs(60));
+        let script = Script::new(code).may_leave_children().timeout(Duration::from_mins(1));
         assert_eq!(host.run(&script).unwrap_err().kind, ErrorKind::Lost);
     }
 }

@@ -57,6 +57,10 @@ impl Table {
         let new = Flattener { table: self, file: Some(file), inherits }.flatten(&self.attrs, after);
         let old = before.map(|before| self.meaning(&self.attrs, before, None));
         let mut written = Written::new(self.kind);
+        // First, so that an option which only changes its form is asked for again below.
+        if let Some(old) = old.as_ref().filter(|_| !new.is_open && !self.keeps_devices) {
+            remove(old, &new, &mut written);
+        }
         let mut fresh = BTreeSet::new();
         for (device, path) in new.devices.iter().filter(|(it, _)| it.kind != Kind::Ignored) {
             written.add_origin(device.option(), None, path.clone());
@@ -76,9 +80,7 @@ impl Table {
                 written.add_origin(&key.0, key.1, path.clone());
             }
         }
-        if let Some(old) = old.filter(|_| !new.is_open && !self.keeps_devices) {
-            remove(&old, &new, &mut written);
-        }
+
         written
     }
 

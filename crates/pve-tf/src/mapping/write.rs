@@ -170,7 +170,7 @@ impl<'a> Writer<'a> {
             _ if old.is_some() => {}
             // The block describes all of it; nothing of a template's is kept but the MAC address.
             Place::Devices(_) | Place::Numbered(_) | Place::Single(_) => {
-                wanted.option(slot, Want::Unset)
+                wanted.option(slot, Want::Unset);
             }
             Place::Slots(_, Device::Cd) => {
                 wanted.property(slot, "media", Want::Set("cdrom".into()));

@@ -206,9 +206,10 @@ impl Built {
             (attribute.name, value)
         }));
         let value = self.schema.block.normalized(&value);
-        match self.plain.has_id() && value.attr("id").is_null() {
-            true => value.with("id", self.plain.id_of(&self.options(&value))),
-            false => value,
+        if self.plain.has_id() && value.attr("id").is_null() {
+            value.with("id", self.plain.id_of(&self.options(&value)))
+        } else {
+            value
         }
     }
 
@@ -221,10 +222,10 @@ impl Built {
             attribute.write(new, given, self.nulls());
             match request.prior.map(version) {
                 Some(before) if before == version(request.planned) => {
-                    attribute.write(old, given, self.nulls())
+                    attribute.write(old, given, self.nulls());
                 }
                 Some(before) if !before.is_null() => {
-                    old[&attribute.option] = "an earlier version".into()
+                    old[&attribute.option] = "an earlier version".into();
                 }
                 _ => {}
             }

@@ -51,11 +51,11 @@ impl Attribute {
         };
         match (self.codec.map_or(option.clone(), |(to, _)| to(&option)), self.option.as_str()) {
             (Json::Object(members), ".") => {
-                members.into_iter().for_each(|(name, own)| options[name] = own)
+                members.into_iter().for_each(|(name, own)| options[name] = own);
             }
             (Json::Null, _) => {}
             (option, path) => {
-                *path.split('.').fold(options, |within, key| &mut within[key]) = option
+                *path.split('.').fold(options, |within, key| &mut within[key]) = option;
             }
         }
     }

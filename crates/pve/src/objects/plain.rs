@@ -140,7 +140,7 @@ pub(super) fn update(table: &Table, client: &Client, old: &Json, new: &Json) -> 
             (true, false, _) if repeated => params = shape.add(params, name, &new[name])?,
             (false, true, Clearing::Delete | Clearing::DeleteEach) => deleted.push(name),
             (false, true, Clearing::Empty) => {
-                params = params.with(name, if shape == Shape::Number { "0" } else { "" })
+                params = params.with(name, if shape == Shape::Number { "0" } else { "" });
             }
             _ => {}
         }

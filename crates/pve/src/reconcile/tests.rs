@@ -36,7 +36,7 @@ fn steps(state: &State, options: &[(&str, &str)]) -> Vec<String> {
             });
             sent.collect::<Vec<_>>().join(" ")
         }
-        other => other.to_string(),
+        other => other.phrase(crate::GuestKind::Vm),
     };
     plan(state, &wanted(options)).unwrap().operations.iter().map(show).collect()
 }

@@ -103,7 +103,7 @@ resource "proxmox_virtual_environment_container" "full" {
 
     user_account {
       password = "a password"
-      keys     = ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGb0c2RyZWFkLXRlc3Qta2V5LW5vdC1yZWFsLTAx lab"]
+      keys     = ["ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA lab"]
     }
   }
 }

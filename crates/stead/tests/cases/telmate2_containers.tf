@@ -25,7 +25,7 @@ resource "proxmox_lxc" "classic" {
   hostname        = var.later ? "renamed" : "classic"
   ostemplate      = "local:vztmpl/debian.tar.zst"
   password        = "a password"
-  ssh_public_keys = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGb0c2RyZWFkLXRlc3Qta2V5LW5vdC1yZWFsLTAx lab\n"
+  ssh_public_keys = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA lab\n"
   unprivileged    = true
   start           = true
   onboot          = true

@@ -148,25 +148,33 @@ fn with_unknowns(before: &Value, after: &Value) -> Value {
 /// Each block with what is recorded of the one that it was, wherever that stood.
 fn next_devices(list: List, before: &Value, proposed: &Value, file: &Value) -> Value {
     let (olds, partners) = (before.attr(list.name).items(), list.partners(before, proposed));
-    let mut positions = 0..;
-    let news = proposed.attr(list.name).map_children(|step, new| {
-        let old = positions
-            .next()
-            .and_then(|at: usize| partners[at])
-            .map_or(&Value::NULL, |at| &olds[at]);
-        let written = file.attr(list.name).child(step).unwrap_or(&Value::NULL);
-        if new.is_unknown() { new.clone() } else { next_device(old, new, written) }
-    });
+    let next = |keeps_spelling: &dyn Fn(usize) -> bool| {
+        let mut positions = 0..;
+        proposed.attr(list.name).map_children(|step, new| {
+            let position: usize = positions.next().unwrap_or_default();
+            let old = partners[position].map_or(&Value::NULL, |at| &olds[at]);
+            let written = file.attr(list.name).child(step).unwrap_or(&Value::NULL);
+            if new.is_unknown() {
+                new.clone()
+            } else {
+                next_device(old, new, written, keeps_spelling(position))
+            }
+        })
+    };
     let is_as_before =
         |(new, partner): (&Value, &Option<usize>)| partner.is_some_and(|at| olds[at] == *new);
     // The order of NICs matters, since `ip_config` goes by it.
     let is_reordered = list.name != NICS.name
         && olds.len() == partners.len()
-        && news.items().iter().zip(&partners).all(is_as_before);
-    if is_reordered { before.attr(list.name).clone() } else { news }
+        && next(&|_| true).items().iter().zip(&partners).all(is_as_before);
+    if is_reordered {
+        return before.attr(list.name).clone();
+    }
+    // A plan may depart from the file only for what the state has at the same position.
+    next(&|position| partners[position] == Some(position))
 }
 
-fn next_device(old: &Value, new: &Value, file: &Value) -> Value {
+fn next_device(old: &Value, new: &Value, file: &Value, keeps_spelling: bool) -> Value {
     let is_same_volume =
         !old.is_null() && !new.attr("volume").is_unknown() && slots::is_same_volume(old, new);
     Value::object(new.as_entries().unwrap_or_default().iter().map(|(name, value)| {
@@ -178,11 +186,12 @@ fn next_device(old: &Value, new: &Value, file: &Value) -> Value {
                 recorded(old.is_on("enabled") || !old.is_null() && !new.is_on("enabled"))
             }
             "path_in_datastore" => recorded(is_same_volume),
+            _ if !keeps_spelling => value.clone(),
             "mac_address" if texts.is_some_and(|(a, b)| a.eq_ignore_ascii_case(b)) => was.clone(),
             "volume" if is_same_volume => was.clone(),
             "size" if texts.is_some_and(|(a, b)| b.is_empty() || size(a) == size(b)) => was.clone(),
             "path" if texts.is_some_and(|(a, b)| b.strip_prefix('/') == Some(a)) => was.clone(),
-            _ if old.is_null() => value.clone(),
+
             _ => without_noise(was, value),
         };
         (name.clone(), value)
@@ -195,7 +204,7 @@ pub(super) fn replacement(transition: Transition<'_>, vm: &Vm) -> Vec<(Path, Opt
         TABLE.replacing(before, after).into_iter().map(|path| (path, None)).collect();
     causes.extend(container::changed(transition, &["vm_id"]));
     let mut because = |applies: bool, path: Path, cause: &str| {
-        causes.extend(applies.then(|| (path, Some(cause.to_owned()))))
+        causes.extend(applies.then(|| (path, Some(cause.to_owned()))));
     };
     // An imported container does not know what it was made from.
     let is_from_template = before.block("operating_system").text("template_file_id").is_some();

@@ -96,7 +96,7 @@ impl List {
             Volume::of(&news[new]).file.is_some() && is_same_volume(&olds[old], &news[new])
         };
         let renamed = |new: usize, old: usize| new == old && is_same_volume(&olds[old], &news[new]);
-        pair(news.len(), &Vec::from_iter(0..olds.len()), &[&by_volume, &by_key, &renamed])
+        pair(news.len(), &(0..olds.len()).collect::<Vec<_>>(), &[&by_volume, &by_key, &renamed])
     }
 
     /// The slots of a state's blocks.

@@ -40,9 +40,9 @@ pub(super) fn state_of(vm: &Vm, prior: &Value) -> Value {
     // A block that the file leaves out shows only once the container departs from it.
     for name in IMPLIED.into_iter().filter(|name| is_blank(prior.attr(name))) {
         let unmoved = without_noise(outline.block(name), value.block(name));
-        let departs = |(key, old): &(_, Value)| &**key != "units" && unmoved.attr(key) != old;
-        let entries: &[(stead_hcl::Name, Value)] =
-            outline.block(name).as_entries().unwrap_or_default();
+        let departs =
+            |(key, old): &(stead_hcl::Name, Value)| &**key != "units" && unmoved.attr(key) != old;
+        let entries = outline.block(name).as_entries().unwrap_or_default();
         if !entries.iter().any(departs) {
             value = value.with(name, SCHEMA.block.empty().attr(name).clone());
         }

@@ -65,6 +65,7 @@ fn dns_plugin() -> Plain {
     }
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "consequences share one signature")]
 fn restarts_the_proxy(certificate: &Json, _: bool) -> Option<Note> {
     let node = certificate["node"].as_str().unwrap_or("its node");
     Some(Note::new(

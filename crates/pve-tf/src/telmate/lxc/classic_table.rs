@@ -120,6 +120,7 @@ fn devices(release: Release) -> Vec<Attr> {
     ];
     let root =
         root.into_iter().chain(["acl", "quota", "replicate", "ro", "shared"].map(unless_off));
+    let need = if release.is_two() { Field::required } else { |field| field };
     let own_parts =
         vec![own("key", string().required()), value("file", string().computed(), inner("path"))];
 
@@ -137,7 +138,7 @@ fn devices(release: Release) -> Vec<Attr> {
     nic.extend((!release.is_two()).then(|| own("id", number().read_only())));
     vec![
         block("rootfs", Place::Device(|_| Some(Kind::Disk.at("rootfs"))), root),
-        blocks("mountpoint", Place::Device(mount_slot), [mount(|field| field), own_parts].concat())
+        blocks("mountpoint", Place::Device(mount_slot), [mount(need), own_parts].concat())
             .refined(|it| it.keyed_by("slot")),
         blocks(
             "network",

@@ -88,7 +88,7 @@ fn settings() -> Vec<Attr> {
     vec![
         value("name", string(), option("hostname").if_set()),
         value("description", string().default("Managed by Terraform."), option("description")),
-        value("tags", string(), option("tags")),
+        value("tags", set(Type::String), option("tags").joined_by(";")),
         value("memory", integer(16..=i64::MAX).default(512), option("memory")),
         value("swap", count().default(512), option("swap")),
         value("start_at_node_boot", boolean(), option("onboot")),

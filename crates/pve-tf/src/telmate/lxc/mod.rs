@@ -194,9 +194,11 @@ impl<F: Form> Dialect for Lxc<F> {
             wanted.node = chosen_node(None, after);
         }
         let nics = |value| {
-            Vec::from_iter(
-                self.table.slots(value).into_iter().filter(|slot| slot.starts_with("net")),
-            )
+            self.table
+                .slots(value)
+                .into_iter()
+                .filter(|slot| slot.starts_with("net"))
+                .collect::<Vec<_>>()
         };
         if before.is_none_or(|before| nics(before).is_empty()) && !nics(after).is_empty() {
             container::replace_nics(&nics(after), &vm.config, wanted);

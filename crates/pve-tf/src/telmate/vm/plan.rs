@@ -96,7 +96,12 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     let (after, config) = (transition.after, &vm.config);
     let before = transition.before.filter(|_| !transition.adopts_clone(qemu));
     let is_clone = qemu.source(after) != Source::Nothing;
-    let mut written = qemu.table.write(Transition { before, ..transition }, is_clone);
+    // The `cpu` block that an import has recorded asks for nothing.
+    let cpu = transition.file.attr("cpu");
+    let is_recorded = before.is_none() && cpu.as_items().is_some_and(<[_]>::is_empty);
+    let asking = &if is_recorded { after.with("cpu", cpu.clone()) } else { after.clone() };
+    let mut written =
+        qemu.table.write(Transition { before, after: asking, ..transition }, is_clone);
     for (option, part) in [("node", Part::Node), ("pool", Part::Pool)] {
         written.add_origin(option, None, qemu.path_of(part, after));
     }

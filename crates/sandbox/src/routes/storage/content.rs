@@ -36,8 +36,7 @@ fn is_protected(volume: &Volume) -> bool {
 }
 
 fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
-    if args.text("storage") == "local" && args.get("content").is_none_or(|only| only == "snippets")
-    {
+    if args.get("content").is_none_or(|only| only == "snippets") {
         cx.notice_snippets()?;
     }
     let storage = cx.active_storage(&cx.node, args.text("storage"))?;

@@ -1,4 +1,5 @@
 //! Kills and faults at random points while twenty VMs are made. `STEAD_SEEDS` asks for more rounds.
+#![expect(clippy::print_stdout, reason = "a failure shows its seed")]
 
 use std::collections::BTreeSet;
 use std::process::Stdio;

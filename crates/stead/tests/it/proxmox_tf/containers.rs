@@ -5,7 +5,7 @@ use stead_pve_api::Method::{Delete, Post, Put};
 use super::lab::{HEAD, Lab};
 
 const KEY: &str =
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGb0c2RyZWFkLXRlc3Qta2V5LW5vdC1yZWFsLTAx lab";
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA lab";
 pub(super) const TEMPLATE: &str = "local:vztmpl/debian.tar.zst";
 const ADDRESS: &str = "proxmox_virtual_environment_container.a";
 

@@ -1,4 +1,5 @@
 //! Random sequences of files for one guest. `STEAD_SEEDS` asks for more of them.
+#![expect(clippy::print_stdout, reason = "a failure shows its seed")]
 
 use super::containers::TEMPLATE;
 use super::lab::{CLONE, Lab, seeds};
