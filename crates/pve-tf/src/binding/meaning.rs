@@ -8,7 +8,7 @@ use stead_pve::{Config, GuestKind, Want, same_value};
 
 use super::{At, Attr, Device, Kind, Role, Table};
 use crate::mapping::Link;
-use crate::values::{Attributes, is_blank};
+use crate::values::{Attributes, is_alike, is_blank};
 
 /// An option, or one of its properties.
 pub(super) type Key = (String, Option<&'static str>);
@@ -18,6 +18,8 @@ pub(super) struct Meaning {
     kind: GuestKind,
     pub(super) wants: BTreeMap<Key, (Want, Path)>,
     pub(super) devices: Vec<(Device, Path)>,
+    /// What stands for no option and is in no device, such as what a guest is made from.
+    own: Vec<(Path, Value)>,
     /// What PVE decides about each disk, by slot.
     pub(super) derived: Vec<(String, Path)>,
     /// Some blocks, or their slots, are not known yet.
@@ -37,6 +39,7 @@ impl Meaning {
     pub(super) fn is_same_as(&self, before: &Self) -> bool {
         let mut keys = self.wants.keys().chain(before.wants.keys());
         !self.is_open
+            && self.own == before.own
             && self.devices.len() == before.devices.len()
             && self.devices.iter().all(|(device, _)| before.has(device))
             && keys.all(|key| agrees(self.kind, key, before.want(key), self.want(key)))
@@ -99,6 +102,9 @@ impl Flattener<'_> {
             match &attr.role {
                 Role::Ignore if value.as_bool() == Some(true) => {
                     found.devices.push((Kind::Ignored.at(spot.option), path()));
+                }
+                Role::Own if spot.device.is_none() && !is_alike(value, &Value::NULL) => {
+                    found.own.push((path(), value.clone()))
                 }
                 Role::Own | Role::Ignore => {}
                 Role::Value(link) => {

@@ -127,6 +127,14 @@ impl Reader<'_> {
         let key = link.target(enclosing);
         let asked = match self.table.encode(link, field, &old) {
             Want::Keep if field.computed || self.reads_all => Want::Unknown,
+            Want::Unset
+                if self.reads_all
+                    && !self.table.schema.legacy_nulls
+                    && key.1.is_none()
+                    && self.config.raw(&key.0).is_some() =>
+            {
+                Want::Unknown
+            }
             want if self.inherits && is_inherited(&old, &want) => Want::Keep,
             want => want,
         };

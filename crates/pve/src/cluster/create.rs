@@ -181,6 +181,10 @@ impl Cluster {
         });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
         let params = settings(edits)?.maybe("pool", pool.as_ref());
+        // bpg/proxmox takes the absence of this default for a change.
+        let is_unpacked = wanted.origin.as_ref().is_some_and(|origin| !origin.restore);
+        let is_unsaid = is_unpacked && plan.edits().all(|edit| edit.option != "console");
+        let params = params.maybe("console", is_unsaid.then_some(true));
         let params = wanted.origin.iter().fold(params, |params, origin| origin.add_to(params));
         let storage = plan.edits().find_map(|edit| match &edit.after {
             Want::Set(text) => storages_of(&edit.alone(text)).next(),

@@ -102,7 +102,10 @@ const DEFAULTS: &[&str] = &[
     "backup=1",
     "bios=seabios",
     "cache=none",
+    "cmode=tty",
+    "console=1",
     "cores=1",
+    "cpulimit=0",
     "discard=ignore",
     "firewall=0",
     "fstrim_cloned_disks=0",
@@ -115,6 +118,7 @@ const DEFAULTS: &[&str] = &[
     "ssd=0",
     "tablet=1",
     "template=0",
+    "tty=2",
     "type=virtio",
 ];
 

@@ -20,6 +20,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("bpg/objects", |context| BPG_OBJECTS.compare(context)),
     Check::new("telmate3/containers", |context| TELMATE_3_CONTAINERS.compare(context)),
     Check::new("telmate2/containers", |context| TELMATE_2_CONTAINERS.compare(context)),
+    Check::new("telmate3/guest-is-taken-over", guest_is_taken_over),
     Check::new("telmate3/vms", |context| TELMATE_3_VMS.compare(context)),
     Check::new("telmate2/vms", |context| TELMATE_2_VMS.compare(context)),
 ];
@@ -76,14 +77,24 @@ pub(crate) struct Peer {
     name: &'static str,
     source: &'static str,
     variable: &'static str,
+    /// The newest release of PVE that it can log in to.
+    pve: &'static str,
 }
 
 pub(crate) const BPG: Peer =
-    Peer { name: "bpg", source: "bpg/proxmox", variable: "STEAD_BPG_PROVIDER" };
-pub(super) const TELMATE_3: Peer =
-    Peer { name: "telmate3", source: "telmate/proxmox", variable: "STEAD_TELMATE3_PROVIDER" };
-pub(super) const TELMATE_2: Peer =
-    Peer { name: "telmate2", source: "telmate/proxmox", variable: "STEAD_TELMATE2_PROVIDER" };
+    Peer { name: "bpg", source: "bpg/proxmox", variable: "STEAD_BPG_PROVIDER", pve: "9" };
+pub(super) const TELMATE_3: Peer = Peer {
+    name: "telmate3",
+    source: "telmate/proxmox",
+    variable: "STEAD_TELMATE3_PROVIDER",
+    pve: "9",
+};
+pub(super) const TELMATE_2: Peer = Peer {
+    name: "telmate2",
+    source: "telmate/proxmox",
+    variable: "STEAD_TELMATE2_PROVIDER",
+    pve: "8",
+};
 
 impl Peer {
     /// A lab in which [`tofu`] runs this provider.
@@ -107,6 +118,17 @@ impl Peer {
 
 pub(crate) fn tofu(lab: &Lab<'_>) -> Result<Cmd> {
     Ok(lab.tofu()?.env("TF_CLI_CONFIG_FILE", lab.path("tofurc")))
+}
+
+fn guest_is_taken_over(context: &Context) -> Result<()> {
+    let mut lab = TELMATE_3.lab(context)?;
+    for name in ["telmate3_containers.tf", "telmate3_guest.tf"] {
+        lab.write(name, std::fs::read(context.repo("crates/stead/tests/cases").join(name))?)?;
+    }
+    lab.start_sandbox(&["--time-scale", "0.1"])?;
+    configurations::add_container_template(&lab)?;
+    tofu(&lab)?.args(["apply", "-auto-approve"]).ok()?;
+    lab.stead().args(["plan", "-detailed-exitcode"]).ok().map(drop)
 }
 
 type Tool = fn(&Lab<'_>) -> Result<Cmd>;
@@ -142,7 +164,7 @@ impl Case {
         let mut lab = self.peer.lab(context)?;
         let file = context.repo("crates/stead/tests/cases").join(self.file);
         lab.write("main.tf", std::fs::read_to_string(file)?)?;
-        lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1"])?;
+        lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1", "--pve", self.peer.pve])?;
         configurations::add_container_template(&lab)?;
         let run = |tool: Tool, args: &[&str]| {
             tool(&lab)?.args(args).args(["-no-color", "-input=false"]).ok()

@@ -123,8 +123,13 @@ fn in_detail(
     _: Call<'_>,
 ) -> Result<Value> {
     let (vm, status) = find(on, kind, config.attr("id"))?;
-    let found = (Vm2(&PLAIN).describe(&vm).with("status", status.into()))
+    let mut found = (Vm2(&PLAIN).describe(&vm).with("status", status.into()))
         .with("template", vm.state.config.is_template().into());
+    // Here the cloud-init drive counts as a CD.
+    if let Some(slot) = vm.state.config.cloud_init_slot() {
+        let file = vm.state.config.property(slot, "file").unwrap_or_default();
+        found = PLAIN.with_block(&found, &["cdrom", slot], &[("file_id", file.into())]);
+    }
     Ok(block.build(|name, field| match found.attr(name) {
         _ if !field.read_only => config.attr(name).clone(),
         text if text.is_null() && matches!(&**name, "name" | "description") => "".into(),

@@ -304,6 +304,15 @@ impl<F: Form> Dialect for Lxc<F> {
     }
 
     fn refresh(&self, vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Result<Value> {
+        // Upstream's `proxmox_lxc_guest` loses its node.
+        let is_placed = prior.text("target_node").is_some()
+            || prior.attr("target_nodes").texts().any(|it| !it.is_empty());
+        let prior = &if is_placed {
+            prior.clone()
+        } else {
+            set_known(prior, "target_nodes", Value::null(prior.attr("target_nodes").ty()))
+                .with("target_node", vm.state.node.as_str().into())
+        };
         let mut allowed =
             prior.text("target_node").into_iter().chain(prior.attr("target_nodes").texts());
         if allowed.all(|node| node != vm.state.node) {

@@ -37,7 +37,8 @@ fn list_routes(site: Site, all: &str) -> [Route; 5] {
         site.route("POST", all, create).params(new).params([pos(), digest_param()]),
         site.route("GET", &one, |open| {
             let at = position(open)?;
-            Ok(list(open)?[at].take())
+            // As text here, which bpg/proxmox relies on.
+            Ok(merged(list(open)?[at].take(), json!({ "pos": at.to_string() })))
         })
         .params([pos()]),
         site.route("PUT", &one, update).params(rule::params()).params([

@@ -46,7 +46,10 @@ fn account(key: &str) -> String {
 fn every_attribute_is_written_and_read_back() {
     for file in [
         include_str!("../../cases/proxmox_containers.tf"),
-        include_str!("../../cases/telmate3_containers.tf"),
+        concat!(
+            include_str!("../../cases/telmate3_containers.tf"),
+            include_str!("../../cases/telmate3_guest.tf")
+        ),
         include_str!("../../cases/telmate2_containers.tf"),
     ] {
         let lab = Lab::with_container_template();
@@ -94,6 +97,20 @@ fn white_space_in_keys_is_no_change_and_a_new_key_names_what_it_costs() {
     let plan = lab.declare_container(&account(&format!("{KEY}2"))).plan().exits(2);
     plan.says("PVE sets only in a new container")
         .says("destroys rootfs (local-lvm:vm-100-disk-0, 4G)");
+}
+
+#[test]
+fn another_template_is_a_replacement() {
+    let lab = Lab::with_container_template();
+    lab.declare_container("").apply();
+    let file = [
+        ("content", "vztmpl"),
+        ("filename", "alpine.tar.zst"),
+        ("url", "https://images.example.test/a"),
+    ];
+    lab.call(Post, "nodes/pve1/storage/local/download-url", &file);
+    lab.project.write("main.tf", lab.project.read("main.tf").replace("debian", "alpine"));
+    lab.plan().exits(2).says("`operating_system[0].template_file_id` cannot change in place");
 }
 
 #[test]
