@@ -47,7 +47,7 @@ pub(super) const OPTIONS: &[Spec] = &[
     one("amd-sev", SEV, Restart),
     one("arch", Text, Restart),
     one("args", Text, Restart),
-    one("audio", properties("", &[("driver", "spice")]), Restart).times(1),
+    one("audio", PLAIN, Restart).times(1),
     one("autostart", Flag, Restart).or("0"),
     one("balloon", Number, Hotplug("")),
     one("bios", Text, Restart).or("seabios"),

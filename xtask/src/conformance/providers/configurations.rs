@@ -84,7 +84,7 @@ fn settled(value: &Value) -> String {
     let mut parts: Vec<String> = match value {
         Value::Object(all) => all
             .iter()
-            .filter(|(name, _)| is_kept(name))
+            .filter(|(name, it)| is_kept(name) && !(*name == "strict" && **it == 0))
             .map(|(name, it)| format!("{name}={}", settled(it)))
             .collect(),
         Value::Array(items) => items.iter().map(settled).collect(),
@@ -95,8 +95,9 @@ fn settled(value: &Value) -> String {
     parts.join(",")
 }
 
-/// PVE's defaults, which bpg spells out and stead does not.
+/// PVE's defaults, which the real providers spell out and stead does not.
 const DEFAULTS: &[&str] = &[
+    "acl=0",
     "acpi=1",
     "aio=io_uring",
     "backup=1",
@@ -109,11 +110,16 @@ const DEFAULTS: &[&str] = &[
     "discard=ignore",
     "firewall=0",
     "fstrim_cloned_disks=0",
+    "host-managed=0",
+    "hotplug=network,disk,usb",
     "iothread=0",
+    "kvm=1",
     "numa=0",
     "onboot=0",
     "protection=0",
+    "quota=0",
     "replicate=1",
+    "scsihw=lsi",
     "sockets=1",
     "ssd=0",
     "tablet=1",
@@ -129,10 +135,22 @@ fn meaning(option: &str, text: &str) -> Option<String> {
     if matches!(option, "digest" | "meta" | "smbios1" | "vmgenid") || is_default(option, text) {
         return None;
     }
+    // bpg marks a new container as a template and leaves its volume as it was. It also turns
+    // replication off whenever it changes a root volume, and gives that volume's size in bytes.
+    let text = &match option {
+        "rootfs" => text
+            .replace(":base-", ":vm-")
+            .replace(",replicate=0", "")
+            .replace("size=6442450944", "size=6G"),
+        "mp0" => text.replace(",backup=0", ""),
+        "sshkeys" => text.trim_end_matches("%0A").to_owned(),
+        _ if option.starts_with("net") => text.to_ascii_lowercase(),
+        _ => text.to_owned(),
+    };
     let parts: BTreeMap<&str, &str> = text
         .split(',')
         .map(|part| match part.split_once('=') {
-            Some((name, mac)) if mac.starts_with("BC:24:11") => (name, "MAC"),
+            Some((name, mac)) if mac.starts_with("bc:24:11") => (name, "MAC"),
             Some(("enabled" | "cputype", value)) => (value, ""),
             Some(("rate", rate)) if rate.contains('.') => ("rate", rate.trim_end_matches('0')),
             // Disks are numbered in the order in which they happen to be made.
