@@ -51,7 +51,8 @@ pub struct Config {
     pub skip_tags: Vec<String>,
     pub(crate) gathering: Gathering,
     pub(crate) inject_facts: bool,
-    pub(crate) private_role_vars: bool,
+    /// `None` keeps only those of `include_role` private.
+    pub(crate) private_role_vars: Option<bool>,
     pub force_handlers: bool,
     pub(crate) any_errors_fatal: bool,
     pub(crate) error_on_missing_handler: bool,
@@ -168,7 +169,7 @@ impl Config {
             skip_tags: r.list(&["tags.skip", "ANSIBLE_SKIP_TAGS"]),
             gathering: gathering(r),
             inject_facts: r.flag(&["defaults.inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS"]).unwrap_or(true),
-            private_role_vars: r.flag(&["defaults.private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS"]).unwrap_or(false),
+            private_role_vars: r.flag(&["defaults.private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS"]),
             force_handlers: r.flag(&["defaults.force_handlers", "ANSIBLE_FORCE_HANDLERS"]).unwrap_or(false),
             any_errors_fatal: r.flag(&["defaults.any_errors_fatal", "ANSIBLE_ANY_ERRORS_FATAL"]).unwrap_or(false),
             error_on_missing_handler: r.flag(&["defaults.error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER"]).unwrap_or(true),

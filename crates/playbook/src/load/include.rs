@@ -103,7 +103,7 @@ impl Loader<'_> {
             Included::Role => self.named_role(
                 &args,
                 keywords,
-                args.bool("public").unwrap_or(!self.setup.config.private_role_vars),
+                args.bool("public").unwrap_or(self.setup.config.private_role_vars != Some(true)),
             ),
             Included::Tasks => self.import_tasks(args.text("file"), keywords, purpose),
         };

@@ -38,7 +38,7 @@ impl Loader<'_> {
     /// An entry of a play's `roles`.
     pub(super) fn listed_role(&mut self, entry: &Value, outer: &Keywords) -> Vec<Item> {
         let tree = self.read_entry(entry, outer, None);
-        let public = !self.setup.config.private_role_vars;
+        let public = self.setup.config.private_role_vars != Some(true);
         self.found.keep(tree).map(|tree| self.add_role(&tree, outer, public)).unwrap_or_default()
     }
 
@@ -272,7 +272,7 @@ impl Loader<'_> {
                 "argument_spec" => spec.get("options"),
                 "provided_arguments" => parameters(&tree.usage),
                 "validate_args_context" => dict! {
-                    "type" => "role", "name" => &tree.role.name, "argument_spec_name" => entry_point,
+                    "type" => "role", "name" => tree.role.short_name(), "argument_spec_name" => entry_point,
                     "path" => tree.role.path.display().to_string(),
                 },
             },

@@ -69,6 +69,10 @@ pub(super) fn random_choice(query: &Query<'_>) -> Found {
 }
 
 pub(super) fn subelements(query: &Query<'_>) -> Found {
+    let is_skipped = |owner: &Value| owner.get("skipped").is_some_and(Value::is_truthy);
+    if query.terms.first().is_some_and(is_skipped) {
+        return Ok(Vec::new());
+    }
     let (owners, path, flags): (Vec<&Value>, _, _) = match query.terms {
         [Value::List(owners), Value::Str(path), flags @ ..] => {
             (owners.iter().collect(), path, flags)
@@ -84,9 +88,7 @@ pub(super) fn subelements(query: &Query<'_>) -> Found {
     let skip_missing = query.flag("skip_missing") == Some(true)
         || flags.iter().any(|flags| flags.get("skip_missing").is_some_and(Value::is_truthy));
     let mut pairs = Vec::new();
-    for owner in
-        owners.into_iter().filter(|owner| !owner.get("skipped").is_some_and(Value::is_truthy))
-    {
+    for owner in owners.into_iter().filter(|owner| !is_skipped(owner)) {
         let elements = match path.split('.').try_fold(owner, |value, key| value.get(key)) {
             Some(Value::List(elements)) => elements,
             None if skip_missing => continue,

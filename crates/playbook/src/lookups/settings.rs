@@ -79,7 +79,7 @@ fn general(config: &Config) -> Dict {
         "DEFAULT_MODULE_UTILS_PATH" => paths(&config.module_utils),
         "DEFAULT_NO_LOG" => config.no_log,
         "DEFAULT_PRIVATE_KEY_FILE" => path(config.private_key_file.as_ref()),
-        "DEFAULT_PRIVATE_ROLE_VARS" => config.private_role_vars,
+        "DEFAULT_PRIVATE_ROLE_VARS" => config.private_role_vars.unwrap_or(false),
         "DEFAULT_REMOTE_PORT" => config.remote_port,
         "DEFAULT_REMOTE_USER" => config.remote_user.as_ref(),
         "DEFAULT_ROLES_PATH" => paths(&config.roles_path),

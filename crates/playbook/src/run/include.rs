@@ -49,10 +49,15 @@ impl Batch<'_, '_> {
         keywords.params.extend(&inclusion.loop_vars);
         let mut loader = Loader::new(self.run.services.setup, &self.play.folder, self.vars.clone());
         let purpose = if frame.is_handler { Purpose::Handlers } else { Purpose::Tasks };
+        let is_public = self.run.services.setup.config.private_role_vars == Some(false);
         let items = match included {
             Included::Tasks => loader.tasks_file(&inclusion.what, &keywords, purpose),
             Included::Role => loader
-                .named_role(&inclusion.args, &keywords, inclusion.args.flag("public"))
+                .named_role(
+                    &inclusion.args,
+                    &keywords,
+                    inclusion.args.bool("public").unwrap_or(is_public),
+                )
                 .map_err(|error| error.at(&task.span))?,
         };
         let (additions, found) = loader.finish();

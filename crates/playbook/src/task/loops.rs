@@ -68,8 +68,13 @@ impl Job<'_> {
         scope.local.extend(&vars);
         let mut attempt = self.run_item(scope);
         attempt.privacy.add(self.secrets_in_item(scope));
-        let label =
-            looping.control.get("label").and_then(|label| self.resolver(scope).resolve(label).ok());
+        let label = looping.control.get("label").map(|label| self.resolver(scope).resolve(label));
+        let label = label.transpose().unwrap_or_else(|error| {
+            let report = &mut attempt.outcome.report;
+            report.set("warnings", [Value::from(error.summary())]);
+            report.warnings.push(error.into_warning());
+            None
+        });
         let label = attempt.privacy.label(label.as_ref().unwrap_or(item));
         for inclusion in &mut attempt.effects.inclusions {
             (inclusion.loop_vars, inclusion.label) = (vars.clone(), Some(label.clone()));
