@@ -68,13 +68,7 @@ fn compare(make: Make, version: &str, recorded: &str) {
             describe(&format!("{prefix}{name}"), &schema.block, &mut ours);
         }
     }
-    let type_of = |line: &str| {
-        let words = if line.starts_with("data.") { 2 } else { 1 };
-        line.split(['.', ' ']).take(words).collect::<Vec<_>>().join(".")
-    };
-    let types: BTreeSet<String> = ours.iter().map(|line| type_of(line)).collect();
-    let theirs = expand(recorded).into_iter().filter(|line| types.contains(&type_of(line)));
-    let theirs: BTreeSet<String> = theirs.collect();
+    let theirs: BTreeSet<String> = expand(recorded).into_iter().collect();
     let extra: Vec<_> = ours.difference(&theirs).collect();
     let missing: Vec<_> = theirs.difference(&ours).collect();
     assert!(extra.is_empty() && missing.is_empty(), "extra: {extra:#?}\nmissing: {missing:#?}");

@@ -38,6 +38,8 @@ pub struct Wanted {
     pub may_restart: bool,
     /// The cloud-init password cannot be read back, so one that is there is otherwise kept.
     pub replace_password: bool,
+    /// Options whose default is written if they are absent: the real providers misread their absence.
+    pub spelt_out: &'static [&'static str],
     /// For a new container that is no clone.
     pub origin: Option<Origin>,
 }

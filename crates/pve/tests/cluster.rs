@@ -111,7 +111,7 @@ fn the_disk_of_another_vm_is_neither_moved_nor_counted_as_lost() {
     let borrower = clone(&cluster, "pve1", "borrower");
     let borrower = change(&cluster, &borrower, &wanted(&[("scsi1", &volume)])).unwrap();
     let error = change(&cluster, &borrower, &wanted(&[("scsi1", "local:8")])).unwrap_err();
-    assert!(error.summary().contains("belongs to another VM"), "{error}");
+    assert!(error.summary().contains("belongs to another guest"), "{error}");
     let lost = vec!["scsi0 (local-lvm:vm-101-disk-0, 8G)".to_owned()];
     assert_eq!(
         Destruction::default().describe(&borrower).unwrap().effect,

@@ -2,6 +2,7 @@
 #![expect(clippy::print_stdout, reason = "this is the report")]
 
 mod declarations;
+mod tables;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use crate::{Check, Context};
 
 pub(super) const CHECKS: &[Check] = &[
     Check::new("schema/sandbox-routes-are-declared-alike", declarations::check),
+    Check::new("schema/tables-name-real-parameters", tables::check),
     Check::new("schema/test-suite-exchanges-fit", test_suite_exchanges_fit),
 ];
 

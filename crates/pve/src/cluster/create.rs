@@ -181,11 +181,6 @@ impl Cluster {
         });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
         let params = settings(edits)?.maybe("pool", pool.as_ref());
-        // The real providers take the absence of these defaults for a change.
-        let is_unpacked = wanted.origin.as_ref().is_some_and(|origin| !origin.restore);
-        let is_unsaid = |option| is_unpacked && plan.edits().all(|edit| edit.option != option);
-        let params = (params.maybe("console", is_unsaid("console").then_some(true)))
-            .maybe("cmode", is_unsaid("cmode").then_some("tty"));
         let params = wanted.origin.iter().fold(params, |params, origin| origin.add_to(params));
         let storage = plan.edits().find_map(|edit| match &edit.after {
             Want::Set(text) => storages_of(&edit.alone(text)).next(),

@@ -109,6 +109,11 @@ pub fn plan(state: &State, wanted: &Wanted) -> Result<Plan, Fault> {
             }
         }
     }
+    for option in wanted.spelt_out.iter().filter(|it| config.raw(it).is_none()) {
+        if let Some(default) = config.value(option).filter(|_| !draft.edits.contains_key(*option)) {
+            draft.edit(config, option, Want::Set(default));
+        }
+    }
     if config.kind == GuestKind::Container {
         container::complete(state, wanted, &mut draft)?;
     }

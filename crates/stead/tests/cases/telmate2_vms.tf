@@ -23,6 +23,7 @@ resource "proxmox_vm_qemu" "clone" {
   clone           = "debian-template"
   tags            = "lab;web"
   qemu_os         = "l26"
+  agent           = 1
   cores           = var.later ? 4 : 2
   memory          = 2048
   scsihw          = "virtio-scsi-pci"

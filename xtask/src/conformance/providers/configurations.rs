@@ -109,6 +109,7 @@ const DEFAULTS: &[&str] = &[
     "cpulimit=0",
     "discard=ignore",
     "firewall=0",
+    "format=raw",
     "fstrim_cloned_disks=0",
     "host-managed=0",
     "hotplug=network,disk,usb",
@@ -150,7 +151,9 @@ fn meaning(option: &str, text: &str) -> Option<String> {
     let parts: BTreeMap<&str, &str> = text
         .split(',')
         .map(|part| match part.split_once('=') {
-            Some((name, mac)) if mac.starts_with("bc:24:11") => (name, "MAC"),
+            Some((name, mac)) if mac.matches(':').count() == 5 && !mac.starts_with("02:00") => {
+                (name, "MAC")
+            }
             Some(("enabled" | "cputype", value)) => (value, ""),
             Some(("rate", rate)) if rate.contains('.') => ("rate", rate.trim_end_matches('0')),
             // Disks are numbered in the order in which they happen to be made.

@@ -73,6 +73,9 @@ pub(super) fn wanted(transition: Transition<'_>, state: &State) -> Written {
         .as_bool()
         .filter(|_| transition.changes("started") && !wanted.template);
     wanted.may_restart = true;
+    if is_new {
+        wanted.spelt_out = &["console"];
+    }
     wanted.origin = (is_new && !is_clone(&after)).then(|| Origin {
         archive: after.block("operating_system").text("template_file_id").map(str::to_owned),
         password: account(&after).text("password").map(str::to_owned),

@@ -84,6 +84,9 @@ impl Form for Classic {
         {
             wanted.option("unprivileged", Want::Set(u8::from(is_on).to_string()));
         }
+        if before.is_none() && !after.is_on("restore") {
+            wanted.spelt_out = &["cmode", "console"];
+        }
         let text = |name| after.text(name).map(str::to_owned);
         wanted.origin =
             (before.is_none() && self.source(after) == Source::Nothing).then(|| Origin {

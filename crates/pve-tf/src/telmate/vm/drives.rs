@@ -215,8 +215,8 @@ fn by_position(release: Release) -> Attr {
     ];
     let backup = if release == Release::FirstTwo { count().default(0) } else { flag(true) };
     let limits = LIMITS.map(|name| value(name, count().default(0), inner(name).absent_as(0)));
-    let switches =
-        ["iothread", "replicate", "ssd"].map(|it| value(it, count().default(0), inner(it)));
+    let switches = ["iothread", "replicate", "ssd"]
+        .map(|it| value(it, count().default(0), inner(it).absent_as(0)));
     let all = limits.into_iter().chain(switches).chain([
         own("type", string().one_of(BUS_NAMES).required()),
         own("slot", count().computed()),

@@ -126,6 +126,9 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     };
     wanted.may_restart = after.attr("automatic_reboot").as_bool() != Some(false);
     wanted.replace_password = true;
+    if transition.before.is_none() && qemu.release.is_two() {
+        wanted.spelt_out = &["onboot"];
+    }
     if let Some(iso) = after.text("iso").filter(|_| transition.before.is_none()) {
         wanted.option("cdrom", Want::Set(iso.to_owned()));
     }

@@ -147,10 +147,12 @@ fn machine(release: Release) -> Vec<Attr> {
         value("type", string().default("std"), inner("type")),
         value("memory", count(), inner("memory").absent_as(0)),
     ];
+    // 3.0 turns ballooning off with 0, and 2.9 leaves it to PVE.
+    let balloon = if release.is_two() { option("balloon").absent_as(0) } else { option("balloon") };
     let mut all = vec![
         value("agent", integer(0..=1).default(0), property("agent", "enabled")),
         value("args", string(), option("args")),
-        value("balloon", count().default(0), option("balloon")),
+        value("balloon", count().default(0), balloon),
         value("bios", string().one_of(&["ovmf", "seabios"]).default("seabios"), option("bios")),
         value("boot", boot, option("boot").if_set()),
         // PVE drops it once there is a boot order.
