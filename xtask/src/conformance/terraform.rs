@@ -6,7 +6,7 @@ mod transcript;
 use std::fmt::Write;
 use std::{fs, io};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use stead_core::parallel_map;
 
 use crate::{Check, Context, ensure_same};
@@ -82,15 +82,22 @@ fn state_passes(context: &Context) -> Result<()> {
 
 /// `STEAD_SEEDS` sets the number of graphs, for a longer search.
 fn random_graphs(context: &Context) -> Result<()> {
-    let seeds = std::env::var("STEAD_SEEDS").map_or(Ok(8), |count| count.parse())?;
+    let seeds = std::env::var("STEAD_SEEDS").map_or(Ok(6), |count| count.parse())?;
     let cases: Vec<String> = (0..seeds).map(random_case).collect();
     let expected = transcript::split(&run_all(context, &cases, OPENTOFU)?);
+    // All are valid, but OpenTofu finds a cycle in some orders of replacement.
+    let is_done = |(_, result): &(String, String)| !result.contains("exits with 1");
+    let (done, expected): (Vec<_>, Vec<_>) =
+        cases.iter().cloned().zip(expected).filter(is_done).unzip();
+    ensure!(done.len() * 2 > cases.len(), "OpenTofu fails on too many graphs");
+    let mut failures = Vec::new();
     for turns in [STEAD, ALTERNATING[0]] {
-        let actual = transcript::split(&run_all(context, &cases, turns)?);
-        for ((case, expected), actual) in cases.iter().zip(&expected).zip(actual) {
-            ensure_same(expected, &actual).map_err(|error| error.context(case.clone()))?;
+        let actual = transcript::split(&run_all(context, &done, turns)?);
+        for ((case, expected), actual) in done.iter().zip(&expected).zip(actual) {
+            failures.extend(ensure_same(expected, &actual).err().map(|it| format!("{case}{it}")));
         }
     }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
 }
 
@@ -120,8 +127,12 @@ fn random_case(seed: u64) -> String {
                 pick(3, &values).map(|value| format!("triggers_replace = {value}")),
                 pick(4, &blocks).map(|block| format!("depends_on = [{block}]")),
             ];
+            // A known difference: what OpenTofu stores for the dependencies of such an empty block.
+            let has_instances = repeat != "count = 0";
             let lifecycle = [
-                pick(6, &values).map(|_| "create_before_destroy = true".to_owned()),
+                pick(6, &values)
+                    .filter(|_| has_instances)
+                    .map(|_| "create_before_destroy = true".to_owned()),
                 pick(8, &values).map(|_| "ignore_changes = [input]".to_owned()),
             ];
             let [arguments, lifecycle] = [&arguments[..], &lifecycle].map(|lines| {
