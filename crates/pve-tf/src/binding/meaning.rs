@@ -104,7 +104,7 @@ impl Flattener<'_> {
                     found.devices.push((Kind::Ignored.at(spot.option), path()));
                 }
                 Role::Own if spot.device.is_none() && !is_alike(value, &Value::NULL) => {
-                    found.own.push((path(), value.clone()))
+                    found.own.push((path(), value.clone()));
                 }
                 Role::Own | Role::Ignore => {}
                 Role::Value(link) => {
