@@ -160,9 +160,12 @@ fn local(args: &Args, vault: &Keyring, path: &Path, name: String) -> Result<Sour
         return Err(Diagnostic::error(format!("{} is not a regular file", path.display())).into());
     }
     let mut content = Content::Local { path: path.to_owned(), size: metadata.len() };
-    let mut start = [0; 32];
-    let has_start = content.reader()?.is_some_and(|mut file| file.read_exact(&mut start).is_ok());
-    if has_start && stead_vault::is_encrypted(&start) && args.flag("decrypt") {
+    let mut start = Vec::new();
+    if let Some(file) = content.reader()? {
+        let read = file.take(32).read_to_end(&mut start);
+        read.map_err(|error| Diagnostic::io("read", path, &error))?;
+    }
+    if stead_vault::is_encrypted(&start) && args.flag("decrypt") {
         content = Content::Bytes(vault.read_bytes(path)?);
     }
     Ok(Source { name: Some(name), content, mode: Some(metadata.permissions().mode() & 0o7777) })
