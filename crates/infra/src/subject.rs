@@ -264,6 +264,17 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// What is sensitive after an update. An ignored value keeps its earlier marks.
+    pub(crate) fn sensitive_after(&self, before: &Side, arguments: &Arguments) -> Vec<Path> {
+        let is_ignored = |path: &Path| match self.ignored() {
+            Some(IgnoreChanges::All) => true,
+            Some(IgnoreChanges::Paths(paths)) => paths.iter().any(|it| is_within(path, &it.0)),
+            None => false,
+        };
+        let written = arguments.sensitive.iter().filter(|path| !is_ignored(path)).cloned();
+        written.chain(before.sensitive().into_iter().filter(is_ignored)).collect()
+    }
+
     /// `config` with the prior value wherever `ignore_changes` says.
     pub(crate) fn ignore_changes(&self, prior: &Value, config: &Value) -> Value {
         let restored = match self.ignored() {
@@ -276,6 +287,16 @@ impl<'a> Subject<'a> {
         let unset = |field: &Field, value| if field.read_only { field.absent() } else { value };
         self.schema().block.rewrite(&restored, &unset)
     }
+}
+
+/// `ignore_changes` may write a key as an attribute, and the other way round.
+fn is_within(path: &Path, outer: &Path) -> bool {
+    let same = |pair| match pair {
+        (Step::Attr(a) | Step::Key(a), Step::Attr(b) | Step::Key(b)) => a == b,
+        (a, b) => a == b,
+    };
+    let (steps, outer) = (path.steps(), outer.steps());
+    steps.len() >= outer.len() && steps.iter().cloned().zip(outer.iter().cloned()).all(same)
 }
 
 /// `value` with what `prior` has at `steps`. A key of a map comes and goes with it.

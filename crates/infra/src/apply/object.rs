@@ -151,7 +151,11 @@ impl<'store> Applier<'_, 'store> {
         place: &Place<'_>,
     ) -> Result<Value, Diagnostics> {
         let subject = Subject::new(self.evaluation, block, &change.addr, &change.provider.key)?;
-        let arguments = subject.arguments(place)?;
+        let mut arguments = subject.arguments(place)?;
+        let before = change.before.as_ref().filter(|_| change.action == Action::Update);
+        if let Some(before) = before {
+            arguments.sensitive = subject.sensitive_after(before, &arguments);
+        }
         let mut keeper = self.keeper(&subject, change, &arguments.sensitive);
         if !arguments.value.is_wholly_known() {
             return Err(Diagnostic::error("it refers to an object that this run leaves out").into());
@@ -159,7 +163,6 @@ impl<'store> Applier<'_, 'store> {
         if change.action == Action::Read {
             return Ok(keeper.keep(&subject.read_data(&arguments)?.object, true)?.value);
         }
-        let before = change.before.as_ref().filter(|_| change.action == Action::Update);
         let planned = final_plan(&subject, change, &arguments)?;
         keeper.is_new = before.is_none();
         keeper.is_idle = before.is_some_and(|it| {

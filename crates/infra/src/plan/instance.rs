@@ -331,7 +331,7 @@ fn plan_update(
     arguments: &Arguments,
 ) -> Result<(), Diagnostics> {
     let planned = subject.plan_update(&before.object, &arguments.value)?;
-    let after = subject.side(planned.object, &arguments.sensitive);
+    let after = subject.side(planned.object, &subject.sensitive_after(before, arguments));
     let stays = after.value == before.value;
     if !planned.requires_replace.is_empty() || change.reason.is_none() {
         change.notes = planned.notes;
