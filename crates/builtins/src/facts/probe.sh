@@ -1,6 +1,10 @@
 # Prints all that the facts are made of. $hardware and $network are set if those are wanted.
 _s env; env
-_s python; _p=$(command -v python3) && echo "$_p" && readlink -f "$_p"
+# In the order in which Ansible looks for an interpreter.
+_s python
+for _p in python3.15 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3; do
+    _p=$(command -v "$_p") && [ -x "$_p" ] && { echo "$_p"; readlink -f "$_p"; break; }
+done
 export LC_ALL=C PATH="$PATH:/usr/sbin:/usr/bin:/sbin:/bin"
 exec 2>/dev/null
 # DNS and network file systems can hang.
