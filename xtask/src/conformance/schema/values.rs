@@ -7,7 +7,16 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 /// Departures from the schema that no recording happens to show, with the source that shows them.
-const UNRECORDED_HABITS: &[(&str, &str)] = &[];
+const UNRECORDED_HABITS: &[(&str, &str)] = &[
+    (
+        "lxc/{vmid}/config: answer data.cpulimit is text",
+        "`check_type` in PVE::LXC::Config converts only integers; recorded for VMs",
+    ),
+    (
+        "lxc/{vmid}/pending: answer data[].value is a number",
+        "PVE::GuestHelpers makes this list for both kinds of guest; recorded for VMs",
+    ),
+];
 
 pub(super) fn is_unrecorded_habit(fault: &str) -> bool {
     UNRECORDED_HABITS.iter().any(|(habit, _)| fault.contains(habit))
