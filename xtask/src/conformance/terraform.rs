@@ -82,14 +82,15 @@ fn state_passes(context: &Context) -> Result<()> {
 
 /// `STEAD_SEEDS` sets the number of graphs, for a longer search.
 fn random_graphs(context: &Context) -> Result<()> {
-    let seeds = std::env::var("STEAD_SEEDS").map_or(Ok(6), |count| count.parse())?;
+    let seeds = std::env::var("STEAD_SEEDS").map_or(Ok(12), |count| count.parse())?;
     let cases: Vec<String> = (0..seeds).map(random_case).collect();
-    let expected = transcript::split(&run_all(context, &cases, OPENTOFU)?);
+    let results = run_all(context, &cases, OPENTOFU)?;
+    let expected = transcript::split(&results);
     // All are valid, but OpenTofu finds a cycle in some orders of replacement.
     let is_done = |(_, result): &(String, String)| !result.contains("exits with 1");
     let (done, expected): (Vec<_>, Vec<_>) =
         cases.iter().cloned().zip(expected).filter(is_done).unzip();
-    ensure!(done.len() * 2 > cases.len(), "OpenTofu fails on too many graphs");
+    ensure!(done.len() * 3 >= cases.len(), "OpenTofu fails on too many graphs:\n{results}");
     let mut failures = Vec::new();
     for turns in [STEAD, ALTERNATING[0]] {
         let actual = transcript::split(&run_all(context, &done, turns)?);

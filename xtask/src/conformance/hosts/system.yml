@@ -39,6 +39,8 @@
     deb t-app 1 'Depends: t-lib\nRecommends: t-extra\n'; deb t-app 2 'Depends: t-lib\n'
     deb t-lib 1 'Provides: t-virtual\n'; deb t-extra 1 ''
     echo 'deb [trusted=yes] file:/repo ./' >/etc/apt/sources.list; rm -f /var/lib/apt/lists/*_*
+    # Ansible reports an update only if this time moves by a whole second.
+    touch -d '1 minute ago' /var/lib/apt/lists
 - apt: {name: t-app=1, update_cache: true, install_recommends: false}
 - apt: {name: [t-app, t-virtual], cache_valid_time: 3600}
 - apt: {name: no-such-package}
