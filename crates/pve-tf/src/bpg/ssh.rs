@@ -33,7 +33,10 @@ else
     [ -z "$mode" ] || as_root chmod "$mode" "$folder/$name"
 fi"#;
 
-const MAY_WRITE: &str = r#"[ "$(id -u)" = 0 ] || [ -w "$folder" ] ||
+/// A folder that is missing will be made in the nearest one that exists.
+const MAY_WRITE: &str = r#"nearest=$folder
+until [ -e "$nearest" ]; do nearest=$(dirname -- "$nearest"); done
+[ "$(id -u)" = 0 ] || [ -w "$nearest" ] ||
     sudo -n -l /usr/bin/tee "$folder/$name" >/dev/null"#;
 
 /// The attributes of the block, each with a variable behind it.
