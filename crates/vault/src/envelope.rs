@@ -1,7 +1,10 @@
 //! The format: AES-256 in counter mode under HMAC-SHA256, with keys from PBKDF2.
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroU32;
+use std::path::Path;
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use ring::{hmac, pbkdf2};
@@ -20,6 +23,14 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub fn is_encrypted(bytes: &[u8]) -> bool {
     bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).starts_with(HEADER.as_bytes())
+}
+
+/// Reads only the file's start.
+pub fn is_encrypted_file(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
+    read.map_err(|error| Diagnostic::io("read", path, &error))?;
+    Ok(is_encrypted(&start))
 }
 
 /// A password and its label, the vault id.

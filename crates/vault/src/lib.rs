@@ -10,6 +10,6 @@ mod envelope;
 mod keyring;
 mod secrets;
 
-pub use envelope::{DEFAULT_ID, Envelope, HEADER, Password, is_encrypted};
+pub use envelope::{DEFAULT_ID, Envelope, HEADER, Password, is_encrypted, is_encrypted_file};
 pub use keyring::Keyring;
 pub use secrets::Secrets;

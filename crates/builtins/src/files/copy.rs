@@ -1,7 +1,6 @@
 //! `copy` and `template`: what is to be put in place.
 
 use std::fs;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -159,15 +158,11 @@ fn local(args: &Args, vault: &Keyring, path: &Path, name: String) -> Result<Sour
     if !metadata.is_file() {
         return Err(Diagnostic::error(format!("{} is not a regular file", path.display())).into());
     }
-    let mut content = Content::Local { path: path.to_owned(), size: metadata.len() };
-    let mut start = Vec::new();
-    if let Some(file) = content.reader()? {
-        let read = file.take(32).read_to_end(&mut start);
-        read.map_err(|error| Diagnostic::io("read", path, &error))?;
-    }
-    if stead_vault::is_encrypted(&start) && args.flag("decrypt") {
-        content = Content::Bytes(vault.read_bytes(path)?);
-    }
+    let content = if stead_vault::is_encrypted_file(path)? && args.flag("decrypt") {
+        Content::Bytes(vault.read_bytes(path)?)
+    } else {
+        Content::Local { path: path.to_owned(), size: metadata.len() }
+    };
     Ok(Source { name: Some(name), content, mode: Some(metadata.permissions().mode() & 0o7777) })
 }
 

@@ -1,6 +1,5 @@
 //! Tests of paths on the controller.
 
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -22,10 +21,7 @@ pub(super) const TESTS: &[Builtin] = &[
         })
     }),
     Builtin::new("vaulted_file", "", |call| {
-        let (path, mut start) = (Path::new(call.str()?), Vec::new());
-        let read = std::fs::File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
-        read.map_err(|error| stead_core::Diagnostic::io("read", path, &error))?;
-        ok(stead_vault::is_encrypted(&start))
+        ok(stead_vault::is_encrypted_file(Path::new(call.str()?))?)
     }),
     Builtin::new("same_file is_same_file", "other", |call| {
         ok(identity(call.str()?.as_ref())? == identity(call.need_string("other")?.as_ref())?)
