@@ -291,12 +291,12 @@ impl<'a> Subject<'a> {
 
 /// `ignore_changes` may write a key as an attribute, and the other way round.
 fn is_within(path: &Path, outer: &Path) -> bool {
-    let same = |pair| match pair {
+    let same = |pair: (&Step, &Step)| match pair {
         (Step::Attr(a) | Step::Key(a), Step::Attr(b) | Step::Key(b)) => a == b,
         (a, b) => a == b,
     };
     let (steps, outer) = (path.steps(), outer.steps());
-    steps.len() >= outer.len() && steps.iter().cloned().zip(outer.iter().cloned()).all(same)
+    steps.len() >= outer.len() && steps.iter().zip(outer).all(same)
 }
 
 /// `value` with what `prior` has at `steps`. A key of a map comes and goes with it.
