@@ -90,7 +90,7 @@ fn random_graphs(context: &Context) -> Result<()> {
     let is_done = |(_, result): &(String, String)| !result.contains("exits with 1");
     let (done, expected): (Vec<_>, Vec<_>) =
         cases.iter().cloned().zip(expected).filter(is_done).unzip();
-    ensure!(done.len() * 3 >= cases.len(), "OpenTofu fails on too many graphs:\n{results}");
+    ensure!(done.len() * 2 > cases.len(), "OpenTofu fails on too many graphs:\n{results}");
     let mut failures = Vec::new();
     for turns in [STEAD, ALTERNATING[0]] {
         let actual = transcript::split(&run_all(context, &done, turns)?);
