@@ -36,7 +36,17 @@ impl Context {
 
     /// A lab whose network also has the SSH hosts `h1` to `h{count}`, in the group `test`.
     pub fn lab_with_hosts(&self, count: u8, kind: HostKind) -> Result<Lab<'_>> {
-        Lab::new(self, Some((count, kind)))
+        self.lab_with_packages(count, kind, &[])
+    }
+
+    /// A lab whose hosts have these Debian packages too.
+    pub fn lab_with_packages(
+        &self,
+        count: u8,
+        kind: HostKind,
+        packages: &[&str],
+    ) -> Result<Lab<'_>> {
+        Lab::new(self, Some((count, kind, packages)))
     }
 
     pub fn stead(&self) -> &Path {

@@ -29,14 +29,19 @@ enum Network {
 }
 
 impl<'a> Lab<'a> {
-    pub(crate) fn new(context: &'a Context, hosts: Option<(u8, HostKind)>) -> Result<Self> {
+    pub(crate) fn new(
+        context: &'a Context,
+        hosts: Option<(u8, HostKind, &[&str])>,
+    ) -> Result<Self> {
         context.rigs().namespaces()?;
         // Not TMPDIR: the paths of ssh's control sockets must be short.
         let scratch = TempDir::with_prefix_in("stead-", "/tmp")?;
         fs::create_dir(scratch.path().join("work"))?;
         fs::create_dir(scratch.path().join("home"))?;
         let network = match hosts {
-            Some((count, kind)) => Network::Hosts(Hosts::up(context, count, kind)?),
+            Some((count, kind, packages)) => {
+                Network::Hosts(Hosts::up(context, count, kind, packages)?)
+            }
             None => Network::Loopback(loopback()?),
         };
         Ok(Self { context, variables: BTreeMap::new(), servers: Vec::new(), network, scratch })

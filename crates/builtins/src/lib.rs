@@ -12,15 +12,15 @@ mod accounts;
 mod command;
 mod facts;
 mod files;
-mod fs;
+pub mod fs;
 mod packages;
-mod remote;
+pub mod remote;
 mod services;
-mod text;
+pub mod text;
 
 use stead_module::{Failure, Registry};
 
-type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T> = std::result::Result<T, Failure>;
 
 pub fn register(registry: &mut Registry) {
     registry.add(accounts::AuthorizedKey);

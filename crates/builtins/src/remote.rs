@@ -25,46 +25,46 @@ _home() { eval "_p=~$1"; }
 _var() { if env | grep -q "^$1="; then eval "_add \"\$$1\""; else _add "$2"; fi; }"#;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Remote<'a> {
-    pub(crate) host: &'a dyn Host,
-    pub(crate) context: &'a dyn Context,
+pub struct Remote<'a> {
+    pub host: &'a dyn Host,
+    pub context: &'a dyn Context,
 }
 
 /// The named parts of a script's output.
 #[derive(Default)]
-pub(crate) struct Sections {
+pub struct Sections {
     texts: HashMap<String, String>,
-    pub(crate) rest: Option<Vec<u8>>,
+    pub rest: Option<Vec<u8>>,
 }
 
 /// A script that has the helper functions.
-pub(crate) fn script() -> Script {
+pub fn script() -> Script {
     Script::new(HELPERS).then(EXPANSION)
 }
 
 impl<'a> Remote<'a> {
-    pub(crate) fn of(context: &'a dyn Context) -> Result<Self> {
+    pub fn of(context: &'a dyn Context) -> Result<Self> {
         Ok(Self { host: context.host()?, context })
     }
 
     /// Runs a script that must succeed. `doing` completes "cannot …".
-    pub(crate) fn run(self, doing: &str, script: &Script) -> Result<Output> {
+    pub fn run(self, doing: &str, script: &Script) -> Result<Output> {
         self.run_with(doing, script, Input::None)
     }
 
-    pub(crate) fn run_with(self, doing: &str, script: &Script, input: Input<'_>) -> Result<Output> {
+    pub fn run_with(self, doing: &str, script: &Script, input: Input<'_>) -> Result<Output> {
         let output = self.host.run_with(script, input)?;
         if output.success() { Ok(output) } else { Err(failure(doing, &output)) }
     }
 
     /// Like [`Remote::run`], for a script that prints sections.
-    pub(crate) fn ask(self, doing: &str, script: &Script) -> Result<Sections> {
+    pub fn ask(self, doing: &str, script: &Script) -> Result<Sections> {
         Ok(Sections::parse(&self.run(doing, script)?.stdout))
     }
 }
 
 /// "cannot `doing`", in the words of the program that failed.
-pub(crate) fn failure(doing: &str, output: &Output) -> Failure {
+pub fn failure(doing: &str, output: &Output) -> Failure {
     let stderr = output.stderr_text();
     let cause = match stderr.trim() {
         "" => format!("exit status {}", output.status),
@@ -74,7 +74,7 @@ pub(crate) fn failure(doing: &str, output: &Output) -> Failure {
 }
 
 impl Sections {
-    pub(crate) fn parse(output: &[u8]) -> Self {
+    pub fn parse(output: &[u8]) -> Self {
         let mut sections = Self::default();
         let split = |bytes: &[u8]| bytes.iter().position(|byte| *byte == 0).unwrap_or(bytes.len());
         let mut unread = output.get(split(output) + 1..);
@@ -92,23 +92,23 @@ impl Sections {
     }
 
     /// Exactly as it was printed.
-    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+    pub fn get(&self, name: &str) -> Option<&str> {
         self.texts.get(name).map(String::as_str)
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.texts.contains_key(name)
     }
 
     /// Without white space at its ends. Empty if there is no such section.
-    pub(crate) fn text(&self, name: &str) -> &str {
+    pub fn text(&self, name: &str) -> &str {
         self.get(name).unwrap_or_default().trim()
     }
 }
 
 /// Adds code that sets `$_p` to `text` with `~`, `~user`, `$NAME` and `${NAME}` replaced on the
 /// host, as Ansible does for paths. An unset variable, and everything else, stays as it is.
-pub(crate) fn expand(mut script: Script, text: &str) -> Script {
+pub fn expand(mut script: Script, text: &str) -> Script {
     script = script.then("_p=");
     let mut rest = text;
     if let Some(user) = text.split('/').next().and_then(|first| first.strip_prefix('~'))
@@ -139,13 +139,13 @@ fn next_variable(text: &str) -> Option<(usize, &str, usize)> {
 }
 
 /// Gives `change` a diff between two sets of properties.
-pub(crate) fn with_properties(change: Change, before: Dict, after: Dict) -> Change {
+pub fn with_properties(change: Change, before: Dict, after: Dict) -> Change {
     let text = |properties: Dict| json::dump(&properties.into(), Some(4)) + "\n";
     change.with_diff(text(before), text(after))
 }
 
 /// Splits a command line that the user wrote into words, as Python's `shlex.split` does.
-pub(crate) fn split_words(line: &str) -> Option<Vec<String>> {
+pub fn split_words(line: &str) -> Option<Vec<String>> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut chars = line.chars();

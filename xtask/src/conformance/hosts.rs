@@ -1,19 +1,22 @@
 //! Playbooks over real SSH, on hosts that have no Python.
 
+mod cases;
 mod connections;
+mod facts;
 mod twins;
 
 use anyhow::{Result, ensure};
 
+use self::twins::Twins;
 use crate::rigs::HostKind;
 use crate::{Check, Cmd, Context, Lab, Output, ensure_same};
 
 pub(super) const CHECKS: &[Check] = &[
     Check::new("hosts/site-converges-without-python", site_converges),
     Check::new("hosts/ansible-finds-nothing-left-to-do", ansible_agrees),
-    Check::new("hosts/file-modules-match-ansible", twins::file_modules),
-    Check::new("hosts/system-modules-match-ansible", twins::system_modules),
-    Check::new("hosts/facts-match-ansible", twins::facts),
+    Check::new("hosts/file-modules-match-ansible", file_modules),
+    Check::new("hosts/system-modules-match-ansible", system_modules),
+    Check::new("hosts/facts-match-ansible", facts::match_ansible),
     Check::new("hosts/facts-and-keys-on-busybox", busybox),
     Check::new("hosts/apt-waits-for-its-locks", apt_waits),
     Check::new("hosts/passwords-and-become", connections::passwords),
@@ -83,7 +86,18 @@ fn ansible_agrees(context: &Context) -> Result<()> {
     expect_changes(&ansible(&lab)?.arg(&site).ok()?, &[("h1", 0)])
 }
 
-/// The file modules run on BusyBox in [`twins::file_modules`].
+fn file_modules(context: &Context) -> Result<()> {
+    Twins::new(include_str!("hosts/files.yml")).also_on_busybox().run(context)
+}
+
+fn system_modules(context: &Context) -> Result<()> {
+    const RECORDS: &str =
+        "cat /etc/passwd /etc/group /etc/shadow; dpkg-query -W 't-*'; apt-mark showauto
+    systemctl is-enabled t cron; systemctl is-active t || true";
+    Twins::new(include_str!("hosts/system.yml")).on_systemd().survey(RECORDS).run(context)
+}
+
+/// The file modules run on BusyBox in [`file_modules`].
 fn busybox(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(1, HostKind::BusyBox)?;
     let playbook = "- hosts: all

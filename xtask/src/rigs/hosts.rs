@@ -30,7 +30,12 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    pub(crate) fn up(context: &Context, count: u8, kind: HostKind) -> Result<Self> {
+    pub(crate) fn up(
+        context: &Context,
+        count: u8,
+        kind: HostKind,
+        packages: &[&str],
+    ) -> Result<Self> {
         let rigs = context.rigs();
         rigs.debian_packages(&[("ssh", "openssh-client"), ("debootstrap", "debootstrap")])?;
         let cache = rigs.cache.join("hosts");
@@ -49,7 +54,8 @@ impl Hosts {
         let down = r#"[ ! -d "$2/run" ] || "$1" down "$2""#;
         let teardown = Teardown::new(down, &[script.as_ref(), folder.path().as_ref()])?;
         let up = installer(&script).env("HOSTS_CACHE", &cache).args(["up", &count.to_string()]);
-        up.arg(folder.path()).args(options).ok().with_context(|| {
+        let with = (!packages.is_empty()).then(|| format!("--with={}", packages.join(",")));
+        up.arg(folder.path()).args(options).args(with).ok().with_context(|| {
             format!("the hosts did not start; the base's log is in {}", cache.display())
         })?;
         Ok(Self { network_pid: pid(folder.path(), "net")?, _teardown: teardown, folder })
@@ -71,6 +77,15 @@ impl Hosts {
 
     pub fn ssh_config(&self) -> PathBuf {
         self.folder.path().join("ssh_config")
+    }
+
+    /// The folder that holds all that the host `h{number}` has written to its root file system.
+    pub fn written(&self, number: u8) -> Result<String> {
+        Ok(format!(
+            "/proc/{}/root{}/mnt/upper",
+            self.host_pid(number)?,
+            self.folder.path().display()
+        ))
     }
 
     /// A process in the controller's network.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Throw-away SSH test hosts.
 #
-#   hosts up N DIR [--no-python] [--systemd | --busybox]
+#   hosts up N DIR [--no-python] [--systemd | --busybox] [--with=PACKAGE,...]
 #   hosts exec DIR COMMAND...     run a controller (ssh, ansible, ...) on the hosts' network
 #   hosts down DIR
 #
@@ -18,7 +18,8 @@
 # This guards against accidents. It is not a security boundary: the hosts' root is real root.
 #
 # Needs root, util-linux, iproute2, openssh-client, and debootstrap for the first run, which
-# builds the base system in $HOSTS_CACHE (default /var/cache/test-hosts).
+# builds the base system in $HOSTS_CACHE (default /var/cache/test-hosts). Each list of packages
+# is installed once, into a layer that is kept there too.
 # Root of a user namespace will do (unshare --map-auto --map-root-user), given subordinate ids and
 # a copy of the base unpacked in that namespace. /proc/sys and /sys are read-only on the hosts.
 set -euo pipefail
@@ -60,11 +61,34 @@ build_busybox() {
     printf 'root:x:0:\ndeploy:x:1000:\n' >"$1/etc/group"
 }
 
+# Runs in a mount namespace of its own: installs the packages $2 into the layer $1.
+install_layer() {
+    local work=$1.work root=$1.work/root f
+    mkdir -p "$1" "$work"/{work,root}
+    mount -t overlay -o "lowerdir=$cache/debian,upperdir=$1,workdir=$work/work" overlay "$root"
+    mount -t proc -o ro proc "$root/proc"
+    for f in etc/resolv.conf etc/hosts; do
+        [ -e "$root/$f" ] || : >"$root/$f"
+        mount --bind -o ro "/$f" "$root/$f"
+    done
+    printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
+    # shellcheck disable=SC2086
+    DEBIAN_FRONTEND=noninteractive TMPDIR=/tmp chroot "$root" sh -ec \
+        'apt-get update; apt-get -y --no-install-recommends -o DPkg::Options::=--force-unsafe-io install "$@"; apt-get clean' sh ${2//,/ }
+    rm "$root/usr/sbin/policy-rc.d"
+}
+
+build_layer() {
+    rm -rf --one-file-system "$1.work"
+    unshare --mount --pid --fork --kill-child "$self" _layer "$1" "$packages"
+    rm -rf --one-file-system "$1.work"
+}
+
 base() {
     [ -d "$cache/$1" ] && return
     echo "hosts: building $cache/$1 (once; log in $cache/$1.log)" >&2
     rm -rf --one-file-system "${cache:?}/$1.new" # what an interrupted build left
-    "build_$1" "$cache/$1.new" >"$cache/$1.log" 2>&1
+    "build_${1%-*}" "$cache/$1.new" >"$cache/$1.log" 2>&1
     mv "$cache/$1.new" "$cache/$1"
 }
 
@@ -73,6 +97,7 @@ boot() {
     local dir=$1 i=$2 kind=$3 python=$4 lower=$cache/debian d
     [ $$ = 1 ] || usage
     [ "$kind" = busybox ] && lower=$cache/busybox
+    [ -z "$5" ] || lower=$cache/$5:$lower
     hostname "h$i"
     await ip link set eth0 up 2>/dev/null
     loopback eth0 "$i"
@@ -150,13 +175,14 @@ spawn() {
 
 up() {
     [[ ${1:-} =~ ^[1-9][0-9]{0,2}$ && $1 -le 250 && -n ${2:-} ]] || usage
-    local n=$1 dir kind=sshd python=yes user=deploy net i o
+    local n=$1 dir kind=sshd python=yes user=deploy packages='' layer='' net i o
     dir=$(realpath -m "$2")
     for o in "${@:3}"; do
         case $o in
         --no-python) python=no ;;
         --systemd) kind=systemd ;;
         --busybox) kind=busybox user=root ;;
+        --with=?*) packages=${o#*=} layer=layer-$(cksum <<<"${o#*=}" | cut -d' ' -f1) ;;
         *) usage ;;
         esac
     done
@@ -165,6 +191,7 @@ up() {
     [ -z "$(ls -A "$dir" 2>/dev/null)" ] || die "$dir is not empty (hosts down $dir?)"
     mkdir -p "$cache" "$dir"/{run,mnt}
     ( flock 9; base debian; [ $kind != busybox ] || base busybox ) 9>"$cache/lock"
+    [ -z "$layer" ] || ( flock 9; base "$layer" ) 9>"$cache/$layer.lock"
     # shellcheck disable=SC2064
     trap "tail -n5 $dir/run/*.log >&2 || true; down $dir" EXIT
 
@@ -181,7 +208,7 @@ up() {
         echo "127.77.0.$i $(<"$dir/run/h$i.key.pub")" >>"$dir/known_hosts"
         echo "h$i ansible_host=127.77.0.$i" >>"$dir/inventory.ini"
         printf 'Host h%s\n  HostName 127.77.0.%s\n' $i $i >>"$dir/ssh_config"
-        spawn "$dir" $i $kind $python </dev/null &>"$dir/run/h$i.log" &
+        spawn "$dir" $i $kind $python "$layer" </dev/null &>"$dir/run/h$i.log" &
         record $! "$dir/run/h$i.pid"
         await own_net $!
         nsenter -t $net -n ip link add "v$i" up master br0 type veth peer name eth0 netns $!
@@ -218,7 +245,8 @@ up:*) up "${@:2}" ;;
 down:2) down "$2" ;;
 exec:[12]) usage ;;
 exec:*) net=$(live "$2/run/net.pid") || die "no hosts are up in $2"; exec nsenter -t "$net" -n "${@:3}" ;;
-_boot:5) boot "${@:2}" ;;
+_boot:6) boot "${@:2}" ;;
+_layer:3) [ $$ = 1 ] || usage; install_layer "$2" "$3" ;;
 _bridge:1) bridge ;;
 *) usage ;;
 esac

@@ -9,7 +9,7 @@ use super::{Entry, Kind, Look, Mode, look_again, looking};
 use crate::Result;
 use crate::remote::{Remote, Sections, script, with_properties};
 
-pub(crate) const ATTRIBUTE_ARGS: &[Arg] = &[
+pub const ATTRIBUTE_ARGS: &[Arg] = &[
     Arg::raw("mode"),
     Arg::str("owner"),
     Arg::str("group"),
@@ -26,10 +26,10 @@ _s gid; [ -z "$group" ] || _entry group "$group" || dscacheutil -q group -a name
 exit 0"#;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Attributes {
-    pub(crate) owner: Option<String>,
-    pub(crate) group: Option<String>,
-    pub(crate) mode: Option<Mode>,
+pub struct Attributes {
+    pub owner: Option<String>,
+    pub group: Option<String>,
+    pub mode: Option<Mode>,
 }
 
 /// A user or group. An earlier task may create an unknown one, so check mode lets it pass.
@@ -41,7 +41,7 @@ enum Id {
 
 /// [`Attributes`] with the names looked up on the host.
 #[derive(Clone, Debug)]
-pub(crate) struct Resolved {
+pub struct Resolved {
     uid: Option<Id>,
     gid: Option<Id>,
     mode: Option<Mode>,
@@ -49,24 +49,24 @@ pub(crate) struct Resolved {
 
 /// What has to be set on one path.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Adjustment {
+pub struct Adjustment {
     uid: Option<Id>,
     gid: Option<Id>,
-    pub(crate) mode: Option<u32>,
+    pub mode: Option<u32>,
 }
 
 impl Attributes {
-    pub(crate) fn from_args(args: &Args) -> Result<Self> {
+    pub fn from_args(args: &Args) -> Result<Self> {
         Ok(Self { mode: Mode::from_arg(args, "mode")?, ..Self::ownership(args) })
     }
 
-    pub(crate) fn ownership(args: &Args) -> Self {
+    pub fn ownership(args: &Args) -> Self {
         let name = |name| args.str(name).filter(|text| !text.is_empty()).map(str::to_owned);
         Self { owner: name("owner"), group: name("group"), mode: None }
     }
 
     /// Asks the host only about a name that `seen` does not have already.
-    pub(crate) fn resolve(&self, remote: Remote<'_>, seen: Option<&Entry>) -> Result<Resolved> {
+    pub fn resolve(&self, remote: Remote<'_>, seen: Option<&Entry>) -> Result<Resolved> {
         let known = |wanted: &Option<String>, seen: Option<(&Option<String>, u32)>| {
             let name = wanted.as_ref()?;
             let id = name.parse().ok().or(seen.filter(|(has, _)| *has == wanted).map(|(_, id)| id));
@@ -97,16 +97,16 @@ fn group_id(found: &Sections) -> Option<u32> {
 }
 
 impl Resolved {
-    pub(crate) fn with_mode(&self, mode: Option<Mode>) -> Self {
+    pub fn with_mode(&self, mode: Option<Mode>) -> Self {
         Self { mode, ..self.clone() }
     }
 
     /// For something that is there.
-    pub(crate) fn adjustment(&self, entry: &Entry, umask: u32) -> Adjustment {
+    pub fn adjustment(&self, entry: &Entry, umask: u32) -> Adjustment {
         self.adjustment_of((entry.kind, entry.mode, entry.uid, entry.gid), umask)
     }
 
-    pub(crate) fn adjustment_of(&self, current: (Kind, u32, u32, u32), umask: u32) -> Adjustment {
+    pub fn adjustment_of(&self, current: (Kind, u32, u32, u32), umask: u32) -> Adjustment {
         let (kind, bits, uid, gid) = current;
         let uid = self.uid.clone().filter(|wanted| *wanted != Id::Known(uid));
         let gid = self.gid.clone().filter(|wanted| *wanted != Id::Known(gid));
@@ -118,7 +118,7 @@ impl Resolved {
     }
 
     /// For something that is about to be made.
-    pub(crate) fn for_new(&self, kind: Kind, umask: u32) -> Adjustment {
+    pub fn for_new(&self, kind: Kind, umask: u32) -> Adjustment {
         let is_directory = kind == Kind::Directory;
         let default = if is_directory { 0o777 } else { 0o666 } & !umask;
         let mode = self.mode.as_ref().filter(|_| kind != Kind::Link);
@@ -128,7 +128,7 @@ impl Resolved {
 
     /// Adds a step if what is at `look` differs, and says whether it does. With `describe`, the
     /// step also sets the result fields of that path.
-    pub(crate) fn plan<'a>(
+    pub fn plan<'a>(
         &self,
         plan: &mut Plan<'a>,
         remote: Remote<'a>,
@@ -156,16 +156,16 @@ impl Resolved {
 }
 
 impl Adjustment {
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.mode.is_none() && !self.changes_owner()
     }
 
-    pub(crate) fn changes_owner(&self) -> bool {
+    pub fn changes_owner(&self) -> bool {
         self.uid.is_some() || self.gid.is_some()
     }
 
     /// The argument for `chown`, if there is need of one.
-    pub(crate) fn ownership(&self) -> Result<Option<String>> {
+    pub fn ownership(&self) -> Result<Option<String>> {
         let number = |id: &Option<Id>, program: &str, noun: &str| match id {
             None => Ok(None),
             Some(Id::Known(id)) => Ok(Some(id.to_string())),
@@ -182,7 +182,7 @@ impl Adjustment {
     }
 
     /// Adds the commands, which end the script if they fail.
-    pub(crate) fn apply(&self, mut script: Script, operand: &str) -> Result<Script> {
+    pub fn apply(&self, mut script: Script, operand: &str) -> Result<Script> {
         if let Some(ownership) = self.ownership()? {
             script = script.then_command(["chown", "-h", &ownership, operand]).or_exit();
         }

@@ -11,10 +11,10 @@ use stead_core::{Change, Diagnostic};
 use crate::Result;
 
 /// Larger files get no diff. This is Ansible's default.
-pub(crate) const DIFF_LIMIT: u64 = 104_448;
+pub const DIFF_LIMIT: u64 = 104_448;
 
 #[derive(Clone)]
-pub(crate) enum Content {
+pub enum Content {
     Bytes(Vec<u8>),
     /// A file on the controller, which is streamed and never held in memory.
     Local {
@@ -30,13 +30,13 @@ pub(crate) enum Content {
 
 /// The checksums that results give, taken of whatever is written to this.
 #[derive(Clone, Default)]
-pub(crate) struct Digests {
+pub struct Digests {
     sha1: Sha1,
     md5: Md5,
 }
 
 impl Content {
-    pub(crate) fn size(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,
             Self::Local { size, .. } | Self::Remote { size, .. } => *size,
@@ -44,7 +44,7 @@ impl Content {
     }
 
     /// `None` if the bytes are not on the controller.
-    pub(crate) fn reader(&self) -> Result<Option<Box<dyn Read + '_>>> {
+    pub fn reader(&self) -> Result<Option<Box<dyn Read + '_>>> {
         Ok(match self {
             Self::Bytes(bytes) => Some(Box::new(bytes.as_slice())),
             Self::Local { path, .. } => Some(Box::new(
@@ -54,7 +54,7 @@ impl Content {
         })
     }
 
-    pub(crate) fn digests(&self) -> Result<Option<Digests>> {
+    pub fn digests(&self) -> Result<Option<Digests>> {
         let Some(mut reader) = self.reader()? else { return Ok(None) };
         let mut digests = Digests::default();
         io::copy(&mut reader, &mut digests).map_err(|error| {
@@ -66,11 +66,11 @@ impl Content {
 }
 
 impl Digests {
-    pub(crate) fn sha1(&self) -> String {
+    pub fn sha1(&self) -> String {
         hex::encode(self.sha1.clone().finalize())
     }
 
-    pub(crate) fn md5(&self) -> String {
+    pub fn md5(&self) -> String {
         hex::encode(self.md5.clone().finalize())
     }
 }
@@ -88,11 +88,7 @@ impl Write for Digests {
 }
 
 /// Gives `change` a diff between two contents. `None` stands for one that was too large to fetch.
-pub(crate) fn with_text_diff(
-    change: Change,
-    before: Option<&[u8]>,
-    after: Option<&[u8]>,
-) -> Change {
+pub fn with_text_diff(change: Change, before: Option<&[u8]>, after: Option<&[u8]>) -> Change {
     match (before, after) {
         (Some(before), Some(after)) if !before.contains(&0) && !after.contains(&0) => {
             change.with_diff(String::from_utf8_lossy(before), String::from_utf8_lossy(after))

@@ -29,7 +29,7 @@ fi
 _s umask; umask"#;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Fifo,
     CharacterDevice,
     Directory,
@@ -41,78 +41,78 @@ pub(crate) enum Kind {
 
 /// A time of a file.
 #[derive(Clone, Debug)]
-pub(crate) struct Moment {
-    pub(crate) epoch: f64,
+pub struct Moment {
+    pub epoch: f64,
     /// To the second, by the host's clock: `2026-01-31 17:05:00`.
-    pub(crate) local: String,
+    pub local: String,
 }
 
 /// The answer of `stat`.
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub(crate) kind: Kind,
+pub struct Entry {
+    pub kind: Kind,
     /// The permission bits.
-    pub(crate) mode: u32,
-    pub(crate) uid: u32,
-    pub(crate) gid: u32,
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
     /// `None` for an id that has no name.
-    pub(crate) owner: Option<String>,
-    pub(crate) group: Option<String>,
-    pub(crate) size: u64,
-    pub(crate) device: u64,
-    pub(crate) inode: u64,
-    pub(crate) links: u64,
-    pub(crate) blocks: u64,
-    pub(crate) block_size: u64,
-    pub(crate) device_type: u64,
-    pub(crate) accessed: Moment,
-    pub(crate) modified: Moment,
-    pub(crate) changed: Moment,
+    pub owner: Option<String>,
+    pub group: Option<String>,
+    pub size: u64,
+    pub device: u64,
+    pub inode: u64,
+    pub links: u64,
+    pub blocks: u64,
+    pub block_size: u64,
+    pub device_type: u64,
+    pub accessed: Moment,
+    pub modified: Moment,
+    pub changed: Moment,
 }
 
 /// A path, and what is there.
 #[derive(Clone, Debug)]
-pub(crate) struct Look {
+pub struct Look {
     /// With `~` and variables expanded.
-    pub(crate) path: String,
+    pub path: String,
     /// Of a link, the link itself.
-    pub(crate) entry: Option<Entry>,
-    pub(crate) link: Option<Link>,
+    pub entry: Option<Entry>,
+    pub link: Option<Link>,
     /// If nothing is there, the deepest directory above that does exist.
     ancestor: Option<String>,
-    pub(crate) umask: u32,
+    pub umask: u32,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Link {
-    pub(crate) text: String,
+pub struct Link {
+    pub text: String,
     /// Where all links lead in the end.
-    pub(crate) real_path: String,
+    pub real_path: String,
     target: Option<Entry>,
 }
 
 /// A script that can look at paths.
-pub(crate) fn looking() -> Script {
+pub fn looking() -> Script {
     script().then(LOOK)
 }
 
 /// Adds a look at a path as the user wrote it.
-pub(crate) fn look(script: Script, key: &str, path: &str) -> Script {
+pub fn look(script: Script, key: &str, path: &str) -> Script {
     expand(script, path).then_command(["_look", key])
 }
 
 /// Adds a look at a path that needs no expanding.
-pub(crate) fn look_again(script: Script, key: &str, path: &str) -> Script {
+pub fn look_again(script: Script, key: &str, path: &str) -> Script {
     script.then("_p=").then_command(["_add", path]).then_command(["_look", key])
 }
 
 /// `path` in a form that no program takes for an option.
-pub(crate) fn operand(path: &str) -> String {
+pub fn operand(path: &str) -> String {
     if path.starts_with('/') { path.to_owned() } else { format!("./{path}") }
 }
 
 impl Kind {
-    pub(crate) fn of_mode(mode: u32) -> Self {
+    pub fn of_mode(mode: u32) -> Self {
         match mode >> 12 {
             0o01 => Self::Fifo,
             0o02 => Self::CharacterDevice,
@@ -165,7 +165,7 @@ impl Entry {
 
 impl Look {
     /// The look that was taken under `key`.
-    pub(crate) fn read(sections: &Sections, key: &str) -> Result<Self> {
+    pub fn read(sections: &Sections, key: &str) -> Result<Self> {
         let part = |name: &str| sections.get(&format!("{key}.{name}"));
         let printed = |name: &str| part(name).map(|text| text.strip_suffix('\n').unwrap_or(text));
         let entry = |name: &str| {
@@ -197,7 +197,7 @@ impl Look {
     }
 
     /// What a link leads to; anything else is itself.
-    pub(crate) fn followed(&self) -> Self {
+    pub fn followed(&self) -> Self {
         match &self.link {
             None => self.clone(),
             Some(Link { real_path, target, .. }) => Self {
@@ -210,20 +210,20 @@ impl Look {
         }
     }
 
-    pub(crate) fn followed_if(&self, follow: bool) -> Self {
+    pub fn followed_if(&self, follow: bool) -> Self {
         if follow { self.followed() } else { self.clone() }
     }
 
-    pub(crate) fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<Kind> {
         self.entry.as_ref().map(|entry| entry.kind)
     }
 
-    pub(crate) fn operand(&self) -> String {
+    pub fn operand(&self) -> String {
         operand(&self.path)
     }
 
     /// The directories above that do not exist, outermost first, as operands.
-    pub(crate) fn missing_parents(&self) -> Vec<String> {
+    pub fn missing_parents(&self) -> Vec<String> {
         let Some(ancestor) = &self.ancestor else { return Vec::new() };
         let path = self.operand();
         let path = path.trim_end_matches('/');
@@ -233,7 +233,7 @@ impl Look {
     }
 
     /// The `state` of the `file` module.
-    pub(crate) fn state(&self) -> &'static str {
+    pub fn state(&self) -> &'static str {
         match &self.entry {
             None => "absent",
             Some(Entry { kind: Kind::Link, .. }) => "link",
@@ -244,7 +244,7 @@ impl Look {
     }
 
     /// Sets the result fields that describe a path which exists.
-    pub(crate) fn describe(&self, report: &mut Report) {
+    pub fn describe(&self, report: &mut Report) {
         let Some(entry) = self.followed().entry.and(self.entry.as_ref()) else { return };
         report.set("uid", entry.uid);
         report.set("gid", entry.gid);
@@ -256,7 +256,7 @@ impl Look {
     }
 
     /// Where a link at this path leads if it holds `text`.
-    pub(crate) fn resolve(&self, text: &str) -> String {
+    pub fn resolve(&self, text: &str) -> String {
         beside(&self.path, text)
     }
 }

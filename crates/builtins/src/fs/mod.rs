@@ -6,8 +6,8 @@ mod entry;
 mod mode;
 mod replacement;
 
-pub(crate) use attributes::{ATTRIBUTE_ARGS, Adjustment, Attributes, Resolved};
-pub(crate) use content::{Content, DIFF_LIMIT, Digests, with_text_diff};
-pub(crate) use entry::{Entry, Kind, Look, look, look_again, looking, operand};
-pub(crate) use mode::Mode;
-pub(crate) use replacement::{Replacement, WRITE_ARGS, WriteOptions, temporary_beside};
+pub use attributes::{ATTRIBUTE_ARGS, Adjustment, Attributes, Resolved};
+pub use content::{Content, DIFF_LIMIT, Digests, with_text_diff};
+pub use entry::{Entry, Kind, Link, Look, Moment, look, look_again, looking, operand};
+pub use mode::Mode;
+pub use replacement::{Replacement, WRITE_ARGS, WriteOptions, Written, temporary_beside};

@@ -5,14 +5,14 @@ use crate::Result;
 
 /// Permissions as a task gives them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
+pub enum Mode {
     Bits(u32),
     /// `u=rwX,go-w`, known to be well formed.
     Symbolic(String),
 }
 
 impl Mode {
-    pub(crate) fn from_arg(args: &Args, name: &str) -> Result<Option<Self>> {
+    pub fn from_arg(args: &Args, name: &str) -> Result<Option<Self>> {
         let Some(value) = args.get(name) else { return Ok(None) };
         let mode = match value {
             Value::Int(bits) => u32::try_from(*bits).ok().map(Self::Bits),
@@ -34,7 +34,7 @@ impl Mode {
     }
 
     /// The bits for a path that has `current` now.
-    pub(crate) fn bits(&self, current: u32, is_directory: bool, umask: u32) -> u32 {
+    pub fn bits(&self, current: u32, is_directory: bool, umask: u32) -> u32 {
         match self {
             Self::Bits(bits) => *bits,
             Self::Symbolic(text) => {

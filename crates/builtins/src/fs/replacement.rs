@@ -7,7 +7,7 @@ use super::{Content, Kind, Look, Resolved, look_again, looking};
 use crate::Result;
 use crate::remote::{Remote, Sections, expand, failure, split_words};
 
-pub(crate) const WRITE_ARGS: &[Arg] = &[Arg::bool("backup").default("false"), Arg::str("validate")];
+pub const WRITE_ARGS: &[Arg] = &[Arg::bool("backup").default("false"), Arg::str("validate")];
 
 /// The draft is private until its mode is set, and goes away however the script ends. Its size is
 /// checked because a cut connection looks like the end of the input.
@@ -35,7 +35,7 @@ mv -f "$draft" "$dest" || { [ -n "$unsafe" ] && cat "$draft" >"$dest"; } || exit
 [ -n "$old_owner" ] || [ ! -e /sys/fs/selinux/enforce ] || restorecon "$dest" 2>/dev/null"#;
 
 #[derive(Clone, Default)]
-pub(crate) struct WriteOptions {
+pub struct WriteOptions {
     backup: bool,
     /// The words of a command, in which `%s` stands for the new file.
     validate: Vec<String>,
@@ -45,20 +45,29 @@ pub(crate) struct WriteOptions {
 
 /// A new file is written beside the old, given its attributes, validated, and renamed over it. If
 /// any of that fails, the old file is still whole.
-pub(crate) struct Replacement<'a> {
-    pub(crate) dest: &'a Look,
-    pub(crate) content: &'a Content,
-    pub(crate) attributes: &'a Resolved,
-    pub(crate) options: &'a WriteOptions,
+pub struct Replacement<'a> {
+    pub dest: &'a Look,
+    pub content: &'a Content,
+    pub attributes: &'a Resolved,
+    pub options: &'a WriteOptions,
 }
 
-pub(crate) struct Written {
-    pub(crate) look: Look,
-    pub(crate) backup: Option<String>,
+pub struct Written {
+    pub look: Look,
+    pub backup: Option<String>,
 }
 
 impl WriteOptions {
-    pub(crate) fn from_args(args: &Args) -> Result<Self> {
+    pub fn backing_up(self, backup: bool) -> Self {
+        Self { backup, ..self }
+    }
+
+    /// `%s` in a word stands for the new file.
+    pub fn validating(self, command: &[&str]) -> Self {
+        Self { validate: command.iter().map(|word| (*word).to_owned()).collect(), ..self }
+    }
+
+    pub fn from_args(args: &Args) -> Result<Self> {
         let validate = match args.str("validate").filter(|line| !line.is_empty()) {
             None => Vec::new(),
             Some(line) if !line.contains("%s") => {
@@ -78,7 +87,7 @@ impl WriteOptions {
 }
 
 impl Replacement<'_> {
-    pub(crate) fn write(&self, remote: Remote<'_>) -> Result<Written> {
+    pub fn write(&self, remote: Remote<'_>) -> Result<Written> {
         let Self { dest, content, attributes, options } = *self;
         let doing = format!("write {}", dest.path);
         let old = dest.entry.as_ref().filter(|entry| entry.kind != Kind::Link);
@@ -173,7 +182,7 @@ fn explain(doing: &str, output: &Output, found: &Sections) -> Failure {
 
 /// A name that nobody can guess, in the folder of `operand`. Programs that read every file of a
 /// folder, such as cron and sudo, pass over one with a dot.
-pub(crate) fn temporary_beside(operand: &str) -> Result<String> {
+pub fn temporary_beside(operand: &str) -> Result<String> {
     let random =
         getrandom::u64().map_err(|error| Failure::new(format!("no random numbers: {error}")))?;
     let folder = operand.rsplit_once('/').map_or(".", |(folder, _)| folder);

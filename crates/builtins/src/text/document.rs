@@ -5,14 +5,14 @@ const RAW_BYTES: RangeInclusive<char> = '\u{10ff00}'..='\u{10ffff}';
 
 /// A file as plain text with `\n` line ends. An edit keeps what it does not touch: a byte order
 /// mark, CRLF line ends, and bytes in another encoding.
-pub(crate) struct Document {
-    pub(crate) text: String,
+pub struct Document {
+    pub text: String,
     has_bom: bool,
     has_crlf: bool,
 }
 
 impl Document {
-    pub(crate) fn decode(bytes: &[u8]) -> Self {
+    pub fn decode(bytes: &[u8]) -> Self {
         let raw = |byte: &u8| char::from_u32(u32::from(*RAW_BYTES.start()) + u32::from(*byte));
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
@@ -35,7 +35,7 @@ impl Document {
     }
 
     /// `text` in the form that this document had.
-    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+    pub fn encode(&self, text: &str) -> Vec<u8> {
         let mut bytes = Vec::from(if self.has_bom { "\u{feff}" } else { "" });
         for c in text.chars() {
             match c {

@@ -15,7 +15,7 @@ use stead_module::{Arg, Args, Failure, Plan, Spec};
 use stead_template::regex::{Flags, Regex};
 
 pub(crate) use block::BlockInFile;
-pub(crate) use document::Document;
+pub use document::Document;
 pub(crate) use line::LineInFile;
 pub(crate) use replace::Replace;
 
@@ -24,7 +24,7 @@ use crate::fs::{
     ATTRIBUTE_ARGS, Attributes, Content, Kind, Look, Replacement, WRITE_ARGS, WriteOptions, look,
     looking, with_text_diff,
 };
-use crate::remote::Remote;
+use crate::remote::{Remote, Sections};
 
 const ARGS: &[Arg] = &[
     Arg::path("path").aliases(&["dest", "destfile", "name"]).required(),
@@ -39,21 +39,27 @@ const PLACEMENT_ARGS: &[Arg] = &[
 ];
 
 /// Follows a look, and sends the file's content.
-pub(crate) const READ: &str = r#"[ ! -f "$f" ] || { _s rest; cat "$f"; }"#;
+pub const READ: &str = r#"[ ! -f "$f" ] || { _s rest; cat "$f"; }"#;
 
 /// The new text, and what to say if it differs from the old.
-struct Edited {
+pub struct Edited {
     text: String,
     message: String,
     /// How many lines or matches were found.
     count: usize,
 }
 
+impl Edited {
+    pub fn new(text: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { text: text.into(), message: message.into(), count: 0 }
+    }
+}
+
 /// A file on the host, with links followed.
-struct Target {
-    look: Look,
+pub struct Target {
+    pub look: Look,
     /// `None` if there is no file.
-    bytes: Option<Vec<u8>>,
+    pub bytes: Option<Vec<u8>>,
 }
 
 fn spec(name: &'static str, own: &[Arg]) -> Spec {
@@ -70,7 +76,7 @@ fn pattern(args: &Args, name: &str, flags: Flags) -> Result<Option<Regex>> {
 
 /// Makes the edits of one file take turns. Hosts that delegate to one machine often edit the same
 /// file there, and each would write back what it had read before the others wrote.
-pub(crate) fn take_turn(remote: Remote<'_>, path: &str) -> MutexGuard<'static, ()> {
+pub fn take_turn(remote: Remote<'_>, path: &str) -> MutexGuard<'static, ()> {
     static TURNS: [Mutex<()>; 251] = [const { Mutex::new(()) }; 251];
     let mut hasher = DefaultHasher::new();
     (remote.host.name(), path).hash(&mut hasher);
@@ -78,8 +84,17 @@ pub(crate) fn take_turn(remote: Remote<'_>, path: &str) -> MutexGuard<'static, (
 }
 
 impl Target {
-    fn read(remote: Remote<'_>, path: &str) -> Result<Self> {
-        let found = remote.ask(&format!("read {path}"), &look(looking(), "f", path).then(READ))?;
+    pub fn read(remote: Remote<'_>, path: &str) -> Result<Self> {
+        Self::found(remote.ask(&format!("read {path}"), &Self::reading(looking(), path))?)
+    }
+
+    /// Ends a script from [`looking`] that asks other things in the same round trip.
+    pub fn reading(script: Script, path: &str) -> Script {
+        look(script, "f", path).then(READ)
+    }
+
+    /// From the answer to [`Target::reading`].
+    pub fn found(found: Sections) -> Result<Self> {
         let look = Look::read(&found, "f")?.followed();
         match look.kind() {
             None | Some(Kind::File) => Ok(Self { look, bytes: found.rest }),
@@ -90,7 +105,7 @@ impl Target {
         }
     }
 
-    fn missing(&self) -> Failure {
+    pub fn missing(&self) -> Failure {
         Failure::new(format!("Path {} does not exist !", self.look.path)).with("rc", 257)
     }
 
@@ -103,17 +118,29 @@ impl Target {
     }
 
     /// Plans an edit, and gives its count. The name of a backup goes into `backup_field`.
-    fn plan<'a>(
+    pub fn plan<'a>(
         self,
         args: &'a Args,
         remote: Remote<'a>,
         backup_field: &'static str,
         edit: impl Fn(&str) -> Result<Edited> + 'a,
     ) -> Result<(Plan<'a>, usize)> {
+        let (attributes, options) = (Attributes::from_args(args)?, WriteOptions::from_args(args)?);
+        self.plan_with(remote, &attributes, options, backup_field, edit)
+    }
+
+    /// [`Target::plan`] for a module that does not take the usual arguments for files.
+    pub fn plan_with<'a>(
+        self,
+        remote: Remote<'a>,
+        attributes: &Attributes,
+        options: WriteOptions,
+        backup_field: &'static str,
+        edit: impl Fn(&str) -> Result<Edited> + 'a,
+    ) -> Result<(Plan<'a>, usize)> {
         const ADJUSTED: &str = "ownership, perms or SE linux context changed";
-        let options = WriteOptions::from_args(args)?;
         let entry = self.look.entry.as_ref();
-        let attributes = Attributes::from_args(args)?.resolve(remote, entry)?;
+        let attributes = attributes.resolve(remote, entry)?;
         let (edited, bytes) = self.edited(&edit)?;
         let mut plan = Plan::new();
         let Some(bytes) = bytes else {
@@ -142,7 +169,7 @@ impl Target {
         let path = self.look.path;
         plan.step(change, move |report| {
             let _turn = take_turn(remote, &path);
-            let target = Self::read(remote, args.text("path"))?;
+            let target = Self::read(remote, &path)?;
             let Some(bytes) = target.edited(&edit)?.1 else {
                 report.changed = Some(false);
                 return Ok(());
@@ -162,7 +189,7 @@ impl Target {
 }
 
 /// The lines of `text`, each with its line end.
-fn lines(text: &str) -> Vec<String> {
+pub fn lines(text: &str) -> Vec<String> {
     text.split_inclusive('\n').map(str::to_owned).collect()
 }
 

@@ -6,7 +6,7 @@ use crate::{Bench, args};
 fn command_has_no_shell_but_expands_variables() {
     let bench = Bench::new();
     let stdout = |module, text| bench.result(module, text).get("stdout").unwrap().to_string();
-    let home = bench.dir.path().display();
+    let home = bench.sh(r#"printf %s "$HOME""#);
     assert_eq!(
         stdout("command", "cmd: echo ~/a $HOME $UNSET * | `b`"),
         format!("{home}/a {home} $UNSET * | `b`")

@@ -1,12 +1,17 @@
 # Tasks whose results and effects must equal Ansible's, also on BusyBox. They work below /srv/t.
+# twin command shell: keep cmd msg rc stderr stderr_lines stdout stdout_lines
+# The name of a temporary file:
+# twin copy template: ignore src
+# Ansible describes the file if its argument happens to be called `path`:
+# twin authorized_key: ignore gid group mode owner size state uid
 - ping: {data: hello}
 - file: {path: /srv/t/a/b, state: directory, owner: deploy, group: 1000, mode: "2750"}
 - file: {path: /srv/t/a/b, state: directory, mode: 0750}
 - file: {path: /srv/t/a/new, state: directory}
   check_mode: true
-- file: {path: /srv/t/a/f, state: touch, mode: "u=rw,g=r,o="}
-- file: {path: /srv/t/a/f, state: touch}
-- file: {path: /srv/t/a/f, modification_time: "202001020304.05", access_time: now}
+- file: {path: /srv/t/a/f, state: touch, mode: "u=rw,g=r,o="}  # twin: once
+- file: {path: /srv/t/a/f, state: touch}  # twin: once
+- file: {path: /srv/t/a/f, modification_time: "202001020304.05", access_time: now}  # twin: once
 - command: stat -c %Y /srv/t/a/f
 - file: {path: /srv/t/a, owner: deploy, mode: "u=rwX,g=rX,o=", recurse: true}
 - file: {path: /srv/t/a, owner: deploy, mode: "u=rwX,g=rX,o=", recurse: true}

@@ -1,4 +1,7 @@
 # Tasks whose results and effects must equal Ansible's, on Debian with systemd.
+# twin command shell: keep cmd msg rc stderr stderr_lines stdout stdout_lines
+# twin: ignore cache_update_time ssh_fingerprint ssh_public_key
+# twin apt package user: ignore msg stdout stdout_lines stderr stderr_lines
 - group: {name: one, gid: 3000}
 - group: {name: one, gid: 3001}
 - group: {name: two, system: true}
@@ -57,8 +60,8 @@
 - shell: printf '[Service]\nExecStart=/bin/sleep 1d\nExecReload=/bin/true\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/t.service
 - systemd_service: {name: t, state: started, enabled: true, daemon_reload: true}
 - service: {name: t, state: started, enabled: true}
-- service: {name: t, state: reloaded}
-- systemd: {name: t, state: restarted}
+- service: {name: t, state: reloaded}  # twin: once
+- systemd: {name: t, state: restarted}  # twin: once
 - service: {name: t, state: stopped}
   check_mode: true
 - command: systemctl is-active t

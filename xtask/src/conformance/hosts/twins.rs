@@ -1,204 +1,146 @@
 //! The same tasks on twin hosts: Ansible on one, stead on the other.
 
-use std::fmt::Write;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::thread;
 
-use anyhow::{Context as _, Result};
-use serde_json::{Map, Value};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::Value;
 
+use super::cases::Cases;
 use super::{ansible, stead};
+use crate::context::path_variable;
 use crate::rigs::HostKind;
 use crate::{Cmd, Context, Lab, Running, ensure_same};
-
-const FILES: &str = include_str!("files.yml");
-const SYSTEM: &str = include_str!("system.yml");
-
-/// Result fields that differ from one run or host to the next, or that only Ansible's own
-/// machinery has.
-const UNSTABLE: &[&str] = &[
-    "ansible_facts",
-    "ansible_parsed",
-    "atime",
-    "cache_update_time",
-    "ctime",
-    "delta",
-    "dev",
-    "diff",
-    "end",
-    "exception",
-    "inode",
-    "mtime",
-    "ssh_fingerprint",
-    "ssh_public_key",
-    "start",
-    "status",
-    "warnings",
-];
 
 /// Everything below /srv/t, with the time taken out of the names of backups.
 const TREE: &str = r#"cd /srv/t; find . -name .ansible -prune -o -print | sort | while read -r f; do
     stat -c '%N %A %u %g' "$f" | tr -d "'"; [ -L "$f" ] || [ ! -f "$f" ] || od -c "$f" | tr -s ' '
 done | sed 's/\.[0-9]*\.20[-0-9@:]*~/.backup/'"#;
 
-const RECORDS: &str =
-    "cat /etc/passwd /etc/group /etc/shadow; dpkg-query -W 't-*'; apt-mark showauto
-    systemctl is-enabled t cron; systemctl is-active t || true";
+type Setup<'a> = &'a (dyn Fn(&Lab<'_>) -> Result<Vec<Running>> + Sync);
 
-/// Facts that move by themselves, or that tell of the connection.
-const MOVING_FACTS: &[&str] =
-    &["date_time", "env", "loadavg", "memfree_mb", "memory_mb", "swapfree_mb", "uptime_seconds"];
+/// The results of the tasks, and what the host is like afterwards.
+type Findings = (Vec<Value>, String);
 
-pub(super) fn file_modules(context: &Context) -> Result<()> {
-    let twins = Twins::new(context, HostKind::Python, FILES)?;
-    let busybox = context.lab_with_hosts(1, HostKind::BusyBox)?;
-    let on_busybox = Run::start(&busybox, stead(&busybox)?, 1, FILES)?.finish()?;
-    let expected = twins.compare(TREE)?;
-    ensure_same(&expected, &(on_busybox + &busybox.ssh(1, TREE)?.ok()?.stdout))
-        .context("on BusyBox")
+/// A check that both tools give the same results and leave the same system. Each has a lab of its
+/// own, in which the host is `h1`. [`Cases`] says what the file of tasks may hold.
+#[derive(Default)]
+#[must_use]
+pub(super) struct Twins<'a> {
+    cases: &'a str,
+    systemd: bool,
+    python: bool,
+    busybox: bool,
+    packages: &'a [&'a str],
+    prepare: &'a str,
+    survey: &'a str,
+    setup: Option<Setup<'a>>,
 }
 
-pub(super) fn system_modules(context: &Context) -> Result<()> {
-    let twins = Twins::new(context, HostKind::Systemd { python: true }, SYSTEM)?;
-    twins.compare(&format!("{TREE}; {RECORDS}")).map(drop)
-}
-
-/// Each fact that stead gives has Ansible's value. Of a mapping it may give only a part.
-pub(super) fn facts(context: &Context) -> Result<()> {
-    let lab = context.lab_with_hosts(1, HostKind::Systemd { python: true })?;
-    let prepare = r#"mkdir -p /etc/ansible/facts.d; cd /etc/ansible/facts.d
-        printf '[s]\nKey = v\n' >ini.fact; printf '#!/bin/sh\necho "[1]"' >run.fact; chmod +x run.fact
-        printf 'search a.test\nnameserver 127.0.0.1\noptions ndots:2 edns0\n' >/etc/resolv.conf"#;
-    lab.ssh(1, prepare)?.ok()?;
-    let gather = |tool| -> Result<Value> {
-        let mut results = Run::start(&lab, tool, 1, "\n- setup:")?.results()?;
-        Ok(results[0]["ansible_facts"].take())
-    };
-    let (mut theirs, mut ours) = (gather(ansible(&lab)?)?, gather(stead(&lab)?)?);
-    let names = ours.as_object_mut().context("stead gave no facts")?;
-    names.retain(|name, _| !MOVING_FACTS.contains(&name.trim_start_matches("ansible_")));
-    anyhow::ensure!(names.len() > 70, "only {} facts", names.len());
-    for facts in [&mut theirs, &mut ours] {
-        facts["ansible_interfaces"]
-            .as_array_mut()
-            .context("no interfaces")?
-            .sort_by_key(Value::to_string);
-        facts.sort_all_objects();
-    }
-    narrow(&mut theirs, &ours);
-    ensure_same(&format!("{theirs:#}\n"), &format!("{ours:#}\n"))
-}
-
-fn narrow(theirs: &mut Value, ours: &Value) {
-    if let (Value::Object(theirs), Value::Object(ours)) = (theirs, ours)
-        && !ours.is_empty()
-    {
-        theirs.retain(|name, value| ours.get(name).map(|ours| narrow(value, ours)).is_some());
-    }
-}
-
-struct Twins<'a> {
-    lab: Lab<'a>,
-    cases: &'static str,
-}
-
+#[allow(dead_code, reason = "not every option has a user yet")]
 impl<'a> Twins<'a> {
-    fn new(context: &'a Context, kind: HostKind, cases: &'static str) -> Result<Self> {
-        let lab = context.lab_with_hosts(2, kind)?;
-        lab.ssh(2, "rm /usr/bin/python*")?.ok()?;
-        Ok(Self { lab, cases })
+    pub(super) fn new(cases: &'a str) -> Self {
+        Self { cases, ..Self::default() }
     }
 
-    /// Gives Ansible's results, and what `survey` prints on its host.
-    fn compare(&self, survey: &str) -> Result<String> {
-        let lab = &self.lab;
-        let theirs = Run::start(lab, ansible(lab)?, 1, self.cases)?;
-        let ours = Run::start(lab, stead(lab)?, 2, self.cases)?.finish()?;
-        let expected = theirs.finish()? + &lab.ssh(1, survey)?.ok()?.stdout;
-        ensure_same(&expected, &(ours + &lab.ssh(2, survey)?.ok()?.stdout))?;
-        Ok(expected)
+    pub(super) fn on_systemd(self) -> Self {
+        Self { systemd: true, ..self }
+    }
+
+    /// For programs that are written in Python. Otherwise stead's host has none.
+    pub(super) fn keeping_python(self) -> Self {
+        Self { python: true, ..self }
+    }
+
+    /// stead must give the same on BusyBox as Ansible does on Debian.
+    pub(super) fn also_on_busybox(self) -> Self {
+        Self { busybox: true, ..self }
+    }
+
+    pub(super) fn packages(self, packages: &'a [&'a str]) -> Self {
+        Self { packages, ..self }
+    }
+
+    /// A script that root runs on each host first.
+    pub(super) fn prepare(self, prepare: &'a str) -> Self {
+        Self { prepare, ..self }
+    }
+
+    /// A script that root runs on each host last, and that must print the same on both.
+    pub(super) fn survey(self, survey: &'a str) -> Self {
+        Self { survey, ..self }
+    }
+
+    /// Puts files into each lab, and starts the servers that its tasks need.
+    pub(super) fn setup(self, setup: Setup<'a>) -> Self {
+        Self { setup: Some(setup), ..self }
+    }
+
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let cases = Cases::parse(self.cases)?;
+        let mut kinds = vec![("on Debian", self.kind(self.python), self.packages)];
+        kinds.extend(self.busybox.then_some(("on BusyBox", HostKind::BusyBox, &[][..])));
+        let (theirs, ours) = thread::scope(|scope| {
+            let theirs = scope.spawn(|| self.ansibles(context, &cases));
+            let ours = kinds.iter().map(|(_, kind, packages)| {
+                let lab = context.lab_with_packages(1, *kind, packages)?;
+                self.findings(&lab, stead(&lab)?, &cases.playbook(Some(&lab.hosts()?.written(1)?)))
+            });
+            let ours: Result<Vec<Findings>> = ours.collect();
+            (theirs.join(), ours)
+        });
+        let (results, system) = theirs.map_err(|_| anyhow!("Ansible's side panicked"))??;
+        let expected = cases.describe(&results) + &system;
+        for ((place, ..), (results, system)) in kinds.iter().zip(ours?) {
+            let mut faults = cases.breaches(&results);
+            let same = ensure_same(&expected, &(cases.describe(&results) + &system));
+            faults.extend(same.err().map(|error| error.to_string()));
+            ensure!(faults.is_empty(), "{place}:\n{}", faults.join("\n"));
+        }
+        Ok(())
+    }
+
+    fn kind(&self, python: bool) -> HostKind {
+        match (self.systemd, python) {
+            (true, _) => HostKind::Systemd { python },
+            (false, true) => HostKind::Python,
+            (false, false) => HostKind::NoPython,
+        }
+    }
+
+    /// `STEAD_TWIN_CACHE` names a folder that keeps them while a module is being worked on.
+    fn ansibles(&self, context: &Context, cases: &Cases) -> Result<Findings> {
+        let playbook = cases.playbook(None);
+        let mut key = DefaultHasher::new();
+        (&playbook, self.systemd, self.packages, self.prepare, self.survey).hash(&mut key);
+        let cache = path_variable("STEAD_TWIN_CACHE");
+        let file = cache.as_ref().map(|folder| folder.join(format!("{:016x}.json", key.finish())));
+        if let Some(kept) = file.as_ref().and_then(|file| fs::read(file).ok()) {
+            return Ok(serde_json::from_slice(&kept)?);
+        }
+        let lab = context.lab_with_packages(1, self.kind(true), self.packages)?;
+        let findings = self.findings(&lab, ansible(&lab)?, &playbook)?;
+        if let Some((folder, file)) = cache.zip(file) {
+            fs::create_dir_all(folder)?;
+            fs::write(file, serde_json::to_vec_pretty(&findings)?)?;
+        }
+        Ok(findings)
+    }
+
+    fn findings(&self, lab: &Lab<'_>, tool: Cmd, playbook: &str) -> Result<Findings> {
+        lab.copy("bench", "")?;
+        let _servers = self.setup.map(|setup| setup(lab)).transpose()?;
+        lab.ssh(1, &format!("mkdir -p /srv/t\n{}", self.prepare))?.ok().context("preparing")?;
+        let results = results(lab, tool, playbook)?;
+        Ok((results, lab.ssh(1, &format!("{TREE}\n{}", self.survey))?.ok()?.stdout))
     }
 }
 
-/// One tool, running the cases as root on one host.
-struct Run<'a> {
-    lab: &'a Lab<'a>,
-    folder: String,
-    tasks: Vec<&'static str>,
-    running: Running,
-}
-
-impl<'a> Run<'a> {
-    fn start(lab: &'a Lab<'a>, tool: Cmd, host: u8, cases: &'static str) -> Result<Self> {
-        let folder = format!("h{host}");
-        let tasks: Vec<&str> = cases.split("\n- ").skip(1).map(str::trim_end).collect();
-        let mut playbook = format!("- hosts: {folder}\n  gather_facts: false\n  tasks:\n");
-        for (index, task) in tasks.iter().enumerate() {
-            let task = task.replace('\n', "\n  ");
-            writeln!(playbook, "  - {task}\n    register: r{index}\n    ignore_errors: true")?;
-        }
-        let all = (0..tasks.len()).map(|index| format!("r{index}")).collect::<Vec<_>>().join(", ");
-        let keep = format!(
-            "{{dest: '{{{{ playbook_dir }}}}/results.json', content: '{{{{ [{all}] | to_json }}}}'}}"
-        );
-        writeln!(playbook, "  - copy: {keep}\n    delegate_to: localhost")?;
-        lab.copy("bench", &folder)?;
-        let playbook = lab.write(format!("{folder}/cases.yml"), playbook)?;
-        let running = tool.args(["-e", "ansible_user=root"]).arg(playbook).spawn()?;
-        Ok(Self { lab, folder, tasks, running })
-    }
-
-    fn results(self) -> Result<Vec<Value>> {
-        let output = self.running.wait()?;
-        anyhow::ensure!(output.code == Some(0), "{}", output.report());
-        let text = self.lab.read(format!("{}/results.json", self.folder))?;
-        Ok(serde_json::from_str(
-            &text.replace(self.lab.path(&self.folder).to_string_lossy().as_ref(), "."),
-        )?)
-    }
-
-    /// A line for each field of each result, which starts with the task.
-    fn finish(self) -> Result<String> {
-        let tasks = self.tasks.clone();
-        let mut text = String::new();
-        for (task, mut result) in tasks.into_iter().zip(self.results()?) {
-            result.sort_all_objects();
-            let fields = result.as_object_mut().context("a result is a mapping")?;
-            normalise(task, fields);
-            for (name, value) in fields {
-                writeln!(text, "{} => {name}: {value}", task.lines().next().unwrap_or_default())?;
-            }
-        }
-        Ok(text)
-    }
-}
-
-fn normalise(task: &str, fields: &mut Map<String, Value>) {
-    let is =
-        |modules: &[&str]| modules.iter().any(|module| task.starts_with(&format!("{module}:")));
-    let failed = fields.get("failed") == Some(&Value::Bool(true));
-    fields.retain(|name, value| {
-        if let Value::Object(nested) = value {
-            normalise("", nested);
-        }
-        if name.starts_with("backup") && value != "" {
-            *value = "a name".into();
-        }
-        match name.as_str() {
-            "changed" | "failed" | "skipped" => true,
-            name if UNSTABLE.contains(&name) => false,
-            _ if is(&["command", "shell"]) => true,
-            // A failure is put in our own words, and a prediction may say more.
-            _ if failed || task.contains("check_mode") => false,
-            // Ansible describes the file if its argument happens to be called `path`.
-            "gid" | "group" | "mode" | "owner" | "size" | "state" | "uid" => {
-                !is(&["ansible.posix.authorized_key"])
-            }
-            // The name of a temporary file.
-            "src" => !is(&["copy", "template"]),
-            // What apt and useradd printed.
-            "msg" | "stdout" | "stdout_lines" | "stderr" | "stderr_lines" => {
-                !is(&["apt", "package", "user"])
-            }
-            _ => true,
-        }
-    });
+/// Runs a playbook from [`Cases::playbook`] as root.
+pub(super) fn results(lab: &Lab<'_>, tool: Cmd, playbook: &str) -> Result<Vec<Value>> {
+    let tool = tool.limit(std::time::Duration::from_mins(20));
+    tool.args(["-e", "ansible_user=root"]).arg(lab.write("cases.yml", playbook)?).ok()?;
+    let folder = lab.path("").display().to_string();
+    Ok(serde_json::from_str(&lab.read("results.json")?.replace(folder.trim_end_matches('/'), "."))?)
 }
