@@ -226,7 +226,7 @@ impl Module for Ping {
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
         Remote::of(context)?.run("run a shell", &Script::new(":"))?;
         match args.text("data") {
-            "crash" => Err(Failure::new("boom")),
+            "crash" => Err(Failure::new("Task failed: Module failed: boom")),
             data => Ok(Plan::reporting(dict! { "ping" => data })),
         }
     }

@@ -55,6 +55,11 @@ impl Diagnostic {
         self
     }
 
+    pub fn into_error(mut self) -> Self {
+        self.0.severity = Severity::Error;
+        self
+    }
+
     pub fn detail(mut self, detail: impl Into<String>) -> Self {
         self.0.detail = Some(detail.into());
         self

@@ -76,6 +76,11 @@ impl Inventory {
         self.listing.hosts.contains_key(name) || LOCAL_NAMES.contains(&name)
     }
 
+    /// Whether `name` means this machine, and no source lists it.
+    pub fn is_implicit(&self, name: &str) -> bool {
+        LOCAL_NAMES.contains(&name) && !self.listing.hosts.contains_key(name)
+    }
+
     pub fn is_in_group(&self, host: &str, group: &str) -> bool {
         self.listing.groups.get(group).is_some_and(|group| group.hosts.contains(host))
     }
@@ -107,28 +112,46 @@ impl Inventory {
 
     /// All that the inventory says of a host. One that is not listed gets what `all` has.
     pub fn vars(&self, host: &str) -> Dict {
-        let layers = &self.settings.precedence;
+        let vars = || self.vars_beside(host, self.usual_folder());
         match self.listing.hosts.get_index_of(host) {
-            Some(index) => {
-                self.hosts[index].vars.get_or_init(|| self.layer_vars(host, layers, true)).clone()
-            }
-            None => self.layer_vars(host, layers, true),
+            Some(index) => self.hosts[index].vars.get_or_init(vars).clone(),
+            None => vars(),
         }
     }
 
-    pub(crate) fn layer_vars(&self, host: &str, layers: &[Layer], with_folders: bool) -> Dict {
+    /// Like [`Inventory::vars`], with `folders` in the place of the playbook's.
+    pub fn vars_beside(&self, host: &str, folders: &[VarsFolder]) -> Dict {
+        self.layer_vars(host, &self.settings.precedence, Some(folders))
+    }
+
+    fn usual_folder(&self) -> &[VarsFolder] {
+        std::slice::from_ref(&self.playbook_folder)
+    }
+
+    /// With no `beside`, no folder counts, not even those of the sources.
+    pub(crate) fn layer_vars(
+        &self,
+        host: &str,
+        layers: &[Layer],
+        beside: Option<&[VarsFolder]>,
+    ) -> Dict {
         let index = self.listing.hosts.get_index_of(host);
         let groups = index.into_iter().flat_map(|index| &self.hosts[index].groups);
         let mut names: Vec<&str> =
             groups.filter_map(|at| Some(self.listing.groups.get_index(*at)?.0.as_str())).collect();
         let mut vars = Dict::new();
         for Layer { is_all, place } in layers {
-            if with_folders || *place == Place::InSources {
-                self.add_group_vars(&mut vars, if *is_all { &["all"] } else { &names }, *place);
+            if beside.is_some() || *place == Place::InSources {
+                self.add_group_vars(
+                    &mut vars,
+                    if *is_all { &["all"] } else { &names },
+                    *place,
+                    beside.unwrap_or_default(),
+                );
             }
         }
         vars.remove(PRIORITY);
-        self.add_own_vars(&mut vars, host, with_folders);
+        self.add_own_vars(&mut vars, host, beside);
         names.sort_unstable();
         let is_address = host.parse::<std::net::IpAddr>().is_ok();
         let short = host.split('.').next().filter(|_| !is_address).unwrap_or(host);
@@ -140,7 +163,7 @@ impl Inventory {
     /// A host's variables without those of its groups.
     pub(crate) fn own_vars(&self, host: &str) -> Dict {
         let mut vars = Dict::new();
-        self.add_own_vars(&mut vars, host, true);
+        self.add_own_vars(&mut vars, host, Some(self.usual_folder()));
         vars
     }
 
@@ -148,33 +171,39 @@ impl Inventory {
     pub(crate) fn group_vars(&self, group: &str) -> Dict {
         let mut vars = Dict::new();
         for place in [Place::InSources, Place::BesideSources, Place::BesidePlaybook] {
-            self.add_group_vars(&mut vars, &[group], place);
+            self.add_group_vars(&mut vars, &[group], place, self.usual_folder());
         }
         vars
     }
 
-    fn add_group_vars(&self, vars: &mut Dict, groups: &[&str], place: Place) {
+    fn add_group_vars(
+        &self,
+        vars: &mut Dict,
+        groups: &[&str],
+        place: Place,
+        beside: &[VarsFolder],
+    ) {
         let mut add = |more| self.settings.overlay(vars, more);
         let folders = match place {
             Place::InSources => {
                 return groups.iter().for_each(|it| add(&self.listing.groups[*it].vars));
             }
             Place::BesideSources => &self.folders[..],
-            Place::BesidePlaybook => std::slice::from_ref(&self.playbook_folder),
+            Place::BesidePlaybook => beside,
         };
         for folder in folders {
             groups.iter().filter_map(|name| filed(&folder.groups, name)).for_each(&mut add);
         }
     }
 
-    fn add_own_vars(&self, vars: &mut Dict, host: &str, with_folders: bool) {
+    fn add_own_vars(&self, vars: &mut Dict, host: &str, beside: Option<&[VarsFolder]>) {
         match self.listing.hosts.get(host) {
             Some(own) => self.settings.overlay(vars, own),
             None => {
                 vars.extend(LOCAL_NAMES.contains(&host).then_some(("ansible_connection", "local")));
             }
         }
-        let folders = self.folders.iter().chain([&self.playbook_folder]).filter(|_| with_folders);
+        let folders = beside.into_iter().flat_map(|beside| self.folders.iter().chain(beside));
         for more in folders.filter_map(|folder| filed(&folder.hosts, host)) {
             self.settings.overlay(vars, more);
         }

@@ -28,4 +28,4 @@ pub use plugins::register;
 pub use reader::Reader;
 pub use report::Report;
 pub use settings::{Layer, Settings};
-pub use vars_files::{VarsFolder, read_vars, read_vars_named, read_yaml};
+pub use vars_files::{VarsFolder, read_listed_vars, read_vars, read_vars_named, read_yaml};

@@ -48,7 +48,8 @@ impl Inventory {
         let (name, subscript) = split_subscript(term);
         let Some(hosts) = self.matching(name)? else {
             let known = self.listing.groups.keys().map(String::as_str).chain(self.host_names());
-            let warning = Diagnostic::warning(format!("no host or group matches `{name}`"));
+            let warning =
+                Diagnostic::warning(format!("Could not match supplied host pattern `{name}`"));
             warnings.push(warning.suggest(name, known));
             return Ok(IndexSet::new());
         };

@@ -31,14 +31,22 @@ impl Reader<'_> {
         let mut inventory = Inventory::default();
         inventory.settings = Arc::new(self.settings.clone());
         let mut warnings = Diagnostics::default();
+        let mut has_content = false;
         for source in sources {
             let path = self.env.expand_home(source);
             if path.exists() {
                 let path = std::path::absolute(&path).unwrap_or(path);
                 let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
                 inventory.folders.push(VarsFolder::read(folder, self.vault)?);
-                self.read_path(&path, &mut inventory, &mut warnings)?;
+                let is_filled = self.read_path(&path, &mut inventory, &mut warnings)?;
+                if !is_filled && self.settings.sources_must_exist {
+                    return Err(
+                        Diagnostic::error(format!("the inventory {source} is empty")).into()
+                    );
+                }
+                has_content |= is_filled;
             } else if source.contains(',') {
+                has_content = true;
                 inventory.merge(self.host_list(source)?, &origin(None));
             } else {
                 let error = Diagnostic::error(format!("the inventory {source} does not exist"))
@@ -48,6 +56,11 @@ impl Reader<'_> {
                 }
                 warnings.push(error.into_warning());
             }
+        }
+        if !has_content && self.settings.needs_a_source {
+            let error =
+                Diagnostic::error("No inventory was parsed, which `unparsed_is_failed` forbids");
+            return Err(warnings.into_iter().chain([error]).collect());
         }
         inventory.index()?;
         Ok((inventory, warnings))
@@ -67,21 +80,24 @@ impl Reader<'_> {
         Ok(listing)
     }
 
+    /// Says whether there was anything in it.
     fn read_path(
         &self,
         path: &Path,
         inventory: &mut Inventory,
         warnings: &mut Diagnostics,
-    ) -> Result<(), Diagnostics> {
+    ) -> Result<bool, Diagnostics> {
         if path.is_dir() {
+            let mut is_filled = false;
             for entry in visible_entries(path)? {
                 if self.settings.is_source(&entry)? {
-                    self.read_path(&entry, inventory, warnings)?;
+                    is_filled |= self.read_path(&entry, inventory, warnings)?;
                 }
             }
-            return Ok(());
+            return Ok(is_filled);
         }
         let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let is_filled = !bytes.trim_ascii().is_empty();
         let mut listing = if is_program(path, &bytes) && self.settings.enables("script") {
             let script = format!("the inventory script {}", path.display());
             self.run_script(path).map_err(|error| error.context(script))?
@@ -90,7 +106,7 @@ impl Reader<'_> {
         };
         warnings.extend(std::mem::take(&mut listing.warnings));
         inventory.merge(listing, &origin(Some(path)));
-        Ok(())
+        Ok(is_filled)
     }
 
     fn read_file(
@@ -192,8 +208,9 @@ impl InventoryContext for PluginContext<'_> {
     fn earlier_hosts(&self, with_folders: bool) -> Vec<(String, Dict)> {
         // The setting `precedence` is for plays only.
         let layers = Settings::default().precedence;
-        let with_vars =
-            |host: &str| (host.to_owned(), self.known.layer_vars(host, &layers, with_folders));
+        let with_vars = |host: &str| {
+            (host.to_owned(), self.known.layer_vars(host, &layers, with_folders.then_some(&[])))
+        };
         self.known.host_names().map(with_vars).collect()
     }
 }

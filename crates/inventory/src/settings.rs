@@ -17,8 +17,10 @@ pub struct Settings {
     pub ignored_patterns: Vec<String>,
     /// The kinds of source that may be read, by the names of Ansible's plugins.
     pub enabled: Vec<String>,
-    /// A source that does not exist is an error, and not a warning.
+    /// A source that does not exist or is empty is an error.
     pub sources_must_exist: bool,
+    /// It is an error if all of them are so.
+    pub needs_a_source: bool,
     /// `-` and the like in the names of groups become `_`.
     pub safe_group_names: bool,
     /// A mapping that is set again is merged into the earlier one.
@@ -69,6 +71,7 @@ impl Default for Settings {
             ignored_patterns: Vec::new(),
             enabled: words("host_list script auto yaml ini toml"),
             sources_must_exist: false,
+            needs_a_source: false,
             safe_group_names: false,
             merge_hashes: false,
             precedence: LAYERS.map(|(_, is_all, place)| Layer { is_all, place }).into(),

@@ -38,7 +38,8 @@ fn value(item: &Spanned<DeValue<'_>>, source: &Arc<Source>) -> Result<Value> {
     let out_of_range = || Diagnostic::error("this number is out of range").at(&span);
     Ok(match item.get_ref() {
         DeValue::String(text) => Str::trusted(&**text, span).into(),
-        DeValue::Datetime(date) => Str::trusted(date.to_string(), span).into(),
+        DeValue::Datetime(date) => Value::date(&date.to_string())
+            .unwrap_or_else(|| Str::trusted(date.to_string(), span).into()),
         DeValue::Integer(number) => {
             i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?.into()
         }

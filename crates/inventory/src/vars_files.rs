@@ -17,7 +17,22 @@ pub fn read_yaml(path: &Path, vault: &Keyring) -> Result<Value> {
 
 /// Reads a file that holds a mapping of variables, or nothing.
 pub fn read_vars(path: &Path, vault: &Keyring) -> Result<Dict> {
+    mapping_in(path, read_yaml(path, vault)?)
+}
+
+/// Like [`read_vars`], for `vars_files`, which may also hold a list of such mappings.
+pub fn read_listed_vars(path: &Path, vault: &Keyring) -> Result<Dict> {
     match read_yaml(path, vault)? {
+        Value::List(parts) => {
+            let parts = parts.into_iter().map(|part| mapping_in(path, part));
+            Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        }
+        other => mapping_in(path, other),
+    }
+}
+
+fn mapping_in(path: &Path, content: Value) -> Result<Dict> {
+    match content {
         Value::Dict(vars) => Ok(vars),
         Value::None => Ok(Dict::new()),
         other => {
@@ -81,6 +96,13 @@ impl VarsFolder {
         let groups = Arc::new(read_by_name(&parent.join("group_vars"), vault)?);
 
         Ok(Self { groups, hosts: Arc::new(read_by_name(&parent.join("host_vars"), vault)?) })
+    }
+
+    /// Fails if any of its files could not be read.
+    pub fn whole(self) -> Result<Self> {
+        let broken =
+            self.groups.values().chain(self.hosts.values()).find_map(|it| it.clone().err());
+        broken.map_or(Ok(self), Err)
     }
 }
 

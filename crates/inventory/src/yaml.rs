@@ -28,6 +28,11 @@ fn group(listing: &mut Listing, key: &Value, body: &Value) -> Result<()> {
             Some("vars") => listing.group(&name).vars.extend(mapping(part, content)?),
             Some("hosts") => {
                 for (pattern, vars) in &entries {
+                    if pattern.as_str().is_none() {
+                        let text = format!("Host pattern {pattern} must be a string");
+                        let hint = "put quotes around it: YAML reads `010` as 8, and Ansible refuses the file";
+                        listing.warnings.push(at(Diagnostic::warning(text).hint(hint), part));
+                    }
                     add_hosts(listing, &name, &pattern.to_string(), &mapping(pattern, vars)?)
                         .map_err(|error| at(error, pattern))?;
                 }

@@ -65,6 +65,8 @@ pub struct TaskResult {
     pub fields: Dict,
     /// The fields are the point of the task, as with `debug`.
     pub verbose: bool,
+    /// Its `stdout` and `stderr` are what a command printed.
+    pub is_command: bool,
     /// With diffs only where they are asked for.
     pub changes: Vec<Change>,
     /// The changes were predicted, not made.

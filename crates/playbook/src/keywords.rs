@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use stead_inventory::VarsFolder;
 use stead_template::{Dict, Value};
 
 use crate::Config;
@@ -70,6 +71,8 @@ pub(crate) struct Keywords {
     pub(crate) params: Dict,
     /// The folders of the files that included this one.
     pub(crate) include_folders: Vec<PathBuf>,
+    /// `group_vars` and `host_vars`, if they are not those beside the playbook.
+    pub(crate) vars_folders: Option<Vec<VarsFolder>>,
 }
 
 impl Keywords {

@@ -30,7 +30,9 @@ mod task;
 mod vars;
 
 pub use actions::specs as action_specs;
-pub use config::{AdhocSettings, Config, Display, GalaxyServer, GalaxySettings, VaultSettings};
+pub use config::{
+    AdhocSettings, Config, Display, Format, GalaxyServer, GalaxySettings, VaultSettings,
+};
 pub use event::{Event, Operator, Part, Recap, Status, Tally, TaskResult, Verdict};
 pub use fallback::Fallback;
 pub use lookups::signatures as lookup_signatures;

@@ -17,7 +17,7 @@ pub struct Error {
 #[derive(Clone, Debug)]
 enum Cause {
     Failed,
-    /// Out of stack. Never deferred: each level would try again.
+    /// Past a limit. Never deferred: each level would try again.
     Exhausted,
     /// Most of these end in `default` or `is defined`, so the nearest name is sought only later.
     Undefined(Option<Box<Missing>>),
@@ -57,8 +57,15 @@ impl Error {
         }
     }
 
-    pub(crate) fn exhausted() -> Self {
-        let diagnostic = Diagnostic::error("templates are nested too deeply")
+    pub(crate) fn binary() -> Self {
+        let error = Diagnostic::error("binary data cannot be used as text");
+        error
+            .hint("pass it through `b64encode`, or give it to `copy` as its whole `content`")
+            .into()
+    }
+
+    pub(crate) fn exhausted(summary: impl Into<String>) -> Self {
+        let diagnostic = Diagnostic::error(summary)
             .hint("look for a variable, macro or include that refers to itself");
         Self { diagnostic, cause: Cause::Exhausted }
     }
@@ -67,7 +74,8 @@ impl Error {
         let summary = match container {
             None => format!("{name:?} is undefined"),
             Some(container) => {
-                format!("{name:?} is undefined in a value of type {}", container.type_name())
+                let part = if name.as_str().is_some() { "attribute" } else { "element" };
+                format!("a value of type {} has no {part} {name:?}", container.type_name())
             }
         };
         let missing = Missing { name: name.clone(), container: container.cloned() };

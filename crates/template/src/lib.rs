@@ -31,4 +31,4 @@ pub use random::Random;
 pub use syntax::RenderOptions;
 pub use templar::Templar;
 pub use value::{Dict, List, Object, Str, Value};
-pub use vars::{Lookup, Lookups, Vars};
+pub use vars::{Lookup, Lookups, PluginCall, Vars};

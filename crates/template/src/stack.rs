@@ -17,5 +17,9 @@ pub(crate) fn check() -> Result<()> {
     let marker = 0_u8;
     let here = std::ptr::from_ref(&marker).addr();
     TOP.set(TOP.get().max(here));
-    if TOP.get() - here > LIMIT { Err(Error::exhausted()) } else { Ok(()) }
+    if TOP.get() - here > LIMIT {
+        Err(Error::exhausted("templates are nested too deeply"))
+    } else {
+        Ok(())
+    }
 }

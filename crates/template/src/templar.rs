@@ -63,7 +63,7 @@ impl<'a> Templar<'a> {
             Value::Str(text) if text.trim().is_empty() => Ok(true),
             Value::Str(text) if is_wrapped(text) => match self.resolve(condition)? {
                 Value::Str(inner) => self.holds(&inner),
-                other => Ok(other.is_truthy()),
+                other => self.truth(&other),
             }
             .map_err(|error| text.span().into_iter().fold(error, Error::at)),
             Value::Str(text) => self.holds(text),
@@ -72,14 +72,19 @@ impl<'a> Templar<'a> {
                     .hint("put quotes around a condition that contains `: `");
                 Err(dict.span().into_iter().fold(error, Diagnostic::at).into())
             }
-            other => Ok(other.is_truthy()),
+            other => self.truth(other),
         }
     }
 
     /// Evaluates text that is written without braces, such as `debug`'s `var`. `omit` is none.
     pub fn expression(&self, text: &Str) -> Result<Value> {
+        Ok(self.expression_optional(text)?.unwrap_or_default())
+    }
+
+    /// Like [`Templar::expression`], with `None` for `omit`.
+    pub fn expression_optional(&self, text: &Str) -> Result<Option<Value>> {
         let value = self.result(eval::run(self, &Unit::expression(text)?))?;
-        Ok(if value.is_omit() { Value::None } else { value })
+        Ok(Some(value).filter(|value| !value.is_omit()))
     }
 
     /// Renders a template file.
@@ -94,12 +99,24 @@ impl<'a> Templar<'a> {
         options: &RenderOptions,
     ) -> Result<Option<String>> {
         let value = self.result(eval::run(self, &Unit::file(source, options)?))?;
+        if value.holds_binary() {
+            return Err(Error::binary().at(&source.span(0..0)));
+        }
+        let value = value.with_dates();
         Ok((!value.is_none() && !value.is_omit()).then(|| value.to_string()))
     }
 
     fn holds(&self, text: &Str) -> Result<bool> {
         let value = eval::run(self, &Unit::condition(text)?);
-        value.and_then(|value| eval::is_true(&value)).map_err(|error| error.explained(self.vars))
+        let truth = value.and_then(|value| self.truth(&value));
+        truth.map_err(|error| text.span().into_iter().fold(error, Error::at).explained(self.vars))
+    }
+
+    fn truth(&self, value: &Value) -> Result<bool> {
+        if value.as_bool().is_none() && self.lookups.is_some_and(Lookups::needs_booleans) {
+            return Err(Error::expected("a condition that is true or false", value));
+        }
+        eval::is_true(value)
     }
 
     fn result(&self, value: Result<Value>) -> Result<Value> {

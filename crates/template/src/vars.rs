@@ -35,6 +35,16 @@ pub struct Lookup<'a> {
     pub span: Option<&'a Span>,
 }
 
+/// A call of a filter or test that is not built in, with its arguments resolved.
+pub struct PluginCall<'a> {
+    /// `filter` or `test`.
+    pub kind: &'static str,
+    pub name: &'a str,
+    pub input: Value,
+    pub positional: Value,
+    pub named: Value,
+}
+
 /// A template's reach into the world outside.
 pub trait Lookups {
     fn lookup(&self, call: &Lookup<'_>, templar: &Templar<'_>) -> Result<Vec<Value>, Error>;
@@ -42,9 +52,19 @@ pub trait Lookups {
     /// The template that the file `from` includes, imports or extends as `name`, if there is one.
     fn include(&self, name: &str, from: &Path) -> Result<Option<Arc<Source>>, Diagnostic>;
 
+    /// `unknown` is the error if nobody has that filter or test.
+    fn apply(&self, _call: PluginCall<'_>, unknown: Diagnostic) -> Result<Value, Diagnostic> {
+        Err(unknown)
+    }
+
     /// What the run's output must not show.
     fn secrets(&self) -> Secrets {
         Secrets::default()
+    }
+
+    /// Whether a condition that does not come to a boolean is an error.
+    fn needs_booleans(&self) -> bool {
+        false
     }
 
     fn warn(&self, _warning: Diagnostic) {}

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use ring::{hmac, pbkdf2};
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Result, Source};
 
 /// What all encrypted text starts with.
 pub const HEADER: &str = "$ANSIBLE_VAULT";
@@ -38,6 +38,17 @@ pub fn is_encrypted_file(path: &Path) -> Result<bool> {
 pub struct Password {
     pub id: String,
     pub bytes: Vec<u8>,
+}
+
+impl Password {
+    /// The password as its file shows it, if an editor has put a byte order mark before it.
+    /// Ansible takes the mark for a part of the password, so either may be the one in use.
+    pub fn without_mark(&self) -> Option<Self> {
+        let source = Source::decode(Path::new(""), self.bytes.clone()).ok()?;
+        let bytes = source.text().as_bytes();
+        (bytes != self.bytes)
+            .then(|| Self { id: self.id.clone(), bytes: bytes.trim_ascii().into() })
+    }
 }
 
 /// Encrypted text. Displays as `ansible-vault` writes it.
@@ -191,6 +202,19 @@ mod tests {
         fn any_bytes_come_back(plain in proptest::collection::vec(any::<u8>(), 0..40)) {
             let text = sealed(&plain, "é").to_string();
             prop_assert_eq!(Envelope::parse(text.as_bytes()).unwrap().open(b"key"), Some(plain));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_after_the_header_is_read_or_refused(
+            rest in r"(;1\.[12]|;AES256|;|é|\r|\n| |0a|3[0-9]|6[1-7]|3){0,30}"
+        ) {
+            if let Ok(envelope) = Envelope::parse(format!("{HEADER}{rest}").as_bytes()) {
+                prop_assert_eq!(envelope.open(b"key"), None);
+            }
         }
     }
 

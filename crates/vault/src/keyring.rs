@@ -23,7 +23,8 @@ struct Inner {
 
 impl Keyring {
     /// With `only_matching_ids`, a password is tried only on text that has its label.
-    pub fn new(passwords: Vec<Password>, only_matching_ids: bool) -> Self {
+    pub fn new(mut passwords: Vec<Password>, only_matching_ids: bool) -> Self {
+        passwords.extend(passwords.iter().filter_map(Password::without_mark).collect::<Vec<_>>());
         let inner = Inner { passwords, only_matching_ids, ..Inner::default() };
         for password in &inner.passwords {
             inner.secrets.add(&String::from_utf8_lossy(&password.bytes));
@@ -97,6 +98,18 @@ impl Keyring {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_with_a_byte_order_mark_opens_what_was_sealed_with_or_without_it() {
+        let password = |bytes: &[u8]| Password { id: DEFAULT_ID.into(), bytes: bytes.into() };
+        for saved in [&b"\xef\xbb\xbfkey"[..], b"\xff\xfek\0e\0y\0\r\0\n\0"] {
+            let keyring = Keyring::new(vec![password(saved)], true);
+            for used in [saved, b"key"] {
+                let envelope = Envelope::seal(b"x", &password(used), None).unwrap();
+                assert_eq!(keyring.open(&envelope).unwrap().0, b"x");
+            }
+        }
+    }
 
     #[test]
     fn a_label_is_only_a_hint_unless_ids_must_match() {

@@ -25,6 +25,11 @@ m.exit_json(changed=True, uid=os.getuid(), host=os.uname().nodename, check=m.che
     ansible_facts={"learned": 1, "ansible_connection": "local"})
 "#;
 
+const FILTER: &str = r#"class FilterModule:
+    def filters(self):
+        return {"divided": lambda number, by=2: number / by}
+"#;
+
 const PLAYBOOK: &str = r#"
 - hosts: test
   gather_facts: false
@@ -45,11 +50,14 @@ const PLAYBOOK: &str = r#"
       failed_when: r is not failed or 'absent.csv' not in r.msg
     - assert:
         that: lookup('community.general.collection_version', 'no.such', result_not_found=7) == '7'
+    - assert:
+        that: "'2m' | community.general.to_seconds | divided(by=4) == 30"
 "#;
 
 fn keeps_connection_and_modes(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(1, HostKind::Python)?;
     lab.write("library/report.py", MODULE)?;
+    lab.write("filter_plugins/own.py", FILTER)?;
     lab.write("site.yml", PLAYBOOK)?;
     lab.write("group_vars/all.yml", format!("token: {SECRET}"))?;
     let program = context.rigs().ansible()?.join("ansible-playbook");

@@ -67,7 +67,9 @@ impl Module for Copy {
             };
             return installer.file(Source {
                 name: None,
-                content: Content::Bytes(text.into()),
+                content: Content::Bytes(
+                    content.as_binary().map_or_else(|| text.into(), Into::into),
+                ),
                 mode: None,
             });
         }

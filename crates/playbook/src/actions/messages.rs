@@ -23,19 +23,36 @@ fn run_debug(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure
     }
     match call.args.get("var") {
         None => report.set("msg", call.given.get("msg").cloned().unwrap_or("Hello world!".into())),
-        Some(Value::Str(expression)) => match call.resolver.templar().expression(expression) {
-            Ok(value) => report.set(expression, value),
-            Err(error) if error.is_undefined() => {
-                let cause = Diagnostic::from(error);
-                report.set(expression, format!("<< error 1 - {} >>", cause.summary()));
-                report.warnings.push(cause.into_warning());
+        Some(Value::Str(expression)) => {
+            match call.resolver.templar().expression_optional(expression) {
+                Ok(Some(value)) => report.set(expression, value),
+                Ok(None) => {
+                    let text = "`var` comes to `omit`, and could not be omitted";
+                    report.set(expression, "<<Omit>>");
+                    report.warn(text);
+                }
+                Err(error) if error.is_undefined() => {
+                    let cause = Diagnostic::from(error);
+                    report.set(expression, format!("<< error 1 - {} >>", cause.summary()));
+                    report.warnings.push(cause.into_warning());
+                }
+                Err(error) => return Err(Diagnostic::from(error).into()),
             }
-            Err(error) => return Err(Diagnostic::from(error).into()),
-        },
+        }
+        Some(value) if is_written_out(call) => {
+            let text = format!("`var` must be an expression, not {}", value.kind());
+            return Err(Failure::new(text).hint("give the value as `msg`"));
+        }
+        // Older releases let `var: "{{ result }}"` pass.
         Some(value) => report.set("msg", value),
     }
     attempt.style = Style::Message;
     Ok(())
+}
+
+fn is_written_out(call: &Invocation<'_>) -> bool {
+    let written = call.job.task.call.args.iter().rev().find_map(|layer| layer.get("var"));
+    written.is_some_and(|var| var.as_str().is_none())
 }
 
 pub(super) fn assert() -> Builtin {

@@ -10,7 +10,7 @@ use stead_template::{Dict, Value};
 
 use super::{Builtin, Invocation};
 use crate::task::Attempt;
-use crate::vars::{Merging, Update, at_value, check_name};
+use crate::vars::{Merging, Update, at_value, name_from, reserved_names};
 
 pub(super) fn set_fact() -> Builtin {
     Builtin { takes_any: true, ..Builtin::new(Spec::new("ansible.builtin.set_fact"), run_set_fact) }
@@ -21,10 +21,11 @@ fn run_set_fact(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Fail
     let cacheable = given.remove("cacheable").and_then(|value| value.to_bool()) == Some(true);
     let mut vars = Dict::new();
     for (key, value) in &given {
-        let name = call.resolver.resolve(key)?.to_string();
-        check_name(&name).map_err(|error| at_value(error, key))?;
+        let name = call.resolver.resolve(key)?;
+        name_from(&name).map_err(|error| at_value(error, key))?;
         vars.insert(name, value);
     }
+    attempt.outcome.report.warnings.extend(reserved_names(&vars));
     if vars.is_empty() {
         return Err(Failure::new("set_fact needs at least one variable"));
     }
@@ -50,7 +51,12 @@ pub(super) fn include_vars() -> Builtin {
         .free_form("file")
         .required_one_of(&["file", "dir"])
         .mutually_exclusive(&["file", "dir"]);
-    Builtin::new(spec, run_include_vars)
+    Builtin::new(spec, |call, attempt| {
+        run_include_vars(call, attempt).map_err(|failure| {
+            let message = failure.message();
+            failure.with("message", message)
+        })
+    })
 }
 
 fn run_include_vars(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
@@ -61,28 +67,27 @@ fn run_include_vars(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), 
         Some(folder) => add_files(&find(folder)?, call.args, 1, &mut files)?,
         None => files.push(find(call.args.text("file"))?),
     }
-    let chosen = call.args.str("hash_behaviour").and_then(Merging::named);
-    let merging = chosen.unwrap_or(call.job.services.setup.config.merging);
     let mut vars = Dict::new();
     for file in &files {
         let read = read_vars(file, &call.job.services.setup.vault)?;
         // Masking leaves a vault's names and booleans to be seen.
         attempt.privacy.no_log |= read.span().is_some_and(|span| span.source().is_secret());
-        merging.extend(&mut vars, &read);
+        vars.extend(read);
     }
     if let Some(name) = call.args.str("name") {
         vars = Dict::new().with(name, vars);
     }
-    if chosen == Some(Merging::Deep) {
+    if call.args.str("hash_behaviour") == Some("merge") {
         for (name, value) in vars.entries_mut() {
             if let Some(old) = call.resolver.scope.explicit(&name.to_string()) {
-                *value = merging.value(old, value);
+                *value = Merging::Deep.value(old, value);
             }
         }
     }
 
     attempt.learned.push(Update::Included(vars.clone()));
     let report = &mut attempt.outcome.report;
+    report.warnings.extend(reserved_names(&vars));
     report.set_facts(vars);
     let paths = files.iter().map(|file| file.display().to_string());
     report.set("ansible_included_var_files", paths.collect::<Value>());
@@ -98,11 +103,17 @@ fn add_files(folder: &Path, args: &Args, depth: i64, files: &mut Vec<PathBuf>) -
     for path in paths {
         if !path.is_dir() {
             files.extend(is_wanted(&path, args)?.then_some(path));
-        } else if args.int("depth") != Some(depth) && !path.is_symlink() {
+        } else if args.int("depth") != Some(depth) && !leads_back(&path) {
             add_files(&path, args, depth + 1, files)?;
         }
     }
     Ok(())
+}
+
+/// Whether `folder` is a link to one that it was reached through.
+fn leads_back(folder: &Path) -> bool {
+    let target = folder.canonicalize().ok();
+    folder.is_symlink() && folder.ancestors().skip(1).any(|it| it.canonicalize().ok() == target)
 }
 
 fn is_wanted(path: &Path, args: &Args) -> Result<bool> {

@@ -6,8 +6,19 @@ use stead_core::Diagnostic;
 
 use super::reader::Reader;
 
+/// The setting `stdout_callback`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Default,
+    /// The default, with a command's output apart from its result.
+    Debug,
+    Minimal,
+    OneLine,
+}
+
 #[derive(Clone, Debug)]
 pub struct Display {
+    pub format: Format,
     pub included_hosts: bool,
     pub failed_to_stderr: bool,
     pub path_on_failure: bool,
@@ -23,9 +34,10 @@ pub struct Display {
 
 impl Display {
     #[rustfmt::skip]
-    pub(super) fn read(r: &mut Reader<'_>) -> Self {
+    pub(super) fn read(format: Format, r: &mut Reader<'_>) -> Self {
         let callbacks = callbacks(r);
         Self {
+            format,
             included_hosts: r.flag(&["defaults.display_included_hosts", "ANSIBLE_DISPLAY_INCLUDED_HOSTS"]).unwrap_or(true),
             failed_to_stderr: r.flag(&["defaults.display_failed_stderr", "ANSIBLE_DISPLAY_FAILED_STDERR"]).unwrap_or(false),
             path_on_failure: r.flag(&["defaults.show_task_path_on_failure", "ANSIBLE_SHOW_TASK_PATH_ON_FAILURE"]).unwrap_or(false),
@@ -37,6 +49,29 @@ impl Display {
             task_times: callbacks.contains(&"profile_tasks"),
         }
     }
+}
+
+/// Also says whether results are printed as YAML.
+pub(super) fn format(reader: &mut Reader<'_>) -> (Format, bool) {
+    let keys = ["defaults.callback_result_format", "ANSIBLE_CALLBACK_RESULT_FORMAT"];
+    let yaml = reader.text(&keys).is_some_and(|format| format == "yaml");
+    let Some(callback) = reader.take(&["defaults.stdout_callback", "ANSIBLE_STDOUT_CALLBACK"])
+    else {
+        return (Format::Default, yaml);
+    };
+    let format = match callback.word().rsplit('.').next() {
+        Some("yaml") => return (Format::Default, true),
+        Some("default") => Format::Default,
+        Some("debug") => Format::Debug,
+        Some("minimal") => Format::Minimal,
+        Some("oneline") => Format::OneLine,
+        _ => {
+            let text = format!("the output format `{}` is not supported yet", callback.word());
+            reader.found.push(callback.locate(Diagnostic::warning(text + "; the default is used")));
+            Format::Default
+        }
+    };
+    (format, yaml)
 }
 
 fn callbacks(reader: &mut Reader<'_>) -> Vec<&'static str> {

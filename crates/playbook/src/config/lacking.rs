@@ -5,11 +5,7 @@ use stead_template::Value;
 
 use super::reader::Reader;
 
-/// Settings that would change what tasks do: their keys, and the values that change nothing.
-const REFUSED: &[(&[&str], &[&str])] =
-    &[(&["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"], &["top"])];
-
-/// Settings that a run can do without.
+/// Settings that a run can do without: their keys, and the values that change nothing.
 const WARNED: &[(&[&str], &[&str])] = &[
     (&["defaults.vars_plugins_enabled", "ANSIBLE_VARS_ENABLED"], &["host_group_vars"]),
     (&["defaults.jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS"], &[]),
@@ -20,8 +16,8 @@ const WARNED: &[(&[&str], &[&str])] = &[
 /// Keys that concern Python, the shipping of modules or Ansible's own notices, and those that
 /// ansible-core no longer reads.
 const MOOT_KEYS: &str = "\
-    action_warnings allow_broken_conditionals allow_world_readable_tmpfiles \
-    ansible_python_interpreter become_allow_same_user bin_ansible_callbacks callback_whitelist \
+    action_warnings allow_world_readable_tmpfiles \
+    ansible_python_interpreter become_allow_same_user callback_whitelist \
     collections_on_ansible_version_mismatch collections_scan_sys_path command_warnings \
     control_path control_path_dir cow_selection deprecation_warnings devel_warning \
     display_traceback enable_plugins error_on_undefined_vars gather_subset gather_timeout \
@@ -34,24 +30,15 @@ const MOOT_SECTIONS: [&str; 5] =
 
 /// Reports these settings, and every entry of the file that nothing has asked for.
 pub(super) fn report(reader: &mut Reader<'_>) {
-    for (table, is_error) in [(REFUSED, true), (WARNED, false)] {
-        for (keys, harmless) in table {
-            let Some(given) = reader.take(keys) else { continue };
-            let truth = Value::from(given.word()).to_bool().map(|truth| truth.to_string());
-            if harmless
-                .iter()
-                .any(|value| *value == given.word() || Some(*value) == truth.as_deref())
-            {
-                continue;
-            }
+    for (keys, harmless) in WARNED {
+        let Some(given) = reader.take(keys) else { continue };
+        let truth = Value::from(given.word()).to_bool().map(|truth| truth.to_string());
+        if !harmless.iter().any(|value| *value == given.word() || Some(*value) == truth.as_deref())
+        {
+            let (name, word) = (given.name, given.word());
             let text =
-                format!("the setting `{} = {}` is not supported yet", given.name, given.word());
-            let found = if is_error {
-                Diagnostic::error(text)
-            } else {
-                Diagnostic::warning(text + " and has no effect")
-            };
-            reader.found.push(given.locate(found));
+                format!("the setting `{name} = {word}` is not supported yet and has no effect");
+            reader.found.push(given.locate(Diagnostic::warning(text)));
         }
     }
     for (name, entry) in &reader.entries {

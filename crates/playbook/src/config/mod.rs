@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use stead_core::{Diagnostic, Diagnostics, Env, Source};
 
-pub use self::display::Display;
+pub use self::display::{Display, Format};
 use self::reader::Reader;
 pub use self::tools::{AdhocSettings, GalaxyServer, GalaxySettings, VaultSettings};
 use crate::model::Strategy;
@@ -30,12 +30,16 @@ pub struct Config {
     pub file: Option<PathBuf>,
     /// Paths and host lists.
     pub inventory: Vec<String>,
+    pub(crate) home: PathBuf,
     pub roles_path: Vec<PathBuf>,
     pub collections_path: Vec<PathBuf>,
-    /// These three are for the fallback.
+    /// These are for the fallback.
     pub library: Vec<PathBuf>,
     pub(crate) module_utils: Vec<PathBuf>,
     pub(crate) action_plugins: Vec<PathBuf>,
+    pub(crate) lookup_plugins: Vec<PathBuf>,
+    pub(crate) filter_plugins: Vec<PathBuf>,
+    pub(crate) test_plugins: Vec<PathBuf>,
     pub(crate) interpreter: Option<String>,
     pub(crate) remote_tmp: Option<String>,
     pub(crate) async_dir: String,
@@ -45,7 +49,9 @@ pub struct Config {
     pub(crate) task_timeout: u64,
     pub(crate) task_debugger: bool,
     pub(crate) inject_invocation: bool,
-    pub(crate) pattern_mismatch: Mismatch,
+    pub(crate) pattern_mismatch: Strictness,
+    pub(crate) duplicate_keys: Strictness,
+    pub(crate) vars_root: VarsRoot,
     pub forks: usize,
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,
@@ -56,6 +62,8 @@ pub struct Config {
     pub force_handlers: bool,
     pub(crate) any_errors_fatal: bool,
     pub(crate) error_on_missing_handler: bool,
+    /// A condition need not come to a boolean.
+    pub(crate) broken_conditions: bool,
     pub(crate) no_log: bool,
     pub(crate) ansible_managed: String,
 
@@ -106,12 +114,32 @@ pub(crate) enum Gathering {
     Once,
 }
 
-/// What comes of a host pattern that matches nothing.
+/// Whose `group_vars` and `host_vars` a task sees, beside the inventory's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mismatch {
+pub(crate) enum VarsRoot {
+    Playbook,
+    /// Those of its role, or else of its file's folder.
+    Nearest,
+    /// Those of its roles and of its file's folder.
+    All,
+}
+
+/// What comes of something that may be a mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Strictness {
     Ignore,
     Warning,
     Error,
+}
+
+impl Strictness {
+    pub(crate) fn apply(self, warning: Diagnostic) -> Option<Diagnostic> {
+        match self {
+            Self::Ignore => None,
+            Self::Warning => Some(warning),
+            Self::Error => Some(warning.into_error()),
+        }
+    }
 }
 
 impl Config {
@@ -146,14 +174,19 @@ impl Config {
     fn read(file: Option<PathBuf>, r: &mut Reader<'_>) -> Self {
         let home = r.path(&["defaults.home", "ANSIBLE_HOME"]).unwrap_or_else(|| r.env.expand_home("~/.ansible"));
         let usual = |kind: &str| vec![home.join(kind), Path::new("/usr/share/ansible").join(kind)];
+        let (format, yaml_results) = display::format(r);
         Self {
             file,
             inventory: inventory(r),
+            home: home.clone(),
             roles_path: r.paths(&["defaults.roles_path", "ANSIBLE_ROLES_PATH"], ':').unwrap_or_else(|| [usual("roles"), vec![Path::new(SYSTEM_FOLDER).join("roles")]].concat()),
             collections_path: r.paths(&["defaults.collections_paths", "defaults.collections_path", "ANSIBLE_COLLECTIONS_PATHS", "ANSIBLE_COLLECTIONS_PATH"], ':').unwrap_or_else(|| usual("collections")),
             library: r.paths(&["defaults.library", "ANSIBLE_LIBRARY"], ':').unwrap_or_else(|| usual("plugins/modules")),
             module_utils: r.paths(&["defaults.module_utils", "ANSIBLE_MODULE_UTILS"], ':').unwrap_or_else(|| usual("plugins/module_utils")),
             action_plugins: r.paths(&["defaults.action_plugins", "ANSIBLE_ACTION_PLUGINS"], ':').unwrap_or_else(|| usual("plugins/action")),
+            lookup_plugins: r.paths(&["defaults.lookup_plugins", "ANSIBLE_LOOKUP_PLUGINS"], ':').unwrap_or_else(|| usual("plugins/lookup")),
+            filter_plugins: r.paths(&["defaults.filter_plugins", "ANSIBLE_FILTER_PLUGINS"], ':').unwrap_or_else(|| usual("plugins/filter")),
+            test_plugins: r.paths(&["defaults.test_plugins", "ANSIBLE_TEST_PLUGINS"], ':').unwrap_or_else(|| usual("plugins/test")),
             interpreter: r.take(&["defaults.interpreter_python", "ANSIBLE_PYTHON_INTERPRETER"]).map(|given| given.word().to_owned()),
             remote_tmp: r.text(&["defaults.remote_tmp", "ANSIBLE_REMOTE_TEMP", "ANSIBLE_REMOTE_TMP"]),
             async_dir: r.text(&["defaults.async_dir", "ANSIBLE_ASYNC_DIR"]).unwrap_or("~/.ansible_async".into()),
@@ -162,7 +195,9 @@ impl Config {
             fact_cache: fact_cache(r),
             task_timeout: r.number(&["defaults.task_timeout", "ANSIBLE_TASK_TIMEOUT"]).unwrap_or(0),
             task_debugger: r.flag(&["defaults.enable_task_debugger", "ANSIBLE_ENABLE_TASK_DEBUGGER"]).unwrap_or(false),
-            pattern_mismatch: pattern_mismatch(r),
+            pattern_mismatch: strictness(r, &["inventory.host_pattern_mismatch", "ANSIBLE_HOST_PATTERN_MISMATCH"]),
+            duplicate_keys: strictness(r, &["defaults.duplicate_dict_key", "ANSIBLE_DUPLICATE_YAML_DICT_KEY"]),
+            vars_root: vars_root(r),
             inject_invocation: r.flag(&["defaults.inject_invocation", "ANSIBLE_INJECT_INVOCATION"]).unwrap_or(false),
             forks: r.number(&["defaults.forks", "ANSIBLE_FORKS"]).unwrap_or(DEFAULT_FORKS),
             tags: r.list(&["tags.run", "ANSIBLE_RUN_TAGS"]),
@@ -173,6 +208,7 @@ impl Config {
             force_handlers: r.flag(&["defaults.force_handlers", "ANSIBLE_FORCE_HANDLERS"]).unwrap_or(false),
             any_errors_fatal: r.flag(&["defaults.any_errors_fatal", "ANSIBLE_ANY_ERRORS_FATAL"]).unwrap_or(false),
             error_on_missing_handler: r.flag(&["defaults.error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER"]).unwrap_or(true),
+            broken_conditions: r.flag(&["defaults.allow_broken_conditionals", "ANSIBLE_ALLOW_BROKEN_CONDITIONALS"]).unwrap_or(true),
             no_log: r.flag(&["defaults.no_log", "ANSIBLE_NO_LOG"]).unwrap_or(false),
             ansible_managed: r.text(&["defaults.ansible_managed"]).unwrap_or("Ansible managed".into()),
 
@@ -202,14 +238,14 @@ impl Config {
             diff_context: r.number(&["diff.context", "ANSIBLE_DIFF_CONTEXT"]).unwrap_or(3),
             display_ok_hosts: r.flag(&["defaults.display_ok_hosts", "ANSIBLE_DISPLAY_OK_HOSTS"]).unwrap_or(true),
             display_skipped_hosts: r.flag(&["defaults.display_skipped_hosts", "ANSIBLE_DISPLAY_SKIPPED_HOSTS"]).unwrap_or(true),
-            yaml_results: yaml_results(r),
+            yaml_results,
             color: color(r),
 
             inventory_settings: tools::inventory(r),
             vault: VaultSettings::read(r),
             adhoc: AdhocSettings::read(r),
             galaxy: GalaxySettings::read(r),
-            display: Display::read(r),
+            display: Display::read(format, r),
         }
     }
 }
@@ -274,15 +310,25 @@ fn fact_cache(reader: &mut Reader<'_>) -> Option<FactCache> {
     None
 }
 
-fn pattern_mismatch(reader: &mut Reader<'_>) -> Mismatch {
+fn strictness(reader: &mut Reader<'_>, keys: &[&'static str]) -> Strictness {
     let parse = |text: &str| match text {
-        "ignore" => Some(Mismatch::Ignore),
-        "warning" => Some(Mismatch::Warning),
-        "error" => Some(Mismatch::Error),
+        "ignore" => Some(Strictness::Ignore),
+        "warn" | "warning" => Some(Strictness::Warning),
+        "error" => Some(Strictness::Error),
         _ => None,
     };
-    let keys = ["inventory.host_pattern_mismatch", "ANSIBLE_HOST_PATTERN_MISMATCH"];
-    reader.parsed(&keys, "ignore, warning or error", parse).unwrap_or(Mismatch::Warning)
+    reader.parsed(keys, "ignore, warning or error", parse).unwrap_or(Strictness::Warning)
+}
+
+fn vars_root(reader: &mut Reader<'_>) -> VarsRoot {
+    let parse = |text: &str| match text {
+        "top" => Some(VarsRoot::Playbook),
+        "bottom" => Some(VarsRoot::Nearest),
+        "all" => Some(VarsRoot::All),
+        _ => None,
+    };
+    let keys = ["defaults.playbook_vars_root", "ANSIBLE_PLAYBOOK_VARS_ROOT"];
+    reader.parsed(&keys, "top, bottom or all", parse).unwrap_or(VarsRoot::Playbook)
 }
 
 fn gathering(reader: &mut Reader<'_>) -> Gathering {
@@ -294,24 +340,6 @@ fn gathering(reader: &mut Reader<'_>) -> Gathering {
     };
     let keys = ["defaults.gathering", "ANSIBLE_GATHERING"];
     reader.parsed(&keys, "implicit, explicit or smart", parse).unwrap_or(Gathering::Always)
-}
-
-fn yaml_results(reader: &mut Reader<'_>) -> bool {
-    let keys = ["defaults.callback_result_format", "ANSIBLE_CALLBACK_RESULT_FORMAT"];
-    let yaml = reader.text(&keys).is_some_and(|format| format == "yaml");
-    let Some(callback) = reader.take(&["defaults.stdout_callback", "ANSIBLE_STDOUT_CALLBACK"])
-    else {
-        return yaml;
-    };
-    match callback.word().rsplit('.').next() {
-        Some("yaml") => return true,
-        Some("default") => {}
-        _ => {
-            let text = format!("the output format `{}` is not supported yet", callback.word());
-            reader.found.push(callback.locate(Diagnostic::warning(text + "; the default is used")));
-        }
-    }
-    yaml
 }
 
 fn color(reader: &mut Reader<'_>) -> Option<bool> {

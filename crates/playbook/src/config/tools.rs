@@ -27,6 +27,8 @@ pub struct AdhocSettings {
     pub args: Option<String>,
     /// Stands for the playbook's folder where there is no playbook.
     pub playbook_dir: Option<PathBuf>,
+    /// The output has the format that is set for playbooks.
+    pub follows_format: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,9 @@ impl AdhocSettings {
             module: r.text(&["defaults.module_name"]).unwrap_or("command".into()),
             args: r.text(&["defaults.module_args", "ANSIBLE_MODULE_ARGS"]),
             playbook_dir: r.path(&["defaults.playbook_dir", "ANSIBLE_PLAYBOOK_DIR"]),
+            follows_format: r
+                .flag(&["defaults.bin_ansible_callbacks", "ANSIBLE_LOAD_CALLBACK_PLUGINS"])
+                .unwrap_or(false),
         }
     }
 
@@ -124,15 +129,12 @@ pub(super) fn inventory(r: &mut Reader<'_>) -> Settings {
     let or = |given: Vec<String>, usual| if given.is_empty() { usual } else { given };
     let renames = |word: &str| [("never", false), ("ignore", false), ("always", true), ("silently", true)].into_iter().find(|(name, _)| *name == word).map(|(_, it)| it);
     let layers = |text: &str| text.split(',').map(|name| Layer::named(name.trim())).collect();
-    let strictness = [
-        r.flag(&["inventory.any_unparsed_is_failed", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"]),
-        r.flag(&["inventory.unparsed_is_failed", "ANSIBLE_INVENTORY_UNPARSED_FAILED"]),
-    ];
     Settings {
         ignored_endings: or(r.list(&["defaults.inventory_ignore_extensions", "inventory.ignore_extensions", "ANSIBLE_INVENTORY_IGNORE"]), usual.ignored_endings),
         ignored_patterns: r.list(&["defaults.inventory_ignore_patterns", "inventory.ignore_patterns", "ANSIBLE_INVENTORY_IGNORE_REGEX"]),
         enabled: or(r.list(&["inventory.enable_plugins", "ANSIBLE_INVENTORY_ENABLED"]), usual.enabled),
-        sources_must_exist: strictness.contains(&Some(true)),
+        sources_must_exist: r.flag(&["inventory.any_unparsed_is_failed", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"]).unwrap_or(false),
+        needs_a_source: r.flag(&["inventory.unparsed_is_failed", "ANSIBLE_INVENTORY_UNPARSED_FAILED"]).unwrap_or(false),
         safe_group_names: r.parsed(&["defaults.force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS"], "never, ignore, always or silently", renames).unwrap_or(false),
         merge_hashes: false,
         precedence: r.parsed(&["defaults.precedence", "ANSIBLE_PRECEDENCE"], "a list of layers such as all_inventory", layers).unwrap_or(usual.precedence),

@@ -1,23 +1,43 @@
-//! Lookups that are not built in, such as those of secret stores.
+//! Lookups, filters and tests that are not built in, such as those of secret stores.
 
 use std::path::PathBuf;
 
-use stead_core::{Diagnostic, Result, Span};
-use stead_template::{Dict, Templar, Value, dict};
+use stead_core::{Diagnostic, Result};
+use stead_template::{Dict, PluginCall, Templar, Value, dict};
 
-use super::Foreign;
 use super::session::Session;
 use crate::Setup;
 
-/// Has ansible-core confirm the lookup before the first task. `unknown` is the error if it cannot.
-pub(crate) fn note_lookup(
-    name: &str,
+/// `unknown` is the error if ansible-core cannot be asked, or lacks it too.
+pub(crate) fn apply_foreign(
+    PluginCall { kind, name, input, positional, named }: PluginCall<'_>,
     unknown: Diagnostic,
-    place: &Span,
+    search: &[PathBuf],
     setup: &Setup,
-) -> Result<()> {
-    let lookup = Foreign { name: name.to_owned(), collections: Vec::new(), is_lookup: true };
-    setup.fallback.note(&lookup, unknown.at(place), setup)
+) -> Result<Value> {
+    // The name goes into a template, and `map` may have it from a host.
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+    if !is_name || !setup.fallback.is_usable(setup) {
+        return Err(unknown);
+    }
+    let values = dict! { "input" => input, "positional" => positional, "named" => named };
+    let call = dict! { "kind" => kind, "name" => name, "values" => values };
+    let answer = ask("apply", call, search, setup)?;
+    found(&answer, unknown).map(|mut found| found.pop().unwrap_or_default())
+}
+
+fn ask(what: &str, call: Dict, search: &[PathBuf], setup: &Setup) -> Result<Value> {
+    let task = dict! { "stead" => dict! { what => call } };
+    let session = Session { setup, host: None, search, deadline: None };
+    session.run(dict! { "tasks" => [task] }).map_err(|failure| failure.diagnostic)
+}
+
+fn found(answer: &Value, unknown: Diagnostic) -> Result<Vec<Value>> {
+    match (answer.get("found"), answer.get("error")) {
+        (Some(Value::List(found)), _) => Ok(found.to_vec()),
+        (_, Some(error)) => Err(Diagnostic::error(error.to_string())),
+        _ => Err(unknown),
+    }
 }
 
 pub(crate) struct ForeignLookup<'a> {
@@ -34,14 +54,12 @@ impl ForeignLookup<'_> {
         templar: &Templar<'_>,
         setup: &Setup,
     ) -> Result<Vec<Value>> {
-        if setup.options.no_fallback || setup.fallback.program(&setup.env).is_none() {
+        if !setup.fallback.is_usable(setup) {
             return Err(unknown);
         }
-        let session = Session { setup, host: None, search: self.search, deadline: None };
         let ask = |vars: Option<Dict>| {
             let call = dict! { "name" => self.name, "terms" => self.terms.to_vec(), "options" => self.options.clone(), "vars" => vars };
-            let task = dict! { "stead" => dict! { "lookup" => call } };
-            session.run(dict! { "tasks" => [task] }).map_err(|failure| failure.diagnostic)
+            ask("lookup", call, self.search, setup)
         };
         let mut answer = ask(None)?;
         // Some take their options from variables, and first say which.
@@ -52,10 +70,6 @@ impl ForeignLookup<'_> {
             }
             answer = ask(Some(vars))?;
         }
-        match (answer.get("found"), answer.get("error")) {
-            (Some(Value::List(found)), _) => Ok(found.to_vec()),
-            (_, Some(error)) => Err(Diagnostic::error(error.to_string())),
-            _ => Err(unknown),
-        }
+        found(&answer, unknown)
     }
 }

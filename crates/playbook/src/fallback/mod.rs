@@ -18,7 +18,7 @@ use indexmap::IndexSet;
 use stead_core::{Diagnostic, Diagnostics, Env, Result, lock};
 use stead_template::{Value, dict};
 
-pub(crate) use self::lookup::{ForeignLookup, note_lookup};
+pub(crate) use self::lookup::{ForeignLookup, apply_foreign};
 use self::session::{SOCKET_VARIABLE, Session};
 pub(crate) use self::task::ForeignTask;
 use crate::slots::Slots;
@@ -26,13 +26,14 @@ use crate::{Setup, collections};
 
 const PROGRAM_VARIABLE: &str = "STEAD_ANSIBLE_PLAYBOOK";
 
-/// A module or lookup that is not built in, as a task names it.
+/// A plugin that is not built in, as a task names it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Foreign {
     pub(crate) name: String,
     /// Where a short name is looked for.
     pub(crate) collections: Vec<String>,
-    pub(crate) is_lookup: bool,
+    /// `module`, `lookup`, `filter` or `test`.
+    pub(crate) kind: &'static str,
 }
 
 #[derive(Default)]
@@ -83,14 +84,19 @@ impl Fallback {
         [self.folders("collections"), setup.config.collections_path.clone()].concat()
     }
 
+    pub(crate) fn is_usable(&self, setup: &Setup) -> bool {
+        !setup.options.no_fallback && self.program(&setup.env).is_some()
+    }
+
     /// Fails with `unknown` and a hint, unless Ansible can be asked about the module.
     pub(crate) fn note(&self, module: &Foreign, unknown: Diagnostic, setup: &Setup) -> Result<()> {
         if setup.options.no_fallback {
             return Err(unknown.hint("--no-fallback keeps it from running through ansible-core"));
         } else if self.program(&setup.env).is_none() {
             return Err(unknown.hint(format!(
-                "other modules run through ansible-core: install it (`pipx install ansible-core`), \
-                 or name its ansible-playbook in {PROGRAM_VARIABLE}"
+                "other {}s run through ansible-core: install it (`pipx install ansible-core`), \
+                 or name its ansible-playbook in {PROGRAM_VARIABLE}",
+                module.kind
             )));
         }
         let hint = match collections::split(&module.name) {
@@ -130,7 +136,7 @@ impl Fallback {
 
     fn ask_about(modules: &IndexSet<&Foreign>, setup: &Setup) -> Result<Vec<bool>> {
         let modules = modules.iter().map(|module| {
-            dict! { "name" => &module.name, "collections" => module.collections.clone(), "is_lookup" => module.is_lookup }
+            dict! { "name" => &module.name, "collections" => module.collections.clone(), "kind" => module.kind }
         });
         let task = dict! { "stead" => dict! { "modules" => modules.collect::<Value>() } };
         let session = Session { setup, host: None, search: &[], deadline: None };

@@ -22,6 +22,11 @@ try:
 except ImportError:  # Before 2.22, a module masks its own result.
     mask_secrets = str
 
+try:
+    from ansible.template import trust_as_template
+except ImportError:  # Before 2.19, all text is trusted.
+    trust_as_template = str
+
 DOCUMENTATION = """
 name: stead
 short_description: Runs commands through stead
@@ -94,13 +99,15 @@ class Connection(ConnectionBase):
 
 
 class ActionModule(ActionBase):
-    """Tells stead which of `modules` exist, or what a `lookup` finds, or else the result of the task before."""
+    """Tells stead which of `modules` exist, or what a `lookup` or filter gives, or else the result of the task before."""
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         if "modules" in self._task.args:
             ask({"answer": [self._exists(**module) for module in self._task.args["modules"]]})
         elif "lookup" in self._task.args:
             ask({"answer": self._look_up(**self._task.args["lookup"])})
+        elif "apply" in self._task.args:
+            ask({"answer": self._apply(**self._task.args["apply"])})
         else:
             result = (task_vars or {})["stead_result"]
             ask({"answer": {"result": plain(result, False), "shown": plain(result, True)}})
@@ -124,11 +131,24 @@ class ActionModule(ActionBase):
             return {"error": plain(error, True)}
         return {"found": plain(found if isinstance(found, list) else [found], False)}
 
-    def _exists(self, name: str, collections: list[str], is_lookup: bool) -> bool:
+    def _apply(self, kind: str, name: str, values: dict[str, Any]) -> dict[str, Any]:
+        if not self._exists(name, [], kind):
+            return {}
+        operator = "|" if kind == "filter" else "is"
+        template = trust_as_template(f"{{{{ [input {operator} {name}(*positional, **named)] }}}}")
+        self._templar.available_variables = values
+        try:
+            return {"found": plain(self._templar.template(template), False)}
+        except Exception as error:
+            return {"error": plain(error, True)}
+
+    def _exists(self, name: str, collections: list[str], kind: str) -> bool:
         shared = self._shared_loader_obj
-        loaders = [shared.lookup_loader] if is_lookup else [shared.module_loader, shared.action_loader]
+        loaders = [shared.lookup_loader] if kind == "lookup" else [shared.module_loader, shared.action_loader]
         search = [*collections, "ansible.legacy"] if collections else None
         try:
+            if kind in ("filter", "test"):
+                return getattr(shared, f"{kind}_loader").get(name) is not None
             return any(loader.has_plugin(name, collection_list=search) for loader in loaders)
-        except AnsibleError:
+        except (AnsibleError, KeyError):
             return False

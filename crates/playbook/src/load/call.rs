@@ -163,7 +163,7 @@ impl Loader<'_> {
         }
         let collections =
             if name.contains('.') { Vec::new() } else { keywords.collections.clone() };
-        let module = Foreign { name: name.to_owned(), collections, is_lookup: false };
+        let module = Foreign { name: name.to_owned(), collections, kind: "module" };
         let is_private = keywords.get(crate::keywords::Setting::NO_LOG).is_some();
         let unknown = if is_private { unknown.without_quote() } else { unknown };
         self.leave_to_ansible(&module, unknown)?;
@@ -184,6 +184,10 @@ impl Loader<'_> {
         keywords: &Keywords,
     ) {
         let Value::Dict(given) = layer else { return self.check_templates(layer) };
+        for name in given.names().filter(|name| name.starts_with("_ansible_")) {
+            let text = "the prefix `_ansible_` is reserved for internal use only.";
+            self.found.push(at_key(Diagnostic::error(text), given, name).without_quote());
+        }
         let mut given = given.clone();
         let mut has_secret = false;
         if let Some(spec) = action.spec() {

@@ -51,6 +51,12 @@ impl Loader<'_> {
         }
         if let Some(tags) = given("tags").and_then(|tags| self.keep_resolved(tags, &keywords)) {
             add_tags(&tags, &mut keywords.tags);
+            let is_reserved = |tag: &&String| matches!(tag.as_str(), "all" | "tagged" | "untagged");
+            if let Some(tag) = keywords.tags[outer.tags.len()..].iter().find(is_reserved) {
+                let text =
+                    format!("Found reserved tagnames: `{tag}` means something else to --tags");
+                self.found.push(at_key(Diagnostic::warning(text), fields, "tags"));
+            }
         }
         keywords
     }

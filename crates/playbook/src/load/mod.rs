@@ -3,24 +3,29 @@
 mod call;
 mod common;
 mod include;
+mod limits;
 mod play;
 mod preview;
 mod role;
 mod task;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
+use stead_inventory::VarsFolder;
 use stead_template::{Checker, Dict, Value, yaml};
 
 pub(crate) use self::play::read_vars_file;
-use crate::fallback::{Foreign, note_lookup};
+use crate::config::VarsRoot;
+use crate::fallback::Foreign;
 use crate::keywords::Keywords;
 use crate::model::Additions;
 use crate::search::SearchPath;
-use crate::vars::{PlayVars, Resolver, Scope, at_value};
+use crate::vars::{PlayVars, Resolver, Scope, at_value, reserved_names};
 use crate::{Playbook, Setup, lookups};
+
+type Shape = fn(Diagnostic) -> Diagnostic;
 
 /// Whether a list holds tasks or handlers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +56,10 @@ pub(crate) struct Loader<'a> {
     expects_failure: bool,
     /// An include may add handlers when the play runs.
     adds_handlers: bool,
+    vars_folders: HashMap<PathBuf, VarsFolder>,
+    depth: usize,
+    /// The tasks and roles so far.
+    parts: usize,
 }
 
 impl Playbook {
@@ -96,6 +105,9 @@ impl<'a> Loader<'a> {
             is_supposed: false,
             expects_failure: false,
             adds_handlers: false,
+            vars_folders: HashMap::new(),
+            depth: 0,
+            parts: 0,
         }
     }
 
@@ -131,13 +143,47 @@ impl<'a> Loader<'a> {
         if self.is_preview { resolved.ok() } else { self.found.keep(resolved) }
     }
 
-    /// A file that may never be included does not get ansible-core asked.
-    fn lookup_check(&self) -> impl Fn(&str, &Span) -> Result<()> + use<'a> {
+    /// Has ansible-core asked about a lookup, filter or test, but not for a file that may never be
+    /// included. `shape` makes what is said if it lacks that too.
+    fn plugin_check(
+        &self,
+        shape: Shape,
+    ) -> impl Fn(&'static str, &str, Diagnostic) -> Result<()> + use<'a> {
         let (setup, is_supposed) = (self.setup, self.is_supposed);
-        move |name, place| match lookups::check_name(name) {
-            Err(unknown) if !is_supposed => note_lookup(name, unknown, place, setup),
-            _ => Ok(()),
+        let is_harmless = self.expects_failure || setup.options.only_lists;
+        move |kind, name, unknown| {
+            let plugin = Foreign { name: name.to_owned(), collections: Vec::new(), kind };
+            match shape(unknown) {
+                _ if is_supposed => Ok(()),
+                unknown if is_harmless && setup.fallback.is_usable(setup) => {
+                    setup.fallback.note(&plugin, unknown.into_warning(), setup)
+                }
+                unknown => setup.fallback.note(&plugin, unknown, setup),
+            }
         }
+    }
+
+    fn check_lookup(&self, name: &str, place: &Span, shape: Shape) -> Result<()> {
+        lookups::check_name(name)
+            .or_else(|unknown| self.plugin_check(shape)("lookup", name, unknown.at(place)))
+    }
+
+    /// Those that `playbook_vars_root` puts in the place of the playbook's.
+    fn vars_folders(&mut self, keywords: &Keywords) -> Option<Vec<VarsFolder>> {
+        let most = match self.setup.config.vars_root {
+            VarsRoot::Playbook => return None,
+            VarsRoot::Nearest => 1,
+            VarsRoot::All => usize::MAX,
+        };
+        let roles = keywords.roles.iter().rev().map(|role| &role.path);
+        let read = |path: &PathBuf| {
+            let known = self.vars_folders.entry(path.clone()).or_insert_with(|| {
+                let read = VarsFolder::read(path, &self.setup.vault).and_then(VarsFolder::whole);
+                self.found.keep(read).unwrap_or_default()
+            });
+            known.clone()
+        };
+        Some(roles.chain(keywords.include_folders.last()).take(most).map(read).collect())
     }
 
     fn search_path(&self, keywords: &Keywords) -> SearchPath {
@@ -146,12 +192,9 @@ impl<'a> Loader<'a> {
     }
 
     /// Reports what `work` finds, as `shape` makes it.
-    fn check(
-        &mut self,
-        shape: fn(Diagnostic) -> Diagnostic,
-        work: impl FnOnce(&Checker<'_>) -> Diagnostics,
-    ) {
-        let found = work(&Checker::new(&self.lookup_check()));
+    fn check(&mut self, shape: Shape, work: impl FnOnce(&Checker<'_>) -> Diagnostics) {
+        let check_lookup = |name: &str, place: &Span| self.check_lookup(name, place, shape);
+        let found = work(&Checker::new(&check_lookup).with_others(&self.plugin_check(shape)));
         found.into_iter().for_each(|error| self.mistake(shape(error)));
     }
 
@@ -179,6 +222,7 @@ impl<'a> Loader<'a> {
 
     /// A variable may never be used, so what is wrong with it is only a warning.
     fn check_vars(&mut self, vars: &Dict) {
+        self.found.extend(reserved_names(vars));
         self.check(
             |error| error.into_warning().without_quote(),
             |checker| checker.value(&vars.clone().into()),
@@ -215,9 +259,12 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// Reads a file of plays or tasks. A key that is given twice, such as `when`, gets a warning.
+/// Reads a file of plays or tasks. A key that is given twice, such as `when`, is reported.
 fn read_document(path: &Path, setup: &Setup, found: &mut Diagnostics) -> Result<Value> {
-    yaml::load_noting(&setup.vault.read(path)?, &setup.vault, found)
+    let mut twice = Diagnostics::default();
+    let document = yaml::load_noting(&setup.vault.read(path)?, &setup.vault, &mut twice);
+    found.extend(twice.into_iter().filter_map(|key| setup.config.duplicate_keys.apply(key)));
+    document
 }
 
 fn at_key(diagnostic: Diagnostic, fields: &Dict, key: &str) -> Diagnostic {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_inventory::{VarsFolder, read_vars};
+use stead_inventory::{VarsFolder, read_listed_vars, read_vars};
 use stead_template::{Dict, Value, dict};
 
 use super::common::keywords_with;
+use super::limits::{MOST_PLAYS, check_depth};
 use super::{Loader, Purpose, at_key, builtin_name, entry, read_document};
 use crate::keywords::{Keywords, Setting};
 use crate::model::{Item, Play, Prompt, Strategy, Task, VarsFile};
@@ -91,6 +92,12 @@ pub(super) fn read_plays(
             None => plays.extend(loader.play(fields, import, &vars_folder)),
         }
         found.extend(loader.found);
+        if plays.len() > MOST_PLAYS {
+            found.push(Diagnostic::error(format!(
+                "the imports come to more than {MOST_PLAYS} plays"
+            )));
+            break;
+        }
     }
     plays
 }
@@ -104,6 +111,7 @@ fn entries(
     if import.files.contains(&tidy(path)) {
         return Err(Diagnostic::error(format!("{} imports itself", path.display())));
     }
+    check_depth(import.files.len())?;
     match read_document(path, setup, found)? {
         Value::List(entries) if !entries.is_empty() => Ok(entries.to_vec()),
         Value::List(_) | Value::None => {
@@ -337,5 +345,6 @@ pub(crate) fn read_vars_file(names: &Value, folder: &Path, setup: &Setup) -> Res
         items_of(names).iter().map(|name| search.find("vars", &name.to_string(), &setup.env));
     let path =
         found.reduce(Result::or).unwrap_or_else(|| Err(Diagnostic::error("no file is named")));
-    path.and_then(|path| read_vars(&path, &setup.vault)).map_err(|error| at_value(error, names))
+    path.and_then(|path| read_listed_vars(&path, &setup.vault))
+        .map_err(|error| at_value(error, names))
 }

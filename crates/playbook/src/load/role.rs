@@ -96,8 +96,8 @@ impl Loader<'_> {
         let mut inner = outer.clone();
         inner.collections.splice(..0, own_collections(collection.as_ref(), &meta));
         for entry in self.list(&meta, "dependencies") {
-            let tree = self.read_entry(entry, &inner, path.parent());
-            dependencies.extend(self.found.keep(tree));
+            let tree = self.nested(1, |loader| loader.read_entry(entry, &inner, path.parent()));
+            dependencies.extend(self.found.keep(tree.flatten()));
         }
         self.open.pop();
 

@@ -68,6 +68,11 @@ impl Loader<'_> {
     }
 
     fn items(&mut self, entries: &[Value], outer: &Keywords, purpose: Purpose) -> Vec<Item> {
+        let items = self.nested(entries.len(), |loader| loader.each_item(entries, outer, purpose));
+        self.found.keep(items).unwrap_or_default()
+    }
+
+    fn each_item(&mut self, entries: &[Value], outer: &Keywords, purpose: Purpose) -> Vec<Item> {
         let mut items = Vec::new();
         for value in entries {
             match self.found.keep(entry(value, "a task")) {
@@ -92,6 +97,13 @@ impl Loader<'_> {
 
     fn block(&mut self, fields: &Dict, outer: &Keywords, purpose: Purpose) -> Item {
         self.check_keys(fields, "a block", &keywords_with(&["block", "rescue", "always"]));
+        if purpose == Purpose::Handlers {
+            let inner = fields.get("block").map(items_of).unwrap_or_default().iter();
+            for inner in inner.filter(|entry| entry.get("block").is_some()) {
+                let error = Diagnostic::error("among handlers, a block cannot hold a block");
+                self.found.push(at_value(error, inner));
+            }
+        }
         let keywords = self.inherit(outer, fields);
         let is_rescued = keywords.is_rescued || fields.get("rescue").is_some_and(Value::is_truthy);
         let tasks = self.items_under(
@@ -154,6 +166,11 @@ impl Loader<'_> {
             keywords.settings.insert(Setting::DELEGATE_TO.name, "localhost");
         }
         let call = match builtin_name(&written.name) {
+            name @ ("import_role" | "include_role") if purpose == Purpose::Handlers => {
+                let error = Diagnostic::error(format!("`{name}` cannot be used as a handler"));
+                self.found.push(at_key(error.hint("use include_tasks"), fields, &written.key));
+                None
+            }
             "import_tasks" | "import_role" => {
                 return self.import(&written, fields, &keywords, purpose);
             }
@@ -171,9 +188,10 @@ impl Loader<'_> {
         call: Call,
         fields: &Dict,
         span: &Span,
-        keywords: Keywords,
+        mut keywords: Keywords,
         purpose: Purpose,
     ) -> Task {
+        keywords.vars_folders = self.vars_folders(&keywords);
         let given = |key| fields.get(key).filter(|value| !value.is_none());
         let seconds = given("async").filter(|seconds| seconds.is_truthy());
         if seconds.is_some() && !call.action.is_module() {
@@ -264,8 +282,9 @@ impl Loader<'_> {
             ));
         }
         let lookup = key.strip_prefix("with_");
-        let unknown =
-            lookup.and_then(|name| self.lookup_check()(name, fields.span_of_key(key)?).err());
+        let unknown = lookup.and_then(|name| {
+            self.check_lookup(name, fields.span_of_key(key)?, |error| error).err()
+        });
         self.found.extend(unknown.map(|error| at_key(error, fields, key)));
         let over = fields.get(key)?.clone();
         if over.is_none() {

@@ -4,7 +4,7 @@
 
 use stead_template::{Value, dict};
 
-use super::{Found, Query, mistake};
+use super::{Found, Query, check_length, mistake};
 use crate::vars::items_of;
 
 pub(super) fn list(query: &Query<'_>) -> Found {
@@ -32,9 +32,9 @@ pub(super) fn indexed_items(query: &Query<'_>) -> Found {
 pub(super) fn dict(query: &Query<'_>) -> Found {
     let mut entries = Vec::new();
     for term in query.terms {
-        let term = term
-            .as_dict()
-            .ok_or_else(|| mistake(format!("`dict` needs a mapping, not {}", term.kind())))?;
+        let term = term.as_dict().ok_or_else(|| {
+            mistake(format!("the `dict` lookup plugin expects a dictionary, not {}", term.kind()))
+        })?;
         entries.extend(
             term.iter().map(|(key, value)| dict! { "key" => key, "value" => value }.into()),
         );
@@ -43,6 +43,9 @@ pub(super) fn dict(query: &Query<'_>) -> Found {
 }
 
 pub(super) fn nested(query: &Query<'_>) -> Found {
+    check_length(
+        query.terms.iter().fold(1, |rows, term| items_of(term).len().saturating_mul(rows)),
+    )?;
     let mut rows = vec![Vec::new()];
     for term in query.terms {
         let longer = |row: &Vec<Value>| -> Vec<Vec<Value>> {

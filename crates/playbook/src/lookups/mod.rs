@@ -17,13 +17,13 @@ use std::sync::Arc;
 
 use stead_core::{Diagnostic, Result, Source};
 use stead_inventory::Inventory;
-use stead_template::{Dict, Error, Lookup, Lookups, Templar, Value};
+use stead_template::{Dict, Error, Lookup, Lookups, PluginCall, Templar, Value};
 use stead_vault::Secrets;
 
 use self::query::Query;
 pub(crate) use self::render::render_file;
 use crate::Setup;
-use crate::fallback::ForeignLookup;
+use crate::fallback::{ForeignLookup, apply_foreign};
 use crate::search::SearchPath;
 
 type Found = Result<Vec<Value>, Error>;
@@ -119,6 +119,14 @@ impl Lookups for Library<'_> {
         found.map(|path| self.setup.vault.read(&path)).transpose()
     }
 
+    fn apply(&self, call: PluginCall<'_>, unknown: Diagnostic) -> Result<Value> {
+        apply_foreign(call, unknown, self.search.folders(), self.setup)
+    }
+
+    fn needs_booleans(&self) -> bool {
+        !self.setup.config.broken_conditions
+    }
+
     fn secrets(&self) -> Secrets {
         self.setup.vault.secrets().clone()
     }
@@ -151,6 +159,14 @@ fn position(name: &str) -> Result<usize> {
                 .suggest(short, LOOKUPS.iter().map(|(known, ..)| *known))
         },
     )
+}
+
+fn check_length(length: usize) -> Result<(), Error> {
+    const LONGEST: usize = 1_000_000;
+    if length > LONGEST {
+        return Err(mistake(format!("the list would have more than {LONGEST} items")));
+    }
+    Ok(())
 }
 
 fn mistake(text: impl Into<String>) -> Error {

@@ -3,12 +3,10 @@
 use stead_core::Diagnostic;
 use stead_template::{Dict, Error, Str, Templar, Value, dict};
 
-use super::{Found, Query, mistake};
+use super::{Found, Query, check_length, mistake};
 use crate::key_value;
 
 pub(super) const OPTIONS: [&str; 5] = ["start", "end", "count", "stride", "format"];
-
-const LONGEST: i64 = 1_000_000;
 
 pub(super) fn sequence(query: &Query<'_>) -> Found {
     if query.terms.is_empty() {
@@ -51,6 +49,8 @@ fn generate(options: &Dict) -> Found {
     let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
     let count = match (number("end")?, number("count")?) {
         (Some(_), None) | (None, Some(_)) if stride == 0 => 0,
+        // Ansible's end lies one below the last step, which is one too far when counting down.
+        (None, Some(count)) if stride < 0 && count > 0 => (count * stride - 1) / stride + 1,
         (None, Some(count)) => count,
         (Some(end), None) if (end - start).signum() * stride >= 0 => (end - start) / stride + 1,
         (Some(_), None) => {
@@ -58,9 +58,7 @@ fn generate(options: &Dict) -> Found {
         }
         _ => return Err(mistake("a sequence needs either `end` or `count`")),
     };
-    if count > LONGEST {
-        return Err(mistake(format!("a sequence of {count} numbers is too long")));
-    }
+    check_length(count.try_into().unwrap_or(0))?;
     let format = options.get("format").cloned().unwrap_or("%d".into());
     let code = stead_core::Source::new("sequence", "format % number");
     let expression = Str::trusted(code.text(), code.span(0..code.text().len()));

@@ -7,7 +7,8 @@ use stead_template::{Dict, Value, dict};
 
 use super::{Found, Query, mistake};
 use crate::Config;
-use crate::config::Gathering;
+use crate::config::{Gathering, VarsRoot};
+use crate::model::Strategy;
 use crate::vars::Merging;
 
 pub(super) const OPTIONS: [&str; 3] = ["on_missing", "plugin_type", "plugin_name"];
@@ -52,8 +53,16 @@ fn paths(paths: &[PathBuf]) -> Value {
 }
 
 fn general(config: &Config) -> Dict {
+    let cache = config.fact_cache.as_ref();
     dict! {
+        "ALLOW_BROKEN_CONDITIONALS" => config.broken_conditions,
+        "ANSIBLE_HOME" => path(Some(&config.home)),
         "ANY_ERRORS_FATAL" => config.any_errors_fatal,
+        "BECOME_PASSWORD_FILE" => path(config.become_password_file.as_ref()),
+        "CACHE_PLUGIN" => if cache.is_some() { "jsonfile" } else { "memory" },
+        "CACHE_PLUGIN_CONNECTION" => path(cache.map(|cache| &cache.folder)),
+        "CACHE_PLUGIN_TIMEOUT" => cache.map_or(86_400, |cache| cache.lifetime.as_secs()),
+        "CONNECTION_PASSWORD_FILE" => path(config.connection_password_file.as_ref()),
         "COLLECTIONS_PATHS" => paths(&config.collections_path),
         "CONFIG_FILE" => path(config.file.as_ref()),
         "DEFAULT_ACTION_PLUGIN_PATH" => paths(&config.action_plugins),
@@ -64,6 +73,7 @@ fn general(config: &Config) -> Dict {
         "DEFAULT_BECOME_EXE" => config.become_exe.as_ref(),
         "DEFAULT_BECOME_METHOD" => &config.become_method,
         "DEFAULT_BECOME_USER" => &config.become_user,
+        "DEFAULT_FILTER_PLUGIN_PATH" => paths(&config.filter_plugins),
         "DEFAULT_FORCE_HANDLERS" => config.force_handlers,
         "DEFAULT_FORKS" => config.forks,
         "DEFAULT_GATHERING" => match config.gathering {
@@ -73,6 +83,8 @@ fn general(config: &Config) -> Dict {
         },
         "DEFAULT_HASH_BEHAVIOUR" => if config.merging == Merging::Deep { "merge" } else { "replace" },
         "DEFAULT_HOST_LIST" => config.inventory.clone(),
+        "DEFAULT_LOG_PATH" => path(config.display.log.as_ref()),
+        "DEFAULT_LOOKUP_PLUGIN_PATH" => paths(&config.lookup_plugins),
         "DEFAULT_MANAGED_STR" => &config.ansible_managed,
         "DEFAULT_MODULE_NAME" => &config.adhoc.module,
         "DEFAULT_MODULE_PATH" => paths(&config.library),
@@ -83,6 +95,12 @@ fn general(config: &Config) -> Dict {
         "DEFAULT_REMOTE_PORT" => config.remote_port,
         "DEFAULT_REMOTE_USER" => config.remote_user.as_ref(),
         "DEFAULT_ROLES_PATH" => paths(&config.roles_path),
+        "DEFAULT_STRATEGY" => match config.strategy {
+            Strategy::Linear => "linear",
+            Strategy::Free => "free",
+            Strategy::Pinned => "host_pinned",
+        },
+        "DEFAULT_TEST_PLUGIN_PATH" => paths(&config.test_plugins),
         "DEFAULT_TIMEOUT" => config.timeout,
         "DEFAULT_TRANSPORT" => &config.connection,
         "DEFAULT_VAULT_IDENTITY" => &config.vault.default_id,
@@ -91,11 +109,21 @@ fn general(config: &Config) -> Dict {
         "DEFAULT_VERBOSITY" => config.verbosity,
         "DIFF_ALWAYS" => config.diff,
         "DIFF_CONTEXT" => config.diff_context,
+        "DISPLAY_SKIPPED_HOSTS" => config.display_skipped_hosts,
+        "ENABLE_TASK_DEBUGGER" => config.task_debugger,
         "ERROR_ON_MISSING_HANDLER" => config.error_on_missing_handler,
         "HOST_KEY_CHECKING" => config.host_key_checking,
         "INJECT_FACTS_AS_VARS" => config.inject_facts,
         "INTERPRETER_PYTHON" => config.interpreter.as_deref().unwrap_or("auto"),
+        "INVENTORY_ENABLED" => config.inventory_settings.enabled.clone(),
+        "INVENTORY_EXPORT" => config.inventory_settings.export,
         "PLAYBOOK_DIR" => path(config.adhoc.playbook_dir.as_ref()),
+        "PLAYBOOK_VARS_ROOT" => match config.vars_root {
+            VarsRoot::Playbook => "top",
+            VarsRoot::Nearest => "bottom",
+            VarsRoot::All => "all",
+        },
+        "TASK_TIMEOUT" => config.task_timeout,
         "TAGS_RUN" => config.tags.clone(),
         "TAGS_SKIP" => config.skip_tags.clone(),
     }

@@ -23,7 +23,8 @@ impl Batch<'_, '_> {
                     .filter_map(|handler| self.name_of(handler))
                     .collect();
                 let error =
-                    Diagnostic::error(format!("no handler is named `{topic}` or listens to it"))
+                    Diagnostic::error(format!("The requested handler '{topic}' was not found"))
+                        .detail("No handler has that name or listens to it.")
                         .suggest(&topic.to_string(), names.iter().map(String::as_str));
                 let error = at_value(error, topic).at(&task.span);
                 if self.run.services.setup.config.error_on_missing_handler {
@@ -69,7 +70,17 @@ impl Batch<'_, '_> {
             return Some(name.to_string());
         }
         let scope = Scope::new(&self.run.world, &self.vars, &handler.keywords, None);
-        Resolver::new(&scope, self.run.services.setup, &handler.search).text(Some(name)).ok()?
+        let resolver = Resolver::new(&scope, self.run.services.setup, &handler.search);
+        resolver.text(Some(name)).unwrap_or_else(|error| {
+            if handler.listen.is_empty() {
+                let warning =
+                    error.into_warning().context(format_args!("Handler '{name}' is unusable"));
+                self.run
+                    .services
+                    .warn(warning.hint("give it a plain name, or a topic in `listen`"));
+            }
+            None
+        })
     }
 
     /// In the order they are defined. One that notifies a later one has it run in the same pass.

@@ -93,13 +93,15 @@ impl Batch<'_, '_> {
             return Err(Halt::EndBatch);
         } else if let Action::Meta(meta) = task.call.action {
             return self.meta(meta, task, &hosts, frame);
-        } else if self.run.stepping
-            && !self.run.step(
-                if frame.is_handler { "HANDLER" } else { "TASK" },
-                &task.title(task.name.as_ref()),
-            )?
-        {
-            return Ok(());
+        } else if self.run.stepping {
+            let kind = if frame.is_handler { "HANDLER" } else { "TASK" };
+            let whose = self.traffic.map(|_| format!(" on {}", self.members[hosts[0]].name));
+            if !self
+                .run
+                .step(kind, &(task.title(task.name.as_ref()) + &whose.unwrap_or_default()))?
+            {
+                return Ok(());
+            }
         }
         if self.traffic.is_none() {
             self.run.emit(self.banner(task, hosts[0], frame));

@@ -85,6 +85,9 @@ impl Batch<'_, '_> {
                 Some(condition) => {
                     let mut skipped = Attempt::default();
                     skipped.skip_for(condition);
+                    let reason = meta.skip_reason(job.host);
+                    skipped.outcome.report.set("skip_reason", &reason);
+                    self.run.emit(Event::Note { text: format!("META: {reason}"), verbosity: 2 });
                     job.announced(skipped, Part::Whole);
                 }
             }
@@ -112,6 +115,15 @@ impl Batch<'_, '_> {
 }
 
 impl Meta {
+    fn skip_reason(self, host: &str) -> String {
+        let name = Self::NAMES.iter().find(|(_, meta)| *meta == self).map_or("", |(name, _)| name);
+        let sequel = match self {
+            Self::EndHost | Self::EndRole => format!("continuing execution for {host}"),
+            _ => "continuing play".to_owned(),
+        };
+        format!("{name} conditional evaluated to False, {sequel}")
+    }
+
     /// What `-vv` says of it.
     fn note(self, host: &str) -> String {
         match self {

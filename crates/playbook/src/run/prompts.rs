@@ -21,7 +21,7 @@ impl Run<'_> {
         let ask = |question: &str| self.services.operator.answer(question, prompt.private);
         let mut answer = ask(&question);
         while prompt.confirm && answer.is_some() && ask(&format!("confirm {question}")) != answer {
-            answer = ask(&format!("The two differ. {question}"));
+            answer = ask(&format!("***** VALUES ENTERED DO NOT MATCH ****\n{question}"));
         }
         self.services.setup.cancel.check()?;
         answer

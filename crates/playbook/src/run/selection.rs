@@ -5,7 +5,7 @@ use stead_inventory::{Inventory, Selection};
 use stead_template::Value;
 
 use super::Run;
-use crate::config::{Gathering, Mismatch};
+use crate::config::Gathering;
 use crate::model::{Play, Strategy};
 use crate::vars::{Resolver, items_of};
 
@@ -64,13 +64,9 @@ impl Run<'_> {
 
     /// A part of a pattern has matched no host.
     pub(super) fn mismatch(&self, warning: Diagnostic) -> Result<()> {
-        match self.services.setup.config.pattern_mismatch {
-            Mismatch::Ignore => {}
-            Mismatch::Warning => self.services.warn(warning),
-            Mismatch::Error => {
-                let error = Diagnostic::error(warning.summary());
-                return Err(warning.hints().iter().fold(error, Diagnostic::hint));
-            }
+        match self.services.setup.config.pattern_mismatch.apply(warning) {
+            Some(error) if error.is_error() => return Err(error),
+            warning => warning.into_iter().for_each(|warning| self.services.warn(warning)),
         }
         Ok(())
     }

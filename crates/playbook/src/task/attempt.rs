@@ -155,6 +155,12 @@ impl Attempt {
             status: self.status(),
             fields: privacy.fields(&fields, outcome.changed),
             verbose: self.style != Style::Quiet && !privacy.no_log,
+            is_command: job
+                .task
+                .call
+                .action
+                .spec()
+                .is_some_and(|spec| matches!(spec.short_name(), "command" | "shell" | "raw")),
             changes: outcome
                 .changes
                 .iter()

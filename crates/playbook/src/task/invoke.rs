@@ -17,6 +17,8 @@ use crate::load::Loader;
 use crate::model::{Action, Included};
 use crate::vars::{PlayVars, Scope, at_value};
 
+const LONGEST_TIMEOUT: i64 = 100_000_000;
+
 /// All that stays the same when a task is retried.
 pub(super) struct Request {
     given: Dict,
@@ -40,6 +42,7 @@ impl Job<'_> {
             attempt.privacy.add(secrets(written, &no_env));
         }
         let given = self.arguments(scope)?;
+        self.check_binary(&given)?;
         let destination =
             action.is_module().then(|| self.destination(scope, attempt)).transpose()?;
         let env = destination.as_ref().map_or(&no_env, |destination| &destination.env);
@@ -62,11 +65,40 @@ impl Job<'_> {
             }
             _ => None,
         };
-        let timeout =
-            self.resolver(scope).number("timeout", self.task.keywords.get(Setting::TIMEOUT))?;
-        let timeout = Some(timeout.unwrap_or(self.services.setup.config.task_timeout));
-        let timeout = timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        let timeout = self.timeout(scope)?;
         Ok(Request { given, args, work: work.zip(destination), timeout, privacy })
+    }
+
+    fn timeout(&self, scope: &Scope) -> Result<Option<Duration>> {
+        let written = self.task.keywords.get(Setting::TIMEOUT);
+        let seconds = match self.resolver(scope).number::<i64>("timeout", written)? {
+            None => self.services.setup.config.task_timeout,
+            Some(seconds @ 0..=LONGEST_TIMEOUT) => seconds.unsigned_abs(),
+            Some(seconds) => {
+                let error = Diagnostic::error(format!("Timeout {seconds} is invalid"));
+                return Err(
+                    error.hint(format!("give up to {LONGEST_TIMEOUT} seconds, or 0 for none"))
+                );
+            }
+        };
+        Ok((seconds > 0).then(|| Duration::from_secs(seconds)))
+    }
+
+    /// Any other module would get a placeholder, and might write that.
+    fn check_binary(&self, given: &Dict) -> Result<()> {
+        let action = &self.task.call.action;
+        let is_content = |name: &Value, value: &Value| {
+            name == "content"
+                && value.as_binary().is_some()
+                && action.spec().is_some_and(|spec| spec.name() == "ansible.builtin.copy")
+        };
+        match given.iter().find(|(name, value)| value.holds_binary() && !is_content(name, value)) {
+            Some((name, _)) if action.is_module() => {
+                let error = Diagnostic::error(format!("`{name}` holds binary data"));
+                Err(error.hint("only the `content` of `copy` takes that; use `b64encode`"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn foreign(
@@ -120,7 +152,7 @@ impl Job<'_> {
         let mut given = Dict::new();
         for layer in &self.task.call.args {
             let Value::Dict(written) = layer else {
-                let mapping = resolver.resolve(layer)?;
+                let Some(mapping) = resolver.templar().resolve_optional(layer)? else { continue };
                 let text = format!("the arguments must come to a mapping, not {}", mapping.kind());
                 given.extend(
                     mapping.as_dict().ok_or_else(|| at_value(Diagnostic::error(text), layer))?,

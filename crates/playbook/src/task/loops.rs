@@ -2,7 +2,7 @@
 
 use stead_core::{Diagnostic, Result};
 use stead_module::FailureKind;
-use stead_template::{Dict, Error, List, Templar, Value, dict};
+use stead_template::{Dict, Error, List, Value, dict};
 
 use super::{Attempt, Job};
 use crate::Part;
@@ -68,7 +68,10 @@ impl Job<'_> {
         scope.local.extend(&vars);
         let mut attempt = self.run_item(scope);
         attempt.privacy.add(self.secrets_in_item(scope));
-        let label = looping.control.get("label").map(|label| self.resolver(scope).resolve(label));
+        let label = looping.control.get("label").map(|label| {
+            self.register(scope, &attempt);
+            self.resolver(scope).resolve(label)
+        });
         let label = label.transpose().unwrap_or_else(|error| {
             let report = &mut attempt.outcome.report;
             report.set("warnings", [Value::from(error.summary())]);
@@ -116,7 +119,7 @@ impl Job<'_> {
         resolver.library.first_found_in = kind.map_or("files", |(_, folder)| folder);
         let templar = resolver.templar();
         let terms = if lookup.ends_with("first_found") {
-            without_undefined(&looping.over, &templar)?.unwrap_or_default()
+            templar.resolve_defined(&looping.over)?
         } else {
             templar.resolve(&looping.over)?
         };
@@ -188,25 +191,4 @@ fn summarize(summary: &mut Attempt, results: Vec<Dict>) {
     }
     summary.outcome.report.set("results", results);
     summary.outcome.report.set(key, text);
-}
-
-/// `with_first_found` passes over the names that use an undefined variable.
-fn without_undefined(value: &Value, templar: &Templar<'_>) -> Result<Option<Value>, Error> {
-    match value {
-        Value::List(items) => {
-            let kept = items.iter().filter_map(|item| without_undefined(item, templar).transpose());
-            kept.collect::<Result<Value, _>>().map(Some)
-        }
-        Value::Dict(entries) => {
-            let mut kept = Dict::new();
-            for (key, value) in entries {
-                kept.extend(without_undefined(value, templar)?.map(|value| (key, value)));
-            }
-            Ok(Some(kept.into()))
-        }
-        _ => match templar.resolve(value) {
-            Err(error) if error.is_undefined() => Ok(None),
-            resolved => resolved.map(Some),
-        },
-    }
 }

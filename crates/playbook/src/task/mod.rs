@@ -160,7 +160,9 @@ impl Job<'_> {
     fn run_item(&self, scope: &mut Scope) -> Attempt {
         let mut attempt = self.begin(scope);
         if let Err(failure) = self.run_if_due(scope, &mut attempt) {
-            attempt.fail(failure);
+            // As in Ansible, this tells a mistake in the task from a failure of its module.
+            let message = format!("Task failed: {}", failure.message());
+            attempt.fail(failure.with("msg", message));
         }
         attempt.ignored = self.is_ignored(scope, &attempt);
         attempt

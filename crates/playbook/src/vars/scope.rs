@@ -92,7 +92,15 @@ impl Scope {
         task: &Keywords,
         host: Option<&str>,
     ) -> Self {
-        let listed = host.map(|host| world.inventory.vars(host)).unwrap_or_default();
+        let mut listed = match (host, &task.vars_folders) {
+            (Some(host), Some(folders)) => world.inventory.vars_beside(host, folders),
+            (Some(host), None) => world.inventory.vars(host),
+            (None, _) => Dict::new(),
+        };
+        if host.is_some_and(|host| world.inventory.is_implicit(host)) {
+            let python = world.magic.get("ansible_playbook_python").into();
+            listed.entries_mut().entry("ansible_python_interpreter".into()).or_insert(python);
+        }
         let learned = host.and_then(|host| world.learned(host)).cloned().unwrap_or_default();
         let layers = layers(play, task, &listed, &learned, [&world.extra_vars, &world.magic]);
         Self { layers, world: Some(Arc::clone(world)), ..Self::default() }

@@ -4,20 +4,17 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anstyle::Style;
-use stead_core::{Diagnostic, Events, Result, Source};
-use stead_playbook::{Event, Part, Playbook, Setup, Status, TaskResult};
+use stead_core::{Diagnostic, Result, Source};
+use stead_playbook::{Event, Format, Playbook, Setup, TaskResult};
 use stead_template::{Dict, Str, Value, dict, json, yaml};
+use stead_vault::Secrets;
 
 use super::flags::{HostFlags, LoginFlags, PlaybookFlags};
-use super::output::{self, Output};
 use super::playbook::Loaded;
-use super::{exit, misuse, reported};
+use super::{brief, exit, misuse, reported};
 use crate::context::Context;
-use crate::ui::Ui;
 
-/// Their output is shown as text.
-const COMMANDS: [&str; 3] = ["command", "shell", "raw"];
+const COMMANDS: [&str; 4] = ["command", "shell", "raw", "script"];
 
 /// Run one task on some hosts, as ansible does
 #[derive(clap::Parser)]
@@ -115,14 +112,25 @@ pub(super) fn command(
     let folder = setup.config.adhoc.folder(flags.playbook_dir.as_deref());
     let playbook =
         reported(Playbook::from_plays(&[play.into()], folder, setup), exit::BAD_FILE, context)?;
-    let brief = Brief {
-        ui: context.ui.masking(setup.vault.secrets()),
-        secrets: setup.vault.secrets().clone(),
-        is_command: COMMANDS.contains(&short_name(&module)),
-        flags: &flags,
+    let format = match setup.config.display.format {
+        _ if flags.one_line => Format::OneLine,
+        Format::Default => Format::Minimal,
+        chosen if setup.config.adhoc.follows_format => chosen,
+        _ => Format::Minimal,
     };
+    let secrets = setup.vault.secrets().clone();
     loaded.playbooks.push(playbook);
-    Ok(loaded.run_showing(inventory, context, &|event, output| brief.show(event, output)))
+    Ok(loaded.run_showing(inventory, context, &|event, output| {
+        let problem = match (&event, &flags.tree) {
+            (Event::Result(result), Some(folder)) => save(result, folder, &secrets).err(),
+            (Event::NoHostsMatched, _) => {
+                Some(Diagnostic::warning("No hosts matched, so there is nothing to do"))
+            }
+            _ => None,
+        };
+        brief::show(event, format, output);
+        context.ui.report(&problem);
+    }))
 }
 
 fn short_name(module: &str) -> &str {
@@ -135,7 +143,7 @@ fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
     let text =
         flags.args.as_ref().or(setup.config.adhoc.args.as_ref()).map_or("", |text| text.trim());
     let name = short_name(module);
-    if text.is_empty() && (COMMANDS.contains(&name) || name == "script") {
+    if text.is_empty() && COMMANDS.contains(&name) {
         let error = Diagnostic::error(format!("the module `{module}` needs arguments"));
         let is_file = Path::new(&flags.pattern).extension().is_some_and(|ending| ending == "yml");
         return Err(error.hint(if is_file {
@@ -155,7 +163,11 @@ fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
     };
     let module = written("--module-name", module);
     let place = module.span().cloned();
-    let mut task = dict! { module => args };
+    let mut task = if module.is_template() {
+        dict! { "action" => dict! { "module" => module, "args" => args } }
+    } else {
+        dict! { module => args }
+    };
     let poll = flags.poll.filter(|_| flags.background.is_some());
     let numbers = [("async", flags.background), ("poll", poll), ("timeout", flags.task_timeout)];
     task.extend(numbers.into_iter().filter_map(|(key, number)| Some((key, number?))));
@@ -168,71 +180,9 @@ fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
     }))
 }
 
-struct Brief<'a> {
-    ui: Ui,
-    secrets: stead_vault::Secrets,
-    is_command: bool,
-    flags: &'a Flags,
-}
-
-impl Brief<'_> {
-    fn show(&self, event: Event, output: &Output<'_>) {
-        match event {
-            Event::Result(result) if matches!(result.part, Part::Item(_)) => {}
-            Event::Result(result) => {
-                let _alone = output.hold();
-                let changes =
-                    result.changes.iter().map(|change| output.change(change, result.check));
-                self.ui.out(&changes.chain([self.lines(&result)]).collect::<String>());
-                self.ui.report(&self.save(&result).err());
-            }
-            Event::NoHostsMatched => {
-                self.ui
-                    .report([&Diagnostic::warning("no host matched, so there is nothing to do")]);
-            }
-            Event::Diagnostic(_) | Event::Progress { .. } => output.emit(event),
-            _ => {}
-        }
-    }
-
-    fn lines(&self, result: &TaskResult) -> String {
-        let (style, word): (Style, _) = match result.status {
-            Status::Ok => (output::OK, "SUCCESS"),
-            Status::Changed => (output::CHANGED, "CHANGED"),
-            Status::Skipped => (output::SKIPPED, "SKIPPED"),
-            Status::Failed => (output::FAILED, "FAILED!"),
-            Status::Unreachable => (output::UNREACHABLE, "UNREACHABLE!"),
-        };
-        let field = |name| result.fields.get(name).map(ToString::to_string).unwrap_or_default();
-        let escaped = |name| field(name).replace('\n', "\\n").replace('\r', "\\r");
-        let is_text = self.is_command && result.fields.contains_key("rc");
-        let fields = |indent| json::dump(&result.fields.clone().into(), Some(indent));
-        let rest = match (result.status, self.flags.one_line) {
-            (Status::Skipped, _) => word.to_owned(),
-            (Status::Unreachable, true) => format!("{word}: {}", field("msg")),
-            (Status::Ok | Status::Changed, true) if is_text => {
-                let stderr = Some(escaped("stderr")).filter(|text| !text.is_empty());
-                let stderr = stderr.map(|text| format!(" (stderr) {text}")).unwrap_or_default();
-                format!("{word} | rc={} | (stdout) {}{stderr}", field("rc"), escaped("stdout"))
-            }
-            (_, true) => format!(
-                "{word} => {}",
-                fields(if result.verbose { 4 } else { 0 }).replace('\n', "")
-            ),
-            (_, false) if is_text => {
-                let text = ["stdout", "stderr", "msg"].map(field).concat().replace("\r\n", "\n");
-                format!("{} | rc={} >>\n{text}", word.trim_end_matches('!'), field("rc"))
-            }
-            (_, false) => format!("{word} => {}", fields(4)),
-        };
-        output::line(style, &format!("{} | {rest}", result.host))
-    }
-
-    fn save(&self, result: &TaskResult) -> Result<()> {
-        let Some(folder) = &self.flags.tree else { return Ok(()) };
-        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
-        let text = json::dump(&result.fields.clone().into(), None);
-        let text = self.secrets.mask(&text, stead_vault::Secrets::PLACEHOLDER);
-        super::write_private(&folder.join(result.host.replace('/', "_")), text.as_bytes())
-    }
+fn save(result: &TaskResult, folder: &Path, secrets: &Secrets) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+    let text = json::dump(&result.fields.clone().into(), None);
+    let text = secrets.mask(&text, Secrets::PLACEHOLDER);
+    super::write_private(&folder.join(result.host.replace('/', "_")), text.as_bytes())
 }

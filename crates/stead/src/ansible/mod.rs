@@ -1,6 +1,7 @@
 //! The commands that stand in for Ansible's.
 
 mod adhoc;
+mod brief;
 mod doc;
 mod flags;
 mod galaxy;
@@ -68,6 +69,7 @@ mod exit {
 
 /// `name` is one of [`commands`] or [`programs`], and `args` are what follows it.
 pub(crate) fn run(name: &str, args: Vec<OsString>, context: &Context) -> ExitCode {
+    let context = &Context { ui: context.ui.for_ansible(), ..context.clone() };
     let is_named =
         |(_, command, program): &&(Tool, &str, &str)| [command, program].contains(&&name);
     let Some(&(tool, command, program)) = TOOLS.iter().find(is_named) else {

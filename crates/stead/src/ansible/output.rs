@@ -9,11 +9,11 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use similar::TextDiff;
 use stead_core::{Change, Diagnostic, Diff, Effect, Events, lock};
-use stead_playbook::{Config, Event, Part, Recap, Status, TaskResult};
+use stead_playbook::{Config, Event, Format, Part, Recap, Status, TaskResult};
 use stead_template::{Dict, Value, json, yaml};
 
 use super::timing::Timing;
-use crate::ui::Ui;
+use crate::ui::{Ui, printable};
 
 pub(super) const OK: Style = AnsiColor::Green.on_default();
 pub(super) const CHANGED: Style = AnsiColor::Yellow.on_default();
@@ -60,7 +60,7 @@ impl<'a> Output<'a> {
         Self { ui, config, width, current: Mutex::default(), timing, log }
     }
 
-    fn print(&self, text: &str) {
+    pub(super) fn print(&self, text: &str) {
         if !text.is_empty() {
             self.ui.out(text);
             self.write_log(text);
@@ -127,16 +127,12 @@ impl<'a> Output<'a> {
             return;
         }
         let mut current = self.hold();
-        if let Some(error) = result
-            .error
-            .as_ref()
-            .filter(|error| !result.ignored && !current.explained.contains(error))
-        {
-            self.report(error);
-            current.explained.push(error.clone());
-        }
-        if result.error.is_some() {
+        if let Some(error) = &result.error {
             self.print(&current.place);
+            if !current.explained.contains(error) {
+                text.insert_str(0, &self.ui.laid_out(error));
+                current.explained.push(error.clone());
+            }
         }
         if result.error.is_some() && self.config.display.failed_to_stderr {
             self.ui.err(&text);
@@ -175,7 +171,9 @@ impl<'a> Output<'a> {
 
     fn fields(&self, fields: &Dict, verbose: bool) -> String {
         let (mut fields, indentation) = (fields.clone(), self.config.display.indentation);
-        if !self.config.yaml_results {
+        if self.config.display.format == Format::Debug {
+            return with_text_apart(fields, indentation);
+        } else if !self.config.yaml_results {
             return json::dump(
                 &fields.into(),
                 (verbose || self.config.verbosity > 2).then_some(indentation),
@@ -331,6 +329,17 @@ impl Events<Event> for Output<'_> {
     }
 }
 
+/// The format `debug`: what a command printed follows the result, as it was printed.
+fn with_text_apart(mut fields: Dict, indentation: usize) -> String {
+    let mut texts = Vec::new();
+    for name in ["stdout", "stderr", "msg", "module_stdout", "module_stderr"] {
+        fields.remove(&format!("{name}_lines"));
+        let text = fields.remove(name).filter(Value::is_truthy);
+        texts.extend(text.map(|text| format!("\n\n{}:\n\n{text}\n", name.to_uppercase())));
+    }
+    json::dump(&fields.into(), Some(indentation)) + &texts.concat()
+}
+
 pub(super) fn describe_loss(lead: &str, change: &Change) -> String {
     let lost = if let Effect::Destroy { lost } = &change.effect { lost.as_slice() } else { &[] };
     let head = line(
@@ -346,9 +355,4 @@ fn host_label(host: &str, delegate: Option<&str>) -> String {
 
 pub(super) fn line(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}\n", printable(text))
-}
-
-/// Text from a host must not be able to drive the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }

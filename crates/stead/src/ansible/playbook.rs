@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::{Diagnostic, Events, Result};
+use stead_core::{Diagnostic, Result};
 use stead_inventory::Inventory;
 use stead_playbook::{Event, Playbook, Setup, Verdict};
 use stead_template::Value;
@@ -12,7 +12,7 @@ use stead_template::Value;
 use super::flags::PlaybookFlags;
 use super::operator::Terminal;
 use super::output::Output;
-use super::{Tool, exit, outline, passwords, reported};
+use super::{Tool, brief, exit, outline, passwords, reported};
 use crate::context::Context;
 
 pub(super) fn command(
@@ -90,14 +90,15 @@ impl Loaded {
     pub(crate) fn read_inventory(&self, context: &Context) -> Result<Inventory, ExitCode> {
         if !self.has_inventory() {
             let warning =
-                Diagnostic::warning("there is no inventory, so only `localhost` is known");
+                Diagnostic::warning("No inventory was parsed, so only `localhost` is known");
             context.ui.report([&warning.hint("name one with -i, or in ansible.cfg")]);
         }
         reported(self.setup.read_inventory(), 1, context)
     }
 
     pub(crate) fn run(self, inventory: Inventory, context: &Context) -> ExitCode {
-        self.run_showing(inventory, context, &|event, output| output.emit(event))
+        let format = self.setup.config.display.format;
+        self.run_showing(inventory, context, &|event, output| brief::show(event, format, output))
     }
 
     /// `show` gets each event, and the usual output to hand it on to.
@@ -110,7 +111,7 @@ impl Loaded {
         if let Err(error) = self.ask_passwords(context) {
             return context.ui.fail(error);
         }
-        let ui = context.ui.masking(self.setup.vault.secrets());
+        let ui = context.ui.for_ansible().masking(self.setup.vault.secrets());
         let output = Output::new(&ui, &self.setup.config);
         let operator = Terminal::new(&context.ui, &output, self.allow_destroy);
         let events = |event| show(event, &output);

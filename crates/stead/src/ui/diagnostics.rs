@@ -27,14 +27,14 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
 
 /// The line on which `span` starts, and the part of it that `span` covers. Later lines of a
 /// block are not shown: they add little, and one of them may hold a secret.
-fn first_line(span: &Span) -> (&str, std::ops::Range<usize>) {
+pub(super) fn first_line(span: &Span) -> (&str, std::ops::Range<usize>) {
     let (text, range) = (span.source().text(), span.range());
     let start = text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
     let line = text[start..].lines().next().unwrap_or_default();
     (line, (range.start - start).min(line.len())..(range.end - start).min(line.len()))
 }
 
-fn may_hold_secret(line: &str) -> bool {
+pub(super) fn may_hold_secret(line: &str) -> bool {
     let line = line.to_lowercase();
     SECRET_WORDS.iter().any(|word| line.contains(word))
 }

@@ -1,5 +1,6 @@
 //! The one owner of the terminal. Data goes to stdout and the rest to stderr.
 
+mod ansible;
 mod diagnostics;
 mod footer;
 mod prompt;
@@ -11,17 +12,29 @@ use anstream::ColorChoice;
 use stead_core::{Cancel, Diagnostic, Diagnostics};
 use stead_vault::Secrets;
 
+pub(crate) use self::ansible::printable;
+
 /// Text may hold `anstyle` colours: they are dropped for pipes and under `NO_COLOR`.
 #[derive(Clone)]
 pub(crate) struct Ui {
     cancel: Cancel,
     secrets: Secrets,
+    layout: fn(&Diagnostic) -> String,
 }
 
 #[expect(clippy::unused_self, reason = "holding a `Ui` is what entitles code to print")]
 impl Ui {
     pub(crate) fn new(cancel: Cancel) -> Self {
-        Self { cancel, secrets: Secrets::default() }
+        Self { cancel, secrets: Secrets::default(), layout: diagnostics::render }
+    }
+
+    /// One that lays out errors and warnings as Ansible does.
+    pub(crate) fn for_ansible(&self) -> Self {
+        Self { layout: ansible::render, ..self.clone() }
+    }
+
+    pub(crate) fn laid_out(&self, diagnostic: &Diagnostic) -> String {
+        (self.layout)(diagnostic)
     }
 
     /// One that hides `secrets` in all that it prints, but for [`Ui::data`].
@@ -73,7 +86,7 @@ impl Ui {
 
     pub(crate) fn report<'a>(&self, found: impl IntoIterator<Item = &'a Diagnostic>) {
         for diagnostic in found {
-            self.err(&diagnostics::render(diagnostic));
+            self.err(&self.laid_out(diagnostic));
         }
     }
 

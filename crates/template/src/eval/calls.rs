@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Evaluator, operators};
 use crate::error::Result;
-use crate::library::{self, Arguments, Builtin, Family};
+use crate::library::{self, Arguments, Callee, Family};
 use crate::syntax::{Argument, Expr, Macro, Node, Unit};
 use crate::value::Kind;
 use crate::{Dict, Error, List, Str, Value};
@@ -26,13 +26,12 @@ impl Evaluator<'_> {
 
     pub(super) fn apply(
         &mut self,
-        builtin: &Result<&'static Builtin>,
+        callee: &Callee,
         input: &Expr,
         arguments: &[Argument],
     ) -> Result<Value> {
-        let builtin = builtin.clone()?;
         let input = self.eval(input)?;
-        builtin.call(self.templar, input, self.arguments(arguments)?)
+        callee.call(self.templar, input, self.arguments(arguments)?)
     }
 
     pub(super) fn call(&mut self, callee: &Expr, arguments: &[Argument]) -> Result<Value> {

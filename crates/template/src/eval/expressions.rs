@@ -57,7 +57,7 @@ impl Evaluator<'_> {
             Node::Choice { condition, then, otherwise } => {
                 self.choose(condition, then, otherwise.as_ref())
             }
-            Node::Apply { builtin, input, arguments } => self.apply(builtin, input, arguments),
+            Node::Apply { callee, input, arguments } => self.apply(callee, input, arguments),
             Node::Method { object, name, arguments } => self.method(object, name, arguments),
             Node::Call { callee, arguments } => self.call(callee, arguments),
             Node::List { items, tuple } => self.list(items, *tuple),
@@ -135,8 +135,8 @@ impl Evaluator<'_> {
 
     fn concat(&mut self, left: &Expr, right: &Expr) -> Result<Value> {
         let (left, right) = (self.eval(left)?, self.eval(right)?);
-        let text = |value| self.templar.finish(value, Form::Argument);
-        Ok(format!("{}{}", text(&left)?, text(&right)?).into())
+        let text = |value| self.templar.finish(value, Form::Argument).map(|it| it.to_string());
+        operators::joined(&text(&left)?, &text(&right)?)
     }
 
     fn compare(&mut self, first: &Expr, links: &[(Comparison, Expr)]) -> Result<Value> {

@@ -1,7 +1,7 @@
 //! Variables are resolved only as far as a template reaches into them, and a failure inside one
 //! counts only if that part is used.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use super::operators;
@@ -10,7 +10,12 @@ use crate::syntax::Unit;
 use crate::value::Kind;
 use crate::{Dict, Error, List, Str, Templar, Value, Vars, stack};
 
+/// Thirty variables that each use the one before twice stand for a billion.
+const MOST_EXPANSIONS: usize = 10_000_000;
+
 thread_local! {
+    /// How many templates the outermost one in progress has led to.
+    static EXPANSIONS: Cell<usize> = const { Cell::new(0) };
     /// The addresses of the templates being resolved, and of their variables.
     static IN_PROGRESS: RefCell<Vec<(usize, usize)>> = const { RefCell::new(Vec::new()) };
 }
@@ -43,7 +48,7 @@ pub(crate) enum Form {
     Argument,
     /// For joining with other text: tuples become lists.
     Printed,
-    /// For the caller: dates become text too.
+    /// For the caller: dates become text too, and binary data is allowed.
     Result,
 }
 
@@ -52,6 +57,7 @@ impl Templar<'_> {
     pub(crate) fn expand(&self, value: &Value) -> Result<Value> {
         match value {
             _ if !value.has_templates() => Ok(value.clone()),
+            Value::Str(text) if !text.is_template() => Ok(value.with_dates()),
             Value::Str(text) => match self.expand_text(text) {
                 Err(error) if !error.is_exhausted() => Ok(Value::deferred(error)),
                 result => result,
@@ -70,6 +76,15 @@ impl Templar<'_> {
             let error = Error::new("this variable is defined in terms of itself")
                 .map(|error| error.hint("give the new value another name, or use `set_fact`"));
             return Err(text.span().into_iter().fold(error, Error::at));
+        }
+        EXPANSIONS.set(if IN_PROGRESS.with_borrow(Vec::is_empty) {
+            0
+        } else {
+            EXPANSIONS.get() + 1
+        });
+        if EXPANSIONS.get() > MOST_EXPANSIONS {
+            let summary = format!("one template leads to more than {MOST_EXPANSIONS} others");
+            return Err(Error::exhausted(summary));
         }
         IN_PROGRESS.with_borrow_mut(|keys| keys.push(key));
         let result = super::run(self, &unit);
@@ -132,7 +147,9 @@ impl Templar<'_> {
             Some(Kind::Lazy { .. }) => self.finish(&self.open(value.clone())?, form),
             Some(Kind::Blank) => Ok("".into()),
             Some(Kind::Sealed(sealed)) => sealed.open().map(Value::Str),
-            Some(Kind::Moment(moment)) if form == Form::Result => Ok(moment.iso().into()),
+            Some(Kind::Moment(moment)) if form == Form::Result => Ok(Str::dated(*moment).into()),
+            Some(Kind::Bytes(_)) if form == Form::Result => Ok(value.clone()),
+            Some(Kind::Bytes(_)) => Err(Error::binary()),
             Some(Kind::Interval(_)) if form == Form::Result => Ok(value.to_string().into()),
             Some(Kind::Omit | Kind::Moment(_) | Kind::Interval(_)) => Ok(value.clone()),
             Some(_) => Err(Error::new(format!("a {} is not a value", value.type_name()))),
@@ -141,6 +158,13 @@ impl Templar<'_> {
                     |child: &_| Ok(Some(self.finish(child, form)?).filter(|c| !c.is_omit()));
                 Ok(match map_children(value, child)? {
                     Value::List(list) if form != Form::Argument => list.with_tuple(false).into(),
+                    Value::Str(text) if !text.is_template() => {
+                        if form == Form::Result {
+                            text.into()
+                        } else {
+                            value.with_dates()
+                        }
+                    }
                     // A lookup may hand back the user's text; it stays text from here on.
                     Value::Str(text) => text.as_str().into(),
                     other => other,

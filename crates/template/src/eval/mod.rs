@@ -136,7 +136,10 @@ impl Output {
                 self.push(piece, templar)?;
             }
             Self::Text(_) if piece.is_omit() => {}
-            Self::Text(text) => drop(write!(text, "{}", templar.finish(&piece, Form::Printed)?)),
+            Self::Text(text) => {
+                let _ = write!(text, "{}", templar.finish(&piece, Form::Printed)?);
+                operators::check_text(text.len())?;
+            }
         }
         Ok(())
     }

@@ -12,6 +12,20 @@ use crate::{Error, List, Value};
 /// No template has a use for more items or bytes, and a typo must not take all memory.
 const SIZE_LIMIT: usize = 10_000_000;
 
+/// Text may hold a whole file.
+const TEXT_LIMIT: usize = 256 << 20;
+
+pub(crate) fn check_text(length: usize) -> Result<()> {
+    if length > TEXT_LIMIT {
+        return Err(Error::exhausted(format!("the text would be over {} MiB", TEXT_LIMIT >> 20)));
+    }
+    Ok(())
+}
+
+pub(crate) fn joined(left: &str, right: &str) -> Result<Value> {
+    check_text(left.len() + right.len()).map(|()| [left, right].concat().into())
+}
+
 pub(crate) fn check_size(size: usize) -> Result<usize> {
     if size > SIZE_LIMIT {
         return Err(Error::new(format!("the result would be longer than {SIZE_LIMIT}")));
@@ -37,7 +51,12 @@ pub(crate) fn items(value: &Value) -> Result<List> {
         (Value::Str(text), _) => text.chars().map(String::from).collect(),
         (_, Some(Kind::Lazy { vars, .. })) => vars.names().into_iter().collect(),
         (_, Some(Kind::Blank)) => List::new(),
-        _ => return Err(Error::expected("a list", value)),
+        _ => {
+            let name = value.defined()?.type_name();
+            return Err(Error::new(format!(
+                "expected a list, but this '{name}' object is not iterable"
+            )));
+        }
     })
 }
 
@@ -155,8 +174,10 @@ pub(crate) fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> R
         };
     }
     match (operator, left, right) {
-        (Add, Value::Str(a), Value::Str(b)) => Ok(format!("{a}{b}").into()),
-        (Add, Value::List(a), Value::List(b)) => Ok(a.iter().chain(b).collect()),
+        (Add, Value::Str(a), Value::Str(b)) => joined(a, b),
+        (Add, Value::List(a), Value::List(b)) => {
+            check_size(a.len() + b.len()).map(|_| a.iter().chain(b).collect())
+        }
         (Multiply, Value::Int(times), it) | (Multiply, it, Value::Int(times)) => repeat(it, *times),
         (Remainder, Value::Str(pattern), _) => format::percent(pattern, right).map(Value::from),
         _ => time::arithmetic(operator, left, right).ok_or_else(|| {

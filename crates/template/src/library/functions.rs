@@ -1,16 +1,17 @@
 use std::sync::atomic::AtomicUsize;
 
+use super::lookup::lookup;
 use super::{Builtin, Call, ok, time};
 use crate::error::Result;
 use crate::eval::operators;
 use crate::value::Kind;
-use crate::{Dict, Error, Lookup, Value};
+use crate::{Dict, Error, Value};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     Builtin::new("range", "*", range),
     Builtin::shallow("dict namespace", "* **", |call| entries(call).map(Value::Dict)),
-    Builtin::new("lookup", "name * wantlist errors allow_unsafe **", |call| lookup(call, false)),
-    Builtin::new("query q", "name * wantlist errors allow_unsafe **", |call| lookup(call, true)),
+    Builtin::raw("lookup", "name * wantlist errors allow_unsafe **", |call| lookup(call, false)),
+    Builtin::raw("query q", "name * wantlist errors allow_unsafe **", |call| lookup(call, true)),
     Builtin::new("now", "utc fmt", time::now),
     Builtin::new("undef", "hint", |call| {
         Err(Error::undefined(call.string("hint")?.unwrap_or("this variable must be overridden")))
@@ -57,33 +58,4 @@ pub(super) fn entries(call: &Call<'_>) -> Result<Dict> {
     }
     dict.extend(call.other_named());
     Ok(dict)
-}
-
-fn lookup(call: &Call<'_>, always_list: bool) -> Result<Value> {
-    let as_list = always_list || call.flag("wantlist");
-    let errors = call.choice("errors", &["strict", "warn", "ignore"])?;
-    let lookups = call.templar.lookups.ok_or_else(|| Error::new("lookups cannot be used here"))?;
-    let request = Lookup {
-        name: call.need_string("name")?,
-        terms: call.rest(),
-        options: &call.other_named().collect(),
-        span: call.arguments.span.as_ref(),
-    };
-    let mut found = match lookups.lookup(&request, call.templar) {
-        Ok(found) => found,
-        Err(error) if errors == "strict" || error.is_exhausted() => return Err(error),
-        Err(error) => {
-            if errors == "warn" {
-                call.templar.warn(request.span.into_iter().fold(error, Error::at).into());
-            }
-            return Ok(if as_list { Vec::<Value>::new().into() } else { Value::None });
-        }
-    };
-    let texts: Option<Vec<&str>> = found.iter().map(Value::as_str).collect();
-    Ok(match texts {
-        _ if as_list || found.is_empty() => found.into(),
-        Some(texts) => texts.join(",").into(),
-        None if found.len() == 1 => found.remove(0),
-        None => found.into(),
-    })
 }

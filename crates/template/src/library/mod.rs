@@ -1,9 +1,11 @@
 //! Filters, tests, methods and functions. Each is one [`Builtin`] in its family's table.
 
 mod call;
+mod callee;
 mod filters;
 pub(crate) mod format;
 mod functions;
+mod lookup;
 mod methods;
 mod network;
 mod tests;
@@ -14,6 +16,7 @@ use std::sync::LazyLock;
 
 pub(crate) use call::{Arguments, Builtin};
 use call::{Call, ok};
+pub(crate) use callee::Callee;
 pub(crate) use methods::{is_mutator, method, mutate};
 
 use crate::error::{Error, Result};
@@ -69,11 +72,20 @@ pub(crate) enum Family {
 }
 
 impl Family {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+            Self::Function => "function",
+        }
+    }
+
     pub(crate) fn find(self, name: &str) -> Result<&'static Builtin> {
-        let (word, table) = match self {
-            Self::Filter => ("filter", &FILTERS),
-            Self::Test => ("test", &TESTS),
-            Self::Function => ("function", &FUNCTIONS),
+        let word = self.word();
+        let table = match self {
+            Self::Filter => &FILTERS,
+            Self::Test => &TESTS,
+            Self::Function => &FUNCTIONS,
         };
         // The address filters have moved from one collection to the other.
         let moved =

@@ -1,8 +1,7 @@
-//! Python's `datetime` and `timedelta`, without time zones.
+//! The filters and methods of dates, and Python's `timedelta`.
 
 use std::fmt;
 
-use jiff::civil::DateTime;
 use jiff::fmt::strtime::{self, BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -10,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Builtin, Call, ok};
 use crate::error::Result;
 use crate::syntax::Arithmetic;
-use crate::value::Kind;
+use crate::value::{Kind, Moment};
 use crate::{Error, Value};
 
 const DAY: i64 = 86_400;
@@ -18,8 +17,13 @@ const DAY: i64 = 86_400;
 pub(super) const FILTERS: &[Builtin] = &[
     Builtin::new("to_datetime", "format", |call| {
         let pattern = call.string("format")?.unwrap_or("%Y-%m-%d %H:%M:%S").replace(".%f", "%.f");
-        let parsed = strtime::parse(pattern, call.str()?).and_then(|time| time.to_datetime());
-        Ok(Value::object(Kind::Moment(Moment(parsed.map_err(failed)?))))
+        let text = call.str()?;
+        // Python's `%z` takes `Z` and `+01:00` too.
+        let parsed = strtime::parse(&pattern, text)
+            .or_else(|error| strtime::parse(pattern.replace("%z", "%:z"), text).or(Err(error)))
+            .or_else(|error| strtime::parse(&pattern, text.replace('Z', "+0000")).or(Err(error)))
+            .map_err(failed)?;
+        ok(Moment::new(parsed.to_datetime().map_err(failed)?, parsed.offset()))
     }),
     Builtin::new("strftime", "second utc", |call| {
         let instant = call.given("second").map_or_else(|| Ok(Timestamp::now()), timestamp)?;
@@ -29,14 +33,24 @@ pub(super) const FILTERS: &[Builtin] = &[
 
 pub(super) const METHODS: &[Builtin] = &[
     Builtin::new("strftime", "format", |call| {
-        strftime(call.need_string("format")?, &moment(call)?.0.into())
+        let mut time = BrokenDownTime::from(moment(call)?.time);
+        time.set_offset(moment(call)?.offset);
+        strftime(call.need_string("format")?, &time)
     }),
     Builtin::new("isoformat", "", |call| ok(moment(call)?.iso())),
+    Builtin::new("date", "", |call| {
+        ok(Moment { time: moment(call)?.time.start_of_day(), offset: None, is_date: true })
+    }),
+    Builtin::new("time", "", |call| {
+        let text = Moment::new(moment(call)?.time, None).to_string();
+        ok(text.rsplit(' ').next())
+    }),
     Builtin::new("weekday", "", |call| {
-        ok(i64::from(moment(call)?.0.weekday().to_monday_zero_offset()))
+        ok(i64::from(moment(call)?.time.weekday().to_monday_zero_offset()))
     }),
     Builtin::new("timestamp", "", |call| {
-        let instant = TimeZone::system().to_timestamp(moment(call)?.0).map_err(failed)?;
+        let zone = moment(call)?.offset.map_or_else(TimeZone::system, TimeZone::fixed);
+        let instant = zone.to_timestamp(moment(call)?.time).map_err(failed)?;
         ok(instant.as_duration().as_secs_f64())
     }),
     Builtin::new("total_seconds", "", |call| match call.input.as_object() {
@@ -45,35 +59,7 @@ pub(super) const METHODS: &[Builtin] = &[
     }),
 ];
 
-pub(crate) struct Moment(pub(crate) DateTime);
-
 pub(crate) struct Interval(pub(crate) SignedDuration);
-
-impl Moment {
-    pub(crate) fn iso(&self) -> String {
-        self.to_string().replace(' ', "T")
-    }
-
-    pub(crate) fn attribute(&self, name: &str) -> Option<Value> {
-        Some(Value::Int(match name {
-            "year" => self.0.year().into(),
-            "month" => self.0.month().into(),
-            "day" => self.0.day().into(),
-            "hour" => self.0.hour().into(),
-            "minute" => self.0.minute().into(),
-            "second" => self.0.second().into(),
-            "microsecond" => (self.0.subsec_nanosecond() / 1000).into(),
-            _ => return None,
-        }))
-    }
-}
-
-impl fmt::Display for Moment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = self.0.subsec_nanosecond() < 1000;
-        self.0.strftime(if whole { "%F %T" } else { "%F %T%.6f" }).fmt(f)
-    }
-}
 
 impl Interval {
     /// Days, and the seconds and microseconds past them, which are never negative.
@@ -104,13 +90,13 @@ impl fmt::Display for Interval {
 pub(crate) fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Option<Value> {
     Some(Value::object(match (operator, left.as_object()?, right.as_object()?) {
         (Arithmetic::Subtract, Kind::Moment(end), Kind::Moment(start)) => {
-            Kind::Interval(Interval(end.0.duration_since(start.0)))
+            Kind::Interval(Interval(end.since(start)?))
         }
         (Arithmetic::Add, Kind::Moment(start), Kind::Interval(interval)) => {
-            Kind::Moment(Moment(start.0.checked_add(interval.0).ok()?))
+            Kind::Moment(Moment { time: start.time.checked_add(interval.0).ok()?, ..*start })
         }
         (Arithmetic::Subtract, Kind::Moment(end), Kind::Interval(interval)) => {
-            Kind::Moment(Moment(end.0.checked_sub(interval.0).ok()?))
+            Kind::Moment(Moment { time: end.time.checked_sub(interval.0).ok()?, ..*end })
         }
         _ => return None,
     }))
@@ -120,7 +106,7 @@ pub(super) fn now(call: &Call<'_>) -> Result<Value> {
     let now = Timestamp::now().to_zoned_datetime(zone(call));
     match call.string("fmt")? {
         Some(pattern) => strftime(pattern, &(&now).into()),
-        None => Ok(Value::object(Kind::Moment(Moment(now.datetime())))),
+        None => ok(now.datetime()),
     }
 }
 
@@ -149,10 +135,4 @@ fn strftime(pattern: &str, time: &BrokenDownTime) -> Result<Value> {
 
 fn failed(error: impl fmt::Display) -> Error {
     Error::new(error.to_string())
-}
-
-impl From<DateTime> for Value {
-    fn from(time: DateTime) -> Self {
-        Self::object(Kind::Moment(Moment(time)))
-    }
 }

@@ -88,6 +88,7 @@ impl Regex {
         for found in &all {
             out.push_str(&text[copied..found.range().start]);
             out.push_str(&found.expand(replacement)?);
+            crate::eval::operators::check_text(out.len())?;
             copied = found.range().end;
         }
         Ok((out + &text[copied..], all.len()))

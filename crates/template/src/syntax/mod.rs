@@ -1,5 +1,6 @@
 //! From text to a cached tree, and from a node of the tree back to a place in the user's file.
 
+mod chains;
 mod literal;
 mod options;
 mod parse;
@@ -72,8 +73,10 @@ impl Unit {
 
     fn scalar(text: &Str, dialect: Dialect, cache: &Compiled<String>) -> Result<Self> {
         let Some(span) = text.span().filter(|_| text.is_trusted()) else {
-            let error = Diagnostic::error("computed text cannot be run as an expression")
-                .hint("write the expression without `{{ }}`");
+            let error = Diagnostic::error(
+                "computed text is never run: it is an untrusted template or expression",
+            )
+            .hint("write the expression without `{{ }}`");
             return Err(text.span().into_iter().fold(error, Diagnostic::at).into());
         };
         let origin = Origin::Scalar(text.clone(), span.clone());

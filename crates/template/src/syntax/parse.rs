@@ -1,4 +1,4 @@
-//! Builds our tree with minijinja's parser. No other file knows minijinja.
+//! Builds our tree with minijinja's parser.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use minijinja::syntax::SyntaxConfig;
 use super::tree::{
     Argument, Arithmetic, Comparison, Expr, For, Macro, Need, Node, Stmt, Target, Template,
 };
-use super::{Dialect, RenderOptions, literal};
+use super::{Dialect, RenderOptions, chains, literal};
 use crate::library::{self, Family};
 use crate::{Str, Value, stack};
 
@@ -49,10 +49,14 @@ pub(super) fn parse(
         },
     };
     let mut body = Vec::new();
-    if let Dialect::Expression | Dialect::Condition = dialect {
+    let is_expression = matches!(dialect, Dialect::Expression | Dialect::Condition);
+    let syntax = syntax(options).map_err(|_| ("the delimiters clash".to_owned(), 0..1))?;
+    if let Some(at) = chains::overlong(&masked, is_expression, syntax.clone()) {
+        let text = "this chain of operators or of `elif` is too long".to_owned();
+        return Err((text, start + at.start..start + at.end));
+    } else if is_expression {
         body.push(Stmt::Emit(builder.expr(&machinery::parse_expr(&masked).map_err(failure)?)?));
     } else {
-        let syntax = syntax(options).map_err(|_| ("the delimiters clash".to_owned(), 0..1))?;
         builder.statement(&machinery::parse(&masked, "", syntax).map_err(failure)?, &mut body)?;
         let ending = &text[text.trim_end_matches(['\r', '\n']).len().max(start)..];
         builder.template.final_newlines = ending.matches('\n').count();
@@ -364,7 +368,11 @@ impl Builder<'_> {
             _ => {}
         }
         Ok(Expr {
-            node: Box::new(Node::Apply { builtin: family.find(name), input, arguments }),
+            node: Box::new(Node::Apply {
+                callee: library::Callee::new(family, name),
+                input,
+                arguments,
+            }),
             range,
         })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::library::Builtin;
+use crate::library::Callee;
 use crate::{Str, Value};
 
 pub(crate) struct Template {
@@ -97,7 +97,7 @@ pub(crate) enum Node {
     },
     /// A filter or a test. An unknown one is an error only when it is reached.
     Apply {
-        builtin: Result<&'static Builtin, crate::Error>,
+        callee: Callee,
         input: Expr,
         arguments: Vec<Argument>,
     },

@@ -6,6 +6,7 @@ mod dict;
 mod display;
 mod identity;
 mod list;
+mod moment;
 mod object;
 mod sealed;
 mod serde;
@@ -15,6 +16,7 @@ use stead_core::Span;
 
 pub use dict::Dict;
 pub use list::List;
+pub(crate) use moment::Moment;
 pub(crate) use object::Kind;
 pub use object::Object;
 pub use string::Str;
@@ -30,7 +32,7 @@ pub enum Value {
     Str(Str),
     List(List),
     Dict(Dict),
-    /// No resolved value holds one, and a loaded value only for `!vault`.
+    /// A resolved value holds one only for binary data, and a loaded one also for `!vault`.
     Object(Object),
 }
 
@@ -122,7 +124,7 @@ impl Value {
     /// first call.
     pub fn has_templates(&self) -> bool {
         match self {
-            Self::Str(text) => text.is_template(),
+            Self::Str(text) => text.is_template() || text.moment().is_some(),
             Self::List(list) => list.has_templates(),
             Self::Dict(dict) => dict.has_templates(),
             Self::Object(_) => true,
@@ -154,7 +156,11 @@ impl Value {
             Self::Str(_) => "a string",
             Self::List(_) => "a list",
             Self::Dict(_) => "a mapping",
-            Self::Object(_) => "an object",
+            Self::Object(object) => match object.kind() {
+                Kind::Bytes(_) => "binary data",
+                Kind::Moment(_) => "a date",
+                _ => "an object",
+            },
         }
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::sealed::Sealed;
-use super::{List, Value};
+use super::{List, Moment, Value};
 use crate::eval::{Closure, Loop};
-use crate::library::time::{Interval, Moment};
+use crate::library::time::Interval;
 use crate::{Error, Vars};
 
 /// What a template handles besides data: the undefined, `omit`, lazy mappings, macros, dates.
@@ -35,6 +35,8 @@ pub(crate) enum Kind {
         separator: Value,
         turns: AtomicUsize,
     },
+    /// Data that is not text.
+    Bytes(Vec<u8>),
     Moment(Moment),
     Interval(Interval),
 }
@@ -56,6 +58,8 @@ impl Kind {
             Self::Loop(_) => "loop",
             Self::Cycler { .. } => "cycler",
             Self::Joiner { .. } => "joiner",
+            Self::Bytes(_) => "bytes",
+            Self::Moment(moment) if moment.is_date => "date",
             Self::Moment(_) => "datetime",
             Self::Interval(_) => "timedelta",
         }
@@ -77,7 +81,8 @@ impl Kind {
 
     pub(super) fn order(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Moment(left), Self::Moment(right)) => Some(left.0.cmp(&right.0)),
+            (Self::Bytes(left), Self::Bytes(right)) => Some(left.cmp(right)),
+            (Self::Moment(left), Self::Moment(right)) => left.order(right),
             (Self::Interval(left), Self::Interval(right)) => Some(left.0.cmp(&right.0)),
             _ => None,
         }
@@ -110,6 +115,26 @@ impl Value {
     /// What [`Value::lazy`] or [`Value::scope`] was made of.
     pub fn as_lazy(&self) -> Option<&(dyn Vars + Send + Sync)> {
         if let Kind::Lazy { vars, .. } = self.as_object()? { Some(&**vars) } else { None }
+    }
+
+    /// A string, if `bytes` are text.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes)
+            .map_or_else(|other| Self::object(Kind::Bytes(other.into_bytes())), Self::from)
+    }
+
+    /// What [`Value::from_bytes`] was made of, unless that was text.
+    pub fn as_binary(&self) -> Option<&[u8]> {
+        if let Kind::Bytes(bytes) = self.as_object()? { Some(bytes) } else { None }
+    }
+
+    pub fn holds_binary(&self) -> bool {
+        match self {
+            _ if !self.has_templates() => false,
+            Self::List(items) => items.iter().any(Self::holds_binary),
+            Self::Dict(entries) => entries.values().any(Self::holds_binary),
+            _ => self.as_binary().is_some(),
+        }
     }
 
     pub(crate) fn object(kind: Kind) -> Self {

@@ -57,7 +57,7 @@ impl Value {
     pub fn tagged(&self) -> Self {
         self.map_leaves(&|leaf| match leaf {
             _ if leaf.ciphertext().is_some() => Some(leaf.with_vault_keys()),
-            Self::Str(text) if !text.is_trusted() => {
+            Self::Str(text) if !text.is_trusted() && text.moment().is_none() => {
                 Some(dict! { json::UNSAFE_KEY => leaf }.into())
             }
             _ => None,

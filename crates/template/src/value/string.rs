@@ -4,18 +4,24 @@ use std::sync::Arc;
 
 use stead_core::Span;
 
+use super::Moment;
+
 /// A string. It is plain data, never templated, unless it was made by [`Str::trusted`].
+///
+/// Outside a template, a date is a string in ISO form that remembers being one.
 #[derive(Clone, Default)]
 pub struct Str {
     text: Arc<str>,
     origin: Option<Arc<Origin>>,
 }
 
+#[derive(Default)]
 struct Origin {
     span: Option<Span>,
     trusted: bool,
     template: bool,
     ciphertext: Option<Arc<str>>,
+    moment: Option<Moment>,
 }
 
 impl Str {
@@ -24,20 +30,29 @@ impl Str {
     pub fn trusted(text: impl Into<Arc<str>>, span: Span) -> Self {
         let text = text.into();
         let template = ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker));
-        let origin = Origin { span: Some(span), trusted: true, template, ciphertext: None };
+        let origin = Origin { span: Some(span), trusted: true, template, ..Origin::default() };
         Self { text, origin: Some(Arc::new(origin)) }
     }
 
     /// Plain data whose place is known, such as an `!unsafe` string.
     pub fn located(text: impl Into<Arc<str>>, span: Span) -> Self {
-        let origin = Origin { span: Some(span), trusted: false, template: false, ciphertext: None };
+        let origin = Origin { span: Some(span), ..Origin::default() };
         Self { text: text.into(), origin: Some(Arc::new(origin)) }
     }
 
     /// Plain data that remembers its encrypted form.
     pub(crate) fn decrypted(text: String, ciphertext: Arc<str>, span: Option<Span>) -> Self {
-        let origin = Origin { span, trusted: false, template: false, ciphertext: Some(ciphertext) };
+        let origin = Origin { span, ciphertext: Some(ciphertext), ..Origin::default() };
         Self { text: text.into(), origin: Some(Arc::new(origin)) }
+    }
+
+    pub(crate) fn dated(moment: Moment) -> Self {
+        let origin = Origin { moment: Some(moment), ..Origin::default() };
+        Self { text: moment.iso().into(), origin: Some(Arc::new(origin)) }
+    }
+
+    pub(crate) fn moment(&self) -> Option<Moment> {
+        self.origin.as_ref()?.moment
     }
 
     pub(super) fn ciphertext(&self) -> Option<&str> {

@@ -151,6 +151,9 @@ impl Writer<'_> {
                     self.entry(entry, inside(block, false));
                 }
             }
+            Value::Str(text) if text.moment().is_some() => {
+                self.token(&value.with_dates().to_string());
+            }
             Value::Str(text) => self.string(text, place, nested),
             Value::None => self.token("null"),
             Value::Bool(value) => self.token(if *value { "true" } else { "false" }),

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
 use stead_vault::Keyring;
@@ -231,9 +233,11 @@ impl<'a> Loader<'a> {
             let value = node.adopt(self.node(event, span, trusted)?);
             if is_merge {
                 merge(&mut merged, &value).map_err(|error| error.at(&key_span))?;
-            } else if own.insert(key, value).is_some() {
-                let warning =
-                    Diagnostic::warning("this key is given twice, and only the last counts");
+            } else if own.insert(&key, value).is_some() {
+                let name =
+                    if self.source.is_secret() { String::new() } else { format!(" {key:?}") };
+                let warning = Diagnostic::warning(format!("Found duplicate mapping key{name}"))
+                    .detail("It is given twice, and only the last counts.");
                 self.warnings.push(warning.at(&key_span).without_quote());
             }
         }
@@ -268,7 +272,7 @@ fn merge(merged: &mut Dict, value: &Value) -> Result<()> {
 fn distrust(value: Value) -> Value {
     match value {
         _ if !value.has_templates() => value,
-        Value::Str(text) => text.as_str().into(),
+        Value::Str(text) if text.is_template() => text.as_str().into(),
         Value::List(list) => list.into_iter().map(distrust).collect(),
         Value::Dict(dict) => Value::Dict(dict.into_iter().map(|(k, v)| (k, distrust(v))).collect()),
         _ => value,
@@ -281,6 +285,8 @@ enum Meaning {
     Vault,
     Text,
     Float,
+    Binary,
+    Date,
     /// The scalar is read as if it had no quotes, and must come out as this Python type.
     Typed(&'static str),
     Collection,
@@ -291,7 +297,9 @@ impl Meaning {
         let name = tag.original();
         match name.as_str() {
             "!unsafe" => Ok(Self::Unsafe),
-            "!" | "!!str" | "!!timestamp" => Ok(Self::Text),
+            "!" | "!!str" => Ok(Self::Text),
+            "!!binary" => Ok(Self::Binary),
+            "!!timestamp" => Ok(Self::Date),
             "!!float" => Ok(Self::Float),
             "!!int" => Ok(Self::Typed("int")),
             "!!bool" => Ok(Self::Typed("bool")),
@@ -315,6 +323,11 @@ fn scalar(
     let typed = match tag {
         None | Some(Meaning::Unsafe) => Ok(plain.and_then(|plain| plain(text))),
         Some(Meaning::Text) => Ok(None),
+        Some(Meaning::Date) => Value::date(text).map(Some).ok_or(()),
+        Some(Meaning::Binary) => {
+            let bytes = STANDARD.decode(text.split_ascii_whitespace().collect::<String>());
+            bytes.map(|bytes| Some(Value::from_bytes(bytes))).map_err(drop)
+        }
         Some(Meaning::Float) => {
             let number = scalar::implicit(text).and_then(|value| value.as_float());
             number.or_else(|| text.parse().ok()).map(|number| Some(number.into())).ok_or(())

@@ -31,7 +31,7 @@ pub fn load_noting(
     found: &mut Diagnostics,
 ) -> Result<Value> {
     let value =
-        only_document(source, load::documents(source, Some(keyring), scalar::implicit, found)?)?;
+        only_document(source, load::documents(source, Some(keyring), scalar::with_dates, found)?)?;
     if source.is_secret() {
         value.add_to(keyring.secrets());
     }
@@ -41,7 +41,7 @@ pub fn load_noting(
 /// Like [`load_with`], for text that is kept out of messages but is not secret as a whole.
 pub fn load_unmasked(source: &Arc<Source>, keyring: &Keyring) -> Result<Value> {
     let unheard = &mut Diagnostics::default();
-    only_document(source, load::documents(source, Some(keyring), scalar::implicit, unheard)?)
+    only_document(source, load::documents(source, Some(keyring), scalar::with_dates, unheard)?)
 }
 
 /// Like [`load`], for text whose strings must never be run as templates.
@@ -53,6 +53,13 @@ pub fn load_all_data(source: &Arc<Source>) -> Result<Vec<Value>> {
     load_all_data_with(source, scalar::implicit)
 }
 
+/// For `from_yaml` and `from_yaml_all`, which give dates.
+pub(crate) fn load_for_filter(text: &str, all: bool) -> Result<Value> {
+    let source = &Source::new("", text);
+    let documents = load_all_data_with(source, scalar::with_dates)?;
+    Ok(if all { documents.into() } else { only_document(source, documents)? }.with_dates())
+}
+
 /// For another dialect: `plain` gives the value of an unquoted scalar, or `None` for a string.
 pub fn load_all_data_with(
     source: &Arc<Source>,
@@ -61,9 +68,12 @@ pub fn load_all_data_with(
     load::documents(source, None, plain, &mut Diagnostics::default())
 }
 
-/// Block style, indented by two, with keys in their own order and no line folded.
+/// Block style, indented by two, with keys in their own order and no line folded. Dates are
+/// strings, as modules get them.
 pub fn dump(value: &Value) -> String {
-    Style { flow: Some(false), sort_keys: false, width: usize::MAX, ..Style::default() }.dump(value)
+    let undated = value.map_leaves(&|leaf| leaf.as_str().map(Value::from));
+    Style { flow: Some(false), sort_keys: false, width: usize::MAX, ..Style::default() }
+        .dump(&undated)
 }
 
 /// As Ansible prints a task's result: for reading, not for loading again.

@@ -13,6 +13,11 @@ pub(super) fn implicit(text: &str) -> Option<Value> {
     }
 }
 
+/// Like [`implicit`], for what templates will see, which tell a date from a string.
+pub(super) fn with_dates(text: &str) -> Option<Value> {
+    implicit(text).or_else(|| Value::date(text))
+}
+
 /// Like [`implicit`], in a file that is JSON, where `1e3` is a number.
 pub(super) fn json(text: &str) -> Option<Value> {
     implicit(text)

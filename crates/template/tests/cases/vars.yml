@@ -37,3 +37,10 @@ loop_result: {results: [{changed: false}, {changed: true}]}
 job: {started: 1, finished: 0}
 long_text: The quick brown fox jumps over the lazy dog and keeps running through the forest until the night falls on it
 addresses: ["10.1.2.3", "10.1.2.3/24", "10.1.2.0/24", "10.1.2.255/255.255.255.0", "8.8.8.8/31", "8.8.8.9/30", "8.8.8.8/32", "224.0.0.1", "127.0.0.1/8", "169.254.1.1", "100.64.0.1", "255.255.255.0", "0.0.0.0/0", 167838211, "167838211/24", "2001:DB8::5/120", "2606:4700::/112", "fe80::1", "::ffff:10.0.0.1", "2002:a01:203::1/100", "host", "", "10.1.2.3/33"]
+day: 2024-01-02
+later_day: 2024-03-01
+stamp: 2024-01-02 03:04:05
+zoned: 2024-01-02T03:04:05.25+02:00
+utc_stamp: 2024-01-02T00:00:00Z
+blob: !!binary /wD+
+greeting: !!binary aGVsbG8=

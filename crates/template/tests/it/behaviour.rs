@@ -26,7 +26,7 @@ fn an_undefined_name_has_its_place_and_the_nearest_name() {
     );
     assert_eq!(
         resolve(&vars, "x{{ b | upper }}"),
-        "vars.yml:6:13: 'domian' is undefined in a value of type dict\nhint: did you mean `domain`?"
+        "vars.yml:6:13: a value of type dict has no attribute 'domian'\nhint: did you mean `domain`?"
     );
     let file = Source::new("a.j2", "#jinja2: trim_blocks: False\r\na\r\n{{ port | upper(1) }}");
     let error = Templar::new(&vars).render(&file, &RenderOptions::default()).unwrap_err();
@@ -47,7 +47,7 @@ fn data_is_never_run() {
         assert!(!result.has_templates());
     }
     let error = Templar::new(&vars).condition(&trusted("{{ test }}")).unwrap_err();
-    assert!(error.to_string().starts_with("case:1:1: computed text cannot be run"), "{error}");
+    assert!(error.to_string().starts_with("case:1:1: computed text is never run"), "{error}");
 }
 
 struct Hosts(AtomicUsize);
@@ -115,7 +115,14 @@ fn runaway_templates_end_in_an_error() {
         ("{{ 'a' * 10 ** 12 }}", "longer than"),
         ("{{ range(20) | permutations }}", "longer than"),
         ("{{ 2 ** 64 }}", "does not fit 64 bits"),
-        ("{{ '/w==' | b64decode }}", "binary data"),
+        ("x{{ '/w==' | b64decode }}", "binary data"),
+        ("{{ '/w==' | b64decode | upper }}", "binary data"),
+        ("{{ ('x' * 10 ** 6) | replace('x', 'y' * 10 ** 6) }}", "over 256 MiB"),
+        ("{{ range(1000) | join('y' * 10 ** 6) }}", "over 256 MiB"),
+        ("{{ 1 | json_query('(' * 10 ** 5) }}", "more than 200 steps"),
+        (&format!("{{{{ 1{} }}}}", "|f(1,2)".repeat(100_000)), "is too long"),
+        (&format!("{{{{ {}1 }}}}", "not ".repeat(100_000)), "is too long"),
+        (&format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(50_000)), "is too long"),
     ] {
         assert!(resolve(&vars, template).contains(expected), "{}", resolve(&vars, template));
     }

@@ -16,6 +16,10 @@ fn text() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..8).prop_map(|it| it.concat())
 }
 
+const JINJA: &str = "{{ }} {% %} {%- -%} {# #} ( ) [ ] { } , : . | ~ + - * ** // % == < = if else \
+    elif endif for in endfor set endset macro endmacro call raw endraw block endblock is not and \
+    a a.b b 0 -1 1.5 'é' '\\' \"{{a}}\" none omit loop first default lookup range";
+
 fn value() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         1 => Just(Value::None),
@@ -77,6 +81,23 @@ proptest! {
     fn escaped_text_matches_itself(text in text()) {
         let found = Regex::new(&escape(&text)).unwrap().match_start(&text).unwrap();
         prop_assert_eq!(found.map(|found| found.range()), Some(0..text.len()));
+    }
+
+    #[test]
+    fn any_scalar_is_a_date_or_something_else(text in "(2024|20é|ab c|1)-[-0-2é]{0,5}[Tt é]?[0-2:.]{0,12}[-+Zé 0-2:]{0,7}") {
+        if let Some(date) = Value::date(&text) {
+            prop_assert_eq!(Value::date(&date.to_string()), Some(date));
+        }
+    }
+
+    #[test]
+    fn any_tokens_are_run_or_refused_with_a_place(tokens in prop::collection::vec(prop::sample::select(JINJA.split(' ').collect::<Vec<_>>()), 0..14)) {
+        let (vars, text) = (load("a: {b: [1, x]}"), tokens.join(" "));
+        for template in [format!("{{{{ {text} }}}}"), format!("{{% {text} %}}")] {
+            if let Err(error) = Templar::new(&vars).with_lookups(&World).resolve(&trusted(&template)) {
+                prop_assert!(error.to_string().starts_with("case:"), "{}", error);
+            }
+        }
     }
 
     #[test]

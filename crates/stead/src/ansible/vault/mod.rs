@@ -203,7 +203,18 @@ impl Vault<'_> {
 
     fn sealing_password(&self, sealing: &Sealing) -> Result<Password, Stop> {
         let passwords = self.passwords(sealing.vault.origins(&self.settings), Age::New)?;
-        choose(&passwords, self.sealing_id(sealing))
+        self.choose(&passwords, self.sealing_id(sealing))
+    }
+
+    fn choose(&self, passwords: &[Password], id: Option<&str>) -> Result<Password, Stop> {
+        let password = choose(passwords, id)?;
+        if password.without_mark().is_some() {
+            let text =
+                "the password's file has a byte order mark, which Ansible takes for a part of it";
+            let hint = "to be able to type the password, save the file as UTF-8 without the mark";
+            self.context.ui.report([&Diagnostic::warning(text).hint(hint)]);
+        }
+        Ok(password)
     }
 
     fn seal(&self, plain: &[u8], password: &Password) -> Result<Vec<u8>> {
@@ -252,7 +263,7 @@ impl Vault<'_> {
         let listed = self.settings.identities.iter().filter(|_| id.is_some());
         let ids = new.new_vault_id.iter().chain(listed).map(|id| Origin::of_id(id));
         let file = new.new_vault_password_file.iter().map(|it| Origin::of_file(it, &self.settings));
-        let password = choose(&self.passwords(ids.chain(file).collect(), Age::New)?, id)?;
+        let password = self.choose(&self.passwords(ids.chain(file).collect(), Age::New)?, id)?;
         let rekeyed =
             self.convert(files, "rekey", |old| self.seal(&keyring.decrypt(old)?, &password))?;
         for (file, bytes) in files.iter().zip(rekeyed) {

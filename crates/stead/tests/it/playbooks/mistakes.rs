@@ -6,7 +6,7 @@ use crate::support::Project;
 /// Tasks, the place of their mistake, and what is said.
 #[rustfmt::skip]
 const REFUSED_TASKS: &[(&str, &str, &str)] = &[
-    ("- debug:\n    msg: [a\n- debug:", "site.yml:", "error"),
+    ("- debug:\n    msg: [a\n- debug:", "site.yml:", "[ERROR]"),
     ("- cpoy: {dest: x}", "site.yml:5:5", "did you mean `copy`?"),
     ("- copy:\n    dset: x", "site.yml:6:7", "did you mean `dest`?"),
     ("- file: path=x state=presnet", "site.yml:5:", "`state` of file must be one of"),
@@ -18,14 +18,15 @@ const REFUSED_TASKS: &[(&str, &str, &str)] = &[
     ("- debug: msg='open", "site.yml:5:", "is not closed"),
     ("- debug: {msg: '{{ a | lenght }}'}", "site.yml:5:", "did you mean `length`?"),
     ("- debug: {msg: \"{{ lookup('fiel', 'x') }}\"}", "site.yml:5:", "did you mean `file`?"),
-    ("- debug:\n  when: a ==", "site.yml:6:", "error"),
+    ("- debug:\n  when: a ==", "site.yml:6:", "[ERROR]"),
     ("- debug:\n  with_itmes: [1]", "site.yml:6:5", "did you mean `items`?"),
     ("- debug:\n  with_items:", "site.yml:6:5", "`with_items` has no value"),
     ("- debug:\n  become: maybe", "site.yml:6:5", "must be true or false"),
-    ("- debug:\n  register: a-b", "site.yml:6:5", "cannot be the name of a variable"),
+    ("- debug:\n  register: a-b", "site.yml:6:5", "Invalid variable name 'a-b'"),
     ("- debug:\n  async: 9", "site.yml:6:5", "cannot be `async`"),
     ("- debug:\n  debugger: often", "site.yml:6:5", "`debugger` must be one of"),
     ("- debug:\n  connection: winrm", "site.yml:6:5", "`winrm` is not supported yet"),
+    ("- set_fact: {_ansible_x: 1}", "site.yml:5:", "reserved for internal use"),
     ("- meta: flush", "site.yml:5:5", "is not an action of `meta`"),
     ("- block: []\n  loop: [1]", "site.yml:6:5", "`loop` is not a keyword of a block"),
     ("- import_tasks: absent.yml", "site.yml:5:5", "cannot find `absent.yml`"),
@@ -94,8 +95,8 @@ fn an_undefined_variable_fails_its_task_with_the_nearest_name() {
 fn a_file_that_may_be_included_is_warned_of_and_no_rescue_hides_it() {
     let project = project_with_files();
     let tasks = "- block:\n  - include_tasks: 'b{{ rest }}.yml'\n    when: rest is defined\n  rescue: [debug: ]";
-    play(&project, tasks, &[]).exits(0).says("warning: the module `no_such_module`");
-    play(&project, tasks, &["-e", "rest=ad"]).exits(1).says("error: the module `no_such_module`");
+    play(&project, tasks, &[]).exits(0).says("[WARNING]: the module `no_such_module`");
+    play(&project, tasks, &["-e", "rest=ad"]).exits(1).says("[ERROR]: the module `no_such_module`");
 }
 
 #[test]
@@ -104,7 +105,7 @@ fn a_mistake_that_the_playbook_provides_for_fails_only_its_task() {
     let tasks = "- {debug: two words, ignore_errors: true}\n- {block: [file: path=x state=presnet], rescue: [debug: ]}";
     play(&project, tasks, &[])
         .exits(0)
-        .says("warning: `state` of file")
+        .says("[WARNING]: `state` of file")
         .says("rescued=1    ignored=1");
     play(&project, "- {debug: , connection: winrm, ignore_errors: true}", &[]).exits(4);
 }
@@ -120,9 +121,9 @@ fn a_missing_variable_file_is_warned_of_and_may_be_made_by_an_earlier_play() {
         .write("site.yml", second)
         .run(&["playbook", "site.yml"])
         .exits(1)
-        .says("error: cannot find `late.yml`");
+        .says("[ERROR]: cannot find `late.yml`");
     project.write("site.yml", format!("{first}\n{second}"));
-    project.run(&["playbook", "site.yml"]).exits(0).says("warning: cannot find").says("\"x\": 7");
+    project.run(&["playbook", "site.yml"]).exits(0).says("[WARNING]: cannot find").says("\"x\": 7");
 }
 
 #[test]
@@ -130,7 +131,9 @@ fn a_missing_handler_is_warned_of_first() {
     let tasks =
         "- {debug: , notify: relaod, changed_when: true}\nhandlers: [{name: reload, debug: }]";
     play(&Project::new(), tasks, &["--syntax-check"]).exits(0).says("did you mean `reload`?");
-    play(&Project::new(), tasks, &[]).exits(1).says("error: no handler is named `relaod`");
+    play(&Project::new(), tasks, &[])
+        .exits(1)
+        .says("[ERROR]: The requested handler 'relaod' was not found");
 }
 
 #[test]
@@ -187,4 +190,33 @@ fn tasks_are_listed_despite_a_mistake_that_only_running_them_would_meet() {
         .says("last\tTAGS")
         .says("did you mean `dest`?");
     play(&project, tasks, &["--list-tasks", "--syntax-check"]).exits(4);
+}
+
+#[test]
+fn imports_that_never_end_are_refused() {
+    let project = Project::new();
+    for level in 0..300 {
+        project.write(&format!("t{level}.yml"), format!("- import_tasks: t{}.yml", level + 1));
+    }
+    play(&project, "- import_tasks: t0.yml", &[]).exits(4).says("nested more than 250 deep");
+    project.write("wide.yml", "- debug:\n".repeat(100_001));
+    play(&project, "- import_tasks: wide.yml", &[]).exits(4).says("more than 100000 tasks");
+    assert!(!project.path("made").exists());
+}
+
+#[test]
+fn binary_data_reaches_no_module_that_would_mangle_it() {
+    let project = Project::new();
+    let tasks = "- lineinfile: {path: made, line: !!binary /w==}";
+    play(&project, tasks, &[]).exits(2).says("`line` holds binary data");
+}
+
+#[test]
+fn names_that_ansible_reserves_are_warned_of() {
+    let tasks = "- {debug: , vars: {query: 1}, tags: tagged}\n- set_fact: {now: 1}";
+    play(&Project::new(), tasks, &[])
+        .exits(0)
+        .says("[WARNING]: Found variable using reserved name 'query'.\nOrigin: site.yml:5:")
+        .says("reserved name 'now'")
+        .says("reserved tagnames: `tagged`");
 }

@@ -12,8 +12,8 @@ use crate::support::Project;
 #[test]
 fn a_setting_that_we_lack_is_refused_or_named() {
     let project = Project::new();
-    project.write("ansible.cfg", "[defaults]\nplaybook_vars_root = all\n");
-    play(&project, "", &[]).exits(5).says("ansible.cfg:2:1").says("is not supported yet");
+    project.write("ansible.cfg", "[defaults]\nplaybook_vars_root = side\n");
+    play(&project, "", &[]).exits(5).says("ansible.cfg:2:1").says("must be top, bottom or all");
     project.write("ansible.cfg", "[defaults]\nforks = many\n");
     play(&project, "", &[]).exits(5).says("`forks` must be a whole number");
     assert!(!project.path("made").exists());

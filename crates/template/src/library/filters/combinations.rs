@@ -66,6 +66,9 @@ fn pick(lists: &[&List], may_follow: fn(&[usize], usize) -> bool) -> Result<Valu
 
 fn subelements(call: &Call<'_>) -> Result<Value> {
     let path = call.need("subelements")?;
+    if !matches!(path, Value::Str(_) | Value::List(_)) {
+        return Err(Error::expected("a key or a list of keys", path));
+    }
     let parents =
         call.input.as_dict().map_or_else(|| call.items(), |dict| Ok(dict.values().collect()))?;
     let mut pairs = Vec::new();

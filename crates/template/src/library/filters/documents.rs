@@ -1,12 +1,14 @@
 //! To and from JSON and YAML.
 
-use stead_core::{Diagnostic, Source};
+use stead_core::Diagnostic;
 
 use crate::error::Result;
 use crate::eval::Form;
 use crate::library::{Builtin, Call, ok};
 use crate::{Error, Value, json, yaml};
 
+/// JMESPath's parser recurses without a bound of its own.
+const MOST_QUERY_STEPS: usize = 200;
 const JSON_OPTIONS: &str =
     "indent sort_keys ensure_ascii separators vault_to_text preprocess_unsafe";
 const YAML_OPTIONS: &str = "indent width sort_keys default_flow_style explicit_start explicit_end allow_unicode vault_behavior";
@@ -25,18 +27,21 @@ pub(super) const FILTERS: &[Builtin] = &[
     Builtin::new("to_yaml", YAML_OPTIONS, |call| to_yaml(call, 2, None)),
     Builtin::new("to_nice_yaml", YAML_OPTIONS, |call| to_yaml(call, 4, Some(false))),
     Builtin::new("from_yaml", "", |call| match call.input.as_str() {
-        Some(text) => yaml::load_data(&Source::new("", text)).map_err(|error| in_input(&error)),
+        Some(text) => yaml::load_for_filter(text, false).map_err(|error| in_input(&error)),
         None => ok(&call.input),
     }),
     Builtin::new("from_yaml_all", "", |call| match &call.input {
-        Value::Str(text) => ok(yaml::load_all_data(&Source::new("", text.as_str()))
-            .map_err(|error| in_input(&error))?),
+        Value::Str(text) => yaml::load_for_filter(text, true).map_err(|error| in_input(&error)),
         Value::None => ok(Vec::<Value>::new()),
         other => ok(other),
     }),
     Builtin::new("community.general.json_query", "expr", |call| {
         let failed = |error: jmespath::JmespathError| Error::new(error.reason.to_string());
-        let query = jmespath::compile(call.need_string("expr")?).map_err(failed)?;
+        let text = call.need_string("expr")?;
+        if text.matches(['(', '[', '{', '!', '&', '|', '.']).count() > MOST_QUERY_STEPS {
+            return Err(Error::new(format!("the query has more than {MOST_QUERY_STEPS} steps")));
+        }
+        let query = jmespath::compile(text).map_err(failed)?;
         ok(serde_json::to_value(query.search(&call.input).map_err(failed)?).unwrap_or_default())
     }),
 ];

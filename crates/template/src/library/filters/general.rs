@@ -1,7 +1,7 @@
 //! The filters of `community.general` that reshape lists and mappings.
 
 use super::mappings::{LIST_MERGES, merge};
-use super::ordering::sorted_by;
+use super::ordering::{set_of, sorted_by};
 use crate::error::Result;
 use crate::eval::{Form, operators};
 use crate::library::tests::version;
@@ -50,7 +50,31 @@ pub(super) const FILTERS: &[Builtin] = &[
         ok(sorted_by(&call.items()?, call.flag("reverse"), key)?)
     }),
     Builtin::new("community.general.lists_mergeby", "* recursive list_merge", merge_by),
+    Builtin::new("community.general.lists_union", "* flatten", |call| {
+        fold_sets(call, |left, right| left || right)
+    }),
+    Builtin::new("community.general.lists_intersect", "* flatten", |call| {
+        fold_sets(call, |left, right| left && right)
+    }),
+    Builtin::new("community.general.lists_difference", "* flatten", |call| {
+        fold_sets(call, |left, right| left && !right)
+    }),
+    Builtin::new("community.general.lists_symmetric_difference", "* flatten", |call| {
+        fold_sets(call, |left, right| left != right)
+    }),
 ];
+
+/// With `flatten`, the input and each argument is a list of the lists.
+fn fold_sets(call: &Call<'_>, keep: fn(bool, bool) -> bool) -> Result<Value> {
+    let terms = std::iter::once(&call.input).chain(call.rest());
+    let mut lists = terms.map(operators::items).collect::<Result<Vec<_>>>()?;
+    if call.flag("flatten") {
+        lists = lists.iter().flatten().map(operators::items).collect::<Result<_>>()?;
+    }
+    let mut lists = lists.into_iter();
+    let first = lists.next().unwrap_or_default();
+    ok(lists.try_fold(first, |left, right| set_of(&left, &right, keep))?)
+}
 
 /// The last argument names the key; the input and the others are lists, or lists of lists.
 fn merge_by(call: &Call<'_>) -> Result<Value> {

@@ -1,7 +1,7 @@
 use crate::error::Result;
 use crate::eval::{Form, operators};
 use crate::library::call::string;
-use crate::library::{Arguments, Builtin, Call, Family, ok};
+use crate::library::{Arguments, Builtin, Call, Callee, Family, ok};
 use crate::syntax::Arithmetic;
 use crate::{Error, List, Value};
 
@@ -21,7 +21,9 @@ pub(super) const FILTERS: &[Builtin] = &[
     Builtin::shallow("join", "d attribute", |call| {
         let text = |item| Ok(call.templar.finish(item, Form::Argument)?.to_string());
         let separator = call.get("d").map(Value::to_string).unwrap_or_default();
-        ok(call.attributes()?.iter().map(text).collect::<Result<Vec<_>>>()?.join(&separator))
+        let items = call.attributes()?;
+        operators::check_text(items.len().saturating_mul(separator.len()))?;
+        ok(items.iter().map(text).collect::<Result<Vec<_>>>()?.join(&separator))
     }),
     Builtin::shallow("sum", "attribute start", |call| {
         let start = call.get("start").cloned().unwrap_or(Value::Int(0));
@@ -65,10 +67,10 @@ fn items_or_none(call: &Call<'_>) -> Result<List> {
 /// The filter or test that the first argument names, and the other arguments for it.
 fn delegate(call: &Call<'_>, family: Family) -> Result<Option<impl Fn(Value) -> Result<Value>>> {
     let Some((name, rest)) = call.rest().split_first() else { return Ok(None) };
-    let builtin = family.find(string(name)?)?;
+    let callee = Callee::new(family, string(name)?);
     let arguments =
         Arguments { positional: rest.to_vec(), named: call.other_named().collect(), span: None };
-    Ok(Some(move |item| builtin.call(call.templar, item, arguments.clone())))
+    Ok(Some(move |item| callee.call(call.templar, item, arguments.clone())))
 }
 
 fn map(call: &Call<'_>) -> Result<Value> {

@@ -3,6 +3,7 @@ mod documents;
 mod encoding;
 mod general;
 mod hashes;
+mod keys;
 mod layout;
 mod links;
 mod lists;
@@ -30,6 +31,7 @@ pub(super) const ALL: &[&[Builtin]] = &[
     encoding::FILTERS,
     general::FILTERS,
     hashes::FILTERS,
+    keys::FILTERS,
     layout::FILTERS,
     links::FILTERS,
     lists::FILTERS,

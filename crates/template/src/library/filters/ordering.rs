@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::eval::operators;
 use crate::library::methods::pairs;
 use crate::library::{Builtin, Call, ok};
-use crate::{List, Value};
+use crate::{Error, List, Value};
 
 /// The set filters keep the order of their input, where Python's sets have none.
 pub(super) const FILTERS: &[Builtin] = &[
@@ -26,6 +26,11 @@ pub(super) const FILTERS: &[Builtin] = &[
     Builtin::shallow("max", "case_sensitive attribute", |call| extreme(call, Ordering::Greater)),
     Builtin::shallow("groupby", "attribute default case_sensitive", group),
     Builtin::shallow("unique", "case_sensitive attribute", |call| {
+        let is_whole = |item: &Value| matches!(item, Value::Dict(_) | Value::List(_));
+        let folds = call.given("case_sensitive").is_some_and(|it| !it.is_truthy());
+        if folds && call.given("attribute").is_none() && call.items()?.iter().any(is_whole) {
+            return Err(Error::new("`case_sensitive=false` cannot apply to lists and mappings"));
+        }
         let mut seen = HashSet::new();
         let first = |item| key(call, &item).map(|key| seen.insert(key).then_some(item)).transpose();
         call.items()?.into_iter().filter_map(first).collect()
@@ -120,12 +125,15 @@ fn group(call: &Call<'_>) -> Result<Value> {
     Ok(groups.into_iter().map(|(name, members)| List::tuple([name, members.into()])).collect())
 }
 
-/// `keep` is told whether an item is in the input, and whether in the argument.
 fn combine_sets(call: &Call<'_>, keep: fn(bool, bool) -> bool) -> Result<Value> {
-    let (left, right) = (call.items()?, operators::items(call.need("other")?)?);
+    ok(set_of(&call.items()?, &operators::items(call.need("other")?)?, keep)?)
+}
+
+/// `keep` is told whether an item is in `left`, and whether in `right`.
+pub(super) fn set_of(left: &List, right: &List, keep: fn(bool, bool) -> bool) -> Result<List> {
     let in_left: HashSet<&Value> = left.iter().map(Value::defined).collect::<Result<_>>()?;
     let in_right: HashSet<&Value> = right.iter().map(Value::defined).collect::<Result<_>>()?;
     let mut seen = HashSet::new();
     let kept = |item: &&Value| keep(in_left.contains(item), in_right.contains(item));
-    Ok(left.iter().chain(&right).filter(kept).filter(|item| seen.insert(*item)).collect())
+    Ok(left.iter().chain(right).filter(kept).filter(|item| seen.insert(*item)).collect())
 }

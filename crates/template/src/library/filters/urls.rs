@@ -19,7 +19,11 @@ pub(super) const FILTERS: &[Builtin] = &[
         let Some(name) = call.string("query")?.filter(|name| !name.is_empty()) else {
             return ok(parts);
         };
-        ok(parts.get(name).ok_or_else(|| Error::new(format!("a URL has no part `{name}`")))?)
+        let unknown = || {
+            Error::new(format!("unknown URL component `{name}`"))
+                .map(|error| error.suggest(name, parts.names()))
+        };
+        ok(parts.get(name).ok_or_else(unknown)?)
     }),
 ];
 

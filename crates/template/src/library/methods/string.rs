@@ -134,7 +134,9 @@ pub(in crate::library) fn strip(call: &Call<'_>) -> Result<Value> {
 
 pub(in crate::library) fn replace(call: &Call<'_>) -> Result<Value> {
     let (old, new) = (call.need("old")?.to_string(), call.need("new")?.to_string());
-    ok(call.text().replacen(&old, &new, call.size("count")?.unwrap_or(usize::MAX)))
+    let (text, most) = (call.text(), call.size("count")?.unwrap_or(usize::MAX));
+    operators::check_text(text.matches(&old).take(most).count().saturating_mul(new.len()))?;
+    ok(text.replacen(&old, &new, most))
 }
 
 /// The part of the string between the arguments `start` and `end`.

@@ -4,6 +4,8 @@ mod files;
 mod results;
 pub(super) mod version;
 
+use stead_core::Diagnostic;
+
 use super::filters::{compile, urls};
 use super::methods::string;
 use super::{Builtin, Call, Family, ok};
@@ -89,7 +91,11 @@ const TEXT: &[Builtin] = &[
     Builtin::new("match", "pattern ignorecase multiline", |call| matches(call, "match")),
     Builtin::new("search", "pattern ignorecase multiline", |call| matches(call, "search")),
     Builtin::new("regex", "pattern ignorecase multiline match_type", |call| {
-        matches(call, call.choice("match_type", &["search", "match", "fullmatch"])?)
+        let how = call.choice("match_type", &["search", "match", "fullmatch"]).map_err(|_| {
+            let error = Diagnostic::error("Invalid match_type specified.");
+            error.hint("use search, match or fullmatch")
+        });
+        matches(call, how?)
     }),
     Builtin::new("uri", "schemes", |call| ok(is_uri(call)?)),
     Builtin::new("url", "schemes", |call| {

@@ -23,13 +23,18 @@ fn compare(call: &Call<'_>) -> Result<Value> {
             "pep440" => pep440,
             _ => semantic,
         };
-    let key = |value: &Value| {
+    let key = |value: &Value, what: &str| {
         let text = value.to_string();
-        let key = if text.is_empty() { None } else { parse(&text)? };
-        key.ok_or_else(|| Error::new(format!("`{text}` is not a version of this type")))
+        if text.is_empty() {
+            return Err(Error::new(format!("the version {what} cannot be empty")));
+        }
+        parse(&text)?.ok_or_else(|| Error::new(format!("`{text}` is not a version of this type")))
     };
-    let order = operators::order(&key(&call.input)?, &key(call.need("version")?)?)
-        .map_err(|_| Error::new("one version has a word where the other has a number"))?;
+    let order = operators::order(
+        &key(&call.input, "value")?,
+        &key(call.need("version")?, "to compare against")?,
+    )
+    .map_err(|_| Error::new("one version has a word where the other has a number"))?;
     ok(match call.choice("operator", OPERATORS)? {
         "ne" | "!=" | "<>" => order.is_ne(),
         "lt" | "<" => order.is_lt(),
