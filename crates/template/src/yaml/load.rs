@@ -112,7 +112,13 @@ impl<'a> Loader<'a> {
         let span = self.source.span(offset..offset + 1);
         let line = text.lines().nth(span.line() - 1).unwrap_or_default();
         let found = Diagnostic::error(format!("invalid YAML: {}", error.info())).at(&span);
-        if line.contains(": {{") || line.trim_start().starts_with("- {{") {
+        // A key that is not seen as one shows only on the next line.
+        let near = || text.lines().take(span.line()).skip(span.line().saturating_sub(2));
+        if text.trim_start().starts_with("```") {
+            found.hint("take the lines with ``` away: they belong to the page it was copied from")
+        } else if near().any(|line| line.contains(['\u{a0}', '\u{3000}', '\u{ff1a}'])) {
+            found.hint("this line or the one before has a no-break or wide space or a wide colon")
+        } else if line.contains(": {{") || line.trim_start().starts_with("- {{") {
             found.hint(QUOTE_TEMPLATE)
         } else if line.trim_start_matches(' ').starts_with('\t') {
             found.hint("indent with spaces, not tabs")

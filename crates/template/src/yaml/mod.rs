@@ -123,6 +123,8 @@ mod tests {
             ("a: 1\nb: {{ x }}\n", "a.yml:2:5: a mapping cannot be a key\nhint: put quotes"),
             ("a: 1\nb: !vault [x]\n", "a.yml:2:11: `!vault` must be followed by encrypted text"),
             ("a:\n\tb: 1\n", "indent with spaces"),
+            ("```yaml\na: 1\n```\n", "the page it was copied from"),
+            ("a:\u{a0}1\nb: 2\n", "a no-break or wide space"),
             ("a: &x [*x]\n", "a.yml:1:8: this alias is inside"),
             (&"- ".repeat(200), "nested more than 100 levels"),
         ] {
