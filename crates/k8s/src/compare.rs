@@ -1,8 +1,11 @@
 //! Whether a write changes an object, and how that is shown.
 
 use serde_json::{Map, Value as Json};
+use stead_core::Change;
+use stead_module::Context;
 use stead_template::{Value, yaml};
 
+use crate::hidden::Hidden;
 use crate::secret;
 
 /// Metadata that the server keeps for itself.
@@ -39,14 +42,35 @@ pub(crate) fn merged(live: &Json, patch: &Json) -> Json {
     fields.into()
 }
 
+/// The change of an object, with a diff if those are shown.
+pub(crate) fn change(
+    context: &dyn Context,
+    change: Change,
+    [before, after, wanted]: [&Json; 3],
+    hidden: &Hidden<'_>,
+) -> Change {
+    if !context.shows_diff() {
+        return change;
+    }
+    let (before, after) = diff(before, after, wanted, &|object| hidden.without(object));
+    change.with_diff(before, after)
+}
+
 /// The two sides of a diff, as YAML. An object that is null does not exist.
-pub(crate) fn diff(before: &Json, after: &Json, wanted: &Json) -> (String, String) {
+pub(crate) fn diff(
+    before: &Json,
+    after: &Json,
+    wanted: &Json,
+    trim: &dyn Fn(&Json) -> Json,
+) -> (String, String) {
     let show = |object: &Json, other: &Json, mark: &str| {
         if object.is_null() {
             return String::new();
         }
         let mut shown = essence(object, wanted);
         secret::mask_against(&mut shown, other, mark);
+        // Only now: a Secret with its kind hidden would not be known for one.
+        shown = trim(&shown);
         shown.sort_all_objects();
         yaml::dump(&Value::from(shown))
     };
@@ -66,7 +90,7 @@ fn essence(object: &Json, wanted: &Json) -> Json {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::json;
@@ -96,13 +120,13 @@ mod tests {
     fn a_diff_says_which_values_of_a_secret_change_but_not_to_what() {
         let secret =
             |new| json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "YQ==", "b": new}});
-        let (before, after) = diff(&secret("b2xk"), &secret("bmV3"), &json!({}));
+        let (before, after) = diff(&secret("b2xk"), &secret("bmV3"), &json!({}), &Json::clone);
         let changed: Vec<_> = before.lines().zip(after.lines()).filter(|(a, b)| a != b).collect();
         assert_eq!(changed, [("  b: '******** (before)'", "  b: '******** (after)'")]);
         assert!(!before.contains("YQ=="));
     }
 
-    fn objects() -> impl Strategy<Value = Json> {
+    pub(crate) fn objects() -> impl Strategy<Value = Json> {
         let leaf = prop_oneof![Just(json!(1)), Just(json!("a")), Just(json!([1]))];
         leaf.prop_recursive(3, 12, 3, |inner| {
             prop::collection::btree_map("[a-c]", inner, 0..3).prop_map(Json::from_iter)

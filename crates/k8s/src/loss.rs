@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 use stead_core::Effect;
 
-use crate::client::{Api, Error};
+use crate::client::{Api, Error, Query};
 use crate::manifest::describe;
 
 /// What is counted in a namespace, beside its volume claims.
@@ -17,15 +17,29 @@ const CONTENTS: &[(&str, &str)] = &[
 ];
 
 pub(crate) fn of_deleting(api: &Api<'_>, object: &Json) -> Result<Effect, Error> {
-    let lost = match (object["apiVersion"].as_str(), object["kind"].as_str()) {
-        (Some("v1"), Some("Namespace")) => namespace(api, object)?,
-        (Some("v1"), Some("PersistentVolumeClaim")) => vec![claim(object)],
-        _ if deletes_claims(object, "whenDeleted") => {
-            vec![format!("the volume claims of {}", describe(object))]
-        }
-        _ => return Ok(Effect::Update),
-    };
-    Ok(Effect::Destroy { lost })
+    let mut lost = if is_core(object, "Namespace") { namespace(api, object)? } else { Vec::new() };
+    lost.extend(with(object));
+    Ok(effect(lost))
+}
+
+/// What is lost with an object, as far as it says so itself.
+pub(crate) fn with(object: &Json) -> Option<String> {
+    if is_core(object, "Namespace") {
+        Some(format!("everything in {}", describe(object)))
+    } else if is_core(object, "PersistentVolumeClaim") {
+        Some(claim(object))
+    } else {
+        deletes_claims(object, "whenDeleted")
+            .then(|| format!("the volume claims of {}", describe(object)))
+    }
+}
+
+pub(crate) fn effect(lost: Vec<String>) -> Effect {
+    if lost.is_empty() { Effect::Update } else { Effect::Destroy { lost } }
+}
+
+fn is_core(object: &Json, kind: &str) -> bool {
+    object["apiVersion"] == "v1" && object["kind"] == kind
 }
 
 pub(crate) fn of_updating(before: &Json, after: &Json) -> Effect {
@@ -48,7 +62,7 @@ fn namespace(api: &Api<'_>, object: &Json) -> Result<Vec<String>, Error> {
     let name = object["metadata"]["name"].as_str();
     let contents = |api_version, kind| {
         let Some(resource) = api.resource(api_version, kind)? else { return Ok(Vec::new()) };
-        match api.list(&resource, name, &[]) {
+        match api.query(Query::all(&resource, name)) {
             // One may be allowed to delete what one may not list.
             Err(Error::Refused(_)) => Ok(Vec::new()),
             result => result,
@@ -60,7 +74,6 @@ fn namespace(api: &Api<'_>, object: &Json) -> Result<Vec<String>, Error> {
         let count = contents(api_version, kind)?.len();
         lost.extend((count > 0).then(|| format!("{kind}: {count}")));
     }
-    lost.push(format!("everything else in {}", describe(object)));
     Ok(lost)
 }
 

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
 
-const MASK: &str = "********";
+pub(crate) const MASK: &str = "********";
 /// The fields of a Secret that hold no values. Any other does, even a misspelt `stringData`.
 const PUBLIC: &[&str] = &["apiVersion", "immutable", "kind", "metadata", "type"];
 

@@ -20,6 +20,12 @@ pub fn dumps(value: &Value) -> String {
     Style::indented(None).dump(value)
 }
 
+/// The same for equal values: sorted keys, ASCII and no spaces.
+pub fn canonical(value: &Value) -> String {
+    let (item_separator, key_separator) = (",".to_owned(), ":".to_owned());
+    Style { sort_keys: true, item_separator, key_separator, ..Style::indented(None) }.dump(value)
+}
+
 pub(crate) struct Style {
     pub(crate) indent: Option<usize>,
     pub(crate) sort_keys: bool,

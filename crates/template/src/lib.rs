@@ -26,6 +26,7 @@ pub mod yaml;
 
 pub use check::Checker;
 pub use error::Error;
+pub use library::filters::kubernetes::config_hash;
 pub use library::{filter_signatures, test_signatures};
 pub use random::Random;
 pub use syntax::RenderOptions;

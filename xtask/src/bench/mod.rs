@@ -1,6 +1,7 @@
 //! The benchmarks of `cargo xtask bench`, a file for each topic.
 
 mod hosts;
+mod kubernetes;
 mod playbooks;
 mod proxmox;
 mod sandbox;
@@ -17,6 +18,7 @@ use crate::Check;
 pub const TOPICS: &[&[Check]] = &[
     sandbox::CHECKS,
     hosts::CHECKS,
+    kubernetes::CHECKS,
     playbooks::CHECKS,
     terraform::CHECKS,
     proxmox::CHECKS,

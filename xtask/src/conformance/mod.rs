@@ -7,7 +7,7 @@ mod fallback;
 mod galaxy;
 mod guests;
 mod hosts;
-mod kubernetes;
+pub(crate) mod kubernetes;
 mod playbooks;
 mod plugins;
 pub(crate) mod providers;

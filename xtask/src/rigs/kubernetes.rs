@@ -1,6 +1,7 @@
 //! A Kubernetes control plane: etcd, the API server and the controller manager. With no kubelet,
 //! pods stay pending.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 
@@ -9,6 +10,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{Cmd, Lab, Running};
+
+const LEAF: &str = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
 
 pub struct Cluster<'a> {
     lab: &'a Lab<'a>,
@@ -26,6 +29,11 @@ impl<'a> Cluster<'a> {
 
     /// Starts a cluster on the loopback of the host `h{number}`, or else of the lab.
     pub fn start(lab: &'a Lab<'a>, on_host: Option<u8>) -> Result<Self> {
+        Self::start_with(lab, on_host, &[])
+    }
+
+    /// With more `options` for the API server.
+    pub fn start_with(lab: &'a Lab<'a>, on_host: Option<u8>, options: &[&str]) -> Result<Self> {
         let rigs = lab.context().rigs();
         rigs.debian_packages(&[("openssl", "openssl")])?;
         let mut cluster = Self {
@@ -37,7 +45,7 @@ impl<'a> Cluster<'a> {
         };
         cluster.write_credentials()?;
         let etcd = cluster.program("etcd").arg("--data-dir=etcd").spawn()?;
-        let api_server = cluster.api_server().spawn()?;
+        let api_server = cluster.api_server().args(options).spawn()?;
         let answers = |path| cluster.kubectl().args(["get", "--raw", path]).ok().is_ok();
         api_server.until(|| answers("/readyz") && answers("/api/v1/namespaces/default"))?;
         let controllers = cluster.controller_manager().spawn()?;
@@ -57,7 +65,11 @@ impl<'a> Cluster<'a> {
     }
 
     fn program(&self, name: &str) -> Cmd {
-        let program = self.programs.join(name);
+        self.beside(self.programs.join(name))
+    }
+
+    /// A command in the network of the servers.
+    pub fn beside(&self, program: impl AsRef<OsStr>) -> Cmd {
         let command = match self.host_pid {
             Some(pid) => self.lab.command_beside(pid, program),
             None => self.lab.command(program),
@@ -65,19 +77,29 @@ impl<'a> Cluster<'a> {
         command.dir(self.folder.path())
     }
 
-    /// As in k3s: one authority, and elliptic-curve keys.
-    fn write_credentials(&self) -> Result<()> {
+    /// Makes the files `{name}.crt` and `{name}.key` for a server such as `DNS:example`.
+    pub fn certify_server(&self, name: &str, server: &str) -> Result<()> {
+        self.certify(
+            name,
+            &format!("/CN={name}"),
+            &format!("{LEAF} -addext subjectAltName={server}"),
+        )
+    }
+
+    fn certify(&self, name: &str, subject: &str, options: &str) -> Result<()> {
         let openssl = |line: String| {
             Cmd::new("openssl").dir(self.folder.path()).args(line.split_whitespace()).ok()
         };
-        let certify = |name: &str, subject: &str, options: &str| {
-            openssl(format!("ecparam -name prime256v1 -genkey -noout -out {name}.key"))?;
-            openssl(format!("req -x509 -key {name}.key -subj {subject} -out {name}.crt {options}"))
-        };
-        let leaf = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE";
-        certify("ca", "/CN=test-ca", "-addext keyUsage=keyCertSign")?;
-        certify("admin", "/O=system:masters/CN=admin", leaf)?;
-        certify("server", "/CN=server", &format!("{leaf} -addext subjectAltName=IP:127.0.0.1"))?;
+        openssl(format!("ecparam -name prime256v1 -genkey -noout -out {name}.key"))?;
+        openssl(format!("req -x509 -key {name}.key -subj {subject} -out {name}.crt {options}"))
+            .map(drop)
+    }
+
+    /// As in k3s: one authority, and elliptic-curve keys.
+    fn write_credentials(&self) -> Result<()> {
+        self.certify("ca", "/CN=test-ca", "-addext keyUsage=keyCertSign")?;
+        self.certify("admin", "/O=system:masters/CN=admin", LEAF)?;
+        self.certify_server("server", "IP:127.0.0.1")?;
         fs::write(self.file("tokens.csv"), format!("{},admin,1,system:masters\n", Self::TOKEN))?;
         let cluster = json!({"server": Self::SERVER, "certificate-authority": self.file("ca.crt")});
         let user = json!({
@@ -118,6 +140,8 @@ impl<'a> Cluster<'a> {
         self.program("kube-controller-manager").args([
             "--kubeconfig=kubeconfig",
             "--leader-elect=false",
+            // It would evict the pods of a node whose kubelet is only a stand-in.
+            "--controllers=*,-node-lifecycle-controller",
             "--secure-port=0",
             "--service-account-private-key-file=ca.key",
             "--root-ca-file=ca.crt",

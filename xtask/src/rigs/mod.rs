@@ -58,6 +58,8 @@ const KUBERNETES: Recipe = Recipe {
     pip: &[],
 };
 
+const HELM: Recipe = Recipe { name: "helm", conda: &["kubernetes-helm=4.2.0"], pip: &[] };
+
 /// The folder that the rigs are installed in.
 pub struct Rigs {
     cache: PathBuf,
@@ -104,6 +106,11 @@ impl Rigs {
     /// The folder with `etcd`, `kubectl` and the Kubernetes servers.
     pub fn kubernetes(&self) -> Result<PathBuf> {
         self.install(&KUBERNETES)
+    }
+
+    /// The folder with `helm`.
+    pub fn helm(&self) -> Result<PathBuf> {
+        self.install(&HELM)
     }
 
     /// Makes sure that network namespaces can be made and entered.

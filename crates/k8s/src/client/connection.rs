@@ -1,173 +1,174 @@
-//! One connection to the API server, through the network of the task's host.
+//! One connection to a server, through the network of the task's host.
 
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::rc::Rc;
-use std::sync::Arc;
+use std::io::{self, BufReader, ErrorKind};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rustix::net::sockopt::{Timeout, set_socket_timeout};
-use rustls::pki_types::ServerName;
-use rustls::{AlertDescription, CertificateError, ClientConfig, ClientConnection, StreamOwned};
-use stead_core::{Cancel, Diagnostic};
-use stead_host::Stream;
+use rustls::{AlertDescription, CertificateError};
+use stead_core::{Diagnostic, lock};
 use stead_module::Failure;
 
-use super::http::{self, Response};
+use super::dial::{self, Duplex};
+use super::http::{self, Body, Head};
+use super::socket::{Patience, Socket};
 use super::tls;
-use crate::access::{Access, Machine};
+use crate::access::{Access, Link, Machine};
 
-/// The server gives up on a request after a minute.
-const SILENCE_LIMIT: Duration = Duration::from_secs(75);
-const CANCEL_CHECK: Duration = Duration::from_millis(200);
 /// A connection that has rested longer, as during a prompt, may be closed under a write.
 const REST_LIMIT: Duration = Duration::from_secs(10);
+const USER_AGENT: &str = concat!("stead/", env!("CARGO_PKG_VERSION"));
 
-pub(super) struct Connection<'a> {
-    machine: Machine<'a>,
-    access: Access,
-    tls: Option<Arc<ClientConfig>>,
-    open: Option<Open>,
-}
+pub(super) type Wire = BufReader<Box<dyn Duplex>>;
+
+/// The connections that rest between requests and between tasks. From an SSH host a new one
+/// costs a login.
+#[derive(Default)]
+pub(crate) struct Pool(Mutex<Vec<(Link, Open)>>);
 
 struct Open {
-    wire: BufReader<Box<dyn Wire>>,
-    stream: Rc<Stream>,
+    wire: Wire,
+    socket: Socket,
     last_used: Instant,
 }
 
-trait Wire: Read + Write {}
+pub(super) struct Connection<'a> {
+    pub(super) machine: Machine<'a>,
+    pub(super) access: Access,
+    pub(super) pool: &'a Pool,
+    /// What messages call the server.
+    pub(super) role: &'static str,
+}
 
-impl<T: Read + Write> Wire for T {}
+pub(super) struct Outgoing<'a> {
+    pub(super) method: &'a str,
+    /// The path and query, with no control characters.
+    pub(super) target: &'a str,
+    pub(super) headers: &'a [(&'a str, &'a str)],
+    pub(super) body: &'a [u8],
+    pub(super) patience: Patience,
+}
 
-impl<'a> Connection<'a> {
-    /// Connects with the first request.
-    pub(super) fn new(machine: Machine<'a>, access: Access) -> Result<Self, Failure> {
-        let tls = (access.server.scheme() == "https").then(|| tls::configure(&access));
-        Ok(Self { machine, access, tls: tls.transpose()?, open: None })
+impl Pool {
+    fn take(&self, link: &Link) -> Option<Open> {
+        let mut resting = lock(&self.0);
+        resting.retain(|(_, open)| open.last_used.elapsed() < REST_LIMIT);
+        std::iter::from_fn(|| {
+            let index = resting.iter().position(|(own, _)| own == link)?;
+            Some(resting.swap_remove(index).1)
+        })
+        .find(|open| open.socket.is_quiet())
+    }
+}
+
+impl Connection<'_> {
+    pub(super) fn origin(&self) -> String {
+        self.access.link.server.origin().ascii_serialization()
     }
 
-    pub(super) fn server(&self) -> &url::Url {
-        &self.access.server
+    /// Sends a request and has `read` take the answer. Only if that reads all of it is the
+    /// connection used again.
+    pub(super) fn exchange<T>(
+        &self,
+        request: &Outgoing<'_>,
+        read: impl FnOnce(&Head, &mut Body<'_, Wire>) -> io::Result<T>,
+    ) -> Result<T, Failure> {
+        let (mut open, head) = self.ask(request)?;
+        let answer = head.body(&mut open.wire).and_then(|mut body| {
+            let answer = read(&head, &mut body)?;
+            Ok((answer, body.is_finished()))
+        });
+        let (answer, is_finished) = answer.map_err(|error| self.explain(&error, &open.socket))?;
+        if is_finished && !head.says("connection", "close") {
+            open.last_used = Instant::now();
+            lock(&self.pool.0).push((self.access.link.clone(), open));
+        }
+        Ok(answer)
     }
 
-    pub(super) fn exchange(
-        &mut self,
-        method: &str,
-        target: &str,
-        content_type: &str,
-        body: &[u8],
-    ) -> Result<Response, Failure> {
-        let kept = self.open.take().filter(|open| open.last_used.elapsed() < REST_LIMIT);
+    fn ask(&self, request: &Outgoing<'_>) -> Result<(Open, Head), Failure> {
+        let kept = self.pool.take(&self.access.link);
+        // The server may close a resting connection at any moment. A plain read can be repeated.
+        let may_repeat = kept.is_some()
+            && request.method == "GET"
+            && request.headers.iter().all(|(name, _)| *name != "Upgrade");
         let mut open = kept.map_or_else(|| self.connect(), Ok)?;
-        let mut headers = vec![
-            ("Host", self.access.server.authority()),
-            ("User-Agent", concat!("stead/", env!("CARGO_PKG_VERSION"))),
-            ("Accept", "application/json"),
-            ("Content-Type", content_type),
-        ];
-        headers.extend(self.access.authorization.as_deref().map(|value| ("Authorization", value)));
-        let response = http::exchange(&mut open.wire, method, target, &headers, body)
-            .map_err(|error| self.explain(&error, &open.stream))?;
-        self.open = response.keeps_alive().then(|| Open { last_used: Instant::now(), ..open });
-        Ok(response)
+        match self.send(&mut open, request) {
+            Ok(head) => Ok((open, head)),
+            Err(error) if may_repeat && is_closing(&error) => self.ask(request),
+            Err(error) => Err(self.explain(&error, &open.socket)),
+        }
+    }
+
+    fn send(&self, open: &mut Open, request: &Outgoing<'_>) -> io::Result<Head> {
+        let forwarder = dial::forwarder(&self.access.link);
+        let own =
+            self.access.headers.iter().chain(forwarder.into_iter().flat_map(|it| &it.headers));
+        let mut headers: Vec<_> =
+            own.map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        headers.push(("Host", self.access.link.server.authority()));
+        if headers.iter().all(|(name, _)| *name != "User-Agent") {
+            headers.push(("User-Agent", USER_AGENT));
+        }
+        headers.extend(request.headers);
+        let origin = forwarder.map(|_| self.origin()).unwrap_or_default();
+        let line = format!("{} {origin}{}", request.method, request.target);
+        open.socket.begin(self.machine.context.cancel(), request.patience);
+        http::send(open.wire.get_mut(), &line, &headers, request.body)?;
+        Head::read(&mut open.wire)
     }
 
     fn connect(&self) -> Result<Open, Failure> {
-        let server = &self.access.server;
-        let address = server.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let port = server.port_or_known_default().unwrap_or_default();
-        let stream = Rc::new(self.machine.host.open_tcp(address, port)?);
-        for direction in [Timeout::Recv, Timeout::Send] {
-            set_socket_timeout(&stream, direction, Some(CANCEL_CHECK))
-                .map_err(|error| self.explain(&error.into(), &stream))?;
-        }
-        let cancel = self.machine.context.cancel().clone();
-        let socket = Socket { stream: Rc::clone(&stream), cancel };
-        let wire: Box<dyn Wire> = match &self.tls {
-            None => Box::new(socket),
-            Some(config) => {
-                let name = self.access.server_name.as_deref().unwrap_or(address);
-                let session = ServerName::try_from(name.to_owned())
-                    .ok()
-                    .and_then(|name| ClientConnection::new(Arc::clone(config), name).ok())
-                    .ok_or_else(|| Failure::new(format!("`{name}` is no valid server name")))?;
-                Box::new(StreamOwned::new(session, socket))
-            }
-        };
-        Ok(Open { wire: BufReader::new(wire), stream, last_used: Instant::now() })
+        let link = &self.access.link;
+        let tls = (link.server.scheme() == "https").then(|| tls::configure(link)).transpose()?;
+        let (address, port) = dial::first_hop(link);
+        let stream = self.machine.host.open_tcp(address, port)?;
+        let socket = Socket::new(stream, self.machine.context.cancel())
+            .map_err(|error| self.failed(&error.to_string()))?;
+        let wire =
+            dial::reach(socket.clone(), link, tls).map_err(|it| self.explain(&it, &socket))?;
+        Ok(Open { wire: BufReader::new(wire), socket, last_used: Instant::now() })
     }
 
-    fn explain(&self, error: &io::Error, stream: &Stream) -> Failure {
-        let server = self.access.server.origin().ascii_serialization();
-        let failed = |cause: &str| {
-            let from = self.machine.name();
-            Diagnostic::error(format!(
-                "cannot talk to the API server {server} from {from}: {cause}"
-            ))
-        };
+    fn failed(&self, cause: &str) -> Diagnostic {
+        let (role, server, from) = (self.role, self.origin(), self.machine.name());
+        let proxy = self.access.link.proxy.as_ref();
+        let way = proxy.map(|it| format!(" through {}", it.url.authority())).unwrap_or_default();
+        Diagnostic::error(format!("cannot talk to {role} {server} from {from}{way}: {cause}"))
+    }
+
+    fn explain(&self, error: &io::Error, socket: &Socket) -> Failure {
         let diagnostic = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(problem)) => {
-                let untrusted = failed("its certificate is not trusted");
+                let untrusted = self.failed("its certificate is not trusted");
                 match problem {
-                    CertificateError::UnknownIssuer | CertificateError::BadSignature => untrusted
-                        .hint("give the cluster's authority in `ca_cert` or the kubeconfig")
-                        .hint("after a cluster is rebuilt, fetch its kubeconfig again"),
+                    CertificateError::UnknownIssuer | CertificateError::BadSignature
+                        if self.role == super::ROLE =>
+                    {
+                        untrusted
+                            .hint("give the cluster's authority in `ca_cert` or the kubeconfig")
+                            .hint("after a cluster is rebuilt, fetch its kubeconfig again")
+                    }
                     _ => untrusted.detail(problem.to_string()),
                 }
             }
             Some(rustls::Error::AlertReceived(AlertDescription::DecryptError)) => {
-                failed("the client key does not belong to the client certificate")
+                self.failed("the client key does not belong to the client certificate")
             }
-            Some(rustls::Error::InvalidMessage(_)) => failed("it does not speak TLS"),
-            _ => match (stream.failure(), error.kind()) {
-                (Some(said), _) => failed("the SSH tunnel failed")
+            Some(rustls::Error::InvalidMessage(_)) => self.failed("it does not speak TLS"),
+            _ if !is_closing(error) => self.failed(&error.to_string()),
+            _ => match socket.stream.failure() {
+                Some(said) => self
+                    .failed("the SSH tunnel failed")
                     .detail(said)
                     .hint("check that the server is up, and that sshd has AllowTcpForwarding on"),
-                (None, ErrorKind::UnexpectedEof) => failed("it closed the connection"),
-                (None, _) => failed(&error.to_string()),
+                None => self.failed("it closed the connection"),
             },
         };
         diagnostic.into()
     }
 }
 
-/// A stream that gives up after a long silence, or when the run is cancelled.
-struct Socket {
-    stream: Rc<Stream>,
-    cancel: Cancel,
-}
-
-impl Socket {
-    fn patiently(&self, mut io: impl FnMut(&Stream) -> io::Result<usize>) -> io::Result<usize> {
-        let started = Instant::now();
-        loop {
-            match io(&self.stream) {
-                Err(e) if matches!(e.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                done => return done,
-            }
-            self.cancel.check().map_err(io::Error::other)?;
-            if started.elapsed() > SILENCE_LIMIT {
-                return Err(io::Error::other(format!(
-                    "no answer in {} s",
-                    SILENCE_LIMIT.as_secs()
-                )));
-            }
-        }
-    }
-}
-
-impl Read for Socket {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.patiently(|mut stream| stream.read(buffer))
-    }
-}
-
-impl Write for Socket {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.patiently(|mut stream| stream.write(bytes))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+pub(super) fn is_closing(error: &io::Error) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)
 }

@@ -1,9 +1,12 @@
 //! From a kind's name to its place in the API.
 
+use std::collections::HashMap;
+
 use serde_json::Value as Json;
 use stead_core::Diagnostic;
 
 use super::{Api, Error, Request};
+use crate::json::{items, text};
 
 /// The groups with a dot in their name that every API server has. Others come from definitions.
 const BUILT_IN_GROUPS: &[&str] = &[
@@ -25,14 +28,20 @@ const BUILT_IN_GROUPS: &[&str] = &[
     "storage",
 ];
 
+/// Clusters with very many operators have a few hundred.
+const MOST_VERSIONS: usize = 5000;
+
 #[derive(Clone)]
 pub(crate) struct Resource {
     pub(crate) api_version: String,
     pub(crate) kind: String,
     pub(crate) plural: String,
     pub(crate) namespaced: bool,
-    /// The singular and short names.
-    other_names: Vec<String>,
+    pub(crate) singular: String,
+    pub(crate) short_names: Vec<String>,
+    pub(crate) categories: Vec<String>,
+    /// Such as `scale` and `log`.
+    parts: Vec<String>,
 }
 
 /// Whether the kinds of `api_version` are Kubernetes's own, so that nothing can install more.
@@ -53,7 +62,12 @@ impl Resource {
     }
 
     fn is_called(&self, name: &str) -> bool {
-        self.kind == name || self.plural == name || self.other_names.iter().any(|own| own == name)
+        let names = [&self.kind, &self.plural, &self.singular];
+        names.into_iter().chain(&self.short_names).any(|own| own == name)
+    }
+
+    pub(crate) fn has_part(&self, name: &str) -> bool {
+        self.parts.iter().any(|own| own == name)
     }
 }
 
@@ -70,11 +84,10 @@ impl Api<'_> {
         if found.is_some() || api_version.contains('/') {
             return Ok(found);
         }
-        let groups = self.send(&Request::get(vec!["apis"]))?;
         let mut found = Vec::new();
-        for version in items(&groups["groups"]).flat_map(|group| items(&group["versions"])) {
-            if version["version"] == api_version {
-                match self.served(version["groupVersion"].as_str().unwrap_or_default()) {
+        for (version, _) in self.group_versions()? {
+            if version.rsplit('/').next() == Some(api_version) {
+                match self.served(&version) {
                     Ok(served) => found.extend(called(served)),
                     // One broken add-on must not hide the other groups.
                     Err(Error::Refused(_)) => {}
@@ -83,6 +96,23 @@ impl Api<'_> {
             }
         }
         Ok(found.pop().filter(|_| found.is_empty()))
+    }
+
+    /// Like [`Api::resource`], for a kind that must be there.
+    pub(crate) fn known_resource(&self, api_version: &str, kind: &str) -> Result<Resource, Error> {
+        let unknown = || Error::Failed(self.unknown_kind(api_version, kind).into());
+        self.resource(api_version, kind)?.ok_or_else(unknown)
+    }
+
+    /// Every API version beside `v1`, and whether its group prefers it.
+    pub(crate) fn group_versions(&self) -> Result<Vec<(String, bool)>, Error> {
+        let groups = self.send(&Request::get(vec!["apis"]))?;
+        let versions = items(&groups["groups"]).flat_map(|group| {
+            items(&group["versions"]).map(move |it| {
+                (text(&it["groupVersion"]).to_owned(), *it == group["preferredVersion"])
+            })
+        });
+        Ok(versions.take(MOST_VERSIONS).collect())
     }
 
     /// The error for a kind that [`Api::resource`] did not find.
@@ -98,20 +128,32 @@ impl Api<'_> {
         self.discovered.borrow_mut().remove(api_version);
     }
 
-    fn served(&self, api_version: &str) -> Result<Vec<Resource>, Error> {
+    pub(crate) fn served(&self, api_version: &str) -> Result<Vec<Resource>, Error> {
         if let Some(served) = self.discovered.borrow().get(api_version) {
             return Ok(served.clone());
         }
         let list = self.find(&Request::get(root(api_version)))?.unwrap_or_default();
-        let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
-        let served = items(&list["resources"]).map(|it| Resource {
+        // It is kept for the task, so it counts against what the task may hold.
+        self.kept.borrow_mut().spend_on(list.to_string().as_bytes())?;
+        let owned = |value: &Json| text(value).to_owned();
+        let mut parts: HashMap<&str, Vec<String>> = HashMap::new();
+        for (whole, part) in
+            items(&list["resources"]).filter_map(|it| text(&it["name"]).split_once('/'))
+        {
+            parts.entry(whole).or_default().push(part.to_owned());
+        }
+        let kinds = items(&list["resources"]).filter(|it| !text(&it["name"]).contains('/'));
+        let served = kinds.map(|it| Resource {
             api_version: api_version.to_owned(),
-            kind: text(&it["kind"]),
-            plural: text(&it["name"]),
+            kind: owned(&it["kind"]),
+            plural: owned(&it["name"]),
             namespaced: it["namespaced"] == true,
-            other_names: items(&it["shortNames"]).chain([&it["singularName"]]).map(text).collect(),
+            singular: owned(&it["singularName"]),
+            short_names: items(&it["shortNames"]).map(owned).collect(),
+            categories: items(&it["categories"]).map(owned).collect(),
+            parts: parts.remove(text(&it["name"])).unwrap_or_default(),
         });
-        let served: Vec<Resource> = served.filter(|it| !it.plural.contains('/')).collect();
+        let served: Vec<Resource> = served.collect();
         self.discovered.borrow_mut().insert(api_version.to_owned(), served.clone());
         Ok(served)
     }
@@ -122,8 +164,4 @@ fn root(api_version: &str) -> Vec<&str> {
         Some((group, version)) => vec!["apis", group, version],
         None => vec!["api", api_version],
     }
-}
-
-fn items(list: &Json) -> impl Iterator<Item = &Json> {
-    list.as_array().into_iter().flatten()
 }

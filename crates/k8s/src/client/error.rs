@@ -3,6 +3,9 @@
 use serde_json::Value as Json;
 use stead_module::Failure;
 
+/// A refusal may quote an object, and those are smaller than this.
+const LONGEST_REFUSAL: usize = 8 << 20;
+
 pub(crate) enum Error {
     /// The server answered, and did nothing.
     Refused(Refusal),
@@ -21,6 +24,7 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub(super) fn new(code: u16, body: &[u8]) -> Self {
+        let body = &body[..body.len().min(LONGEST_REFUSAL)];
         let status: Json = serde_json::from_slice(body).unwrap_or_default();
         let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
         let message = status["message"].as_str().map_or_else(
@@ -52,6 +56,26 @@ impl Refusal {
     }
 }
 
+impl Error {
+    /// Says what was being done. `doing` completes "cannot …".
+    pub(crate) fn during(self, doing: impl std::fmt::Display) -> Failure {
+        let failure = Failure::from(self);
+        Failure { diagnostic: failure.diagnostic.context(format!("cannot {doing}")), ..failure }
+    }
+
+    /// Whether the object has changed since the version that a write was meant for.
+    pub(crate) fn is_race(&self) -> bool {
+        matches!(self, Self::Refused(it) if it.code == 409 && it.message.contains("has been modified"))
+    }
+
+    pub(crate) fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(refusal) => Some(refusal.code),
+            Self::Failed(_) => None,
+        }
+    }
+}
+
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
@@ -78,6 +102,7 @@ fn phrase(code: u16) -> &'static str {
         404 => "Not Found",
         405 => "Method Not Allowed",
         409 => "Conflict",
+        415 => "Unsupported Media Type",
         422 => "Unprocessable Entity",
         429 => "Too Many Requests",
         500 => "Internal Server Error",

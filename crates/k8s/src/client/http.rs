@@ -1,98 +1,130 @@
 //! HTTP/1.1 over any stream, one exchange after another.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, ErrorKind, Read, Write};
 
 const HEAD_LIMIT: u64 = 1 << 20;
-const BODY_LIMIT: u64 = 512 << 20;
+const BODY_LIMIT: u64 = 256 << 20;
 
-pub(super) struct Response {
+pub(super) struct Head {
     pub(super) code: u16,
     headers: Vec<(String, String)>,
-    pub(super) body: Vec<u8>,
 }
 
-impl Response {
+/// Reads what follows a [`Head`], and no further.
+pub(super) struct Body<'a, S> {
+    pub(super) stream: &'a mut S,
+    framing: Framing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Framing {
+    /// This many bytes are left.
+    Length(u64),
+    /// This many are left of the chunk.
+    Chunk(u64),
+    BeforeChunk,
+    UntilClosed,
+}
+
+/// Sends a request in one piece, so that a tunnel carries one packet. `line` is `METHOD TARGET`.
+pub(super) fn send(
+    stream: &mut impl Write,
+    line: &str,
+    headers: &[(&str, &str)],
+    body: &[u8],
+) -> io::Result<()> {
+    let mut request = Vec::new();
+    write!(request, "{line} HTTP/1.1\r\nContent-Length: {}\r\n", body.len())?;
+    for (name, value) in headers {
+        if value.contains(char::is_control) {
+            return Err(io::Error::other(format!("the header {name} would hold a line break")));
+        }
+        write!(request, "{name}: {value}\r\n")?;
+    }
+    request.extend([b"\r\n", body].concat());
+    stream.write_all(&request)?;
+    stream.flush()
+}
+
+impl Head {
+    pub(super) fn read(stream: &mut impl BufRead) -> io::Result<Self> {
+        let head = read_until_blank_line(stream)?;
+        let mut headers = [httparse::EMPTY_HEADER; 256];
+        let mut parsed = httparse::Response::new(&mut headers);
+        parsed.parse(&head).map_err(|_| malformed())?;
+        let text =
+            |it: &httparse::Header<'_>| (it.name.into(), String::from_utf8_lossy(it.value).into());
+        let headers = parsed.headers.iter().map(text).collect();
+        Ok(Self { code: parsed.code.ok_or_else(malformed)?, headers })
+    }
+
     pub(super) fn header(&self, name: &str) -> impl Iterator<Item = &str> {
         let found = self.headers.iter().filter(move |(own, _)| own.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
     }
 
-    fn says(&self, name: &str, value: &str) -> bool {
+    pub(super) fn says(&self, name: &str, value: &str) -> bool {
         self.header(name).any(|own| own.eq_ignore_ascii_case(value))
     }
 
-    /// Whether the stream can carry another exchange.
-    pub(super) fn keeps_alive(&self) -> bool {
-        !self.says("connection", "close")
-    }
-}
-
-/// `target` and the headers must hold no control characters.
-pub(super) fn exchange(
-    stream: &mut BufReader<impl Read + Write>,
-    method: &str,
-    target: &str,
-    headers: &[(&str, &str)],
-    body: &[u8],
-) -> io::Result<Response> {
-    // In one piece, so that a tunnel carries one packet.
-    let mut request = Vec::new();
-    write!(request, "{method} {target} HTTP/1.1\r\nContent-Length: {}\r\n", body.len())?;
-    for (name, value) in headers {
-        write!(request, "{name}: {value}\r\n")?;
-    }
-    request.extend([b"\r\n", body].concat());
-    stream.get_mut().write_all(&request)?;
-    stream.get_mut().flush()?;
-    read_response(stream)
-}
-
-fn read_response(stream: &mut impl BufRead) -> io::Result<Response> {
-    let head = read_until_blank_line(stream)?;
-    let mut headers = [httparse::EMPTY_HEADER; 256];
-    let mut parsed = httparse::Response::new(&mut headers);
-    parsed.parse(&head).map_err(|_| malformed())?;
-    let headers = parsed.headers.iter();
-    let mut response = Response {
-        code: parsed.code.ok_or_else(malformed)?,
-        headers: headers
-            .map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()))
-            .collect(),
-        body: Vec::new(),
-    };
-    let length = response.header("content-length").next().map(str::parse);
-    if response.says("transfer-encoding", "chunked") {
-        read_chunks(stream, &mut response.body)?;
-    } else if let Some(length) = length {
-        read_more(stream, length.map_err(|_| malformed())?, &mut response.body)?;
-    } else if response.code != 204 {
-        stream.take(BODY_LIMIT).read_to_end(&mut response.body)?;
-        response.headers.push(("connection".into(), "close".into()));
-    }
-    Ok(response)
-}
-
-fn read_chunks(stream: &mut impl BufRead, body: &mut Vec<u8>) -> io::Result<()> {
-    loop {
-        let line = read_line(stream)?;
-        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
-            return Err(malformed());
+    pub(super) fn body<'a, S>(&self, stream: &'a mut S) -> io::Result<Body<'a, S>> {
+        let framing = match self.header("content-length").next() {
+            _ if self.code == 204 => Framing::Length(0),
+            _ if self.says("transfer-encoding", "chunked") => Framing::BeforeChunk,
+            Some(length) => Framing::Length(length.parse().map_err(|_| malformed())?),
+            None => Framing::UntilClosed,
         };
-        read_more(stream, size, body)?;
-        // The chunk's line end, or after the last chunk the trailers.
-        read_until_blank_line(stream)?;
-        if size == 0 {
-            return Ok(());
-        }
+        Ok(Body { stream, framing })
     }
 }
 
-fn read_more(stream: &mut impl BufRead, length: u64, body: &mut Vec<u8>) -> io::Result<()> {
-    if length > BODY_LIMIT - body.len() as u64 {
-        return Err(io::Error::other(format!("the answer is over {} MiB", BODY_LIMIT >> 20)));
+impl<S: BufRead> Body<'_, S> {
+    /// Whether the stream is ready for another exchange.
+    pub(super) fn is_finished(&self) -> bool {
+        self.framing == Framing::Length(0)
     }
-    let read = stream.take(length).read_to_end(body)?;
-    if read as u64 == length { Ok(()) } else { Err(ErrorKind::UnexpectedEof.into()) }
+
+    pub(super) fn whole(&mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let is_too_long = matches!(self.framing, Framing::Length(length) if length > BODY_LIMIT)
+            || self.take(BODY_LIMIT + 1).read_to_end(&mut bytes)? as u64 > BODY_LIMIT;
+        if is_too_long {
+            return Err(io::Error::other(format!("the answer is over {} MiB", BODY_LIMIT >> 20)));
+        }
+        Ok(bytes)
+    }
+
+    fn next_chunk(&mut self) -> io::Result<()> {
+        if self.framing == Framing::Chunk(0) && !read_line(self.stream)?.trim_ascii().is_empty() {
+            return Err(malformed());
+        }
+        self.framing = match httparse::parse_chunk_size(&read_line(self.stream)?) {
+            // Trailers follow the last.
+            Ok(httparse::Status::Complete((_, 0))) => {
+                read_until_blank_line(self.stream).map(|_| Framing::Length(0))?
+            }
+            Ok(httparse::Status::Complete((_, size))) => Framing::Chunk(size),
+            _ => return Err(malformed()),
+        };
+        Ok(())
+    }
+}
+
+impl<S: BufRead> Read for Body<'_, S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if matches!(self.framing, Framing::BeforeChunk | Framing::Chunk(0)) {
+            self.next_chunk()?;
+        }
+        let (Framing::Length(left) | Framing::Chunk(left)) = &mut self.framing else {
+            return self.stream.read(buffer);
+        };
+        let read = self.stream.take(*left).read(buffer)?;
+        if read == 0 && *left > 0 && !buffer.is_empty() {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        *left -= read as u64;
+        Ok(read)
+    }
 }
 
 fn read_until_blank_line(stream: &mut impl BufRead) -> io::Result<Vec<u8>> {
@@ -123,15 +155,29 @@ mod tests {
 
     use super::*;
 
+    /// Also whether the stream can be used again.
+    fn read_response(stream: &mut &[u8]) -> io::Result<(Head, Vec<u8>, bool)> {
+        let head = Head::read(stream)?;
+        let mut body = head.body(stream)?;
+        Ok((head, body.whole()?, body.is_finished()))
+    }
+
     #[test]
     fn a_body_ends_at_its_length_or_with_the_stream() {
         let mut stream: &[u8] = b"HTTP/1.1 404 Not Found\r\ncontent-length: 2\r\n\r\nno\
             HTTP/1.0 200 OK\r\nWarning: a\r\nWarning: b\r\n\r\nrest";
-        let first = read_response(&mut stream).unwrap();
-        assert_eq!((first.code, first.keeps_alive(), &first.body[..]), (404, true, &b"no"[..]));
-        let second = read_response(&mut stream).unwrap();
-        assert_eq!((second.keeps_alive(), &second.body[..]), (false, &b"rest"[..]));
-        assert_eq!(second.header("warning").collect::<Vec<_>>(), ["a", "b"]);
+        let (head, body, reusable) = read_response(&mut stream).unwrap();
+        assert_eq!((head.code, reusable, &body[..]), (404, true, &b"no"[..]));
+        let (head, body, reusable) = read_response(&mut stream).unwrap();
+        assert_eq!((reusable, &body[..]), (false, &b"rest"[..]));
+        assert_eq!(head.header("warning").collect::<Vec<_>>(), ["a", "b"]);
+    }
+
+    #[test]
+    fn a_value_cannot_add_a_header() {
+        let mut sent = Vec::new();
+        assert!(send(&mut sent, "GET /", &[("Impersonate-User", "a\r\nB: c")], b"").is_err());
+        assert!(sent.is_empty());
     }
 
     #[test]
@@ -155,7 +201,7 @@ mod tests {
                 write!(text, "{:x}\r\n{chunk}\r\n", chunk.len()).unwrap();
             }
             let mut stream = &text[..];
-            prop_assert_eq!(read_response(&mut stream).unwrap().body, chunks.concat().into_bytes());
+            prop_assert_eq!(read_response(&mut stream).unwrap().1, chunks.concat().into_bytes());
             prop_assert!(stream.is_empty());
             prop_assert!(read_response(&mut &text[..cut.index(text.len())]).is_err());
         }

@@ -11,16 +11,16 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme
 use rustls_platform_verifier::BuilderVerifierExt;
 use stead_core::{Diagnostic, Result};
 
-use crate::access::{Access, Credential};
+use crate::access::{Credential, Link};
 
-pub(super) fn configure(access: &Access) -> Result<Arc<ClientConfig>> {
+pub(super) fn configure(link: &Link) -> Result<Arc<ClientConfig>> {
     let unusable = |error| Diagnostic::error(format!("cannot set up TLS: {error}"));
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     let provider = Arc::new(crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider));
     let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
-    let builder = match &access.authority {
-        _ if access.insecure => {
+    let builder = match &link.authority {
+        _ if link.insecure => {
             let anyone = Arc::new(TrustAnyone(provider.signature_verification_algorithms));
             builder.dangerous().with_custom_certificate_verifier(anyone)
         }
@@ -31,7 +31,7 @@ pub(super) fn configure(access: &Access) -> Result<Arc<ClientConfig>> {
         }
         None => builder.with_platform_verifier().map_err(unusable)?,
     };
-    Ok(Arc::new(match (&access.certificate, &access.key) {
+    Ok(Arc::new(match (&link.certificate, &link.key) {
         (Some(certificate), Some(key)) => {
             let signer = PrivateKeyDer::from_pem_slice(&key.bytes).ok();
             let signer = signer.and_then(|der| provider.key_provider.load_private_key(der).ok());

@@ -1,7 +1,11 @@
-//! Bringing one object to its wanted state: `predict` says what that takes, `apply` does it.
+//! Bringing objects to their wanted state: `predict` says what that takes for one, and `apply`
+//! does it, by the task's `strategy`.
 
 mod apply;
 mod predict;
+mod reapply;
+mod strategy;
+mod task;
 
 use serde_json::Value as Json;
 use stead_core::Diagnostic;
@@ -9,38 +13,37 @@ use stead_module::Failure;
 
 use crate::client::{Address, Api, Error, Resource};
 use crate::manifest::Manifest;
+use strategy::{State, Strategy};
+pub(crate) use task::Task;
+
+/// How often a write is repeated because a controller wrote to the object meanwhile.
+pub(crate) const RACES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum State {
-    Present,
-    /// Present if it exists; never created.
-    Patched,
-    Absent,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Method {
+enum Method {
     Create,
     Update,
     Delete,
 }
 
 /// One object of a task, from the first look at it to the task's result.
-pub(crate) struct Object {
-    pub(crate) manifest: Manifest,
+struct Object {
+    manifest: Manifest,
     /// `None` while its kind is not served.
-    pub(crate) resource: Option<Resource>,
+    resource: Option<Resource>,
     /// As it was on the server. Null if it was not there.
-    pub(crate) found: Json,
+    found: Json,
     /// `None` if there is nothing to patch.
-    pub(crate) method: Option<Method>,
+    method: Option<Method>,
     /// This and `result` are predictions until the object is applied.
-    pub(crate) changed: bool,
-    pub(crate) result: Json,
+    changed: bool,
+    result: Json,
     /// Why the prediction may be wrong, for check mode to say.
-    pub(crate) doubt: Option<String>,
+    doubt: Option<String>,
     /// The seconds that it was waited for.
-    pub(crate) duration: Option<u64>,
+    duration: Option<u64>,
+    /// What `continue_on_error` let pass.
+    failure: Option<Failure>,
 }
 
 impl Object {
@@ -91,15 +94,5 @@ impl Object {
         let failure: Failure = error.into();
         let diagnostic = failure.diagnostic.context(format!("cannot {verb} {}", self.manifest));
         Failure { diagnostic: self.manifest.locate(diagnostic), ..failure }
-    }
-}
-
-impl Method {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Update => "update",
-            Self::Delete => "delete",
-        }
     }
 }

@@ -4,20 +4,17 @@ use serde_json::Value as Json;
 use stead_core::{Change, Effect};
 use stead_module::Failure;
 
-use super::{Method, Object, State};
+use super::{Method, Object, RACES, State, Strategy};
 use crate::client::{Api, Error, Refusal, Run, is_built_in};
 use crate::manifest::Manifest;
 use crate::{compare, loss, secret};
 
-/// How often a dry run is repeated because a controller wrote to the object meanwhile.
-const RACES: usize = 3;
-
 impl Object {
     /// `earlier` are the task's objects before this one. The server has not seen their changes.
-    pub(crate) fn predict(
+    pub(super) fn predict(
         api: &Api<'_>,
         manifest: Manifest,
-        state: State,
+        strategy: &Strategy<'_>,
         earlier: &[Self],
     ) -> Result<(Self, Option<Change>), Failure> {
         let mut object = Self {
@@ -29,17 +26,18 @@ impl Object {
             result: Json::Null,
             doubt: None,
             duration: None,
+            failure: None,
         };
         let pending: Vec<&Self> = earlier.iter().filter(|other| other.changed).collect();
         object.discover(api).map_err(|error| object.blame("look up", error))?;
         object.look(api).map_err(|error| object.blame("read", error))?;
         let exists = !object.found.is_null();
-        let (method, effect) = match state {
-            State::Absent => (Method::Delete, object.predict_delete(api)),
+        let (method, effect) = match strategy.state {
+            State::Absent => (Method::Delete, object.predict_delete(api, strategy)),
             _ if exists || pending.iter().any(|other| other.is_same(&object)) => {
-                (Method::Update, object.predict_update(api, &pending))
+                (Method::Update, object.predict_update(api, strategy, &pending))
             }
-            State::Present => (Method::Create, object.predict_create(api, &pending)),
+            State::Present => (Method::Create, object.predict_create(api, strategy, &pending)),
             State::Patched => {
                 let manifest = &object.manifest;
                 api.warn(format!(
@@ -48,9 +46,17 @@ impl Object {
                 return Ok((object, None));
             }
         };
-        let effect = effect.map_err(|error| object.blame(method.name(), error))?;
+        let effect = effect.map_err(|error| object.blame(strategy.name_of(method), error))?;
         (object.method, object.changed) = (Some(method), effect.is_some());
-        let change = effect.map(|effect| object.change(api, effect));
+        let change = effect.map(|effect| {
+            let sides = [&object.found, &object.result, &object.manifest.body];
+            compare::change(
+                api.context,
+                Change::new(object.manifest.to_string(), effect),
+                sides,
+                &strategy.hidden,
+            )
+        });
         Ok((object, change))
     }
 
@@ -66,7 +72,11 @@ impl Object {
         Ok(())
     }
 
-    fn predict_delete(&mut self, api: &Api<'_>) -> Result<Option<Effect>, Error> {
+    fn predict_delete(
+        &mut self,
+        api: &Api<'_>,
+        strategy: &Strategy<'_>,
+    ) -> Result<Option<Effect>, Error> {
         if self.address().is_none() {
             let cause = match self.resource {
                 None => self.unknown_kind(api).summary().to_owned(),
@@ -75,13 +85,23 @@ impl Object {
             };
             api.warn(format!("{} is not deleted: {cause}", self.manifest));
         }
-        let exists = !self.found.is_null();
-        exists.then(|| loss::of_deleting(api, &self.found)).transpose()
+        let Some(resource) = self.resource.as_ref().filter(|_| !self.found.is_null()) else {
+            return Ok(None);
+        };
+        match api.delete(resource, &self.found, &strategy.delete_options, Run::Dry) {
+            // An earlier delete may remove the webhook or policy that is in the way.
+            Err(Error::Refused(refusal)) if refusal.is_passing() || refusal.is_from_admission() => {
+                self.doubt = Some(refusal.message);
+            }
+            result => drop(result?),
+        }
+        loss::of_deleting(api, &self.found).map(Some)
     }
 
     fn predict_create(
         &mut self,
         api: &Api<'_>,
+        strategy: &Strategy<'_>,
         pending: &[&Self],
     ) -> Result<Option<Effect>, Error> {
         if self.manifest.name().or(self.manifest.metadata("generateName")).is_none() {
@@ -89,7 +109,7 @@ impl Object {
         }
         self.result = secret::as_stored(&self.manifest.body);
         if self.resource.is_some() {
-            match api.create(self.writable(api)?, &self.manifest.body, Run::Dry) {
+            match strategy.create(api, self.writable(api)?, &self.manifest.body, Run::Dry) {
                 Ok(result) => self.result = result,
                 Err(error) => self.excuse(error, pending)?,
             }
@@ -103,20 +123,22 @@ impl Object {
     fn predict_update(
         &mut self,
         api: &Api<'_>,
+        strategy: &Strategy<'_>,
         pending: &[&Self],
     ) -> Result<Option<Effect>, Error> {
-        let wanted = secret::as_stored(&self.manifest.body);
         let twin = pending.iter().rfind(|other| other.is_same(self));
         let base = twin.map_or(&self.found, |twin| &twin.result).clone();
-        self.result = compare::merged(&base, &wanted);
-        if twin.is_none() && compare::satisfies(&self.found, &wanted) {
+        if twin.is_none() && strategy.is_settled(&base, &self.manifest.body) {
             self.result = base;
             return Ok(None);
         }
+        self.result = strategy.guess(&base, &self.manifest.body);
         // A dry run would not see an earlier write to the object or to its schema.
         if twin.is_none() && !pending.iter().any(|other| other.defines(self)) {
-            match self.try_patch(api) {
-                Ok(()) if !compare::differs(&self.found, &self.result, &wanted) => return Ok(None),
+            match self.try_update(api, strategy) {
+                Ok(()) if !strategy.differs(&self.found, &self.result, &self.manifest.body) => {
+                    return Ok(None);
+                }
                 Ok(()) => {}
                 Err(error) => self.excuse(error, pending)?,
             }
@@ -124,13 +146,18 @@ impl Object {
         Ok(Some(loss::of_updating(&base, &self.result)))
     }
 
-    fn try_patch(&mut self, api: &Api<'_>) -> Result<(), Error> {
+    fn try_update(&mut self, api: &Api<'_>, strategy: &Strategy<'_>) -> Result<(), Error> {
         let version = |object: &Json| object["metadata"]["resourceVersion"].clone();
-        for _ in 0..RACES {
+        for tries in 1..=RACES {
             let Some(address) = self.address() else { break };
-            self.result = api.patch(address, &self.manifest.body, Run::Dry)?;
-            if version(&self.result) == version(&self.found) {
-                break;
+            match strategy.update(api, address, [&self.found, &self.manifest.body], Run::Dry) {
+                Err(error) if error.is_race() && tries < RACES => {}
+                result => {
+                    self.result = result?;
+                    if version(&self.result) == version(&self.found) {
+                        break;
+                    }
+                }
             }
             self.look(api)?;
         }
@@ -177,14 +204,5 @@ impl Object {
         self.is("CustomResourceDefinition")
             && spec["names"]["kind"] == other.manifest.kind()
             && spec["group"].as_str() == other.manifest.api_version().split('/').next()
-    }
-
-    fn change(&self, api: &Api<'_>, effect: Effect) -> Change {
-        let change = Change::new(self.manifest.to_string(), effect);
-        if !api.context.shows_diff() {
-            return change;
-        }
-        let (before, after) = compare::diff(&self.found, &self.result, &self.manifest.body);
-        change.with_diff(before, after)
     }
 }

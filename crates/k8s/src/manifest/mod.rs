@@ -5,9 +5,9 @@ mod scalar;
 use std::fmt;
 use std::sync::Arc;
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use stead_core::{Diagnostic, Result, Source, Span};
-use stead_template::{Value, yaml};
+use stead_template::{Value, config_hash, yaml};
 
 /// One object as the user wants it. It has a kind, an API version and metadata.
 #[derive(Clone)]
@@ -22,6 +22,7 @@ pub(crate) struct Defaults<'a> {
     pub(crate) api_version: Option<&'a str>,
     pub(crate) kind: Option<&'a str>,
     pub(crate) name: Option<&'a str>,
+    pub(crate) generate_name: Option<&'a str>,
     pub(crate) namespace: Option<&'a str>,
 }
 
@@ -68,6 +69,23 @@ impl Manifest {
         };
         complete.map_err(|problem| manifest.locate(Diagnostic::error(problem)))?;
         Ok(manifest)
+    }
+
+    /// One that only picks out an object of the server.
+    pub(crate) fn naming(object: &Json) -> Self {
+        let [name, namespace] = ["name", "namespace"].map(|field| &object["metadata"][field]);
+        let metadata = json!({"name": name, "namespace": namespace});
+        let body = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata});
+        Self { body, span: None }
+    }
+
+    /// Makes the name of a ConfigMap or Secret end in a hash of its content.
+    pub(crate) fn append_hash(&mut self) {
+        let field = if self.name().is_some() { "name" } else { "generateName" };
+        if let (Some(name), Some(hash)) = (self.metadata(field), config_hash(&(&self.body).into()))
+        {
+            self.body["metadata"][field] = format!("{name}-{hash}").into();
+        }
     }
 
     pub(crate) fn api_version(&self) -> &str {
@@ -129,6 +147,7 @@ fn complete(body: &mut Map<String, Json>, defaults: Defaults<'_>) -> Result<(), 
     }
     let metadata = metadata.as_object_mut().ok_or("`metadata` must be a mapping")?;
     fill(metadata, "name", defaults.name)?;
+    fill(metadata, "generateName", defaults.generate_name)?;
     fill(metadata, "namespace", defaults.namespace)?;
     Ok(())
 }
@@ -152,7 +171,6 @@ mod tests {
 
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use serde_json::json;
 
     use super::*;
 
@@ -179,6 +197,7 @@ mod tests {
             api_version: Some("v1"),
             kind: Some("Pod"),
             name: Some("given"),
+            generate_name: None,
             namespace: Some("web"),
         };
         let source = Source::new("m.yml", "kind: ConfigMap\nmetadata: {name: own}");

@@ -1,12 +1,17 @@
 //! Where a task's manifests come from: `definition`, `src`, `template` or the other arguments.
 
+use std::path::Path;
+
 use stead_core::{Result, Source};
-use stead_module::{Args, Context, Failure};
+use stead_module::{Arg, Args, Context, Failure};
 use stead_template::{Dict, Value};
 
-use super::given;
-use crate::access::Machine;
+use crate::call::Call;
+use crate::client::download;
 use crate::manifest::{self, Defaults, Manifest};
+
+pub(super) const ARGS: &[Arg] =
+    &[Arg::raw("resource_definition").aliases(&["definition", "inline"]), Arg::path("src")];
 
 const TEMPLATE_OPTIONS: &[&str] = &[
     "path",
@@ -19,13 +24,20 @@ const TEMPLATE_OPTIONS: &[&str] = &[
     "lstrip_blocks",
 ];
 
-pub(super) fn read(args: &Args, machine: Machine<'_>) -> Result<Vec<Manifest>, Failure> {
-    let defaults = Defaults {
-        api_version: given(args, "api_version"),
-        kind: given(args, "kind"),
-        name: given(args, "name"),
-        namespace: given(args, "namespace"),
-    };
+pub(super) fn read(call: Call<'_>) -> Result<Vec<Manifest>, Failure> {
+    read_as(call, call.given("api_version"), call.given("kind"))
+}
+
+/// With these for what a manifest does not say.
+pub(super) fn read_as(
+    call: Call<'_>,
+    api_version: Option<&str>,
+    kind: Option<&str>,
+) -> Result<Vec<Manifest>, Failure> {
+    let Call { args, machine, .. } = call;
+    let [name, generate_name, namespace] =
+        ["name", "generate_name", "namespace"].map(|it| call.given(it));
+    let defaults = Defaults { api_version, kind, name, generate_name, namespace };
     let parts = |name| {
         let value = args.get(name).filter(|value| value.is_truthy())?;
         Some(value.as_list().map_or(std::slice::from_ref(value), |list| list))
@@ -42,17 +54,18 @@ pub(super) fn read(args: &Args, machine: Machine<'_>) -> Result<Vec<Manifest>, F
         for template in templates {
             documents.extend(render(template, args, machine.context)?);
         }
-    } else if let Some(src) = given(args, "src") {
-        documents = file(src, args, machine)?;
+    } else if let Some(src) = call.given("src") {
+        documents = file(src, call)?;
     } else {
         return Ok(vec![Manifest::new(&Dict::new().into(), defaults)?]);
     }
     Ok(manifest::collect(&documents, defaults)?)
 }
 
-fn file(src: &str, args: &Args, machine: Machine<'_>) -> Result<Vec<Value>, Failure> {
+fn file(src: &str, Call { machine, .. }: Call<'_>) -> Result<Vec<Value>, Failure> {
     if ["http://", "https://", "ftp://"].iter().any(|scheme| src.starts_with(scheme)) {
-        return Err(args.error("src", "a URL in `src` is not supported yet").into());
+        let (shown, bytes) = download(machine, src)?;
+        return Ok(manifest::documents(&Source::decode(Path::new(&shown), bytes)?)?);
     }
     let send = "give `definition: \"{{ lookup('file', PATH) }}\"`";
     let source = machine.text(&machine.locate(src))?;

@@ -1,91 +1,97 @@
 //! `kubernetes.core.k8s_info`
 
 use serde_json::Value as Json;
-use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
+use stead_module::{Arg, Failure, Kind, Plan};
 use stead_template::{Value, dict};
 
-use super::{given, publish, unquoted, warning};
-use crate::access::Machine;
-use crate::client::{Address, Api, Error, Resource};
-use crate::wait::{Goal, Pace, Wait};
+use super::NAMING;
+use crate::call::{Call, Definition};
+use crate::client::{Api, Error, Query, Resource};
+use crate::hidden::Hidden;
+use crate::report;
+use crate::wait::{self, Wait, observe};
+
+pub(super) const SELECTORS: &[Arg] = &[
+    Arg::list("label_selectors", Kind::Str).default(""),
+    Arg::list("field_selectors", Kind::Str).default(""),
+];
 
 const ARGS: &[Arg] = &[
     Arg::str("kind").required(),
-    Arg::list("label_selectors", Kind::Str),
-    Arg::list("field_selectors", Kind::Str),
-    Arg::bool("metadata_only").default("false").unsupported(),
+    Arg::list("hidden_fields", Kind::Str),
+    Arg::bool("metadata_only").default("false"),
 ];
 
-pub(crate) struct K8sInfo;
+pub(super) const MODULE: Definition = Definition {
+    spec: || {
+        super::spec(&["kubernetes.core.k8s_info", "community.kubernetes.k8s_info"])
+            .args(&[NAMING, SELECTORS, wait::ARGS, ARGS].concat())
+    },
+    plan,
+};
 
-impl Module for K8sInfo {
-    fn spec(&self) -> Spec {
-        super::spec("kubernetes.core.k8s_info")
-            .also_named(&["community.kubernetes.k8s_info"])
-            .args(ARGS)
-            .unsupported(&["hidden_fields"])
-    }
-
-    /// It only reads, so it does all its work here, and waits in check mode too.
-    fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
-        plan(args, context).map_err(unquoted)
-    }
-}
-
-fn plan<'a>(args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
-    let api = Api::new(args, Machine::of(context)?)?;
-    let (api_version, kind) = (args.text("api_version"), args.text("kind"));
+/// It only reads, so it does all its work here, and waits in check mode too.
+fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
+    let api = call.api()?;
+    let (api_version, kind) = (call.args.text("api_version"), call.args.text("kind"));
     let resource = api.resource(api_version, kind)?;
-    let objects = match &resource {
-        Some(resource) if args.flag("wait") => await_objects(&api, resource, args)?,
-        Some(resource) => find(&api, resource, args)?,
-        None => Vec::new(),
-    };
-    let mut plan = Plan::new();
-    publish(&mut plan.report, |view| {
-        dict! { "resources" => objects.iter().map(view).collect::<Value>() }
+    let objects = resource.as_ref().map(|it| find(call, &api, it)).transpose()?.unwrap_or_default();
+    let (mut plan, hidden) = (Plan::new(), Hidden::new(call.args));
+    report::publish(&mut plan.report, |view| {
+        dict! { "resources" => objects.iter().map(|it| hidden.without(&view(it))).collect::<Value>() }
     });
     plan.set("api_found", resource.is_some());
     if resource.is_none() {
         plan.set("msg", api.unknown_kind(api_version, kind).summary());
     }
-    plan.report.warnings.extend(api.warnings().into_iter().map(warning));
+    plan.report.warnings = report::warnings(&api);
     Ok(plan)
 }
 
-fn find(api: &Api<'_>, resource: &Resource, args: &Args) -> Result<Vec<Json>, Error> {
-    let namespace = given(args, "namespace");
-    if let Some(name) = given(args, "name") {
-        if resource.namespaced && namespace.is_none() {
-            api.warn(format!("a {} is found by name only in a `namespace`", resource.kind));
-            return Ok(Vec::new());
-        }
-        return Ok(Vec::from_iter(api.get(Address { resource, namespace, name })?));
+/// The objects that the task's name, namespace and selectors pick out.
+pub(super) fn find(
+    call: Call<'_>,
+    api: &Api<'_>,
+    resource: &Resource,
+) -> Result<Vec<Json>, Failure> {
+    let query = Query {
+        resource,
+        namespace: call.given("namespace"),
+        name: call.given("name"),
+        labels: &call.selector("label_selectors"),
+        fields: &call.selector("field_selectors"),
+        only_metadata: call.args.flag("metadata_only"),
+    };
+    if query.name.is_some() && resource.namespaced && query.namespace.is_none() {
+        api.warn(format!("a {} is found by name only in a `namespace`", resource.kind));
+        return Ok(Vec::new());
     }
-    let [labels, fields] =
-        ["label_selectors", "field_selectors"].map(|it| args.strings(it).join(","));
-    match api.list(resource, namespace, &[("labelSelector", &labels), ("fieldSelector", &fields)]) {
+    let found = if call.args.flag("wait") {
+        await_objects(api, query, &Wait::new(call.args))
+    } else {
+        api.query(query)
+    };
+    match found {
         // The collection takes a malformed selector for one that matches nothing.
         Err(Error::Refused(refusal)) if refusal.code == 400 => {
             api.warn(refusal.message);
             Ok(Vec::new())
         }
-        result => result,
+        Err(Error::Refused(refusal)) => Err(Failure::new(refusal.message)),
+        result => Ok(result?),
     }
 }
 
 /// As in the collection, it is no failure if nothing appears in time.
-fn await_objects(api: &Api<'_>, resource: &Resource, args: &Args) -> Result<Vec<Json>, Failure> {
-    let wait = Wait::new(args);
-    let mut pace = Pace::new(api.context, wait.limit);
-    let mut found = find(api, resource, args)?;
-    while found.is_empty() && pace.again(|| format!("a {} to appear", resource.kind))? {
-        found = find(api, resource, args)?;
-    }
-    let goal = wait.condition.as_ref().map_or(Goal::Ready, Goal::Has);
+fn await_objects(api: &Api<'_>, query: Query<'_>, wait: &Wait) -> Result<Vec<Json>, Error> {
+    // Readiness cannot be told from metadata.
+    let whole = Query { only_metadata: false, ..query };
+    let aim = |_: &[Json]| format!("a {} to appear", query.resource.kind);
+    let found = observe(api, whole, wait.limit, &|found| !found.is_empty(), &aim)?.objects;
     let ready = found.iter().map(|known| {
-        let waited = wait.until(api, goal, resource, known)?;
-        waited.timeout.map_or(Ok(waited.object), |timeout| Err(timeout.into()))
+        let waited = wait.until(api, wait.goal(), query.resource, known)?;
+        waited.timeout.map_or(Ok(waited.object), |timeout| Err(Failure::from(timeout)))
     });
-    ready.collect()
+    let ready = ready.collect::<Result<_, Failure>>()?;
+    if query.only_metadata { api.query(query) } else { Ok(ready) }
 }

@@ -2,6 +2,7 @@
 
 mod controller;
 mod files;
+mod kubernetes;
 mod lists;
 mod merging;
 mod passwords;
@@ -44,6 +45,7 @@ const LOOKUPS: &[(&str, &[&str], Code)] = &[
     ("ini", &tables::INI_OPTIONS, tables::ini),
     ("inventory_hostnames", &[], controller::inventory_hostnames),
     ("items", &[], lists::items),
+    ("k8s", &kubernetes::K8S_OPTIONS, kubernetes::k8s),
     ("lines", &[], controller::lines),
     ("list", &[], lists::list),
     ("nested", &[], lists::nested),
@@ -62,6 +64,9 @@ const LOOKUPS: &[(&str, &[&str], Code)] = &[
     ("community.general.flattened", &[], lists::flattened),
     ("community.general.merge_variables", &merging::OPTIONS, merging::merge_variables),
     ("community.general.random_string", &passwords::STRING_OPTIONS, passwords::random_string),
+    ("community.kubernetes.k8s", &kubernetes::K8S_OPTIONS, kubernetes::k8s),
+    ("kubernetes.core.k8s", &kubernetes::K8S_OPTIONS, kubernetes::k8s),
+    ("kubernetes.core.kustomize", &kubernetes::KUSTOMIZE_OPTIONS, kubernetes::kustomize),
 ];
 
 #[derive(Clone, Copy)]

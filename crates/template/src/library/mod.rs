@@ -2,7 +2,7 @@
 
 mod call;
 mod callee;
-mod filters;
+pub(crate) mod filters;
 pub(crate) mod format;
 mod functions;
 mod lookup;

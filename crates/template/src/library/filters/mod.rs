@@ -4,6 +4,7 @@ mod encoding;
 mod general;
 mod hashes;
 mod keys;
+pub(crate) mod kubernetes;
 mod layout;
 mod links;
 mod lists;
@@ -32,6 +33,7 @@ pub(super) const ALL: &[&[Builtin]] = &[
     general::FILTERS,
     hashes::FILTERS,
     keys::FILTERS,
+    kubernetes::FILTERS,
     layout::FILTERS,
     links::FILTERS,
     lists::FILTERS,

@@ -1,80 +1,16 @@
-//! kubernetes.core against a real API server, and beside the real collection and kubectl.
+//! Tasks on the controller: what must hold whatever the collection does.
 
-use std::fs;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::rigs::{Cluster, HostKind};
-use crate::{Check, Cmd, Context, Lab, ensure_same};
-
-pub(super) const CHECKS: &[Check] = &[
-    Check::new("kubernetes/manifests-as-kubectl-reads-them", manifests_as_kubectl_reads_them),
-    Check::new("kubernetes/from-a-host-with-no-python", from_a_host_with_no_python),
-    Check::new("kubernetes/from-the-controller", from_the_controller),
-    Check::new("kubernetes/beside-the-collection", beside_the_collection),
-];
-
-const FIXTURES: &str = "xtask/src/conformance/kubernetes";
-/// The password in `app.yml`, as it is written and as it is stored.
-const SECRETS: [&str; 2] = ["planted-secret", "cGxhbnRlZC1zZWNyZXQ"];
-const FAILED: i32 = 2;
-
-fn manifests_as_kubectl_reads_them(context: &Context) -> Result<()> {
-    let (lab, kubectl) = (context.lab()?, context.rigs().kubernetes()?.join("kubectl"));
-    let mut read = Map::new();
-    for file in context.repo("crates/k8s/tests/cases/manifests").read_dir()? {
-        let file = file?;
-        let unchanged = ["patch", "--local", "--type=merge", "--patch={}", "--output=json", "-f"];
-        let output = lab.command(&kubectl).args(unchanged).arg(file.path()).ok()?;
-        let objects = serde_json::Deserializer::from_str(&output.stdout).into_iter::<Value>();
-        read.insert(file.file_name().display().to_string(), objects.collect::<Result<_, _>>()?);
-    }
-    read.sort_keys();
-    context.recorded("crates/k8s/tests/cases/kubectl.json", &format!("{:#}\n", Value::from(read)))
-}
-
-/// As on a k3s node: the server is on the host's loopback, and only root reads its kubeconfig.
-fn from_a_host_with_no_python(context: &Context) -> Result<()> {
-    let lab = context.lab_with_hosts(1, HostKind::NoPython)?;
-    lab.copy(FIXTURES, ".")?;
-    let cluster = Cluster::start(&lab, Some(1))?;
-    let kubeconfig = cluster.kubectl().args(["config", "view", "--flatten"]).ok()?.stdout;
-    lab.ssh(1, "umask 077; cat >/etc/k3s.yaml")?.stdin(kubeconfig).ok()?;
-    let inventory = lab.hosts()?.inventory();
-    let run = |task: &Value| {
-        let play = json!([{"hosts": "h1", "gather_facts": false, "become": true, "tasks": [task]}]);
-        lab.write("site.yml", play.to_string())?;
-        anyhow::Ok(lab.stead().args(["playbook", "site.yml", "-i"]).arg(&inventory))
-    };
-    let mut task = json!({
-        "kubernetes.core.k8s": {"src": "app.yml", "state": "present", "wait": true},
-        "environment": {"KUBECONFIG": "/etc/k3s.yaml"},
-    });
-    let misplaced = run(&task)?.exits(FAILED)?;
-    misplaced.has("cannot find the manifest app.yml on h1")?.has("the controller has")?;
-
-    lab.ssh(1, "cat >/etc/app.yml")?.stdin(lab.read("files/app.yml")?).ok()?;
-    task["kubernetes.core.k8s"]["src"] = "/etc/app.yml".into();
-    run(&task)?.ok()?.has("changed=1")?;
-    all_are_present(&lab, &cluster)?;
-    run(&task)?.ok()?.has("ok=1")?.has("changed=0")?;
-
-    task["kubernetes.core.k8s"]["host"] = "https://127.0.0.1:6444".into();
-    run(&task)?.exits(FAILED)?.has("https://127.0.0.1:6444 from h1")?;
-
-    task["kubernetes.core.k8s"] = json!({"src": "app.yml"});
-    task["become"] = false.into();
-    task["delegate_to"] = "localhost".into();
-    run(&task)?.exits(FAILED)?.has("cannot find the kubeconfig /etc/k3s.yaml on the controller")?;
-    task["environment"]["KUBECONFIG"] = json!(cluster.file("kubeconfig"));
-    run(&task)?.exits(FAILED)?.has("127.0.0.1:6443")?.has("refused")?;
-    Ok(())
-}
+use super::{FAILED, FIXTURES, SECRETS, all_are_present, stand_ins};
+use crate::rigs::Cluster;
+use crate::{Cmd, Context, Lab};
 
 /// One cluster serves all of these, since it takes seconds to start.
-fn from_the_controller(context: &Context) -> Result<()> {
+pub(super) fn from_the_controller(context: &Context) -> Result<()> {
     let lab = context.lab()?;
     lab.copy(FIXTURES, ".")?;
     let scene = Scene { cluster: Cluster::start(&lab, None)?, lab: &lab };
@@ -83,6 +19,10 @@ fn from_the_controller(context: &Context) -> Result<()> {
     scene.secrets_stay_hidden().context("secrets")?;
     scene.bad_input_changes_nothing().context("bad input")?;
     scene.credentials().context("credentials")?;
+    scene.credential_programs().context("exec credentials")?;
+    scene.proxies_and_urls().context("proxies")?;
+    scene.validation().context("validation")?;
+    scene.a_local_chart().context("helm")?;
     scene.waiting().context("waiting")?;
     scene.a_late_webhook_is_waited_for().context("webhook")?;
     scene.destroying_needs_consent().context("consent")
@@ -120,7 +60,7 @@ impl Scene<'_> {
         predicted.has("changed=1")?.has("+kind: Pool")?.lacks("could not be checked")?;
         self.kubectl("get namespace shop").exits(1)?;
         self.k8s(&app)?.ok()?.has("changed=1")?;
-        all_are_present(self.lab, &self.cluster)?;
+        all_are_present(&self.cluster, &self.lab.path("files/app.yml"))?;
         self.k8s(&app)?.ok()?.has("ok=1")?.has("changed=0")?;
         self.k8s(&app)?.arg("--check").ok()?.has("changed=0").map(drop)
     }
@@ -192,6 +132,124 @@ impl Scene<'_> {
         listed.arg("-vvvv").ok()?.has("kube-system")?.lacks(key).map(drop)
     }
 
+    /// The test cluster's kubeconfig, with these fields for its cluster and its user.
+    fn kubeconfig(&self, mut cluster: Value, user: &Value) -> Result<Value> {
+        cluster["certificate-authority"] = json!(self.cluster.file("ca.crt"));
+        let config = json!({
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": cluster}],
+            "users": [{"name": "u", "user": user}],
+        });
+        Ok(json!({"kind": "ns", "kubeconfig": self.lab.write("集群/config", config.to_string())?}))
+    }
+
+    fn credential_programs(&self) -> Result<()> {
+        let login =
+            r#"printf %s "$KUBERNETES_EXEC_INFO" >asked; printf '{"status": %s}' "$STATUS""#;
+        self.lab.write("集群/login", format!("#!/bin/sh\n{login}\n"))?;
+        self.lab.command("chmod").args(["+x", "集群/login"]).ok()?;
+        let list = |command: &str, status: Value| {
+            let env = [json!({"name": "STATUS", "value": status.to_string()})];
+            let exec = json!({"command": command, "env": env, "provideClusterInfo": true, "installHint": "get it"});
+            let args =
+                self.kubeconfig(json!({"server": Cluster::SERVER}), &json!({"exec": exec}))?;
+            anyhow::Ok(self.task("k8s_info", &args)?.arg("-vvvv"))
+        };
+        list("./login", json!({"token": Cluster::TOKEN}))?.ok()?.lacks(Cluster::TOKEN)?;
+        ensure!(self.lab.read("asked")?.contains(Cluster::SERVER), "it was not told the cluster");
+        let [certificate, key] =
+            ["admin.crt", "admin.key"].map(|it| self.lab.read(self.cluster.file(it)));
+        let identity = json!({"clientCertificateData": certificate?, "clientKeyData": key?});
+        list("./login", identity)?.ok()?.has("kube-system")?.lacks("PRIVATE")?;
+        list("./login", json!({}))?.exits(FAILED)?.has("printed no ExecCredential")?;
+        list("no-such-login", json!({}))?.exits(FAILED)?.has("get it").map(drop)
+    }
+
+    fn proxies_and_urls(&self) -> Result<()> {
+        let servers = stand_ins(self.lab, &self.cluster, &[])?;
+        let through = |proxy: Option<&str>| {
+            let cluster = json!({"server": "https://api.invalid:6443", "tls-server-name": "127.0.0.1", "proxy-url": proxy});
+            self.kubeconfig(cluster, &json!({"token": Cluster::TOKEN}))
+        };
+        let mut args = through(Some("http://127.0.0.1:3128"))?;
+        self.task("k8s_info", &args)?.exits(FAILED)?.has("the proxy wants a login")?;
+        args["proxy_headers"] =
+            json!({"proxy_basic_auth": "me:planted-secret", "user_agent": "lab"});
+        self.task("k8s_info", &args)?.ok()?;
+        self.task("k8s_info", &through(Some("socks5://me:planted-secret@127.0.0.1"))?)?.ok()?;
+        let usual = "me:planted-secret@127.0.0.1:3128";
+        self.task("k8s_cluster_info", &json!({"kubeconfig": through(None)?["kubeconfig"]}))?
+            .env("HTTPS_PROXY", usual)
+            .arg("-vvvv")
+            .ok()?
+            .lacks(SECRETS[0])?;
+
+        let fetch = |url: &str| self.k8s(&json!({"src": url, "namespace": "default"}));
+        fetch("http://me:planted-secret@127.0.0.1:8080/private/moved/settings.yml")?
+            .ok()?
+            .has("changed=1")?;
+        fetch("http://web.invalid:8080/settings.yml")?.env("http_proxy", usual).ok()?;
+        fetch("http://127.0.0.1:8080/none?planted-secret")?
+            .exits(FAILED)?
+            .has("404")?
+            .lacks(SECRETS[0])?;
+        let used = servers.so_far();
+        used.has("proxy: api.invalid:6443 for lab")?.has("socks: api.invalid")?;
+        used.has("web: localhost:8080/settings.yml login=False").map(drop)
+    }
+
+    fn validation(&self) -> Result<()> {
+        let misspelt = |validate: Value| {
+            let definition = json!({"kind": "ConfigMap", "metadata": {"name": "typo"}, "dtaa": {}});
+            self.k8s(
+                &json!({"definition": definition, "namespace": "default", "validate": validate}),
+            )
+        };
+        misspelt(json!({"fail_on_error": true}))?.exits(FAILED)?.has("unknown field")?;
+        misspelt(json!({"version": "1.20"}))?.ok()?.has("unknown field")?.has("not of 1.20")?;
+        misspelt(json!({"fail_on_error": true, "strict": false}))?
+            .ok()?
+            .lacks("unknown field")
+            .map(drop)
+    }
+
+    fn a_local_chart(&self) -> Result<()> {
+        let kubeconfig = self.kubectl("config view --flatten --output=json").ok()?.json()?;
+        let helm = self.lab.context().rigs().helm()?.join("helm");
+        let release = |more: Value| {
+            let mut args = json!({
+                "name": "web", "namespace": "default", "chart_ref": "files/chart",
+                "binary_path": helm, "kubeconfig": kubeconfig, "values": {"storage": true},
+            });
+            more.as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(name, value)| args[name] = value.clone());
+            anyhow::Ok(self.task("kubernetes.core.helm", &args)?.args(["--diff", "-vvvv"]))
+        };
+        release(json!({"binary_path": "no-helm"}))?
+            .exits(FAILED)?
+            .has("cannot find `no-helm` on the controller")?;
+        release(json!({}))?.ok()?.has("changed=1")?.has("+kind: Secret")?.lacks(SECRETS[0])?;
+        release(json!({}))?.ok()?.has("changed=0")?;
+
+        let template = "files/chart/templates/settings.yaml";
+        self.lab.write(template, self.lab.read(template)? + "  edited: here\n")?;
+        release(json!({}))?.arg("--check").ok()?.has("changed=1")?.has("+  edited: here")?;
+        self.kubectl("get configmap web -o yaml").ok()?.lacks("edited")?;
+        release(json!({}))?.ok()?.has("changed=1")?.lacks(SECRETS[0])?;
+        self.kubectl("get configmap web -o yaml").ok()?.has("edited")?;
+
+        for losing in [json!({"values": {}}), json!({"state": "absent"})] {
+            let refused = release(losing)?.output()?;
+            refused.has("PersistentVolumeClaim web (3Gi)")?.has("--allow-destroy")?;
+        }
+        self.kubectl("get pvc web -o yaml").ok()?.lacks("deletionTimestamp")?;
+        release(json!({"state": "absent"}))?.arg("--allow-destroy").ok()?.has("changed=1")?;
+        self.kubectl("get configmap web").exits(1).map(drop)
+    }
+
     fn waiting(&self) -> Result<()> {
         let stuck = |seconds: u8| {
             let (src, namespace) = ("stuck.yml", "default");
@@ -203,13 +261,18 @@ impl Scene<'_> {
         timeout
             .has("Timed out")?
             .has("Deployment default/stuck to be ready")?
-            .has("Last status")?;
+            .has("Last status")?
+            .has("ScalingReplicaSet, Deployment stuck")?;
         self.kubectl("get configmap after-stuck").ok()?;
 
         let waiting = stuck(120)?.spawn()?;
-        waiting.until(|| waiting.so_far().has("waiting for Deployment default/stuck").is_ok())?;
+        waiting.until(|| {
+            waiting.so_far().has("Deployment default/stuck to be ready (0 of 1 ready)").is_ok()
+        })?;
         self.kubectl("scale deployment stuck --replicas=0").ok()?;
         waiting.wait()?.has("changed=0")?.has("failed=0")?;
+        let watches = r#"resource="deployments",scope="resource",subresource="",verb="WATCH""#;
+        self.kubectl("get --raw /metrics").ok()?.has(watches)?;
 
         // The file's ConfigMap can never have the condition.
         let mut args = json!({"src": "stuck.yml", "namespace": "default", "wait": true});
@@ -245,78 +308,9 @@ impl Scene<'_> {
             ensure!(refused.code != Some(0), "expected a refusal from {}", refused.report());
             self.k8s(args)?.arg("--check").ok()?.has("changed=1")?;
         }
-        all_are_present(self.lab, &self.cluster)?;
+        all_are_present(&self.cluster, &self.lab.path("files/app.yml"))?;
         self.k8s(&everything)?.arg("--allow-destroy").ok()?.has("changed=1")?;
         self.kubectl("get namespace shop").exits(1)?;
         self.k8s(&everything)?.ok()?.has("changed=0").map(drop)
     }
-}
-
-fn all_are_present(lab: &Lab<'_>, cluster: &Cluster<'_>) -> Result<()> {
-    let get = cluster.kubectl().args(["get", "--output=json", "-f"]).arg(lab.path("files/app.yml"));
-    get.ok()?.lacks("deletionTimestamp").map(drop)
-}
-
-fn beside_the_collection(context: &Context) -> Result<()> {
-    let lab = context.lab()?;
-    let cluster = Cluster::start(&lab, None)?;
-    let results = |word: &str, playbook: Cmd| {
-        let folder = lab.copy(FIXTURES, word)?;
-        let own = |file| anyhow::Ok(fs::read_to_string(folder.join(file))?.replace("shop", word));
-        let cases = own("cases.yml")?;
-        let names = cases.lines().filter_map(|line| line.trim().strip_prefix("register: "));
-        let all = names.map(|name| format!("'{name}': {name}")).collect::<Vec<_>>().join(", ");
-        let json = ["{{ {", &all, "} | to_json }}"].concat();
-        let save = json!({"copy": {"content": json, "dest": folder.join("results.json")}});
-        fs::write(folder.join("site.yml"), format!("{cases}    - {save}\n"))?;
-        let app = own("files/app.yml")?;
-        fs::write(folder.join("files/app.yml"), &app)?;
-        // The collection fails now and then on a kind that the same file defines.
-        let definition = app.split("---").find(|it| it.contains("CustomResourceDefinition"));
-        for verb in [&["create"][..], &["wait", "--for=condition=Established"]] {
-            let kubectl = cluster.kubectl().args(verb).args(["-f", "-"]);
-            kubectl.stdin(definition.unwrap_or_default()).ok()?;
-        }
-        playbook.arg("site.yml").dir(word).env("KUBECONFIG", cluster.file("kubeconfig")).ok()?;
-        let text = fs::read_to_string(folder.join("results.json"))?.replace(word, "shop");
-        comparable(serde_json::from_str(&text)?)
-    };
-    // Mitogen imports the client library once, not for seconds in every task.
-    let real = lab.ansible("ansible-playbook")?.env("ANSIBLE_STRATEGY", "mitogen_linear");
-    let real = real.env("ANSIBLE_STRATEGY_PLUGINS", context.rigs().mitogen()?);
-    let real = results("realshop", real.env("TMPDIR", lab.path("")))?;
-    ensure_same(&real, &results("steadshop", lab.stead().arg("playbook"))?)
-}
-
-/// Results without their wording, and without what differs between any two runs.
-fn comparable(mut results: Map<String, Value>) -> Result<String> {
-    fn steady(value: &mut Value) {
-        const VARYING: &[&str] =
-            &["creationTimestamp", "duration", "managedFields", "resourceVersion", "uid"];
-        /// Controllers write these in their own time.
-        const LATE: &[&str] = &["annotations", "conditions"];
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(steady),
-            Value::Object(fields) => {
-                fields.retain(|name, _| !LATE.contains(&name.as_str()));
-                fields.sort_keys();
-                for (name, value) in fields {
-                    if VARYING.contains(&name.as_str()) || name == "msg" {
-                        *value = "…".into();
-                    }
-                    steady(value);
-                }
-            }
-            _ => {}
-        }
-    }
-    ensure!(results["create"]["changed"] == true, "nothing ran: {}", results["several_objects"]);
-    for result in results.values_mut().filter_map(Value::as_object_mut) {
-        let ansibles_own =
-            ["ansible_parsed", "deprecations", "exception", "invocation", "warnings"];
-        result.retain(|name, _| !ansibles_own.contains(&name.as_str()));
-    }
-    let mut results = Value::from(results);
-    steady(&mut results);
-    Ok(format!("{results:#}\n"))
 }

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::client::is_built_in;
+use crate::json::{count, items, text};
 
 /// A task's `wait_condition`.
 #[derive(Clone, Debug)]
@@ -47,15 +48,18 @@ impl Condition {
 
 /// Whether a workload has rolled out. Kinds with no such notion are ready once they exist.
 pub(crate) fn is_ready(object: &Json) -> bool {
+    let is =
+        |name, status| conditions(object).any(|is| is["type"] == name && is["status"] == status);
     if !is_built_in(text(&object["apiVersion"])) {
-        return true;
+        return object["kind"] != "ClusterOperator"
+            || is("Available", "True") && is("Degraded", "False") && is("Progressing", "False");
     }
     let (spec, status) = (&object["spec"], &object["status"]);
     let current = status["observedGeneration"] == object["metadata"]["generation"];
     let all = |wanted: &Json, counts: &[&str]| {
         current && counts.iter().all(|name| count(&status[name]) == count(wanted))
     };
-    let has = |name| conditions(object).any(|is| is["type"] == name && is["status"] == "True");
+    let has = |name| is(name, "True");
     match text(&object["kind"]) {
         "CustomResourceDefinition" => has("Established"),
         "DaemonSet" => {
@@ -78,6 +82,22 @@ pub(crate) fn is_ready(object: &Json) -> bool {
                 && status["updateRevision"] == status["currentRevision"]
         }
         _ => true,
+    }
+}
+
+/// How far it has come, in a few words.
+pub(super) fn progress(object: &Json) -> Option<String> {
+    let status = &object["status"];
+    let of =
+        |done: &str, all: &Json| Some(format!("{} of {} ready", count(&status[done]), count(all)));
+    match text(&object["kind"]) {
+        "DaemonSet" => of("numberReady", &status["desiredNumberScheduled"]),
+        "Deployment" | "StatefulSet" => of("readyReplicas", &object["spec"]["replicas"]),
+        _ => {
+            let mut stuck =
+                items(&status["containerStatuses"]).map(|it| &it["state"]["waiting"]["reason"]);
+            stuck.find_map(Json::as_str).or(status["phase"].as_str()).map(str::to_owned)
+        }
     }
 }
 
@@ -105,16 +125,7 @@ fn is_stale(report: &Json, object: &Json) -> bool {
 }
 
 fn conditions(object: &Json) -> impl Iterator<Item = &Json> {
-    object["status"]["conditions"].as_array().into_iter().flatten()
-}
-
-/// The server leaves out a count of zero.
-fn count(value: &Json) -> i64 {
-    value.as_i64().unwrap_or_default()
-}
-
-fn text(value: &Json) -> &str {
-    value.as_str().unwrap_or_default()
+    items(&object["status"]["conditions"])
 }
 
 #[cfg(test)]

@@ -1,0 +1,2 @@
+- ansible.builtin.import_playbook: k3s.yml
+- ansible.builtin.import_playbook: metallb.yml

@@ -1,0 +1,3 @@
+greeting: hello
+answer: none
+storage: false

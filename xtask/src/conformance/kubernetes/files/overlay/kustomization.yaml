@@ -1,0 +1,3 @@
+namePrefix: my-
+configMapGenerator:
+  - {name: settings, literals: [a=b]}

@@ -1,0 +1,2 @@
+# What a kubelet would report of a pod that serves.
+status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
