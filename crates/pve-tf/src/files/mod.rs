@@ -61,6 +61,16 @@ pub(crate) fn is_there(on: &Session, place: &FilePlace) -> bool {
     matches!(on.cluster.find_file(place), Ok(Some(_)))
 }
 
+/// The loss of a file that is in the way, unless it is the one that this resource replaces.
+pub(crate) fn overwriting(
+    on: &Session,
+    place: &FilePlace,
+    own: Option<&FilePlace>,
+) -> Option<Note> {
+    (own != Some(place) && is_there(on, place))
+        .then(|| Note::new(Impact::Loss, format!("overwrites the file {place}")))
+}
+
 pub(crate) fn loss(place: Option<FilePlace>) -> Vec<Note> {
     place
         .into_iter()

@@ -6,7 +6,7 @@ use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
 use stead_provider::schema::string;
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Impact, Note, Object, PlanRequest, Planned, Problems, Schema,
+    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problems, Schema,
     plan_by_schema,
 };
 use stead_pve::{Download, FilePlace};
@@ -91,11 +91,8 @@ impl Resource for Iso {
         } else if let Some((on, place)) = on.zip(planned_place(value)) {
             *value = value.with("id", place.id().into());
             files::plan_new(on, &place)?;
-            let is_own = request.replaces.and_then(|old| recorded_place(&old.value)).as_ref()
-                == Some(&place);
-            if !is_own && files::is_there(on, &place) {
-                planned.notes.push(Note::new(Impact::Loss, format!("overwrites the file {place}")));
-            }
+            let own = request.replaces.and_then(|old| recorded_place(&old.value));
+            planned.notes.extend(files::overwriting(on, &place, own.as_ref()));
         }
         Ok(planned)
     }

@@ -102,7 +102,43 @@ impl Cluster {
                 _ => {}
             }
         }
+        faults.extend(self.check_processors(state, plan, node).err());
         faults
+    }
+
+    /// PVE notices only at the start, when a VM that was running has been shut down for it.
+    fn check_processors(&self, state: &State, plan: &Plan, node: &str) -> Result<(), Fault> {
+        let starts = |it: &Operation| matches!(it, Operation::Start | Operation::Restart { .. });
+        if state.config.kind != GuestKind::Vm || !plan.operations.iter().any(starts) {
+            return Ok(());
+        }
+        let count = |option: &str| {
+            let text = match plan.edits().filter(|edit| edit.option == option).last() {
+                Some(Edit { after: Want::Set(text), .. }) => Some(text.as_str()),
+                Some(_) => None,
+                None => state.config.raw(option),
+            };
+            text.and_then(|text| text.parse().ok()).unwrap_or(1_i64)
+        };
+        let wanted = count("sockets").saturating_mul(count("cores"));
+        if wanted == 1 {
+            return Ok(());
+        }
+        // A login without Sys.Audit is not told.
+        let all = self.processors.get((), || {
+            let list = self.client.get(&path!["nodes"])?;
+            let entry = |node: &Json| Some((node["node"].text()?, node["maxcpu"].integer()?));
+            Ok(list.items().iter().filter_map(entry).collect())
+        });
+        match all.ok().and_then(|all| all.get(node).copied()) {
+            Some(most) if (1..wanted).contains(&most) => {
+                let error = Diagnostic::error(format!(
+                    "the VM cannot start with {wanted} processors: the node `{node}` has {most}"
+                ));
+                Err(Fault::new("cores", error.hint("give it fewer cores or sockets")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn check_node(&self, node: &str) -> Result<()> {

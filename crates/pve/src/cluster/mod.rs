@@ -47,6 +47,7 @@ pub struct Cluster {
     guests: Cache<(), BTreeMap<VmId, Guest>>,
     /// Whether each is online.
     nodes: Cache<(), BTreeMap<String, bool>>,
+    processors: Cache<(), BTreeMap<String, i64>>,
     /// By kind and node.
     listed: Cache<(GuestKind, String), BTreeMap<VmId, ListedVm>>,
     /// Guests that have changed since `guests` was fetched.
@@ -170,6 +171,7 @@ impl Cluster {
             client,
             guests: Cache::default(),
             nodes: Cache::default(),
+            processors: Cache::default(),
             listed: Cache::default(),
             stale: Mutex::default(),
             files: Cache::default(),

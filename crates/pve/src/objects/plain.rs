@@ -12,7 +12,8 @@ const TASK_PATIENCE: Duration = Duration::from_mins(10);
 const LOCK_PATIENCE: Duration = Duration::from_mins(2);
 
 /// PVE has no status for it, and each family words it differently.
-const ABSENT: [&str; 5] = ["does not exist", "no such", "No such", "not found", "doesn't exist"];
+const ABSENT: [&str; 6] =
+    ["does not exist", "doesn't exist", "no such", "No such", "not found", "not defined"];
 
 /// The answer with its scalars as text, or `None` if it says that there is no such thing.
 pub(super) fn fetch(client: &Client, path: &Path, query: &Params) -> Result<Option<Json>> {

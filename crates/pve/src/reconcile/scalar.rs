@@ -1,5 +1,7 @@
 //! Options that are one value.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use stead_core::Diagnostic;
 
@@ -71,11 +73,34 @@ fn check(option: &str, text: &str) -> Result<(), Diagnostic> {
 }
 
 pub(crate) fn check_keys(keys: &str) -> Result<(), Diagnostic> {
-    // Every key's data starts with the length of its type's name, which makes `AAAA`.
-    if keys.lines().all(|line| line.starts_with('#') || line.contains(" AAAA")) {
-        return Ok(());
+    let fault = |line: &str| {
+        // Every key's data starts with the length of its type's name, which makes `AAAA`.
+        match line.split_whitespace().skip(1).find(|word| word.starts_with("AAAA")) {
+            _ if line.starts_with('#') => Some("is a comment, which Proxmox VE refuses"),
+            None => Some("is not a public key"),
+            Some(data) => (!is_whole_key(data)).then_some("is cut short or damaged"),
+        }
+    };
+    let mut lines = keys.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.find_map(fault).map_or(Ok(()), |fault| {
+        Err(Diagnostic::error(format!("one of the SSH keys {fault}"))
+            .without_quote()
+            .hint("give the content of the `.pub` file, such as `ssh-ed25519 AAAA… comment`"))
+    })
+}
+
+/// A key is its type's name and some fields, each after its length. Of a certificate only the
+/// start has that form.
+fn is_whole_key(data: &str) -> bool {
+    let Ok(bytes) = BASE64_STANDARD.decode(data) else { return false };
+    let (mut rest, mut fields) = (bytes.as_slice(), 0);
+    while let Some((length, tail)) = rest.split_first_chunk() {
+        let length = usize::try_from(u32::from_be_bytes(*length)).unwrap_or(usize::MAX);
+        let Some((field, tail)) = tail.split_at_checked(length) else { return false };
+        if fields == 0 && field.ends_with(b"-cert-v01@openssh.com") {
+            return true;
+        }
+        (rest, fields) = (tail, fields + 1);
     }
-    Err(Diagnostic::error("one of the SSH keys is not a public key")
-        .without_quote()
-        .hint("give the content of the `.pub` file, such as `ssh-ed25519 AAAA… comment`"))
+    rest.is_empty() && fields > 1
 }

@@ -70,15 +70,27 @@ fn an_option_is_sent_as_it_was_written() {
     assert_eq!(steps(&vm(false), &[("agent", "1"), ("cpu", "host")]), ["agent=1 cpu=host"]);
 }
 
+const KEY: &str = "AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+
 #[test]
 fn ssh_keys_get_their_own_encoding() {
+    let keys = format!("ssh-ed25519 {KEY} user+a@example.test\r\n\nssh-ed25519 {KEY} a:b\n");
     assert_eq!(
-        steps(
-            &vm(false),
-            &[("sshkeys", "ssh-ed25519 AAAA user+a@example.test\r\n\nssh-rsa AAAA a:b\n")]
-        ),
-        ["sshkeys=ssh-ed25519%20AAAA%20user%2Ba%40example.test%0Assh-rsa%20AAAA%20a%3Ab"]
+        steps(&vm(false), &[("sshkeys", &keys)]),
+        [format!(
+            "sshkeys=ssh-ed25519%20{KEY}%20user%2Ba%40example.test%0Assh-ed25519%20{KEY}%20a%3Ab"
+        )]
     );
+}
+
+#[test]
+fn a_key_that_is_cut_anywhere_is_refused() {
+    super::scalar::check_keys(&format!("\nno-pty ssh-ed25519 {KEY}")).unwrap();
+    assert!(super::scalar::check_keys(&format!("# ssh-ed25519 {KEY}")).is_err());
+    for length in 0..KEY.len() {
+        let cut = format!("ssh-ed25519 {} comment", &KEY[..length]);
+        assert!(super::scalar::check_keys(&cut).is_err(), "{cut}");
+    }
 }
 
 #[test]
@@ -249,7 +261,13 @@ fn any_wanted(random: &mut Rng) -> Wanted {
         ("tags", &["", "b,A", "a;b", "c"]),
         ("protection", &["", "0", "0", "true"]),
         ("description", &["", "two\r\nlines \n"]),
-        ("sshkeys", &["", "ssh-rsa AAAA a+b c%20\n"]),
+        (
+            "sshkeys",
+            &[
+                "",
+                "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA a+b c%20\n",
+            ],
+        ),
         ("cipassword", &["", "secret"]),
         ("nameserver", &["", "192.0.2.1,192.0.2.2"]),
     ];

@@ -16,7 +16,7 @@ pub(crate) use locks::{Lock, Locks};
 
 use crate::api::{Failure, Result};
 use crate::faults::Fault;
-use crate::model::{ROOT, World};
+use crate::model::{Node, ROOT, World};
 use crate::options::Options;
 use crate::requests::{ExchangeLog, RequestLog};
 
@@ -86,6 +86,16 @@ impl<'a> Cx<'a> {
     }
 
     /// Whether the caller is root itself. Root's tokens are not.
+    /// The node that answers.
+    pub(crate) fn own_node(&self) -> &Node {
+        &self.nodes[&self.node]
+    }
+
+    pub(crate) fn own_node_mut(&mut self) -> &mut Node {
+        let name = self.node.clone();
+        &mut self.nodes[&name]
+    }
+
     pub(crate) fn is_root(&self) -> bool {
         self.user == ROOT
     }

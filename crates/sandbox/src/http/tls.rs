@@ -8,7 +8,6 @@ use rcgen::{
 };
 use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
-use sha2::{Digest, Sha256};
 use tokio_rustls::TlsAcceptor;
 
 pub(crate) struct Certificates {
@@ -37,9 +36,7 @@ impl Certificates {
     }
 
     pub(crate) fn fingerprint(&self) -> String {
-        let octets: Vec<_> =
-            Sha256::digest(self.server.der()).iter().map(|octet| format!("{octet:02X}")).collect();
-        octets.join(":")
+        crate::model::fingerprint(self.server.der())
     }
 
     #[expect(deprecated, reason = "ring needs only a C compiler, and this is loopback")]

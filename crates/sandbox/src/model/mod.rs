@@ -143,6 +143,13 @@ pub(crate) fn digest(contents: &impl std::fmt::Debug) -> String {
     hex::encode(sha1::Sha1::digest(format!("{contents:?}")))
 }
 
+/// Of a certificate in DER.
+pub(crate) fn fingerprint(certificate: &[u8]) -> String {
+    use sha2::Digest;
+    let octets = sha2::Sha256::digest(certificate);
+    octets.iter().map(|octet| format!("{octet:02X}")).collect::<Vec<_>>().join(":")
+}
+
 pub(crate) fn fields<const N: usize>(pairs: [(&str, &str); N]) -> Fields {
     pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
+use indexmap::IndexMap;
+
 use super::{Sections, fields};
 use crate::api::Fields;
 use crate::options::Options;
@@ -24,6 +26,16 @@ pub(crate) struct Node {
     /// The SDN networks in effect here, with their zones.
     pub(crate) vnets: Fields,
     pub(crate) dns: Fields,
+    pub(crate) time_zone: String,
+    /// The text of `/etc/hosts`.
+    pub(crate) hosts: String,
+    pub(crate) config: Fields,
+    /// A custom one, in PEM.
+    pub(crate) certificate: Option<String>,
+    /// The handles of the package sources, and whether each is enabled.
+    pub(crate) repositories: IndexMap<String, bool>,
+    /// With their devices.
+    pub(crate) zfs_pools: BTreeMap<String, Vec<String>>,
     /// The sizes of files that lie outside any storage, by path.
     pub(crate) files: BTreeMap<String, u64>,
 }
@@ -40,7 +52,14 @@ impl Node {
             ("address", &address.to_string()),
             ("netmask", &prefix.to_string()),
         ]);
+        let name = node_name(index);
         Self {
+            time_zone: "UTC".into(),
+            hosts: format!("127.0.0.1 localhost\n{address} {name}.example.test {name}\n"),
+            config: Fields::new(),
+            certificate: None,
+            repositories: IndexMap::from([("enterprise".to_owned(), true)]),
+            zfs_pools: BTreeMap::new(),
             address,
             cpus: options.node_cpus,
             files: BTreeMap::new(),

@@ -15,6 +15,13 @@ pub(super) fn compact(object: Value) -> Value {
     merged(json!({}), object)
 }
 
+pub(super) fn without(mut object: Value, names: &[&str]) -> Value {
+    if let Some(object) = object.as_object_mut() {
+        object.retain(|name, _| !names.contains(&name.as_str()));
+    }
+    object
+}
+
 /// The answer of a path that only lists what is below it. `names` are apart by spaces.
 pub(super) fn index(key: &str, names: &str) -> Value {
     names.split_whitespace().map(|name| json!({ key: name })).collect()

@@ -26,6 +26,8 @@ pub(super) struct Collection {
     /// Messages, with `{}` for the id.
     pub(super) exists: &'static str,
     pub(super) missing: &'static str,
+    /// If reading a missing entry has a message of its own.
+    pub(super) missing_on_read: Option<&'static str>,
     /// If deleting a missing entry has a message of its own. An empty one means success.
     pub(super) missing_on_delete: Option<&'static str>,
     /// The checks that come before all others.
@@ -179,6 +181,7 @@ impl Collection {
             contexts: None,
             exists: "ID '{}' already defined",
             missing: "'{}' does not exist",
+            missing_on_read: None,
             missing_on_delete: None,
             admit: |_, _, _| Ok(()),
             identify: None,
@@ -273,7 +276,8 @@ impl Collection {
 
     pub(super) fn read(&self, cx: &Cx, args: &Args, all: &Sections) -> Result<Value> {
         let id = self.id(cx, args, Verb::Read)?;
-        let entry = all.get(&id).ok_or_else(|| self.no_such(&id))?;
+        let missing = self.missing_on_read.unwrap_or(self.missing);
+        let entry = all.get(&id).ok_or_else(|| Failure::new(missing.replace("{}", &id)))?;
         Ok(self.render(cx, &id, entry, &digest(all)))
     }
 

@@ -4,6 +4,7 @@
 #![allow(clippy::wildcard_imports)]
 
 mod access;
+mod acme;
 mod answer;
 mod archive;
 mod cluster;
@@ -13,6 +14,8 @@ mod guests;
 mod ha;
 mod jobs;
 mod lxc;
+mod mappings;
+mod metrics;
 mod migration;
 mod network;
 mod nodes;
@@ -43,11 +46,14 @@ mod prelude {
 pub(crate) fn all() -> Vec<Route> {
     [
         access::routes(),
+        acme::routes(),
         cluster::routes(),
         firewall::routes(),
         ha::routes(),
         jobs::routes(),
         lxc::routes(),
+        mappings::routes(),
+        metrics::routes(),
         network::routes(),
         nodes::routes(),
         pools::routes(),

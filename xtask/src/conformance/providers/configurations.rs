@@ -67,15 +67,32 @@ const INNER_OBJECTS: &str = "/access/domains/directory /pools?poolid=lab /cluste
 
 pub(super) fn objects(lab: &Lab<'_>, step: &str) -> Result<String> {
     let inner = if step == "destroyed" { "" } else { INNER_OBJECTS };
+    Ok(guests(lab, step)? + &listing(lab, step, &format!("{OBJECTS} {inner}"))?)
+}
+
+const SETTINGS: &str = "/access/domains /storage /cluster/mapping/pci /cluster/mapping/usb /cluster/mapping/dir \
+    /cluster/metrics/server /cluster/acme/plugins /cluster/acme/account /nodes/pve1/config /nodes/pve1/hosts \
+    /cluster/firewall/options /nodes/pve1/firewall/options /nodes/pve1/network /cluster/sdn/zones \
+    /cluster/sdn/controllers /cluster/sdn/fabrics/fabric /nodes/pve1/apt/repositories /nodes/pve1/disks/zfs";
+
+const INNER_SETTINGS: &str = "/access/domains/login /cluster/metrics/server/graphite /cluster/metrics/server/influx \
+    /cluster/sdn/fabrics/node/mesh";
+
+pub(super) fn settings(lab: &Lab<'_>, step: &str) -> Result<String> {
+    let inner = if step == "destroyed" { "" } else { INNER_SETTINGS };
+    listing(lab, step, &format!("{SETTINGS} {inner}"))
+}
+
+fn listing(lab: &Lab<'_>, step: &str, paths: &str) -> Result<String> {
     let mut lines = Vec::new();
-    for path in OBJECTS.split_whitespace().chain(inner.split_whitespace()) {
+    for path in paths.split_whitespace() {
         let found = get(lab, path)?;
         for item in found.as_array().map_or(std::slice::from_ref(&found), Vec::as_slice) {
             lines.push(format!("{step} {path} {}\n", settled(item)));
         }
     }
     lines.sort();
-    Ok(guests(lab, step)? + &lines.concat())
+    Ok(lines.concat())
 }
 
 /// Without what changes by itself, and without the order of keys and lists.

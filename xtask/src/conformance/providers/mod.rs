@@ -18,6 +18,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("bpg/files", |context| BPG_FILES.compare(context)),
     Check::new("bpg/containers", |context| BPG_CONTAINERS.compare(context)),
     Check::new("bpg/objects", |context| BPG_OBJECTS.compare(context)),
+    Check::new("bpg/settings", |context| BPG_SETTINGS.compare(context)),
     Check::new("telmate3/containers", |context| TELMATE_3_CONTAINERS.compare(context)),
     Check::new("telmate2/containers", |context| TELMATE_2_CONTAINERS.compare(context)),
     Check::new("telmate3/guest-is-taken-over", guest_is_taken_over),
@@ -27,47 +28,59 @@ pub(super) const CHECKS: &[Check] = &[
 
 const BPG_VMS: Case = Case {
     peer: &BPG,
-    file: "proxmox_vms.tf",
+    files: &["proxmox_vms.tf"],
+    as_root: false,
     replaced: "proxmox_virtual_environment_vm.empty",
     dump: configurations::guests,
 };
 
 const BPG_FILES: Case = Case {
     peer: &BPG,
-    file: "proxmox_files.tf",
+    files: &["proxmox_files.tf"],
+    as_root: false,
     replaced: "proxmox_vm.plain",
     dump: configurations::guests_and_files,
 };
 
 const BPG_CONTAINERS: Case = Case {
-    file: "proxmox_containers.tf",
+    files: &["proxmox_containers.tf"],
     replaced: "proxmox_virtual_environment_container.clone",
     ..BPG_VMS
 };
 
 const BPG_OBJECTS: Case = Case {
-    file: "proxmox_objects.tf",
+    files: &["proxmox_objects.tf"],
     replaced: "proxmox_virtual_environment_firewall_alias.office",
     dump: configurations::objects,
     ..BPG_VMS
 };
 
+const BPG_SETTINGS: Case = Case {
+    files: &["proxmox_settings.tf", "proxmox_services.tf"],
+    as_root: true,
+    replaced: "proxmox_hardware_mapping_usb.stick",
+    dump: configurations::settings,
+    ..BPG_VMS
+};
+
 const TELMATE_3_CONTAINERS: Case =
-    Case { file: "telmate3_containers.tf", replaced: "proxmox_lxc.classic", ..TELMATE_3_VMS };
+    Case { files: &["telmate3_containers.tf"], replaced: "proxmox_lxc.classic", ..TELMATE_3_VMS };
 
 const TELMATE_2_CONTAINERS: Case =
-    Case { file: "telmate2_containers.tf", replaced: "proxmox_lxc.classic", ..TELMATE_2_VMS };
+    Case { files: &["telmate2_containers.tf"], replaced: "proxmox_lxc.classic", ..TELMATE_2_VMS };
 
 const TELMATE_3_VMS: Case = Case {
     peer: &TELMATE_3,
-    file: "telmate3_vms.tf",
+    files: &["telmate3_vms.tf"],
+    as_root: false,
     replaced: "proxmox_vm_qemu.list",
     dump: configurations::guests,
 };
 
 const TELMATE_2_VMS: Case = Case {
     peer: &TELMATE_2,
-    file: "telmate2_vms.tf",
+    files: &["telmate2_vms.tf"],
+    as_root: false,
     replaced: "proxmox_vm_qemu.pxe",
     dump: configurations::guests,
 };
@@ -131,13 +144,21 @@ fn guest_is_taken_over(context: &Context) -> Result<()> {
     lab.stead().args(["plan", "-detailed-exitcode"]).ok().map(drop)
 }
 
+const ROOT_LOGIN: [(&str, &str); 3] = [
+    ("PROXMOX_VE_API_TOKEN", ""),
+    ("PROXMOX_VE_USERNAME", "root@pam"),
+    ("PROXMOX_VE_PASSWORD", "sandbox"),
+];
+
 type Tool = fn(&Lab<'_>) -> Result<Cmd>;
 
-/// A file with the variable `later`, which is applied with it false and then true.
+/// Files with the variable `later`, which are applied with it false and then true.
 pub(super) struct Case {
     pub(super) peer: &'static Peer,
     /// In `crates/stead/tests/cases`.
-    pub(super) file: &'static str,
+    pub(super) files: &'static [&'static str],
+    /// With root's password in place of its token.
+    pub(super) as_root: bool,
     /// The resource that the other tool replaces at the end.
     pub(super) replaced: &'static str,
     /// What the sandbox holds after a step.
@@ -162,12 +183,16 @@ impl Case {
 
     fn life_cycle(&self, context: &Context, applier: Tool, other: Tool) -> Result<String> {
         let mut lab = self.peer.lab(context)?;
-        let file = context.repo("crates/stead/tests/cases").join(self.file);
-        lab.write("main.tf", std::fs::read_to_string(file)?)?;
+        // One case uploads its own `main.tf`.
+        for (file, name) in self.files.iter().zip(["main.tf", "more.tf"]) {
+            lab.write(name, std::fs::read(context.repo("crates/stead/tests/cases").join(file))?)?;
+        }
         lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1", "--pve", self.peer.pve])?;
         configurations::add_container_template(&lab)?;
         let run = |tool: Tool, args: &[&str]| {
-            tool(&lab)?.args(args).args(["-no-color", "-input=false"]).ok()
+            let command = tool(&lab)?.args(args).args(["-no-color", "-input=false"]);
+            let login = if self.as_root { ROOT_LOGIN.as_slice() } else { &[] };
+            login.iter().fold(command, |command, (name, value)| command.env(name, value)).ok()
         };
         let mut held = String::new();
         for step in ["-var=later=false", "-var=later=true"] {

@@ -78,6 +78,8 @@ fn fact_faults(own: &Value, real: &Value) -> Vec<String> {
     if own["modelled"] == false {
         return Vec::new();
     }
+    // A parameter with a form for each type of entry is optional in each of them.
+    let real = real["oneOf"].get(0).unwrap_or(real);
     // The schema writes some numbers as text, and a flag that is off as 0.
     let plain = |rules: &Value, fact: &str| match rules[fact].to_string().replace('"', "") {
         text if text == "0" && fact == "optional" => "null".to_owned(),

@@ -160,11 +160,10 @@ impl Resource for DownloadedFile {
             let error = Diagnostic::error("Proxmox VE does not decompress container templates");
             return Err(Problem::at(Path::root().attr("decompression_algorithm"), error).into());
         }
-        if request.replaces.and_then(|old| recorded_place(&old.value)).as_ref() != Some(&place) {
+        let own = request.replaces.and_then(|old| recorded_place(&old.value));
+        if let Some(loss) = files::overwriting(on, &place, own.as_ref()) {
             refuse_overwrite(on, value, &place)?;
-            if files::is_there(on, &place) {
-                planned.notes.push(Note::new(Impact::Loss, format!("overwrites the file {place}")));
-            }
+            planned.notes.push(loss);
         }
         Ok(planned)
     }

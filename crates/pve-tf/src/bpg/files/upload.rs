@@ -256,11 +256,10 @@ impl Resource for UploadedFile {
                 Diagnostic::error(format!("a file of the type `{}` has no mode", place.content));
             return Err(Problem::at(Path::root().attr("file_mode"), error).into());
         }
-        if request.replaces.and_then(|old| recorded_place(&old.value)).as_ref() != Some(&place) {
+        let own = request.replaces.and_then(|old| recorded_place(&old.value));
+        if let Some(loss) = files::overwriting(on, &place, own.as_ref()) {
             refuse_overwrite(on, value, &place)?;
-            if files::is_there(on, &place) {
-                planned.notes.push(Note::new(Impact::Loss, format!("overwrites the file {place}")));
-            }
+            planned.notes.push(loss);
         }
         Ok(planned)
     }

@@ -4,6 +4,7 @@ use super::devices::{self, CICUSTOM, HOSTPCI, USB, VIRTIOFS};
 use super::drive::drives;
 use super::{cloud_init, edit_vm, family, pending, vm, volumes};
 use crate::faults::Fault;
+use crate::routes::mappings;
 use crate::routes::prelude::*;
 
 pub(in crate::routes) fn start(cx: &mut Cx, vmid: u32, skip_lock: bool) -> Result<()> {
@@ -83,22 +84,30 @@ fn check_compute(cx: &Cx, guest: &Guest) -> Result<()> {
     Ok(())
 }
 
-/// The nodes have no devices to pass through, and no mappings for any.
+/// The nodes have no devices to pass through.
 fn check_devices(cx: &Cx, guest: &Guest) -> Result<()> {
+    let mapped = |kind: &str, id: &str| {
+        mappings::entries_on(cx, kind, id, &cx.node).and_then(|all| all.into_iter().next())
+    };
+    let check = |kind: &str, id: &str| match mapped(kind, id) {
+        None => fail!("{} device mapping not found for '{id}'", kind.to_uppercase()),
+        Some(entry) => mappings::fault(kind, &entry).map_or(Ok(()), |fault| fail!("{fault}")),
+    };
     for (name, value) in &guest.config {
         let pick = |props: &Props, key: &str| props.read(value).remove(key);
         match family(name) {
             "hostpci" => match pick(&HOSTPCI, "mapping") {
-                Some(id) => fail!("PCI device mapping not found for '{id}'"),
+                Some(id) => check("pci", &id)?,
                 None => fail!(
                     "no PCI device found for '{}'",
                     pick(&HOSTPCI, "host").unwrap_or_default()
                 ),
             },
-            "usb" if let Some(id) = pick(&USB, "mapping") => {
-                fail!("USB device mapping not found for '{id}'")
-            }
-            "virtiofs" if let Some(id) = pick(&VIRTIOFS, "dirid") => {
+            "usb" if let Some(id) = pick(&USB, "mapping") => check("usb", &id)?,
+            "virtiofs"
+                if let Some(id) = pick(&VIRTIOFS, "dirid")
+                    && mapped("dir", &id).is_none() =>
+            {
                 fail!("Directory ID {id} does not exist.")
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! Software-defined networks. Edits are staged, and take effect when the whole is applied.
 
 mod controllers;
+mod fabrics;
 mod subnets;
 mod vnets;
 mod zones;
@@ -15,7 +16,9 @@ const ZONES: &str = "sdn/zones";
 const VNETS: &str = "sdn/vnets";
 const SUBNETS: &str = "sdn/subnets";
 const CONTROLLERS: &str = "sdn/controllers";
-const FILES: [&str; 4] = [ZONES, VNETS, SUBNETS, CONTROLLERS];
+const FABRICS: &str = "sdn/fabrics";
+const FABRIC_NODES: &str = "sdn/fabric-nodes";
+const FILES: [&str; 6] = [ZONES, VNETS, SUBNETS, CONTROLLERS, FABRICS, FABRIC_NODES];
 
 const MAY_SEE: &[&str] = &["SDN.Audit", "SDN.Allocate"];
 
@@ -27,10 +30,17 @@ pub(super) fn routes() -> Vec<Route> {
         whole(put("/cluster/sdn", apply)),
         whole(post("/cluster/sdn/rollback", roll_back)).only_in(crate::Version::Pve9),
     ];
-    [own, controllers::routes(), subnets::routes(), vnets::routes(), zones::routes()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        own,
+        controllers::routes(),
+        fabrics::routes(),
+        subnets::routes(),
+        vnets::routes(),
+        zones::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn lock_token() -> Param {

@@ -94,6 +94,7 @@ fn what_cannot_work_fails_the_plan() {
         (clone("name = = 1"), 8, "error"),
         (clone("bios = \"uefi\""), 8, "must be one of: ovmf, seabios"),
         (clone("mac_addresses = [\"a\"]"), 8, "`mac_addresses` cannot be set"),
+        (clone("cpu {\ncores = 65\n}"), 9, "cannot start with 65 processors"),
         (clone("pool_id = \"p\""), 8, "there is no pool `p`"),
         (clone("amd_sev {}"), 8, "only root@pam may change `amd-sev`"),
         (clone("network_device {\nbridge = \"vmbr9\"\n}"), 9, "has no bridge `vmbr9`"),
@@ -113,6 +114,26 @@ fn what_cannot_work_fails_the_plan() {
         };
         assert_eq!(lab.writes_of(refused), [""; 0]);
     }
+}
+
+#[test]
+fn a_storage_that_the_target_of_a_clone_lacks_fails_the_plan() {
+    let lab = Lab::with_nodes(2);
+    let near = [("storage", "near"), ("type", "dir"), ("path", "/near"), ("nodes", "pve1")];
+    let near = [near.as_slice(), &[("content", "images")]].concat();
+    lab.call(stead_pve_api::Method::Post, "storage", &near);
+    lab.declare("node_name = \"pve2\"\nclone {\nvm_id = 9000\ndatastore_id = \"near\"\n}");
+    assert_eq!(lab.writes_of(|| lab.try_apply().exits(1).says("has no storage `near`")), [""; 0]);
+}
+
+#[test]
+fn a_module_that_names_no_provider_uses_the_roots() {
+    let lab = Lab::new();
+    lab.project.write("main.tf", format!("{HEAD}module \"m\" {{\nsource = \"./m\"\n}}"));
+    let vm = "resource \"proxmox_virtual_environment_vm\" \"a\" {\nnode_name = \"pve1\"\nstarted = false\n}";
+    lab.project.write("m/main.tf", vm);
+    lab.apply();
+    assert_eq!(lab.guests(), [100]);
 }
 
 #[test]

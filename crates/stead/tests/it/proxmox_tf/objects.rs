@@ -73,6 +73,27 @@ fn each_is_made_changed_imported_and_removed() {
 }
 
 #[test]
+fn the_rarer_ones_are_made_changed_and_removed() {
+    let mut lab = Lab::new();
+    // Only root itself may have an ACME account.
+    lab.project.set_env("PROXMOX_VE_API_TOKEN", "");
+    lab.project.set_env("PROXMOX_VE_USERNAME", "root@pam");
+    lab.project.set_env("PROXMOX_VE_PASSWORD", "sandbox");
+    lab.project.write("main.tf", include_str!("../../cases/proxmox_settings.tf"));
+    lab.project.write("more.tf", include_str!("../../cases/proxmox_services.tf"));
+    lab.apply();
+    lab.project.write("terraform.tfvars", "later = true");
+    lab.apply();
+    assert_eq!(lab.call(Get, "cluster/acme/plugins/dns", &[])["validation-delay"], 60);
+    assert!(lab.call(Get, "cluster/mapping/pci/card", &[])["mdev"].is_null());
+
+    lab.run(&["destroy", "-auto-approve"]).exits(0);
+    for list in "mapping/pci metrics/server acme/account sdn/fabrics/fabric".split(' ') {
+        assert_eq!(lab.call(Get, &format!("cluster/{list}"), &[]), serde_json::json!([]), "{list}");
+    }
+}
+
+#[test]
 fn somebody_elses_object_is_not_taken_over_and_drift_is_put_right() {
     let lab = with(POOL);
     lab.call(Post, "pools", &[("poolid", "a"), ("comment", "theirs")]);

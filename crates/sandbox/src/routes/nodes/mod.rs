@@ -1,23 +1,22 @@
 //! The nodes, and the version that they run.
 
+mod certificates;
+mod repositories;
+mod settings;
+mod x509;
+mod zfs;
+
 use super::prelude::*;
 
 pub(super) fn routes() -> Vec<Route> {
-    let audit = |route: Route| route.needs("/nodes/{node}", &["Sys.Audit"]);
-    vec![
+    let own = [
         get("/version", |cx, _| Ok(version(cx))).logged_in(),
         get("/nodes", list).logged_in(),
         get("/nodes/{node}/version", |cx, _| Ok(version(cx))).logged_in(),
-        audit(get("/nodes/{node}/status", status)),
-        audit(get("/nodes/{node}/time", |_, _| {
-            Ok(json!({ "timezone": "UTC", "time": now(), "localtime": now() }))
-        })),
-        audit(get("/nodes/{node}/dns", |cx, _| Ok(json!(cx.nodes[&cx.node].dns)))),
-        put("/nodes/{node}/dns", set_dns)
-            .needs("/nodes/{node}", &["Sys.Modify"])
-            .params([text("search").required()])
-            .params(["dns1", "dns2", "dns3"].map(|name| text(name).format(formats::ip))),
-    ]
+        get("/nodes/{node}/status", status).needs("/nodes/{node}", &["Sys.Audit"]),
+    ];
+    let below = [certificates::routes(), repositories::routes(), settings::routes(), zfs::routes()];
+    own.into_iter().chain(below.into_iter().flatten()).collect()
 }
 
 fn version(cx: &Cx) -> Value {
@@ -74,12 +73,4 @@ fn status(cx: &mut Cx, _: &Args) -> Result<Value> {
         "kversion": "Linux 6.14.0-sandbox #1",
         "pveversion": format!("pve-manager/{number}/{repoid}"),
     }))
-}
-
-fn set_dns(cx: &mut Cx, args: &Args) -> Result<Value> {
-    let node = cx.node.clone();
-    let settings = args.iter().filter(|(name, _)| *name != "node");
-    cx.nodes[&node].dns =
-        settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-    Ok(Value::Null)
 }
