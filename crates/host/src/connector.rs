@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use stead_core::{Cancel, Diagnostic, Env, lock};
 
+use crate::guests::{Pct, PctRoute};
 use crate::shell::Route;
 use crate::ssh::SshRoute;
 use crate::{Error, Host, Result, ShellHost, Stream, Target, Transport};
@@ -46,6 +47,14 @@ impl Connector for SystemConnector {
         let route: Box<dyn Route> = match transport {
             Transport::Local { dir } => Box::new(LocalRoute { dir, env }),
             Transport::Ssh(ssh) => Box::new(SshRoute { ssh, env }),
+            Transport::Pct(Pct { node, vmid, escalation }) => {
+                Box::new(PctRoute { node: SshRoute { ssh: node, env }, vmid, escalation })
+            }
+            Transport::Agent(_) => {
+                return Err(Error::unreachable(Diagnostic::error(format!(
+                    "the guest agent of {name} cannot be used here"
+                ))));
+            }
         };
         Ok(Arc::new(ShellHost::over(name, route, r#become, self.cancel.clone())))
     }

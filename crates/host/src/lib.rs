@@ -11,6 +11,8 @@
 mod connector;
 mod error;
 mod escalation;
+mod fallback;
+mod guests;
 mod host;
 mod interrupt;
 mod login;
@@ -24,6 +26,7 @@ mod target;
 
 pub use connector::{Connections, Connector, SystemConnector};
 pub use error::{Error, ErrorKind, Result};
+pub use guests::{Agent, Pct};
 pub use host::{Exit, Host, Input, Output};
 pub use script::{Script, is_identifier, quote};
 pub use shell::{Route, ShellHost};

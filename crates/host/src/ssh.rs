@@ -54,7 +54,7 @@ impl Ssh {
 
 impl SshRoute {
     /// `ssh` with `mode` and the destination.
-    fn command(&self, mode: &[&str]) -> Result<Command> {
+    pub(crate) fn command(&self, mode: &[&str]) -> Result<Command> {
         // `ssh` keeps an ignored SIGINT ignored, so Ctrl-C lets the work in flight finish.
         let mut command = Command::new("/bin/sh");
         command.args(["-c", r#"trap '' INT; exec "$@""#, "sh", &self.ssh.executable]);

@@ -18,6 +18,8 @@ pub enum Transport {
         dir: Option<PathBuf>,
     },
     Ssh(Ssh),
+    Pct(crate::Pct),
+    Agent(crate::Agent),
 }
 
 /// What is `None` here is left to the user's `ssh_config`.
@@ -113,7 +115,7 @@ impl Password {
         Self(text.into())
     }
 
-    pub(crate) fn expose(&self) -> &str {
+    pub fn expose(&self) -> &str {
         &self.0
     }
 }

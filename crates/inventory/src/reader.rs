@@ -173,6 +173,11 @@ impl Reader<'_> {
                 options.insert(key, templar.resolve(&value).map_err(Diagnostic::from)?);
             }
         }
+        for (key, value) in &self.settings.cache {
+            if plugin.spec.arg(&key.to_string()).is_some() && options.get_value(key).is_none() {
+                options.insert(key, value);
+            }
+        }
         let options = Args::bind(&plugin.spec, &options, self.env)?;
         Ok(plugin.code.load(&options, &PluginContext { reader: self, known }).map_err(at_name)?)
     }
@@ -199,6 +204,10 @@ impl InventoryContext for PluginContext<'_> {
     fn resolve(&self, value: &Value, vars: &Dict) -> Result<Value> {
         let templar = Templar::new(vars).with_lookups(self.reader.lookups);
         Ok(templar.resolve_optional(value)?.unwrap_or_default())
+    }
+
+    fn refreshes(&self) -> bool {
+        self.reader.settings.refresh
     }
 
     fn extra_vars(&self) -> Dict {

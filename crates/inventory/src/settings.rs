@@ -29,6 +29,10 @@ pub struct Settings {
     pub precedence: Vec<Layer>,
     /// `stead inventory` behaves as with `--export`.
     pub export: bool,
+    /// For the plugins that have a cache: the options about it that their files do not give.
+    pub cache: Dict,
+    /// Plugins ask their source again, whatever their cache holds.
+    pub refresh: bool,
 }
 
 /// One kind of group variables.
@@ -76,6 +80,8 @@ impl Default for Settings {
             merge_hashes: false,
             precedence: LAYERS.map(|(_, is_all, place)| Layer { is_all, place }).into(),
             export: false,
+            cache: Dict::new(),
+            refresh: false,
         }
     }
 }

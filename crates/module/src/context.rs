@@ -15,6 +15,11 @@ pub trait Context: Sync {
     /// applied. It logs in when it is first given a script.
     fn host(&self) -> stead_host::Result<&dyn Host>;
 
+    /// The same, for work that outlasts the task, such as a tunnel that later tasks use too.
+    fn lasting_host(&self) -> Option<Arc<dyn Host>> {
+        None
+    }
+
     /// The task's `environment`, over the controller's variables if the host is the controller.
     /// Arguments fall back on these.
     fn env(&self) -> &Env;
@@ -111,6 +116,10 @@ impl Standalone {
 impl Context for Standalone {
     fn host(&self) -> stead_host::Result<&dyn Host> {
         Ok(&*self.host)
+    }
+
+    fn lasting_host(&self) -> Option<Arc<dyn Host>> {
+        Some(Arc::clone(&self.host))
     }
 
     fn env(&self) -> &Env {

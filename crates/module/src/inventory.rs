@@ -6,6 +6,9 @@ use stead_template::{Dict, Str, Templar, Value};
 
 use crate::{Args, Spec};
 
+/// A host's variable: the IP address to connect to if it has no `ansible_host` and its name leads nowhere.
+pub const FALLBACK_ADDRESS: &str = "stead_fallback_address";
+
 /// Reads the inventory files that name it under `plugin:`.
 pub trait InventoryPlugin: Send + Sync {
     /// Its options, without `plugin`. Lists, mappings and raw options come as written; templates
@@ -26,6 +29,11 @@ pub trait InventoryContext: Sync {
     /// `value` with its templates resolved. `omit` is none.
     fn resolve(&self, value: &Value, vars: &Dict) -> Result<Value> {
         Ok(Templar::new(vars).resolve_optional(value)?.unwrap_or_default())
+    }
+
+    /// Whether a cache must not be read: with `--flush-cache`, and for `meta: refresh_inventory`.
+    fn refreshes(&self) -> bool {
+        false
     }
 
     /// Those of `--extra-vars`.

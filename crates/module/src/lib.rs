@@ -23,7 +23,7 @@ pub use args::Args;
 pub use coerce::coerce;
 pub use constructed::Constructed;
 pub use context::{Context, Standalone, render_options};
-pub use inventory::{Group, InventoryContext, InventoryPlugin, Listing};
+pub use inventory::{FALLBACK_ADDRESS, Group, InventoryContext, InventoryPlugin, Listing};
 pub use plan::{Mode, Outcome, Plan};
 pub use registry::{Entry, Registry};
 pub use report::{Failure, FailureKind, Report};

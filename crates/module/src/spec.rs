@@ -162,6 +162,7 @@ pub(crate) enum Rule {
 #[must_use]
 pub struct Spec {
     pub(crate) names: Vec<&'static str>,
+    former: Vec<&'static str>,
     pub(crate) args: Vec<Arg>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) free_form: Option<&'static str>,
@@ -173,6 +174,7 @@ impl Spec {
     pub fn new(name: &'static str) -> Self {
         Self {
             names: vec![name],
+            former: Vec::new(),
             args: Vec::new(),
             rules: Vec::new(),
             free_form: None,
@@ -184,6 +186,19 @@ impl Spec {
     pub fn also_named(mut self, names: &[&'static str]) -> Self {
         self.names.extend(names);
         self
+    }
+
+    /// Names that upstream is giving up. They work, with a notice.
+    pub fn formerly(mut self, names: &[&'static str]) -> Self {
+        self.former.extend(names);
+        self.also_named(names)
+    }
+
+    /// What to tell a user who calls the module by this name, if it is a former one.
+    pub fn notice_for(&self, name: &str) -> Option<String> {
+        let is_renamed = |former: &str| name == last_part(former) && name != self.short_name();
+        let is_former = self.former.iter().any(|former| name == *former || is_renamed(former));
+        is_former.then(|| format!("`{name}` is now called `{}`", self.name()))
     }
 
     /// Adds arguments. Call it once for each list that modules share.

@@ -97,10 +97,20 @@ fn inline_vars(text: &str, vault: &Keyring) -> Result<Dict> {
 impl Setup {
     /// Reads the inventory that the configuration names. Gives the warnings too.
     pub fn read_inventory(&self) -> Result<(Inventory, Diagnostics), Diagnostics> {
+        self.read_sources(self.options.flush_cache)
+    }
+
+    /// With `refresh`, no plugin answers from its cache.
+    pub(crate) fn read_sources(
+        &self,
+        refresh: bool,
+    ) -> Result<(Inventory, Diagnostics), Diagnostics> {
         let search = SearchPath::new([".".into()]);
         let reader = Reader {
             settings: &Settings {
                 merge_hashes: self.config.merging == Merging::Deep,
+                refresh,
+                cache: self.inventory_cache(),
                 ..self.config.inventory_settings.clone()
             },
             registry: &self.registry,
@@ -111,6 +121,20 @@ impl Setup {
             vars: &self.options.extra_vars,
         };
         reader.read(&self.config.inventory)
+    }
+
+    /// What is not set for inventories is as for the cache of facts.
+    fn inventory_cache(&self) -> Dict {
+        let mut cache = self.config.fact_cache.as_ref().map_or_else(Dict::new, |facts| {
+            Dict::new()
+                .with("cache_plugin", "jsonfile")
+                .with("cache_connection", facts.folder.display().to_string())
+                .with("cache_timeout", i64::try_from(facts.lifetime.as_secs()).ok())
+        });
+        cache.extend(
+            self.config.inventory_settings.cache.iter().filter(|(_, value)| !value.is_none()),
+        );
+        cache
     }
 
     /// The variables that hosts have from the fact cache, before any task.

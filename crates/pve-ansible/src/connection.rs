@@ -1,11 +1,12 @@
 //! The arguments that say which cluster to talk to, and as whom.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
 use stead_module::{Arg, Args, Context};
 use stead_pve_api::{Client, Clusters, Credentials, Endpoint, Settings};
+
+use crate::tunnel::Tunnels;
 
 /// Those of every module.
 pub(crate) const ARGS: &[Arg] = &[
@@ -21,44 +22,39 @@ pub(crate) const ARGS: &[Arg] = &[
     Arg::int("api_timeout").default("5").env(&["PROXMOX_API_TIMEOUT"]),
 ];
 
-pub(crate) fn connect(clusters: &Clusters, args: &Args, context: &dyn Context) -> Result<Client> {
+/// A client that reaches the API as the task's host would.
+pub(crate) fn connect(
+    clusters: &Clusters,
+    tunnels: &Tunnels,
+    args: &Args,
+    context: &dyn Context,
+) -> Result<Client> {
     clusters.connect(|| {
-        let host = text(args, "api_host").ok_or_else(|| {
-            Diagnostic::error(
-                "`api_host` is missing, and working through `pvesh` is not supported yet",
-            )
-            .hint("name a node in `api_host` or PROXMOX_HOST")
-        })?;
-        if !context.host()?.is_controller() {
-            refuse_relative_to_host(args, host)?;
+        let host = context.host()?;
+        let mut settings = match text(args, "api_host") {
+            Some(api_host) => settings(endpoint(args, api_host)?, credentials(args, "api_")?, args),
+            None => tunnels.local_login(host)?,
+        };
+        let ca_path = text(args, "ca_path").filter(|_| !settings.tls.insecure);
+        if host.is_controller() {
+            settings.tls.ca_file = ca_path.map(|path| context.controller_env().expand_home(path));
+            return Ok(settings);
         }
-        let port = args.int("api_port").map(u16::try_from).transpose();
-        let port = port.map_err(|_| args.error("api_port", "`api_port` is not a port number"))?;
-        let endpoint =
-            Endpoint::from_host(host, port).map_err(|error| at(args, "api_host", error))?;
-        let mut settings = settings(endpoint, credentials(args, "api_")?, args);
-        settings.tls.ca_file =
-            text(args, "ca_path").map(|path| context.controller_env().expand_home(path));
+        if let Some(path) = ca_path {
+            let missing = || args.error("ca_path", format!("{} has no file {path}", host.name()));
+            settings.authorities = Some(host.read_file(path)?.ok_or_else(missing)?);
+        }
+        settings.proxy = Some(tunnels.through(context, &settings.endpoint)?);
+        // The time to connect now includes a login to the host.
+        settings.connect_timeout += Duration::from_secs(30);
         Ok(settings)
     })
 }
 
-/// Requests leave from the controller, where these would name another machine or file.
-fn refuse_relative_to_host(args: &Args, host: &str) -> Result<()> {
-    let without_port = host.rsplit_once(':').map_or(host, |(name, _)| name);
-    let is_loopback = [host, without_port].iter().any(|name| {
-        *name == "localhost"
-            || name.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
-    });
-    let (name, what) = match text(args, "ca_path") {
-        _ if is_loopback => ("api_host", "reaching the API through a remote host's loopback"),
-        Some(_) => ("ca_path", "reading `ca_path` on a remote host"),
-        None => return Ok(()),
-    };
-    Err(args
-        .error(name, format!("{what} is not supported yet"))
-        .without_quote()
-        .hint("add `delegate_to: localhost`, and give the node's own address in `api_host`"))
+fn endpoint(args: &Args, host: &str) -> Result<Endpoint> {
+    let port = args.int("api_port").map(u16::try_from).transpose();
+    let port = port.map_err(|_| args.error("api_port", "`api_port` is not a port number"))?;
+    Endpoint::from_host(host, port).map_err(|error| at(args, "api_host", error))
 }
 
 pub(crate) fn settings(endpoint: Endpoint, credentials: Credentials, args: &Args) -> Settings {

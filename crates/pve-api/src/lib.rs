@@ -8,6 +8,7 @@
 //! It must never show a secret, follow a redirect, or repeat a write that may have arrived. In a
 //! rehearsal it must reach nothing but the sandbox.
 
+mod asides;
 mod client;
 mod clusters;
 mod error;

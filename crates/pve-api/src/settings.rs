@@ -20,6 +20,8 @@ pub struct Settings {
     pub headers: Vec<(String, Secret)>,
     /// Gets a line for each request, with no parameter's value.
     pub log: Option<PathBuf>,
+    /// PEM text of the authorities to trust, where they are not in a file on this machine.
+    pub authorities: Option<Vec<u8>>,
 }
 
 impl Settings {
@@ -33,6 +35,7 @@ impl Settings {
             proxy: None,
             headers: Vec::new(),
             log: None,
+            authorities: None,
         }
     }
 }
@@ -122,6 +125,10 @@ impl Endpoint {
     /// The name or address, without brackets.
     pub fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    pub fn port(&self) -> u16 {
+        self.0.port().unwrap_or(443)
     }
 
     pub(crate) fn is_loopback(&self) -> bool {

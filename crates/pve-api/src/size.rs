@@ -23,6 +23,10 @@ impl Size {
         (digits.checked_mul(1 << shift)? / scale).try_into().ok().map(Self)
     }
 
+    pub fn bytes(self) -> u64 {
+        self.0
+    }
+
     /// Rounded down.
     pub fn whole_gib(self) -> u64 {
         self.0 >> 30

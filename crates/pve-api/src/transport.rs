@@ -39,6 +39,9 @@ impl Transport {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(settings.connect_timeout)
             .timeout(ANSWER_TIMEOUT);
+        if let Some(pem) = settings.authorities.as_ref().filter(|_| !settings.tls.insecure) {
+            builder = builder.tls_certs_only(authorities(pem, "the file of authorities")?);
+        }
         if let Some(proxy) = proxy(&settings, env)? {
             builder = builder.proxy(proxy);
         }
@@ -191,14 +194,17 @@ pub(crate) fn builder(tls: &Tls) -> stead_core::Result<reqwest::blocking::Client
     }
     if let Some(file) = tls.ca_file.as_ref().filter(|_| !tls.insecure) {
         let pem = std::fs::read(file).map_err(|error| Diagnostic::io("read", file, &error))?;
-        let authorities = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
-        if authorities.is_empty() {
-            let summary = format!("{} holds no certificate in PEM form", file.display());
-            return Err(Diagnostic::error(summary));
-        }
-        builder = builder.tls_certs_only(authorities);
+        builder = builder.tls_certs_only(authorities(&pem, file.display())?);
     }
     Ok(builder)
+}
+
+fn authorities(
+    pem: &[u8],
+    source: impl std::fmt::Display,
+) -> stead_core::Result<Vec<reqwest::Certificate>> {
+    let found = reqwest::Certificate::from_pem_bundle(pem).ok().filter(|all| !all.is_empty());
+    found.ok_or_else(|| Diagnostic::error(format!("{source} holds no certificate in PEM form")))
 }
 
 fn extra_headers(settings: &Settings) -> stead_core::Result<HeaderMap> {

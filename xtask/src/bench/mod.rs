@@ -4,6 +4,7 @@ mod hosts;
 mod kubernetes;
 mod playbooks;
 mod proxmox;
+mod proxmox_inventory;
 mod sandbox;
 mod terraform;
 
@@ -22,6 +23,7 @@ pub const TOPICS: &[&[Check]] = &[
     playbooks::CHECKS,
     terraform::CHECKS,
     proxmox::CHECKS,
+    proxmox_inventory::CHECKS,
 ];
 
 /// The median of the times that `runs` calls of `measure` give.

@@ -1,12 +1,32 @@
 //! The real community.proxmox collection and stead, each on a sandbox of its own.
 
+mod connections;
+mod specs;
+mod twins;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::{Check, Cmd, Context, Lab, ensure_same};
 
-pub(super) const CHECKS: &[Check] =
-    &[Check::new("community-proxmox/same-results-and-inventory", compare)];
+pub(super) const CHECKS: &[Check] = &[
+    Check::new("community-proxmox/same-results-and-inventory", compare),
+    Check::new("community-proxmox/specs-match-ansible-doc", specs::compare),
+    Check::new("community-proxmox/hosts-and-containers-over-ssh", connections::over_ssh),
+    Check::new("community-proxmox/vms-through-the-agent", connections::through_the_agent),
+    Check::new("community-proxmox/twins-access", |context| twins::compare(context, "access")),
+    Check::new("community-proxmox/twins-ceph", |context| twins::compare(context, "ceph")),
+    Check::new("community-proxmox/twins-cluster", |context| twins::compare(context, "cluster")),
+    Check::new("community-proxmox/twins-containers", |context| {
+        twins::compare(context, "containers")
+    }),
+    Check::new("community-proxmox/twins-disks", |context| twins::compare(context, "disks")),
+    Check::new("community-proxmox/twins-firewall", |context| twins::compare(context, "firewall")),
+    Check::new("community-proxmox/twins-network", |context| twins::compare(context, "network")),
+    Check::new("community-proxmox/twins-nodes", |context| twins::compare(context, "nodes")),
+    Check::new("community-proxmox/twins-pve8", |context| twins::compare(context, "pve8")),
+    Check::new("community-proxmox/twins-storage", |context| twins::compare(context, "storage")),
+];
 
 const PLAYBOOK: &str = include_str!("community_proxmox/site.yml");
 
@@ -79,6 +99,14 @@ fn list(lab: &Lab<'_>, inventory: Cmd, options: &str) -> Result<Value> {
         .env("ANSIBLE_INVENTORY_UNPARSED_FAILED", "1")
         .ok()?
         .json()?;
+    // A listed departure.
+    for variables in listing["_meta"]["hostvars"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|hosts| hosts.values_mut())
+    {
+        variables.as_object_mut().map(|all| all.shift_remove("stead_fallback_address"));
+    }
     // PVE lists in no fixed order.
     for group in listing.as_object_mut().into_iter().flat_map(|groups| groups.values_mut()) {
         for names in group

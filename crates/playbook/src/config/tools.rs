@@ -139,5 +139,13 @@ pub(super) fn inventory(r: &mut Reader<'_>) -> Settings {
         merge_hashes: false,
         precedence: r.parsed(&["defaults.precedence", "ANSIBLE_PRECEDENCE"], "a list of layers such as all_inventory", layers).unwrap_or(usual.precedence),
         export: r.flag(&["inventory.export", "ANSIBLE_INVENTORY_EXPORT"]).unwrap_or(false),
+        cache: stead_template::dict! {
+            "cache" => r.flag(&["inventory.cache", "ANSIBLE_INVENTORY_CACHE"]),
+            "cache_plugin" => r.text(&["inventory.cache_plugin", "ANSIBLE_INVENTORY_CACHE_PLUGIN"]),
+            "cache_connection" => r.path(&["inventory.cache_connection", "ANSIBLE_INVENTORY_CACHE_CONNECTION"]).map(|path| path.display().to_string()),
+            "cache_prefix" => r.text(&["inventory.cache_prefix", "ANSIBLE_INVENTORY_CACHE_PLUGIN_PREFIX"]),
+            "cache_timeout" => r.number::<i64>(&["inventory.cache_timeout", "ANSIBLE_INVENTORY_CACHE_TIMEOUT"]),
+        },
+        refresh: false,
     }
 }

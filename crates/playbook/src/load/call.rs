@@ -104,6 +104,10 @@ impl Loader<'_> {
         };
         let action =
             self.found.keep(action.map_err(|error| at_key(error, fields, &written.key)))?;
+        // With no place, so that it is said once however many tasks have the name.
+        if let Some(notice) = action.spec().and_then(|spec| spec.notice_for(name)) {
+            self.found.push(Diagnostic::warning(notice));
+        }
         let mut args = module_defaults(&action, builtin_name(name), keywords);
         if !matches!(action, Action::Meta(_)) {
             match arguments(written, fields, action.spec()) {

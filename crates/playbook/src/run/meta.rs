@@ -101,7 +101,7 @@ impl Batch<'_, '_> {
         if setup.config.inventory.is_empty() {
             return Ok(());
         }
-        let (mut inventory, warnings) = setup.read_inventory().map_err(Halt::Error)?;
+        let (mut inventory, warnings) = setup.read_sources(true).map_err(Halt::Error)?;
         warnings.into_iter().for_each(|warning| self.run.services.warn(warning));
         inventory.extend(self.run.added.iter().cloned())?;
         // A group must not bring back a host that the sources have dropped.

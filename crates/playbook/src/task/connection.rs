@@ -1,9 +1,12 @@
 //! How a host is reached, and as whom. A variable outranks a keyword, and a keyword a setting.
 
+mod proxmox;
+
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
 use stead_host::{Become, BecomeMethod, Password, Ssh, Target, Transport};
+use stead_module::FALLBACK_ADDRESS;
 use stead_template::{Dict, Value};
 
 use super::{Job, Privacy};
@@ -22,6 +25,7 @@ pub(crate) fn is_local_connection(name: &str) -> Result<bool> {
     match name.strip_prefix("ansible.builtin.").unwrap_or(name) {
         "local" => Ok(true),
         "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(false),
+        _ if proxmox::Way::named(name).is_some() => Ok(false),
         _ => Err(Diagnostic::error(format!("the connection `{name}` is not supported yet"))
             .suggest(name, ["ssh", "local"])),
     }
@@ -93,15 +97,26 @@ impl Job<'_> {
             )));
         }
         let connection = sources.text(&["ansible_connection"], Some(Setting::CONNECTION))?;
-        let transport = if is_local_connection(
-            connection.as_ref().unwrap_or(&self.services.setup.config.connection),
-        )? {
+        let connection = connection.as_ref().unwrap_or(&self.services.setup.config.connection);
+        let transport = if let Some(way) = proxmox::Way::named(connection) {
+            self.through_node(way, name, &mut sources)?
+        } else if is_local_connection(connection)? {
             Transport::Local { dir: Some(self.play.folder.clone()) }
         } else {
-            Transport::Ssh(self.ssh(name, &mut sources)?)
+            let ssh = self.ssh(name, &mut sources)?;
+            let known = sources.text(&[FALLBACK_ADDRESS], None)?.and_then(|it| it.parse().ok());
+            Transport::Ssh(match known.filter(|_| ssh.address == name) {
+                Some(address) => ssh.or_address(address, &self.services.setup.env),
+                None => ssh,
+            })
         };
-        let login = if let Transport::Ssh(ssh) = &transport { ssh.user.as_ref() } else { None };
-        let r#become = self.r#become(&mut sources)?.filter(|wanted| Some(&wanted.user) != login);
+        let login = match &transport {
+            Transport::Ssh(ssh) => ssh.user.as_deref(),
+            Transport::Pct(_) | Transport::Agent(_) => Some("root"),
+            Transport::Local { .. } => None,
+        };
+        let r#become =
+            self.r#become(&mut sources)?.filter(|wanted| Some(wanted.user.as_str()) != login);
         Ok(Target { name: name.to_owned(), transport, r#become })
     }
 

@@ -125,6 +125,10 @@ impl Context for TaskContext<'_> {
         Ok(&**host.as_ref().map_err(Clone::clone)?)
     }
 
+    fn lasting_host(&self) -> Option<Arc<dyn Host>> {
+        self.destination.host(self.job).ok()
+    }
+
     fn env(&self) -> &Env {
         &self.destination.env
     }

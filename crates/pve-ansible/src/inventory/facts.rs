@@ -5,13 +5,14 @@ use std::sync::Mutex;
 
 use stead_core::{Diagnostic, Diagnostics, Result, lock, parallel_map};
 use stead_pve::{Config, GuestKind};
-use stead_pve_api::{Client, Error, ErrorKind, Json, Loose, Path};
+use stead_pve_api::{Error, ErrorKind, Json, Loose, Path};
 use stead_template::{Dict, Value, dict};
 
+use super::cache::Answers;
 use super::guest::Guest;
 
 pub(super) struct Gatherer<'a> {
-    client: &'a Client,
+    answers: &'a Answers<'a>,
     concurrency: usize,
     /// A node that did not answer is not asked again, so it costs one wait and one warning.
     silent_nodes: Mutex<BTreeMap<String, Error>>,
@@ -19,8 +20,8 @@ pub(super) struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub(super) fn new(client: &'a Client, concurrency: usize) -> Self {
-        Self { client, concurrency, silent_nodes: Mutex::default(), warnings: Mutex::default() }
+    pub(super) fn new(answers: &'a Answers<'a>, concurrency: usize) -> Self {
+        Self { answers, concurrency, silent_nodes: Mutex::default(), warnings: Mutex::default() }
     }
 
     /// Without `everything`, only completes the guests that are too new for the cluster's list.
@@ -32,7 +33,7 @@ impl<'a> Gatherer<'a> {
                 self.note_failure(guest, error);
             }
         });
-        self.client.cancel().check()
+        self.answers.client.cancel().check()
     }
 
     pub(super) fn into_warnings(self) -> Diagnostics {
@@ -57,9 +58,9 @@ impl<'a> Gatherer<'a> {
     }
 
     fn ask(&self, guest: &mut Guest, everything: bool) -> Result<(), Error> {
-        self.client.cancel().check()?;
+        self.answers.client.cancel().check()?;
         let path = guest.path();
-        let get = |parts: &[&str]| self.client.get(&parts.iter().fold(path.clone(), Path::join));
+        let get = |parts: &[&str]| self.answers.get(&parts.iter().fold(path.clone(), Path::join));
         // These three lag in the cluster's list, where a reused id even has its old name.
         let status = get(&["status", "current"])?;
         for field in ["name", "status", "template"] {
@@ -82,11 +83,11 @@ impl<'a> Gatherer<'a> {
         let (name, interfaces): (_, Value) = match guest.text("type").as_str() {
             _ if status["status"] != "running" => return Ok(()),
             "lxc" => {
-                let answer = self.optional(get(&["interfaces"]));
+                let answer = self.optional(&path.join("interfaces"))?;
                 ("lxc_interfaces", answer.items().iter().map(container_interface).collect())
             }
             _ if Config::from_json(GuestKind::Vm, &config).has_agent() => {
-                let answer = self.optional(get(&["agent", "network-get-interfaces"]));
+                let answer = self.optional(&path.join("agent").join("network-get-interfaces"))?;
                 ("agent_interfaces", answer["result"].items().iter().map(agent_interface).collect())
             }
             _ => return Ok(()),
@@ -96,14 +97,19 @@ impl<'a> Gatherer<'a> {
     }
 
     /// A guest that is still booting has no answer, and that is no fault. A missing privilege is.
-    fn optional(&self, answer: Result<Json, Error>) -> Json {
-        if answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Forbidden) {
-            let summary =
-                format!("`{}` may not ask guests for their addresses", self.client.identity());
-            let hint = "grant VM.GuestAgent.Audit, or VM.Monitor before Proxmox VE 9";
-            lock(&self.warnings).push(Diagnostic::warning(summary).hint(hint));
-        }
-        answer.unwrap_or_default()
+    fn optional(&self, path: &Path) -> Result<Json, Error> {
+        self.answers.remember(path, || {
+            let answer = self.answers.client.get(path);
+            if answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Forbidden) {
+                let summary = format!(
+                    "`{}` may not ask guests for their addresses",
+                    self.answers.client.identity()
+                );
+                let hint = "grant VM.GuestAgent.Audit, or VM.Monitor before Proxmox VE 9";
+                lock(&self.warnings).push(Diagnostic::warning(summary).hint(hint));
+            }
+            Ok(answer.unwrap_or_default())
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! A guest, and its options as variables.
 
+use std::net::IpAddr;
+
 use stead_pve_api::{Json, Loose, Path, path};
 use stead_template::{Dict, Value, dict};
 
@@ -48,6 +50,41 @@ impl Guest {
         variables.extend(Some(("tags", self.text("tags"))).filter(|(_, tags)| !tags.is_empty()));
         variables.extend(&self.facts);
         variables
+    }
+
+    /// What its first NIC is set to, or else what the guest says that one of its NICs has.
+    pub(super) fn address(&self) -> Option<IpAddr> {
+        let options = ["ipconfig0", "net0"].into_iter().filter_map(|option| self.facts.get(option));
+        let fixed = options.flat_map(|option| ["ip", "ip6"].map(|name| option.get(name))).flatten();
+        // The others are the guest's own bridges, such as Docker's.
+        let nics = self.facts.iter().filter(|(name, _)| name.to_string().starts_with("net"));
+        let nics = nics.map(|(_, nic)| nic.to_string().to_lowercase()).collect::<Vec<_>>().concat();
+        let is_nic = |interface: &&Value| {
+            let mac =
+                interface.get("mac-address").or(interface.get("hwaddr")).and_then(Value::as_str);
+            mac.is_some_and(|mac| !mac.is_empty() && nics.contains(&mac.to_lowercase()))
+        };
+        let lists = ["agent_interfaces", "lxc_interfaces"]
+            .into_iter()
+            .filter_map(|name| self.facts.get(name)?.as_list());
+        let reported = lists.flatten().filter(is_nic).flat_map(|interface| {
+            let listed =
+                interface.get("ip-addresses").and_then(Value::as_list).into_iter().flatten();
+            listed.chain(interface.get("inet")).chain(interface.get("inet6"))
+        });
+        let is_routable = |address: &IpAddr| match address {
+            IpAddr::V4(address) => {
+                !address.is_link_local() && !address.is_loopback() && !address.is_unspecified()
+            }
+            IpAddr::V6(address) => {
+                !address.is_unicast_link_local()
+                    && !address.is_loopback()
+                    && !address.is_unspecified()
+            }
+        };
+        let all =
+            fixed.chain(reported).filter_map(|text| text.as_str()?.split('/').next()?.parse().ok());
+        all.filter(is_routable).min_by_key(IpAddr::is_ipv6)
     }
 
     pub(super) fn add_options(&mut self, config: &Json) {

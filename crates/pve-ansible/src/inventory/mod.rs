@@ -1,15 +1,18 @@
 //! The inventory plugin `community.proxmox.proxmox`.
 
+mod cache;
 mod facts;
 mod guest;
 
 use stead_core::{Diagnostic, Result};
 use stead_module::{
-    Arg, Args, Constructed, InventoryContext, InventoryPlugin, Kind, Listing, Spec,
+    Arg, Args, Constructed, FALLBACK_ADDRESS, InventoryContext, InventoryPlugin, Kind, Listing,
+    Spec,
 };
-use stead_pve_api::{Client, Clusters, Endpoint, Json, Loose, Method, Params, path};
-use stead_template::{Dict, Templar, Value};
+use stead_pve_api::{Clusters, Endpoint, Json, Loose, Params, path};
+use stead_template::{Dict, Value};
 
+use self::cache::Answers;
 use self::facts::Gatherer;
 use self::guest::Guest;
 use crate::connection::{self, at, text};
@@ -34,11 +37,10 @@ const ARGS: &[Arg] = &[
     Arg::bool("want_proxmox_nodes_ansible_host").default("false"),
     Arg::bool("exclude_nodes").default("false"),
     Arg::bool("exclude_vms").default("false"),
-    Arg::list("filters", Kind::Str),
+    Arg::list("filters", Kind::Str).default(""),
     Arg::raw("hostname"),
     Arg::raw("qemu_hostname"),
     Arg::raw("lxc_hostname"),
-    Arg::bool("cache").default("false").unsupported(),
 ];
 
 pub(crate) struct Inventory {
@@ -51,7 +53,7 @@ impl InventoryPlugin for Inventory {
             .also_named(&["community.general.proxmox"])
             .args(ARGS)
             .args(Constructed::ARGS)
-            .unsupported(&["cache_connection", "cache_plugin", "cache_prefix", "cache_timeout"])
+            .args(cache::ARGS)
     }
 
     fn load(&self, options: &Args, context: &dyn InventoryContext) -> Result<Listing> {
@@ -71,9 +73,11 @@ impl InventoryPlugin for Inventory {
             text(options, "user").ok_or_else(|| missing("user"))?;
             Ok(connection::settings(endpoint, connection::credentials(options, "")?, options))
         })?;
+        let answers = Answers::new(&client, options, context)?;
         let mut builder =
-            Builder { options, context, client: &client, listing: Listing::default() };
+            Builder { options, context, answers: &answers, listing: Listing::default() };
         builder.build()?;
+        builder.listing.warnings.extend(answers.save().err().map(Diagnostic::into_warning));
         Ok(builder.listing)
     }
 }
@@ -81,7 +85,7 @@ impl InventoryPlugin for Inventory {
 struct Builder<'a> {
     options: &'a Args,
     context: &'a dyn InventoryContext,
-    client: &'a Client,
+    answers: &'a Answers<'a>,
     listing: Listing,
 }
 
@@ -96,9 +100,9 @@ impl Builder<'_> {
             self.listing.group(&self.group(&format!("all_{kind}")));
         }
         let status = self
-            .client
+            .answers
             .get(&path!["cluster", "status"])
-            .map_err(|error| self.client.explain_missing(error.into()))?;
+            .map_err(|error| self.answers.client.explain_missing(error.into()))?;
         let nodes: Vec<&Json> =
             status.items().iter().filter(|item| item["type"] == "node").collect();
         if !self.options.flag("exclude_nodes") {
@@ -111,7 +115,7 @@ impl Builder<'_> {
         let guests = self.choose(guests)?;
         let hosts = guests.iter().map(|guest| self.add_guest(guest)).collect::<Result<Vec<_>>>()?;
         for pool in
-            self.client.get(&path!["pools"])?.items().iter().filter_map(|it| it["poolid"].text())
+            self.answers.get(&path!["pools"])?.items().iter().filter_map(|it| it["poolid"].text())
         {
             self.listing.group(&self.group(&format!("pool_{pool}")));
         }
@@ -139,15 +143,13 @@ impl Builder<'_> {
 
     /// Those of the nodes that are online: node by node, VMs first.
     fn list_guests(&mut self, nodes: &[&Json]) -> Result<Vec<Guest>> {
-        let all = self.client.request(
-            Method::Get,
-            &path!["cluster", "resources"],
-            &Params::new().with("type", "vm"),
-        )?;
+        let all = self
+            .answers
+            .query(&path!["cluster", "resources"], &Params::new().with("type", "vm"))?;
         if all.items().is_empty() {
             self.listing
                 .warnings
-                .extend(connection::blindness(self.client).map(Diagnostic::into_warning));
+                .extend(connection::blindness(self.answers.client).map(Diagnostic::into_warning));
         }
         let mut guests = Vec::new();
         for node in nodes {
@@ -172,7 +174,7 @@ impl Builder<'_> {
     /// The guests that pass the filters, with the facts that are wanted.
     fn choose(&mut self, mut guests: Vec<Guest>) -> Result<Vec<Guest>> {
         let concurrency = self.options.int("facts_concurrency").and_then(|it| it.try_into().ok());
-        let gatherer = Gatherer::new(self.client, concurrency.unwrap_or(CONCURRENCY));
+        let gatherer = Gatherer::new(self.answers, concurrency.unwrap_or(CONCURRENCY));
         let wants_facts = self.options.flag("want_facts");
         gatherer.gather(&mut guests, wants_facts)?;
         let mut chosen = Vec::new();
@@ -221,6 +223,9 @@ impl Builder<'_> {
         }
         let variables = self.variables(guest);
         self.listing.host(&host).extend(variables);
+        self.listing
+            .host(&host)
+            .extend(guest.address().map(|address| (FALLBACK_ADDRESS, address.to_string())));
         Constructed::new(self.options, self.context).apply(&mut self.listing, &host)?;
 
         let mut status = guest.text("status");
@@ -248,7 +253,7 @@ impl Builder<'_> {
         else {
             return Ok(entry["name"].text().unwrap_or_default());
         };
-        Ok(Templar::new(&fields).resolve(template)?.to_string())
+        Ok(self.context.resolve(template, &fields)?.to_string())
     }
 
     fn variables(&self, guest: &Guest) -> Dict {

@@ -1,29 +1,27 @@
 //! Cloning and creating: one VM, however often and from wherever the task runs.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
-use stead_core::{Change, Diagnostic, Effect, Result};
+use stead_core::{Change, Effect, Result};
 use stead_module::{Plan, Report};
-use stead_pve::{Cloning, Config, GuestKind, Job, NewId, State, Vm, Want, Watcher};
-use stead_pve_api::{Json, Loose, Method, Params, VmId, path};
+use stead_pve::{Cloning, Config, GuestKind, Job, NewId, State, Vm, Want};
+use stead_pve_api::Params;
 use stead_template::Dict;
 
-use super::options::{self, Setting};
-use super::task::{Found, Subject, Task, name_of};
-use super::update;
+use super::options;
 use crate::connection::text;
-
-/// How long a clone that has claimed an id is given to show its name.
-const NAMING_PATIENCE: Duration = Duration::from_secs(5);
+use crate::guest::change::{as_one_change, checked_plan};
+use crate::guest::lookup::{Found, Subject, name_of};
+use crate::guest::making::{finish, foresee, make, report_existing};
+use crate::guest::settings::{self, Setting};
+use crate::task::Task;
 
 pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let args = task.args;
     let (naming, skipped): (Vec<_>, Vec<_>) =
         options::settings(args)?.into_iter().partition(|setting| setting.option == "name");
     let warning = |state: &State| {
-        options::skipped_warning(
+        settings::skipped_warning(
             state,
             &skipped,
             "a clone takes its source's options",
@@ -52,10 +50,10 @@ pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     if source.is_real() {
         task.cluster
             .check_clone(&source.vm, &cloning)
-            .map_err(|fault| options::locate(args, &[], fault))?;
+            .map_err(|fault| settings::locate(args, &[], fault))?;
     }
     let mut state = cloning.predict(&source.vm);
-    update::checked_plan(task, &state, &options::wanted(&naming), &naming)?;
+    checked_plan(task, &state, &settings::wanted(&state, &naming), &naming)?;
     let name = owned("name").unwrap_or_else(|| format!("Copy-of-VM-{}", name_of(&source.vm)));
     state.config = state.config.iter().chain([("name", name.as_str())]).collect();
     let foreseen = foresee(task, state)?;
@@ -103,7 +101,7 @@ pub(super) fn create<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     if let Some(vm) = task.find()? {
         report_existing(task, &vm, &mut plan.report);
         let warning =
-            options::skipped_warning(&vm.state, &settings, "the VM exists", "add `update: true`");
+            settings::skipped_warning(&vm.state, &settings, "the VM exists", "add `update: true`");
         plan.report.warnings.extend(warning);
         return Ok(plan);
     }
@@ -112,12 +110,24 @@ pub(super) fn create<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     }
     let node = args.text("node");
     task.cluster.check_node(node).map_err(|error| crate::connection::at(args, "node", error))?;
-    let mut wanted = options::wanted(&settings);
+    let mut wanted = settings::wanted(&State::default(), &settings);
     wanted.pool = text(args, "pool").map_or(Want::Keep, |pool| Want::Set(pool.to_owned()));
     wanted.template = args.flag("template");
 
     let mut state = State { node: node.to_owned(), ..State::default() };
-    let work = update::checked_plan(task, &state, &wanted, &settings)?;
+    let archive = text(args, "archive");
+    if let Some(place) = archive
+        .and_then(|it| stead_pve::FilePlace::parse(node, it))
+        .filter(|it| it.content == "backup")
+        && matches!(task.cluster.find_file(&place), Ok(None))
+    {
+        return Err(task.missing("archive", format!("the backup {place}")));
+    }
+    // The devices that a backup brings are not known yet.
+    let knowable = settings.iter().filter(|it| archive.is_none() || it.option != "boot");
+    let mut foreseeable = settings::wanted(&state, knowable);
+    (foreseeable.pool, foreseeable.template) = (wanted.pool.clone(), wanted.template);
+    let work = checked_plan(task, &state, &foreseeable, &settings)?;
     let set = work.edits().filter_map(|edit| match &edit.after {
         Want::Set(text) if edit.option != "cipassword" => {
             Some((edit.option.as_str(), text.as_str()))
@@ -127,33 +137,22 @@ pub(super) fn create<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     state.config = set.chain(wanted.template.then_some(("template", "1"))).collect::<Config>();
     let foreseen = foresee(task, state)?;
     report_created(&foreseen, &settings, &mut plan.report);
-    let change = Change { effect: Effect::Create, ..update::as_one_change(&foreseen, &work) };
+    let change = Change { effect: Effect::Create, ..as_one_change(&foreseen, &work) };
     task.step(&mut plan, change, move |task, report| {
-        let create = |id: &NewId, job: &Job<'_>| task.cluster.create_vm(node, id, &wanted, job);
+        let create = |id: &NewId, job: &Job<'_>| match archive {
+            None => task.cluster.create_vm(node, id, &wanted, job),
+            Some(archive) => {
+                let params =
+                    ["name", "storage"].into_iter().filter_map(|it| Some((it, text(args, it)?)));
+                let params = params.collect::<Params>().with("archive", archive);
+                task.cluster.restore_vm(node, id, params, text(args, "pool"), job)
+            }
+        };
         let Some(vm) = make(task, &foreseen, report, create)? else { return Ok(()) };
-        report.set("vmid", vm.id.get());
-        let rest = stead_pve::plan(&vm.state, &wanted)?;
-        task.cluster.apply(&vm, &rest, &task.job()).map_err(|error| {
-            error.hint(format!("{vm} exists now: finish it with `update: true`, or remove it"))
-        })?;
-        report_created(&task.cluster.observe_again(&vm, &rest)?, &settings, report);
+        report_created(&finish(task, &vm, &wanted, report)?, &settings, report);
         Ok(())
     });
     Ok(plan)
-}
-
-fn report_existing(task: &Task<'_>, vm: &Vm, report: &mut Report) {
-    let (id, name) = (vm.id, name_of(vm));
-    report.set("vmid", id.get());
-    if !task.clones() {
-        return report.set("msg", format!("VM with vmid <{id}> already exists"));
-    }
-    report.set("msg", format!("vmid {id} with VM name {name} already exists"));
-    if let Some(wanted) = text(task.args, "name").filter(|wanted| *wanted != name) {
-        report.warn(format!(
-            "nothing was cloned: `newid` is taken by {vm}, which is not named `{wanted}`"
-        ));
-    }
 }
 
 fn report_created(vm: &Vm, settings: &[Setting], report: &mut Report) {
@@ -163,103 +162,6 @@ fn report_created(vm: &Vm, settings: &[Setting], report: &mut Report) {
     };
     report.set("msg", format!("VM {} with vmid {} deployed", name_of(vm), vm.id));
     report.set("vmid", vm.id.get());
-    report.set("mac", parts(Setting::is_nic, "macaddr"));
-    report.set("devices", parts(Setting::is_drive, "file"));
-}
-
-/// The VM as it is expected to be, with the id that it would get now.
-fn foresee(task: &Task<'_>, state: State) -> Result<Vm> {
-    let (id, is_fixed) = match task.subject()? {
-        Subject::Id(id) => (id, true),
-        Subject::Name(_) => {
-            let next = task.cluster.client().get(&path!["cluster", "nextid"])?;
-            (VmId::new(next.integer().unwrap_or_default())?, false)
-        }
-    };
-    Ok(task.session.foresee(Vm { id, state, ha_managed: false }, is_fixed))
-}
-
-/// The new VM, or `None` with the report set right if another process made it first.
-fn make(
-    task: &Task<'_>,
-    foreseen: &Vm,
-    report: &mut Report,
-    request: impl FnOnce(&NewId, &Job<'_>) -> Result<Vm>,
-) -> Result<Option<Vm>> {
-    task.session.forget(foreseen.id);
-    // The id was a guess, and must not be reported if the work fails.
-    report.fields = Dict::new();
-    let id = if let Subject::Id(id) = task.subject()? { NewId::Fixed(id) } else { NewId::Next };
-    let race = Race { task, winner: RefCell::new(None), is_withdrawn: Cell::new(false) };
-    let error = match request(&id, &Job { watcher: &race, ..task.job() }) {
-        Ok(vm) => return Ok(Some(vm)),
-        Err(error) => error,
-    };
-    let winner = match race.winner.take() {
-        None if race.is_withdrawn.get() => task.find()?.filter(|vm| vm.name() == foreseen.name()),
-        winner => winner,
-    };
-    report_existing(task, &winner.ok_or(error)?, report);
-    report.changed = Some(false);
-    Ok(None)
-}
-
-/// Looks for the VM once more before each attempt. PVE hands out the same id until it is taken,
-/// so of two processes one loses the id, and finds the other's VM before it tries the next.
-struct Race<'a> {
-    task: &'a Task<'a>,
-    winner: RefCell<Option<Vm>>,
-    is_withdrawn: Cell<bool>,
-}
-
-impl Watcher for Race<'_> {
-    fn progress(&self, message: &str) {
-        self.task.progress(message);
-    }
-
-    fn warn(&self, warning: Diagnostic) {
-        self.task.warn(warning);
-    }
-
-    fn intend(&self, _: &str, _: VmId) -> Result<()> {
-        self.is_withdrawn.set(false);
-        if let Subject::Name(_) = self.task.subject()? {
-            self.await_names()?;
-        }
-        let Some(vm) = self.task.find()? else { return Ok(()) };
-        let error = Diagnostic::error(format!("{vm} has just been made by another process"));
-        self.winner.replace(Some(vm));
-        Err(error)
-    }
-
-    fn withdraw(&self) -> Result<()> {
-        self.is_withdrawn.set(true);
-        Ok(())
-    }
-}
-
-impl Race<'_> {
-    /// A VM that is being made holds its id for a moment before it has any option.
-    fn await_names(&self) -> Result<()> {
-        let client = self.task.cluster.client();
-        let guests = client.request(
-            Method::Get,
-            &path!["cluster", "resources"],
-            &Params::new().with("type", "vm"),
-        )?;
-        let is_being_made = |guest: &&Json| {
-            guest["type"] == "qemu" && (guest["lock"] == "clone" || guest["lock"] == "create")
-        };
-        let started = Instant::now();
-        for guest in guests.items().iter().filter(is_being_made) {
-            let part = |name: &str| guest[name].text().unwrap_or_default();
-            let config = path!["nodes", part("node"), "qemu", part("vmid"), "config"];
-            while started.elapsed() < NAMING_PATIENCE
-                && client.get(&config).is_ok_and(|it| it["name"].is_null() && !it["lock"].is_null())
-            {
-                client.cancel().sleep(Duration::from_millis(50))?;
-            }
-        }
-        Ok(())
-    }
+    report.set("mac", parts(|setting| setting.argument == "net", "macaddr"));
+    report.set("devices", parts(options::is_drive, "file"));
 }

@@ -2,17 +2,17 @@
 
 mod making;
 mod options;
-mod power;
-mod session;
-mod task;
 mod update;
 
-use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
-use stead_pve::Cluster;
-use stead_pve_api::Clusters;
+use std::rc::Rc;
 
-use self::task::Task;
-use crate::connection;
+use stead_core::Result;
+use stead_module::{Arg, Plan};
+use stead_pve::GuestKind;
+
+use crate::definition::{Definition, module};
+use crate::guest::{change, power};
+use crate::task::Task;
 
 const STATES: &[&str] = &[
     "present",
@@ -56,47 +56,36 @@ const ARGS: &[Arg] = &[
     Arg::str("delete"),
     Arg::bool("purge").default("false"),
     Arg::bool("destroy_unreferenced_disks").default("false"),
-    Arg::bool("migrate").default("false").unsupported(),
-    Arg::bool("with_local_disks").default("false").unsupported(),
+    Arg::bool("migrate").default("false"),
+    Arg::bool("with_local_disks").default("false"),
+    Arg::str("archive"),
+    Arg::str("digest"),
+    Arg::str("revert"),
+    Arg::bool("skiplock"),
 ];
 
-pub(crate) struct Kvm {
-    pub(crate) clusters: Clusters,
-}
-
-impl Module for Kvm {
-    fn spec(&self) -> Spec {
-        Spec::new("community.proxmox.proxmox_kvm")
-            .also_named(&["community.general.proxmox_kvm"])
-            .action_group("community.proxmox.proxmox")
-            .action_group("community.general.proxmox")
-            .args(connection::ARGS)
-            .args(ARGS)
-            .args(options::ARGS)
-            .unsupported(&["archive", "digest", "lock", "revert", "skiplock"])
-            .mutually_exclusive(&["clone", "update", "delete"])
-            .required_together(&["api_token_id", "api_token_secret"])
+pub(crate) const KVM: Definition =
+    module!("proxmox_kvm", ARGS, plan).about(Some(GuestKind::Vm)).rules(|spec| {
+        spec.args(options::ARGS)
+            .mutually_exclusive(&["clone", "update", "delete", "revert"])
             .required_one_of(&["name", "vmid"])
             .required_if("state", "present", &["node"])
-    }
+    });
 
-    fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
-        let cluster = Cluster::new(connection::connect(&self.clusters, args, context)?);
-        let task = Task::new(args, context, cluster);
-        let turn = task.take_turn()?;
-        let mut plan = match args.text("state") {
-            _ if args.is_given("delete") => update::delete(&task),
-            "present" if task.clones() => making::clone(&task),
-            "present" if args.flag("update") => update::update(&task),
-            "present" => making::create(&task),
-            "template" => update::make_template(&task),
-            "absent" => power::remove(&task),
-            state => power::switch(&task, state),
-        }?;
-        plan.afterwards(move |_| {
-            drop(turn);
-            Ok(())
-        });
-        Ok(plan)
+fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
+    let args = task.args;
+    if args.flag("skiplock") {
+        task.require_root("skiplock")?;
+    }
+    match args.text("state") {
+        _ if args.is_given("delete") => update::delete(task),
+        _ if args.is_given("revert") => update::revert(task),
+        _ if args.flag("migrate") => update::migrate(task),
+        "present" if task.clones() => making::clone(task),
+        "present" if args.flag("update") => update::update(task),
+        "present" => making::create(task),
+        "template" => change::make_template(task),
+        "absent" => power::remove(task),
+        state => power::switch(task, state),
     }
 }

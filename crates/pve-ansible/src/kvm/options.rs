@@ -1,11 +1,12 @@
 //! The arguments that are options of the VM, and their spelling in PVE.
 
-use stead_core::{Diagnostic, Result};
+use stead_core::Result;
 use stead_module::{Arg, Args, Kind};
-use stead_pve::{Fault, State, Want, Wanted};
+
 use stead_template::{Dict, Value};
 
-use crate::connection::{at, text};
+use crate::connection::text;
+use crate::guest::settings::{Setting, spell, tags};
 
 /// A mapping such as `net` holds numbered options: `net0`, `net1`.
 pub(super) const ARGS: &[Arg] = &[
@@ -45,6 +46,7 @@ pub(super) const ARGS: &[Arg] = &[
     Arg::str("keyboard"),
     Arg::bool("kvm"),
     Arg::bool("localtime"),
+    Arg::str("lock").choices(&["migrate", "backup", "snapshot", "rollback"]),
     Arg::str("machine"),
     Arg::int("memory"),
     Arg::int("migrate_downtime"),
@@ -107,27 +109,13 @@ const RENAMED: &[(&str, &str)] = &[
 
 const DISK_BUSES: &[&str] = &["ide", "sata", "scsi", "virtio"];
 
-/// One option that the task asks for.
-#[derive(Clone)]
-pub(super) struct Setting {
-    argument: &'static str,
-    pub(super) option: String,
-    pub(super) text: String,
+/// Whether an update passes over it without `update_unsafe`.
+pub(super) fn is_unsafe(setting: &Setting) -> bool {
+    is_drive(setting) || matches!(setting.argument, "efidisk0" | "tpmstate0" | "net" | "virtiofs")
 }
 
-impl Setting {
-    /// Whether an update passes over it without `update_unsafe`.
-    pub(super) fn is_unsafe(&self) -> bool {
-        self.is_drive() || matches!(self.argument, "efidisk0" | "tpmstate0" | "net" | "virtiofs")
-    }
-
-    pub(super) fn is_drive(&self) -> bool {
-        DISK_BUSES.contains(&self.argument)
-    }
-
-    pub(super) fn is_nic(&self) -> bool {
-        self.argument == "net"
-    }
+pub(super) fn is_drive(setting: &Setting) -> bool {
+    DISK_BUSES.contains(&setting.argument)
 }
 
 pub(super) fn settings(args: &Args) -> Result<Vec<Setting>> {
@@ -137,7 +125,7 @@ pub(super) fn settings(args: &Args) -> Result<Vec<Setting>> {
         let renamed = RENAMED.iter().find(|(name, _)| *name == argument);
         let option = renamed.map_or(argument, |(_, option)| option);
         let mut add = |option: &str, text| {
-            settings.push(Setting { argument, option: option.to_owned(), text });
+            settings.push(Setting::whole(argument, option, text));
         };
         match (argument, value) {
             ("efidisk0" | "tpmstate0", Value::Dict(fields)) => {
@@ -156,10 +144,6 @@ pub(super) fn settings(args: &Args) -> Result<Vec<Setting>> {
         }
     }
     Ok(settings)
-}
-
-fn spell(value: &Value) -> String {
-    value.as_bool().map_or_else(|| value.to_string(), |flag| u8::from(flag).to_string())
 }
 
 /// `storage` is where a disk that is only a size goes.
@@ -182,52 +166,4 @@ fn state_disk(args: &Args, argument: &str, fields: &Dict) -> Result<String> {
         name => format!("{name}={}", spell(value)),
     });
     Ok([format!("{storage}:1")].into_iter().chain(properties).collect::<Vec<_>>().join(","))
-}
-
-fn tags(args: &Args) -> Result<String> {
-    let tags = args.strings("tags");
-    let is_valid = |tag: &str| {
-        tag.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && tag.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c))
-    };
-    match tags.iter().find(|tag| !is_valid(tag)) {
-        Some(tag) => Err(args
-            .error("tags", format!("`{tag}` is not a valid tag"))
-            .hint("use letters, digits and `_-+.`")),
-        None => Ok(tags.join(";")),
-    }
-}
-
-pub(super) fn wanted<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> Wanted {
-    let mut wanted = Wanted::default();
-    for setting in settings {
-        wanted.option(&setting.option, Want::Set(setting.text.clone()));
-    }
-    wanted
-}
-
-/// A warning that names those of `skipped` that the VM does not meet already.
-pub(super) fn skipped_warning(
-    state: &State,
-    skipped: &[Setting],
-    why: &str,
-    remedy: &str,
-) -> Option<Diagnostic> {
-    let differs = |setting: &&Setting| {
-        !stead_pve::plan(state, &wanted([*setting])).is_ok_and(|plan| plan.is_empty())
-    };
-    let names: Vec<_> =
-        skipped.iter().filter(differs).map(|it| format!("`{}`", it.option)).collect();
-    let summary = format!("not applied, because {why}: {}", names.join(", "));
-    (!names.is_empty()).then(|| Diagnostic::warning(summary).hint(remedy))
-}
-
-/// Points a fault at the argument that caused it.
-pub(super) fn locate(args: &Args, settings: &[Setting], fault: Fault) -> Diagnostic {
-    let setting = settings.iter().find(|setting| setting.option == fault.option);
-    let argument = match (fault.option.as_str(), fault.property) {
-        ("clone", Some(property)) if args.is_given(property) => property,
-        (option, _) => setting.map_or(option, |setting| setting.argument),
-    };
-    at(args, argument, fault.diagnostic)
 }

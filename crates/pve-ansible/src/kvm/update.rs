@@ -4,27 +4,30 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::Plan;
-use stead_pve::{State, Vm, Want, Wanted};
-use stead_pve_api::{Method, Params, path};
+use stead_pve::{Vm, Want, Wanted};
+use stead_pve_api::{Loose, Method, Params, path};
 use stead_template::crypt;
 
-use super::options::{self, Setting};
-use super::task::{Found, Task, name_of};
+use super::options;
 use crate::connection::text;
+use crate::guest::change::{reconcile, require_digest};
+use crate::guest::lookup::name_of;
+use crate::guest::settings::{self, Setting};
+use crate::task::Task;
 
 pub(super) fn update<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (args, found) = (task.args, task.require()?);
     let vm = &found.vm;
-    let is_skipped = |setting: &Setting| setting.is_unsafe() && !args.flag("update_unsafe");
+    let is_skipped = |setting: &Setting| options::is_unsafe(setting) && !args.flag("update_unsafe");
     let (skipped, applied): (Vec<_>, Vec<_>) =
         options::settings(args)?.into_iter().partition(is_skipped);
-    let mut wanted = options::wanted(&applied);
+    let mut wanted = settings::wanted(&vm.state, &applied);
     wanted.template = args.flag("template");
     wanted.replace_password =
         text(args, "cipassword").is_some_and(|it| !has_password(task, vm, it));
 
     let mut plan = found.plan();
-    let warning = options::skipped_warning(
+    let warning = settings::skipped_warning(
         &vm.state,
         &skipped,
         "they are disks or NICs",
@@ -58,7 +61,7 @@ fn has_password(task: &Task<'_>, vm: &Vm, password: &str) -> bool {
 pub(super) fn delete<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let found = task.require()?;
     let mut wanted = Wanted::default();
-    for option in task.args.text("delete").split([',', ';', ' ']).filter(|it| !it.is_empty()) {
+    for option in crate::task::words(task.args.text("delete")) {
         wanted.option(option, Want::Unset);
     }
     let (mut plan, subject) = (found.plan(), found.vm.to_string());
@@ -73,67 +76,48 @@ pub(super) fn delete<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     Ok(plan)
 }
 
-pub(super) fn make_template<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
+/// Drops changes that wait for a restart.
+pub(super) fn revert<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let found = task.require()?;
-    if found.vm.state.running && !task.args.flag("force") {
-        let summary = format!("{} is running, so it cannot become a template", found.vm);
-        return Err(task.args.error("state", summary).hint("stop it first, or add `force: true`"));
+    let (mut plan, vm) = (found.plan(), &found.vm);
+    let all = task.read_on(&found, &["pending"])?;
+    let (mut options, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
+    for option in crate::task::words(task.args.text("revert")) {
+        let Some(entry) = all.items().iter().find(|entry| entry["key"] == option) else { continue };
+        if !entry["pending"].is_null() || entry["delete"].integer() > Some(0) {
+            options.push(option);
+            before.extend(entry["pending"].text().map(|text| format!("{option}: {text}\n")));
+            after.extend(entry["value"].text().map(|text| format!("{option}: {text}\n")));
+        }
     }
-    let mut wanted = Wanted::default();
-    wanted.template = true;
-    let (mut plan, id) = (found.plan(), found.vm.id);
-    let changes = reconcile(task, &mut plan, found, &wanted, &[])?;
-    plan.set(
-        "msg",
-        format!(
-            "VM {id} is {}",
-            if changes { "converting to template" } else { "already a template" }
-        ),
-    );
+    plan.set("msg", format!("{vm} has no pending change to these options"));
+    if !options.is_empty() {
+        require_digest(task, vm)?;
+        let params = Params::new()
+            .with("revert", options.join(","))
+            .maybe("digest", vm.state.config.raw("digest"))
+            .maybe("skiplock", task.args.flag("skiplock").then_some(true));
+        let change =
+            Change::new(vm.to_string(), Effect::Update).with_diff(before.concat(), after.concat());
+        task.request(&mut plan, change, Method::Put, vm.path().join("config"), params);
+    }
     Ok(plan)
 }
 
-/// Adds the step that makes the VM as `wanted`, and says whether one was needed.
-fn reconcile<'a>(
-    task: &Rc<Task<'a>>,
-    plan: &mut Plan<'a>,
-    found: Found,
-    wanted: &Wanted,
-    settings: &[Setting],
-) -> Result<bool> {
-    let work = checked_plan(task, &found.vm.state, wanted, settings)?;
-    if work.is_empty() {
-        return Ok(false);
+pub(super) fn migrate<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
+    let (found, node) = (task.require()?, task.required("node", "to migrate to")?);
+    let (mut plan, vm) = (found.plan(), found.vm.clone());
+    if vm.state.running
+        && vm.state.node != node
+        && !task.args.flag("with_local_disks")
+        && let Some(disk) = task.cluster.local_volumes(&vm.state)?.first()
+    {
+        let summary = format!("{vm} is running, and {disk} is on local storage");
+        return Err(task.args.error("migrate", summary).hint("add `with_local_disks: true`"));
     }
-    let change = as_one_change(&found.vm, &work);
-    task.step_on(plan, found, change, move |task, vm| task.cluster.apply(vm, &work, &task.job()));
-    Ok(true)
-}
-
-/// Fails now for what would fail half-way: a missing storage or bridge, an option for root alone.
-pub(super) fn checked_plan(
-    task: &Task<'_>,
-    state: &State,
-    wanted: &Wanted,
-    settings: &[Setting],
-) -> Result<stead_pve::Plan> {
-    let locate = |fault| options::locate(task.args, settings, fault);
-    let work = stead_pve::plan(state, wanted).map_err(locate)?;
-    task.cluster.check(state, &work).into_iter().next().map_or(Ok(work), |fault| Err(locate(fault)))
-}
-
-/// The operations are applied together, so they are one change with the gravest of their effects.
-pub(super) fn as_one_change(vm: &Vm, work: &stead_pve::Plan) -> Change {
-    let (mut before, mut after, mut effect) = (String::new(), String::new(), Effect::Update);
-    for change in work.changes(vm) {
-        let diff = change.diff.unwrap_or_default();
-        before += &diff.before;
-        after += &diff.after;
-        match (&mut effect, change.effect) {
-            (Effect::Destroy { lost }, Effect::Destroy { lost: more }) => lost.extend(more),
-            (Effect::Destroy { .. }, _) | (_, Effect::Update) => {}
-            (_, graver) => effect = graver,
-        }
-    }
-    Change::new(vm.to_string(), effect).with_diff(before, after)
+    let mut wanted = Wanted::default();
+    wanted.node = Some(node.to_owned());
+    let moves = reconcile(task, &mut plan, found, &wanted, &[])?;
+    plan.set("msg", format!("VM {} is {} on {node}", vm.id, if moves { "now" } else { "already" }));
+    Ok(plan)
 }

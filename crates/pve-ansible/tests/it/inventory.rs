@@ -92,3 +92,54 @@ fn a_dead_node_costs_one_warning() {
     asked.dedup();
     assert!(asked.len() <= 2, "{asked:?}");
 }
+
+#[test]
+fn a_cache_spares_every_request_until_it_is_damaged_or_old() {
+    let (lab, folder) =
+        (Lab::with(Options { guests: 3, ..Options::for_tests() }), tempfile::tempdir().unwrap());
+    let options = format!(
+        "want_facts: true, cache: true, cache_plugin: jsonfile, cache_connection: '{}'",
+        folder.path().display()
+    );
+    let asks = || {
+        lab.sandbox.clear_requests();
+        assert_eq!(
+            list(&lab, &options)
+                .unwrap()
+                .hosts
+                .values()
+                .filter(|vars| vars.contains_key("proxmox_digest"))
+                .count(),
+            4
+        );
+        !lab.sandbox.requests().is_empty()
+    };
+    assert_eq!([asks(), asks()], [true, false]);
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&file, "{").unwrap();
+    assert_eq!([asks(), asks()], [true, false]);
+    std::fs::File::options()
+        .write(true)
+        .open(&file)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
+    assert_eq!([asks(), asks()], [true, false]);
+}
+
+#[test]
+fn a_guests_known_address_is_there_to_fall_back_on() {
+    let lab = Lab::new();
+    lab.converge("name: fixed, ipconfig: {ipconfig0: 'ip=192.0.2.7/24'}");
+    lab.converge("name: leased, agent: true, net: {net0: 'virtio,bridge=vmbr0'}, ipconfig: {ipconfig0: ip=dhcp}");
+    lab.converge("name: leased, state: started");
+    let agent =
+        stead_pve_api::path!["nodes", "pve1", "qemu", 101, "agent", "network-get-interfaces"];
+    assert!((0..1000).any(|_| lab.client.get(&agent).is_ok()));
+    let listing = list(&lab, "want_facts: true").unwrap();
+    let address =
+        |host: &str| listing.hosts[host].get(stead_module::FALLBACK_ADDRESS).map(Value::to_string);
+    assert_eq!(address("fixed").unwrap(), "192.0.2.7");
+    assert_says(&address("leased").unwrap(), "198.1");
+    assert_eq!(address("debian-template"), None);
+}

@@ -142,7 +142,7 @@ fn bad_arguments_are_refused_at_their_place() {
     for (arguments, expected) in [
         ("name: web, state: absent", "several VMs are named `web`: 100, 101"),
         ("name: a_b, clone: 9000", "site.yml:1:20: "),
-        ("name: a, archive: x", "`archive`"),
+        ("name: a, archive: 'local:backup/none.vma'", "none.vma on pve1 does not exist"),
         ("name: a, migrate: true", "migrate"),
         ("name: a, tags: [a b]", "site.yml:1:29: `a b` is not a valid tag"),
         ("name: a, net: {net0: 'virtio,bridge=vmbr9'}", "vmbr9"),

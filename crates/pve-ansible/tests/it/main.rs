@@ -1,7 +1,10 @@
 //! The module and the inventory plugin against the sandbox.
 #![allow(clippy::unwrap_used, reason = "tests fail by panicking")]
 
+mod cases;
 mod cloning;
+mod hosts;
 mod inventory;
 mod lifecycle;
+mod safety;
 mod support;

@@ -58,6 +58,12 @@ impl Lab {
         context.run(&**module, &mapping(&format!("node: pve1, {arguments}")))
     }
 
+    /// Runs any module, with consent.
+    pub(crate) fn call(&self, module: &str, given: &Dict, check: bool) -> Outcome {
+        let context = Standalone { check, consent: Consent::Given, ..self.context() };
+        context.run(&*self.registry.module(module).unwrap().code, given)
+    }
+
     pub(crate) fn run(&self, arguments: &str) -> Outcome {
         Self::run_in(&self.registry, &self.context(), arguments)
     }
@@ -103,7 +109,7 @@ impl Lab {
     }
 
     #[track_caller]
-    fn writing_nothing(&self, task: impl FnOnce() -> Outcome) -> Outcome {
+    pub(crate) fn writing_nothing(&self, task: impl FnOnce() -> Outcome) -> Outcome {
         self.sandbox.clear_requests();
         let outcome = task();
         let mut requests = self.sandbox.requests();

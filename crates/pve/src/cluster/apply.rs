@@ -130,6 +130,7 @@ impl Cluster {
         let removed: Vec<&str> = removed.map(|edit| edit.option.as_str()).collect();
         let params = settings(edits.iter())?
             .maybe("delete", (!removed.is_empty()).then(|| removed.join(",")))
+            .maybe("skiplock", self.skips_locks.then_some(true))
             .maybe("digest", digest);
         // PUT answers at once, but must not outlast the proxy's 30 s; work on drives can.
         let is_drive =

@@ -54,6 +54,16 @@ impl Cluster {
         Some(self.storages(node).ok()?.get(name)?.kind.clone())
     }
 
+    /// The volumes that a migration would have to copy.
+    pub fn local_volumes(&self, state: &State) -> Result<Vec<crate::Volume>> {
+        let storages = self.storages(&state.node)?;
+        let is_local = |volume: &crate::Volume| {
+            let storage = state.config.property(&volume.slot, "storage");
+            storage.and_then(|name| storages.get(&name)).is_some_and(|storage| !storage.shared)
+        };
+        Ok(state.config.volumes().into_iter().filter(is_local).collect())
+    }
+
     /// Says nothing to a login that may not list the pool.
     pub fn check_pool(&self, name: &str) -> Result<()> {
         if self.is_expected(Expected::Pool, name) {

@@ -181,6 +181,7 @@ impl Cluster {
         });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
         let params = settings(edits)?.maybe("pool", pool.as_ref());
+
         let params = wanted.origin.iter().fold(params, |params, origin| origin.add_to(params));
         let storage = plan.edits().find_map(|edit| match &edit.after {
             Want::Set(text) => storages_of(&edit.alone(text)).next(),
@@ -193,6 +194,21 @@ impl Cluster {
         let vm = self.newborn(kind, id, node, pool)?;
         job.watcher.created(&vm)?;
         Ok(vm)
+    }
+
+    /// Makes a VM from a backup. `params` has the `archive`, and what is to differ from it.
+    pub fn restore_vm(
+        &self,
+        node: &str,
+        id: &NewId,
+        params: Params,
+        pool: Option<&str>,
+        job: &Job<'_>,
+    ) -> Result<Vm> {
+        job.watcher.progress("restoring the VM");
+        let params = params.maybe("pool", pool);
+        let id = self.make(id, (&path!["nodes", node, "qemu"], "vmid", &params), job)?;
+        self.newborn(GuestKind::Vm, id, node, pool.map(str::to_owned))
     }
 
     fn newborn(&self, kind: GuestKind, id: VmId, node: &str, pool: Option<String>) -> Result<Vm> {

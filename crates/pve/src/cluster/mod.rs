@@ -64,6 +64,7 @@ pub struct Cluster {
     ha: Cache<(), Json>,
     version: Cache<(), Json>,
     expected: Mutex<BTreeSet<(Expected, String)>>,
+    skips_locks: bool,
 }
 
 /// A VM or a container, as it was seen at one moment.
@@ -138,7 +139,7 @@ impl Vm {
     }
 
     /// A volume belongs to the VM whose id it carries, whichever VMs it is attached to.
-    fn owns(&self, volume: &str) -> bool {
+    pub fn owns(&self, volume: &str) -> bool {
         let (id, path) = (self.id, split_volume(volume).1);
         match path.rsplit('/').collect::<Vec<_>>().as_slice() {
             [_, folder, ..] if folder.parse::<VmId>().is_ok() => *folder == id.to_string(),
@@ -149,7 +150,7 @@ impl Vm {
         }
     }
 
-    fn path(&self) -> Path {
+    pub fn path(&self) -> Path {
         path!["nodes", self.state.node, self.kind().segment(), self.id]
     }
 }
@@ -179,11 +180,17 @@ impl Cluster {
             ha: Cache::default(),
             version: Cache::default(),
             expected: Mutex::default(),
+            skips_locks: false,
             storages: Cache::default(),
             bridges: Cache::default(),
             sources: Mutex::default(),
             named_sources: Mutex::default(),
         }
+    }
+
+    /// Whether a VM's options are written even while it is locked, as only root may.
+    pub fn skipping_locks(self, skips_locks: bool) -> Self {
+        Self { skips_locks, ..self }
     }
 
     pub fn client(&self) -> &Client {
@@ -198,7 +205,7 @@ impl Cluster {
     }
 
     /// Sends a write and awaits its task, again and again while a lock is in its way.
-    fn write(
+    pub fn write(
         &self,
         (method, path, params): (Method, &Path, &Params),
         timeout: Duration,

@@ -34,9 +34,11 @@ pub const CLUSTER_OPTIONS: Table = Table {
 pub const NODE_OPTIONS: Table = Table {
     noun: "firewall of",
     path: "/nodes/{node}/firewall/options",
-    texts: "log_level_forward log_level_in log_level_out smurf_log_level tcp_flags_log_level",
-    flags: "enable ndp nftables nosmurfs",
-    numbers: "nf_conntrack_max nf_conntrack_tcp_timeout_established",
+    texts: "log_level_forward log_level_in log_level_out smurf_log_level tcp_flags_log_level \
+            nf_conntrack_helpers",
+    flags: "enable ndp nftables nosmurfs nf_conntrack_allow_invalid protection_synflood tcpflags",
+    numbers: "nf_conntrack_max nf_conntrack_tcp_timeout_established \
+              nf_conntrack_tcp_timeout_syn_recv protection_synflood_burst protection_synflood_rate",
     ..SETTINGS
 };
 

@@ -11,7 +11,7 @@ pub mod firewall;
 pub mod network;
 pub mod node;
 mod plain;
-mod rules;
+pub mod rules;
 pub mod storage;
 mod table;
 mod wire;
@@ -47,6 +47,7 @@ pub const TABLES: &[&Table] = &[
     &network::FABRIC,
     &network::FABRIC_NODE,
     &network::INTERFACE,
+    &network::STAGED_INTERFACE,
     &network::SUBNET,
     &network::VNET,
     &network::ZONE,

@@ -14,10 +14,10 @@ pub const INTERFACE: Table = Table {
     noun: "interface",
     path: "/nodes/{node}/network/{iface}",
     texts: "type cidr cidr6 gateway gateway6 comments bond_mode bond-primary bond_xmit_hash_policy bridge_vids \
-        vlan-raw-device",
+        vlan-raw-device ovs_bridge ovs_options",
     flags: "autostart bridge_vlan_aware",
-    numbers: "mtu vlan-id",
-    words: "bridge_ports slaves",
+    numbers: "mtu ovs_tag vlan-id",
+    words: "bridge_ports ovs_bonds ovs_ports slaves",
     others: "timeout",
     fixed: "type",
     repeated: "*",
@@ -31,6 +31,16 @@ pub const INTERFACE: Table = Table {
     },
     delete: |table, client, old| reloading(client, old, || plain::delete(table, client, old)),
     ..PLAIN
+};
+
+/// An interface whose edits wait for the next reload of its node's network.
+pub const STAGED_INTERFACE: Table = Table {
+    repeated: "type cidr cidr6",
+    deleted_when_off: "autostart bridge_vlan_aware",
+    create: plain::create,
+    update: plain::update,
+    delete: plain::delete,
+    ..INTERFACE
 };
 
 #[derive(Default)]
@@ -71,9 +81,12 @@ fn apply_if(client: &Client, object: &Json, flag: &str) -> Result<()> {
 pub const ZONE: Table = Table {
     noun: "zone",
     path: "/cluster/sdn/zones/{zone}",
-    texts: "type bridge controller dhcp dns dnszone exitnodes-primary ipam reversedns rt-import vlan-protocol",
-    flags: "advertise-subnets disable-arp-nd-suppression exitnodes-local-routing",
-    numbers: "mtu tag vrf-vxlan",
+    texts: "type bridge controller dhcp dns dnszone exitnodes-primary ipam reversedns rt-import vlan-protocol \
+            fabric lock-token mac",
+    flags: "advertise-subnets disable-arp-nd-suppression exitnodes-local-routing \
+            bridge-disable-mac-learning",
+    numbers: "dp-id mtu tag vrf-vxlan vxlan-port",
+    on_delete: "lock-token",
     lists: "exitnodes nodes peers",
     others: "pending state",
     fixed: "type",
@@ -90,7 +103,8 @@ pub const ZONE: Table = Table {
 pub const VNET: Table = Table {
     noun: "vnet",
     path: "/cluster/sdn/vnets/{vnet}",
-    texts: "alias zone",
+    texts: "alias lock-token zone",
+    on_delete: "lock-token",
     flags: "isolate-ports vlanaware",
     numbers: "tag",
     ..PLAIN
@@ -100,7 +114,8 @@ pub const VNET: Table = Table {
 pub const SUBNET: Table = Table {
     noun: "subnet",
     path: "/cluster/sdn/vnets/{vnet}/subnets/{subnet}",
-    texts: "type dhcp-dns-server dnszoneprefix gateway",
+    texts: "type dhcp-dns-server dnszoneprefix gateway lock-token",
+    on_delete: "lock-token",
     flags: "snat",
     records: "dhcp-range",
     others: "cidr",

@@ -39,7 +39,7 @@ enum Step {
 }
 
 /// What two rules must share to be the same.
-pub(super) fn meaning(rule: &Json) -> Json {
+pub fn meaning(rule: &Json) -> Json {
     let option = |name| match name {
         "enable" => if rule[name] == "1" { "1" } else { "0" }.to_owned(),
         "macro" | "type" => text(rule, name).to_lowercase(),
@@ -49,7 +49,7 @@ pub(super) fn meaning(rule: &Json) -> Json {
     canonical(&OPTIONS.into_iter().map(|name| (name, option(name))).collect(), true)
 }
 
-pub(super) fn read(client: &Client, list: &Path) -> Result<Vec<Json>> {
+pub fn read(client: &Client, list: &Path) -> Result<Vec<Json>> {
     let mut rules = fetch(client, list, &Params::new())?.unwrap_or_default().items().to_vec();
     rules.sort_by_key(|rule| rule["pos"].integer());
     Ok(rules)
@@ -83,7 +83,7 @@ fn next_step(live: &[Json], wanted: &[Json]) -> Option<Step> {
     })
 }
 
-pub(super) fn sync(client: &Client, list: &Path, wanted: &[Json]) -> Result<()> {
+pub fn sync(client: &Client, list: &Path, wanted: &[Json]) -> Result<()> {
     let wanted: Vec<_> = wanted.iter().map(meaning).collect();
     let mut live = read(client, list)?;
     for _ in 0..3 * (live.len() + wanted.len()) + 5 {

@@ -13,13 +13,17 @@ pub const STORAGE: Table = Table {
     noun: "storage",
     path: "/storage/{storage}",
     texts: "type path server export share datastore vgname thinpool pool blocksize domain encryption-key \
-        fingerprint namespace options password preallocation subdir username is_mountpoint",
-    flags: "create-base-path create-subdirs disable saferemove shared snapshot-as-volume-chain sparse",
-    numbers: "max-protected-backups",
-    lists: "content nodes",
+        fingerprint namespace options password preallocation subdir username is_mountpoint \
+            base bwlimit comstar_hg comstar_tg data-pool format fs-name iscsiprovider keyring lio_tpg \
+            master-pubkey mountpoint portal saferemove_throughput smbversion target zfs-base-path",
+    flags: "create-base-path create-subdirs disable saferemove shared snapshot-as-volume-chain sparse \
+            fuse krbd nocow nowritecache skip-cert-verification tagged_only",
+    numbers: "max-protected-backups port saferemove-stepsize",
+    lists: "content monhost nodes",
     properties: "prune-backups",
     others: "generated-key key-fingerprint",
-    fixed: "type path server export share datastore vgname thinpool pool encryption-key snapshot-as-volume-chain",
+    fixed: "type path server export share datastore vgname thinpool pool encryption-key snapshot-as-volume-chain \
+            base fs-name iscsiprovider portal target",
     respell: |name, value| match (name, value.as_str()) {
         ("path", Some(path)) => path.trim_end_matches('/').into(),
         ("prune-backups", _) if value["keep-all"] == "0" => {

@@ -168,11 +168,25 @@ impl Table {
         fill(self.path, object)
     }
 
+    /// Whether the option is a part of the object's path.
+    pub fn is_key(&self, option: &str) -> bool {
+        self.keys().any(|key| key == option)
+    }
+
+    /// Options as a user or the API gives them, in the form that objects have here.
+    pub fn parse(&self, options: &Json) -> Json {
+        plain::parse(self, &super::wire::textual(options))
+    }
+
     /// For messages: `the user ann@pve`.
     pub fn describe(&self, object: &Json) -> String {
+        format!("the {} {}", self.noun, self.name(object)).trim_end().to_owned()
+    }
+
+    /// What the object is called. Empty for one of a kind.
+    pub fn name<'a>(&self, object: &'a Json) -> &'a str {
         let keys = self.keys().last().into_iter().chain(self.fixed.split_whitespace());
-        let name = keys.map(|key| text(object, key)).find(|name| !name.is_empty());
-        format!("the {} {}", self.noun, name.unwrap_or_default()).trim_end().to_owned()
+        keys.map(|key| text(object, key)).find(|name| !name.is_empty()).unwrap_or_default()
     }
 
     /// `key` is the object, or as much of it as tells which it is. Answers often leave that out, so

@@ -146,6 +146,10 @@ impl Param {
         Self { range: (Some(min), self.range.1), ..self }
     }
 
+    pub(crate) fn max(self, max: i64) -> Self {
+        Self { range: (self.range.0, Some(max)), ..self }
+    }
+
     pub(crate) fn range(self, min: i64, max: i64) -> Self {
         Self { range: (Some(min), Some(max)), ..self }
     }

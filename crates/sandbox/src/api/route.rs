@@ -81,6 +81,19 @@ impl Route {
         self
     }
 
+    pub(crate) fn takes(&self, parameter: &str) -> bool {
+        self.params.iter().any(|param| param.name == parameter)
+    }
+
+    /// Has `wrapper` call the handler.
+    pub(crate) fn around(
+        self,
+        wrapper: impl Fn(&mut Cx, &Args, &BoxedHandler) -> Result<Value> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = self.handler;
+        Self { handler: Box::new(move |cx, args| wrapper(cx, args, &handler)), ..self }
+    }
+
     /// Needs no login.
     pub(crate) fn public(self) -> Self {
         Self { gate: Gate::World, ..self }

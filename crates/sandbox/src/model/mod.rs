@@ -33,7 +33,7 @@ use crate::cx::Locks;
 use crate::faults::{Fault, Faults};
 use crate::options::{Options, Version};
 
-pub(crate) const CLUSTER_NAME: &str = "lab";
+const CLUSTER_NAME: &str = "lab";
 
 /// The entries of a configuration file, by id.
 pub(crate) type Sections = BTreeMap<String, Fields>;
@@ -50,6 +50,8 @@ pub(crate) struct World {
     /// By UPID, oldest first.
     pub(crate) tasks: IndexMap<String, Task>,
     pub(crate) nodes: IndexMap<String, Node>,
+    /// `None` for a node that stands alone.
+    pub(crate) cluster_name: Option<String>,
     pub(crate) datacenter: Fields,
     pub(crate) access: Access,
     pub(crate) guests: Guests,
@@ -76,6 +78,7 @@ impl World {
             nodes: (0..options.nodes)
                 .map(|index| (node_name(index), Node::new(index, options)))
                 .collect(),
+            cluster_name: (options.nodes > 1).then(|| CLUSTER_NAME.to_owned()),
             datacenter: Fields::new(),
             access: Access::new(options.version),
             guests: Guests::default(),
@@ -111,7 +114,7 @@ impl World {
     }
 
     pub(crate) fn is_cluster(&self) -> bool {
-        self.nodes.len() > 1
+        self.cluster_name.is_some()
     }
 
     pub(crate) fn is_quorate(&self) -> bool {

@@ -135,7 +135,7 @@ fn next_id(cx: &mut Cx, args: &Args) -> Result<Value> {
 fn status(cx: &mut Cx, _: &Args) -> Result<Value> {
     let cluster = cx.is_cluster().then(|| {
         json!({
-            "id": "cluster", "type": "cluster", "name": CLUSTER_NAME, "version": 1,
+            "id": "cluster", "type": "cluster", "name": cx.cluster_name, "version": 1,
             "nodes": cx.nodes.len(), "quorate": u8::from(cx.is_quorate()),
         })
     });

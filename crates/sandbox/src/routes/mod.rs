@@ -7,6 +7,7 @@ mod access;
 mod acme;
 mod answer;
 mod archive;
+mod ceph;
 mod cluster;
 mod collection;
 mod firewall;
@@ -16,6 +17,7 @@ mod jobs;
 mod lxc;
 mod mappings;
 mod metrics;
+mod membership;
 mod migration;
 mod network;
 mod nodes;
@@ -25,6 +27,7 @@ mod sdn;
 mod snapshots;
 mod storage;
 mod tasks;
+mod upkeep;
 mod volumes;
 mod vzdump;
 
@@ -58,10 +61,13 @@ pub(crate) fn all() -> Vec<Route> {
         nodes::routes(),
         pools::routes(),
         qemu::routes(),
-        sdn::routes(),
+        sdn::with_lock(sdn::routes()),
         storage::routes(),
         tasks::routes(),
+        upkeep::routes(),
         vzdump::routes(),
+        ceph::routes(),
+        membership::routes(),
     ]
     .into_iter()
     .flatten()

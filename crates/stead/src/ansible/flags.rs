@@ -171,7 +171,10 @@ impl HostFlags {
             warnings: stead_playbook::Warnings::default(),
             registry: wiring::registry(context),
             fallback: Fallback::default(),
-            connector: context.connector.clone(),
+            connector: stead_pve_ansible::with_guest_agents(
+                context.connector.clone(),
+                &context.clusters,
+            ),
             env: context.env.clone(),
             cancel: context.cancel.clone(),
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stead_core::{Cancel, Diagnostic};
 use stead_guests::{Client, Route};
-use stead_host::{Connector, Error, Host, Result, ShellHost, Stream, Target, Transport};
+use stead_host::{Connector, Error, Host, Result, ShellHost, Ssh, Stream, Target, Transport};
 
 use super::GUESTS_VARIABLE;
 use crate::context::Context;
@@ -40,7 +40,11 @@ impl Connector for GuestConnector {
             Transport::Local { .. } if rehearsing => {
                 return self.system.host(&Target { r#become: None, ..target.clone() });
             }
-            Transport::Local { .. } => return self.system.host(target),
+            // Its address is that of its node, which must not be taken for the guest's.
+            Transport::Pct(_) if rehearsing => {
+                &Ssh { user: Some("root".into()), ..Ssh::new(&target.name) }
+            }
+            _ => return self.system.host(target),
         };
         // An inventory written for the real cluster knows guests by their real addresses.
         let short_name = target.name.split('.').next().unwrap_or_default();

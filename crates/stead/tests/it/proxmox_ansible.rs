@@ -96,9 +96,9 @@ fn a_deletion_is_refused_without_consent_whatever_the_playbook_ignores() {
 }
 
 #[test]
-fn an_unsupported_argument_stops_the_run_before_any_request() {
+fn an_unknown_argument_stops_the_run_before_any_request() {
     let (project, sandbox) = connected();
-    project.write("site.yml", format!("{CLONE}    - proxmox_kvm: {{name: web, revert: cores}}\n"));
+    project.write("site.yml", format!("{CLONE}    - proxmox_kvm: {{name: web, rever: cores}}\n"));
     project.run(&["playbook", "site.yml"]).exits(4).says("site.yml:8").says("`revert`");
     assert_eq!(sandbox.requests().len(), 0);
 }
@@ -128,4 +128,51 @@ fn a_bad_login_or_address_is_named() {
         .says("root@pam!sandbox")
         .never_says("00000000-wrong");
     assert_eq!(writes(&sandbox), [""; 0]);
+}
+
+#[test]
+fn former_names_work_with_one_notice_each_and_share_the_groups_defaults() {
+    let (project, _sandbox) = connected();
+    project.write(
+        "site.yml",
+        "\
+- hosts: localhost
+  gather_facts: false
+  module_defaults:
+    group/community.general.proxmox: {api_password: sandbox}
+    proxmox_node_firewall: {node: pve1}
+  tasks:
+    - community.general.proxmox_pool: {name: one}
+    - community.general.proxmox_pool: {name: two}
+    - proxmox_pool: {name: three}
+    - community.proxmox.proxmox_node_firewall: {tcpflags: true}
+    - proxmox_kvm: {node: pve1, name: web, args: -no-reboot}
+",
+    );
+    let run = project.run(&["playbook", "site.yml"]).exits(0).says("changed=5");
+    let run = run.says("is now called `community.proxmox.proxmox_node_firewall_options`");
+    assert_eq!(run.to_string().matches("is now called").count(), 2, "{run}");
+}
+
+#[test]
+fn an_inventorys_cache_gives_way_to_a_flush_and_a_refresh() {
+    let (project, sandbox) = connected();
+    project.write(
+        "ansible.cfg",
+        "[inventory]\ncache = yes\ncache_plugin = jsonfile\ncache_connection = cache\n",
+    );
+    project.write("pve.proxmox.yml", "plugin: community.proxmox.proxmox\nvalidate_certs: false\n");
+    project.write("idle.yml", "- {hosts: localhost, gather_facts: false, tasks: [meta: noop]}");
+    project.write(
+        "refresh.yml",
+        "- {hosts: localhost, gather_facts: false, tasks: [meta: refresh_inventory]}",
+    );
+    let asks = |words: &[&str]| {
+        sandbox.clear_requests();
+        project.run(&[&["playbook", "-i", "pve.proxmox.yml"], words].concat()).exits(0);
+        !sandbox.requests().is_empty()
+    };
+    let runs: [&[&str]; 4] =
+        [&["idle.yml"], &["idle.yml"], &["idle.yml", "--flush-cache"], &["refresh.yml"]];
+    assert_eq!(runs.map(asks), [true, false, true, true]);
 }

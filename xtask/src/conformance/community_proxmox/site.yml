@@ -47,6 +47,18 @@
         - {vmid: 150, state: absent}
         - {name: gone, state: absent}
 
+    - community.proxmox.proxmox_template: {node: pve1, template: debian_13_amd64.tar.zst}
+    - community.proxmox.proxmox:
+        node: pve1
+        vmid: 300
+        hostname: app
+        ostemplate: local:vztmpl/debian_13_amd64.tar.zst
+        disk: local-lvm:2
+        cores: 1
+        tags: [web]
+        netif: {net0: "name=eth0,bridge=vmbr0,hwaddr=BC:24:11:00:00:02,ip=192.0.2.6/24"}
+    - community.proxmox.proxmox: {vmid: 300, state: started}
+
     - ansible.builtin.copy:
         content: "{{ all.results | to_json }}"
         dest: "{{ playbook_dir }}/results.json"

@@ -43,7 +43,7 @@ fn log_in(cx: &mut Cx, args: &Args) -> Result<Value> {
         "username": user, "ticket": ticket, "CSRFPreventionToken": csrf, "cap": capabilities(&cx.access, &user),
     });
     if cx.is_cluster() && cx.access.rights(&user, "/").has("Sys.Audit") {
-        answer["clustername"] = CLUSTER_NAME.into();
+        answer["clustername"] = cx.cluster_name.clone().into();
     }
     Ok(answer)
 }

@@ -28,6 +28,9 @@ pub(super) fn routes() -> Vec<Route> {
             flag("keepActive"),
             flag("forceStop"),
         ]),
+        put("/nodes/{node}/qemu/{vmid}/sendkey", send_key)
+            .needs(VM, &["VM.Console"])
+            .params([text("key").required(), skip_lock()]),
         action("/nodes/{node}/qemu/{vmid}/status/reboot", reboot).params([timeout()]),
         action("/nodes/{node}/qemu/{vmid}/status/reset", reset).params([skip_lock()]),
         action("/nodes/{node}/qemu/{vmid}/status/resume", resume)
@@ -48,6 +51,12 @@ fn skips_lock(cx: &Cx, args: &Args) -> Result<bool> {
 
 fn require_running(cx: &Cx, vmid: u32) -> Result<()> {
     if is_running(cx, vmid)? { Ok(()) } else { fail!("VM {vmid} not running") }
+}
+
+/// No guest sees the key.
+fn send_key(cx: &mut Cx, args: &Args) -> Result<Value> {
+    skips_lock(cx, args)?;
+    require_running(cx, args.vmid()).map(|()| Value::Null)
 }
 
 fn is_paused(cx: &Cx, vmid: u32) -> bool {

@@ -2,10 +2,12 @@
 
 mod controllers;
 mod fabrics;
+mod lock;
 mod subnets;
 mod vnets;
 mod zones;
 
+pub(super) use lock::with_lock;
 pub(super) use vnets::{require_vnet, vnet_param, zone_of};
 
 use super::collection::{Collection, Store, list_of, typed};
@@ -44,7 +46,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn lock_token() -> Param {
-    text("lock-token").unmodelled()
+    text("lock-token").since_9()
 }
 
 /// A short id that starts with a letter.

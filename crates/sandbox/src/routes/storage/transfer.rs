@@ -31,6 +31,9 @@ pub(super) fn routes() -> Vec<Route> {
             .params(file())
             .params(url())
             .params([text("compression")]),
+        post("/nodes/{node}/aplinfo", download_appliance)
+            .needs(STORAGE, &["Datastore.AllocateTemplate"])
+            .params([id_param().required(), text("template").max_len(255).required()]),
         get("/nodes/{node}/query-url-metadata", query).guarded(require_network).params(url()),
         post("/nodes/{node}/storage/{storage}/oci-registry-pull", pull)
             .guarded(|cx, args| {
@@ -196,6 +199,24 @@ fn query(cx: &mut Cx, args: &Args) -> Result<Value> {
     Ok(compact(json!({
         "filename": name.filter(|name| !name.is_empty()), "size": size, "mimetype": "application/octet-stream",
     })))
+}
+
+/// Proxmox is taken to offer whatever is named as its templates are: `NAME_VERSION_amd64.tar.*`.
+fn download_appliance(cx: &mut Cx, args: &Args) -> Result<Value> {
+    let name = args.text("template");
+    if !name.split_once('_').is_some_and(|(_, rest)| rest.contains("_amd64.tar.")) {
+        return Err(Failure::param("template", "no such template"));
+    }
+    let storage = cx.active_storage(&cx.node, args.text("storage"))?;
+    if !storage.holds("vztmpl") {
+        fail!("storage '{}' does not support templates", storage.id);
+    }
+    let target = Target::new(cx, storage, "vztmpl", name)?;
+    cx.fork("download", name, move |cx| {
+        cx.work(1.0)?;
+        target.store(cx, DOWNLOAD_SIZE, Fields::new());
+        Ok(())
+    })
 }
 
 fn download(cx: &mut Cx, args: &Args) -> Result<Value> {

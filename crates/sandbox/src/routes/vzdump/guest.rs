@@ -29,7 +29,7 @@ pub(super) fn check_notes(template: &str) -> Result<()> {
 }
 
 fn notes(cx: &Cx, guest: &Guest, template: &str) -> String {
-    let cluster = if cx.is_cluster() { CLUSTER_NAME } else { "standalone node" };
+    let cluster = cx.cluster_name.as_deref().unwrap_or("standalone node");
     let values = [cluster, &cx.summary(guest).name, &cx.node, &guest.vmid.to_string()];
     let text =
         template.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\");

@@ -1,25 +1,28 @@
-//! The states that switch a VM on, off or away.
+//! The states that switch a guest on, off or away.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::Plan;
-use stead_pve::{Destruction, Vm, Watcher};
-use stead_pve_api::{Method, Params, Path, path};
+use stead_pve::{Destruction, GuestKind, Vm, Watcher};
+use stead_pve_api::{Method, Params, Path};
 
-use super::task::{Found, Subject, Task, name_of};
+use super::lookup::{Found, Subject, name_of};
 use crate::connection::text;
+use crate::task::Task;
 
 type Work = fn(&Task<'_>, &Vm) -> Result<()>;
 
-pub(super) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
+pub(crate) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
     let found = task.require()?;
     let (vm, force) = (&found.vm, task.args.flag("force"));
     let mut plan = found.plan();
     // As upstream, the status from before the task.
     let status = if vm.state.running { "running" } else { "stopped" };
-    plan.set("status", status);
+    if vm.kind() == GuestKind::Vm {
+        plan.set("status", status);
+    }
     let (outcome, work): (&str, Option<Work>) = match (state, vm.state.running) {
         ("current", _) => {
             plan.set("msg", format!("VM {} with vmid = {} is {status}", name_of(vm), vm.id));
@@ -38,6 +41,9 @@ pub(super) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
         }
         ("stopped", true) => ("is shutting down", Some(shut_down_unforced)),
         (_, false) => ("is not running", None),
+        ("restarted", true) if vm.kind() == GuestKind::Container => {
+            ("is restarted", Some(restart_container))
+        }
         ("restarted", true) if force => {
             ("is restarted", Some(|task, vm| send(task, vm, "reset", &Params::new())))
         }
@@ -64,7 +70,15 @@ pub(super) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
 }
 
 fn status_path(vm: &Vm, action: &str) -> Path {
-    path!["nodes", vm.state.node, "qemu", vm.id, "status", action]
+    vm.path().join("status").join(action)
+}
+
+fn restart_container(task: &Task<'_>, container: &Vm) -> Result<()> {
+    if task.args.flag("force") {
+        return task.cluster.restart(container, &task.job());
+    }
+    shut_down_unforced(task, container)?;
+    task.cluster.start(container, &task.job())
 }
 
 fn is_paused(task: &Task<'_>, vm: &Vm) -> Result<bool> {
@@ -73,7 +87,7 @@ fn is_paused(task: &Task<'_>, vm: &Vm) -> Result<bool> {
 
 fn send(task: &Task<'_>, vm: &Vm, action: &str, params: &Params) -> Result<()> {
     let timeouts = task.job().timeouts;
-    task.progress(&format!("waiting for the {action} of VM {}", vm.id));
+    task.progress(&format!("waiting for the {action} of {} {}", vm.kind(), vm.id));
     // PVE's own answer to a guest that does not react comes after the timeout that it was given.
     let patience = timeouts.task + Duration::from_secs(10);
     let warnings =
@@ -90,7 +104,9 @@ fn shut_down_unforced(task: &Task<'_>, vm: &Vm) -> Result<()> {
     send(task, vm, "shutdown", &Params::new().with("timeout", grace.as_secs()))
         .map_err(|error| error.hint(hint))?;
     // Under HA the task only hands the request over.
-    while vm.ha_managed && task.cluster.observe(vm.id)?.is_some_and(|now| now.state.running) {
+    while vm.ha_managed
+        && task.cluster.observe_as(vm.kind(), vm.id)?.is_some_and(|now| now.state.running)
+    {
         if started.elapsed() > grace + task.job().timeouts.stop {
             return Err(Diagnostic::error(format!("the HA manager has not stopped {vm}")));
         }
@@ -99,16 +115,10 @@ fn shut_down_unforced(task: &Task<'_>, vm: &Vm) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
+pub(crate) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let args = task.args;
     let Some(vm) = task.find()? else { return already_absent(task) };
-    // Ids are reused, so a stale one may be a stranger's.
-    if let Some(name) = text(args, "name").filter(|name| vm.name() != Some(name)) {
-        let summary = format!("{vm} is not named `{name}`, so it is not removed");
-        return Err(args
-            .error("name", summary)
-            .hint("correct the name or the id, or give only one of them"));
-    }
+    require_name(task, &vm)?;
     let found = Found::real(vm);
     let (mut plan, vm) = (found.plan(), &found.vm);
     if vm.state.running && !args.flag("force") {
@@ -120,29 +130,46 @@ pub(super) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         return Ok(plan);
     }
     let how = Destruction {
-        force_stop: false,
+        force_stop: vm.kind() == GuestKind::Container,
         purge: args.flag("purge"),
         unreferenced_disks: args.flag("destroy_unreferenced_disks"),
     };
-    let options = vm.state.config.iter().filter(|(option, _)| *option != "digest");
-    let before: Vec<String> =
-        options.map(|(option, value)| format!("{option}: {value}\n")).collect();
-    let mut change = how.describe(vm)?.with_diff(before.concat(), "");
+    let mut change = how.describe(vm)?.with_diff(configuration(vm), "");
     if let (Effect::Destroy { lost }, true) = (&mut change.effect, how.unreferenced_disks) {
         lost.push(format!("every other volume that carries the id {}", vm.id));
     }
     plan.set("msg", format!("VM {} removed", vm.id));
     task.step_on(&mut plan, found, change, move |task, vm| {
-        // The question of consent may have been open for a long time.
-        match task.cluster.observe(vm.id)? {
-            Some(now) if now.state != vm.state => Err(Diagnostic::error(format!(
-                "{vm} has changed in the meantime, so it is not removed"
-            ))),
-            Some(now) => task.cluster.destroy(&now, how, &task.job()),
-            None => Ok(()),
-        }
+        observe_unchanged(task, vm)?
+            .map_or(Ok(()), |now| task.cluster.destroy(&now, how, &task.job()))
     });
     Ok(plan)
+}
+
+/// Ids are reused, so a stale one may be a stranger's.
+pub(crate) fn require_name(task: &Task<'_>, vm: &Vm) -> Result<()> {
+    let argument = task.name_argument();
+    text(task.args, argument).filter(|name| vm.name() != Some(name)).map_or(Ok(()), |name| {
+        Err(task
+            .args
+            .error(argument, format!("{vm} is not named `{name}`, so it is not removed"))
+            .hint("correct the name or the id, or give only one of them"))
+    })
+}
+
+pub(crate) fn configuration(vm: &Vm) -> String {
+    let options = vm.state.config.iter().filter(|(option, _)| *option != "digest");
+    options.map(|(option, value)| format!("{option}: {value}\n")).collect::<Vec<_>>().concat()
+}
+
+/// For just before a loss: the question of consent may have been open for a long time.
+pub(crate) fn observe_unchanged(task: &Task<'_>, vm: &Vm) -> Result<Option<Vm>> {
+    match task.cluster.observe_as(vm.kind(), vm.id)? {
+        Some(now) if now.state != vm.state => Err(Diagnostic::error(format!(
+            "{vm} has changed in the meantime, so it is not removed"
+        ))),
+        now => Ok(now),
+    }
 }
 
 fn already_absent<'a>(task: &Task<'_>) -> Result<Plan<'a>> {
@@ -150,7 +177,7 @@ fn already_absent<'a>(task: &Task<'_>) -> Result<Plan<'a>> {
     match task.subject()? {
         Subject::Id(id) => plan.set("vmid", id.get()),
         Subject::Name(name) => {
-            crate::connection::blindness(task.cluster.client()).map_or(Ok(()), Err)?;
+            crate::connection::blindness(task.client()).map_or(Ok(()), Err)?;
             plan.set("msg", format!("VM with name = {name} is already absent"));
         }
     }

@@ -1,0 +1,10 @@
+- sandbox: {nodes: 2, pve: 8}
+- request: POST /nodes/pve1/qemu vmid=100&name=web
+- proxmox_cluster_ha_groups: {name: near, state: present, nodes: ["pve2:1", "pve1:2"], comment: Rack one}
+- proxmox_cluster_ha_groups: {name: near, state: present, nodes: [pve1], restricted: true}
+- proxmox_cluster_ha_resources: {name: "vm:100", state: present, group: near, hastate: ignored}
+- proxmox_zone: {zone: lab, type: simple}
+- survey: [/cluster/ha/groups, /cluster/ha/resources, "/cluster/sdn/zones?running=1"]
+- proxmox_cluster_ha_resources: {name: "vm:100", state: absent}
+- proxmox_cluster_ha_groups: {name: near, state: absent, nodes: []}
+- survey: [/cluster/ha/groups]
