@@ -3,7 +3,7 @@ use std::io::{self, Read, Write};
 
 use stead_core::Diagnostic;
 
-use crate::{Error, Result, Script, Stream};
+use crate::{Become, Error, Result, Script, Ssh, Stream};
 
 /// The most that is kept in memory of either output of a script.
 pub(crate) const OUTPUT_LIMIT: usize = 64 << 20;
@@ -27,6 +27,11 @@ pub trait Host: Send + Sync {
 
     /// Connects to a TCP address as this host sees it: `127.0.0.1` is the host itself.
     fn open_tcp(&self, address: &str, port: u16) -> Result<Stream>;
+
+    /// The login, if it is one over SSH, for a program that makes a connection of its own.
+    fn ssh(&self) -> Option<(&Ssh, Option<&Become>)> {
+        None
+    }
 
     fn run(&self, script: &Script) -> Result<Output> {
         self.run_with(script, Input::None)

@@ -9,7 +9,7 @@ use crate::interrupt::kill_descendants;
 use crate::login::Login;
 use crate::pipes::{Patience, Stop};
 use crate::session::Session;
-use crate::{Become, Error, ErrorKind, Exit, Host, Input, Result, Script, Stream};
+use crate::{Become, Error, ErrorKind, Exit, Host, Input, Result, Script, Ssh, Stream};
 
 const KILL_LIMIT: Duration = Duration::from_secs(15);
 
@@ -35,6 +35,10 @@ pub trait Route: Send + Sync {
 
     fn is_controller(&self) -> bool {
         false
+    }
+
+    fn ssh(&self) -> Option<&Ssh> {
+        None
     }
 }
 
@@ -134,6 +138,10 @@ impl Host for ShellHost {
 
     fn is_controller(&self) -> bool {
         self.route.is_controller()
+    }
+
+    fn ssh(&self) -> Option<(&Ssh, Option<&Become>)> {
+        Some((self.route.ssh()?, self.r#become.as_ref()))
     }
 
     fn connect(&self) -> Result<()> {

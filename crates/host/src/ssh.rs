@@ -34,6 +34,21 @@ pub(crate) struct SshRoute {
 }
 
 impl Ssh {
+    /// The program and its options, for one such as rsync that adds the host and the command.
+    pub fn remote_shell(&self) -> Vec<String> {
+        [vec![self.executable.clone()], options(self)].concat()
+    }
+
+    /// What [`Ssh::remote_shell`] needs in its environment. It holds the password.
+    pub fn environment(&self) -> Result<Vec<(String, String)>> {
+        let command = SshRoute { ssh: self.clone(), env: Env::default() }.command(&[])?;
+        let text = |word: &std::ffi::OsStr| word.to_string_lossy().into_owned();
+        Ok(command
+            .get_envs()
+            .filter_map(|(name, value)| Some((text(name), text(value?))))
+            .collect())
+    }
+
     /// A shell script that joins its input and output to `address` as this host sees it, for the
     /// `ProxyCommand` of a login with another password. It holds this login's password.
     pub fn proxy_script(&self, address: &str, port: u16) -> Result<String> {
@@ -104,6 +119,10 @@ fn options(ssh: &Ssh) -> Vec<String> {
 }
 
 impl Route for SshRoute {
+    fn ssh(&self) -> Option<&Ssh> {
+        Some(&self.ssh)
+    }
+
     fn shell(&self) -> Result<Command> {
         let mut command = self.command(&["-T"])?;
         // Words that every login shell understands, csh and fish too.

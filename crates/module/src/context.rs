@@ -10,6 +10,15 @@ use stead_vault::Keyring;
 
 use crate::{Args, Failure, Mode, Module, Outcome};
 
+/// The machines between which a task may copy, apart from the one that it acts on.
+#[derive(Clone)]
+pub struct Ends {
+    /// As the user who runs the program.
+    pub controller: Arc<dyn Host>,
+    /// The host that the task is for, if it is delegated.
+    pub delegator: Option<Arc<dyn Host>>,
+}
+
 pub trait Context: Sync {
     /// The machine that the task acts on, after `delegate_to`, with `become` and `environment`
     /// applied. It logs in when it is first given a script.
@@ -18,6 +27,10 @@ pub trait Context: Sync {
     /// The same, for work that outlasts the task, such as a tunnel that later tasks use too.
     fn lasting_host(&self) -> Option<Arc<dyn Host>> {
         None
+    }
+
+    fn ends(&self) -> Result<Ends> {
+        Err(Diagnostic::error("a copy between machines cannot run in the background"))
     }
 
     /// The task's `environment`, over the controller's variables if the host is the controller.

@@ -22,7 +22,7 @@ mod spec;
 pub use args::Args;
 pub use coerce::coerce;
 pub use constructed::Constructed;
-pub use context::{Context, Standalone, render_options};
+pub use context::{Context, Ends, Standalone, render_options};
 pub use inventory::{FALLBACK_ADDRESS, Group, InventoryContext, InventoryPlugin, Listing};
 pub use plan::{Mode, Outcome, Plan};
 pub use registry::{Entry, Registry};

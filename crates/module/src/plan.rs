@@ -74,6 +74,7 @@ impl<'a> Plan<'a> {
     pub fn carry_out(self, mode: Mode<'_>) -> Outcome {
         let mut outcome = if mode.check { self.predict() } else { self.apply(mode) };
         outcome.changed = outcome.report.changed.unwrap_or(outcome.changed);
+        outcome.skipped |= outcome.report.fields.get("skipped").is_some_and(Value::is_truthy);
         outcome
     }
 

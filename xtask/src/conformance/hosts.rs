@@ -3,6 +3,7 @@
 mod cases;
 mod connections;
 mod facts;
+pub(super) mod tools;
 mod twins;
 
 use anyhow::{Result, ensure};

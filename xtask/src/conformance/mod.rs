@@ -35,6 +35,7 @@ pub const TOPICS: &[&[Check]] = &[
     vault::CHECKS,
     galaxy::CHECKS,
     hosts::CHECKS,
+    hosts::tools::CHECKS,
     guests::CHECKS,
     community_proxmox::CHECKS,
     backends::CHECKS,

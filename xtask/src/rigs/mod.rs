@@ -60,6 +60,12 @@ const KUBERNETES: Recipe = Recipe {
 
 const HELM: Recipe = Recipe { name: "helm", conda: &["kubernetes-helm=4.2.0"], pip: &[] };
 
+/// Before 2.29 it has no JSON events. conda-forge's 5.x does not know its own version.
+const COMPOSE: [Recipe; 2] = [
+    Recipe { name: "compose-old", conda: &["docker-compose=2.26.1"], pip: &[] },
+    Recipe { name: "compose", conda: &["docker-compose=2.40.1"], pip: &[] },
+];
+
 /// The folder that the rigs are installed in.
 pub struct Rigs {
     cache: PathBuf,
@@ -111,6 +117,12 @@ impl Rigs {
     /// The folder with `helm`.
     pub fn helm(&self) -> Result<PathBuf> {
         self.install(&HELM)
+    }
+
+    /// An old and a new `docker-compose`.
+    pub fn compose(&self) -> Result<[PathBuf; 2]> {
+        let [old, new] = COMPOSE.map(|recipe| self.install(&recipe));
+        Ok([old?, new?].map(|folder| folder.join("docker-compose")))
     }
 
     /// Makes sure that network namespaces can be made and entered.

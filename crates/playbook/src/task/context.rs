@@ -129,6 +129,18 @@ impl Context for TaskContext<'_> {
         self.destination.host(self.job).ok()
     }
 
+    fn ends(&self) -> Result<stead_module::Ends> {
+        let (job, scope) = (self.job, self.scope);
+        let host =
+            |target| job.services.connections.host(&target).map_err(|error| error.diagnostic);
+        let transport = Transport::Local { dir: Some(job.play.folder.clone()) };
+        let own = || host(job.target(job.host, scope, scope, &mut self.privacy.clone())?);
+        Ok(stead_module::Ends {
+            controller: self.limit.on(host(Target { transport, ..Target::local("localhost") })?),
+            delegator: self.destination.delegate.as_ref().map(|_| own()).transpose()?,
+        })
+    }
+
     fn env(&self) -> &Env {
         &self.destination.env
     }

@@ -126,6 +126,10 @@ where
         self.host.is_controller()
     }
 
+    fn ssh(&self) -> Option<(&stead_host::Ssh, Option<&stead_host::Become>)> {
+        self.host.ssh()
+    }
+
     fn connect(&self) -> Result<()> {
         self.host.connect()
     }

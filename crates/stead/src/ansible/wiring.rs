@@ -8,6 +8,8 @@ use crate::context::Context;
 pub(super) fn registry(context: &Context) -> Registry {
     let mut registry = Registry::default();
     stead_builtins::register(&mut registry);
+    stead_docker::register(&mut registry);
+    stead_tools::register(&mut registry);
     stead_inventory::register(&mut registry);
     registry.add_inventory(TerraformHosts(context.clone()));
     stead_k8s::register(&mut registry);

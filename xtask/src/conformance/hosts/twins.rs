@@ -32,6 +32,7 @@ pub(super) struct Twins<'a> {
     systemd: bool,
     python: bool,
     busybox: bool,
+    destroys: bool,
     packages: &'a [&'a str],
     prepare: &'a str,
     survey: &'a str,
@@ -56,6 +57,11 @@ impl<'a> Twins<'a> {
     /// stead must give the same on BusyBox as Ansible does on Debian.
     pub(super) fn also_on_busybox(self) -> Self {
         Self { busybox: true, ..self }
+    }
+
+    /// For tasks that need consent.
+    pub(super) fn allowing_destroy(self) -> Self {
+        Self { destroys: true, ..self }
     }
 
     pub(super) fn packages(self, packages: &'a [&'a str]) -> Self {
@@ -85,7 +91,8 @@ impl<'a> Twins<'a> {
             let theirs = scope.spawn(|| self.ansibles(context, &cases));
             let ours = kinds.iter().map(|(_, kind, packages)| {
                 let lab = context.lab_with_packages(1, *kind, packages)?;
-                self.findings(&lab, stead(&lab)?, &cases.playbook(Some(&lab.hosts()?.written(1)?)))
+                let stead = stead(&lab)?.args(self.destroys.then_some("--allow-destroy"));
+                self.findings(&lab, stead, &cases.playbook(Some(&lab.hosts()?.written(1)?)))
             });
             let ours: Result<Vec<Findings>> = ours.collect();
             (theirs.join(), ours)
