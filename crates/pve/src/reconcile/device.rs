@@ -103,7 +103,8 @@ fn set_member(
 fn render(kind: GuestKind, option: &str, mut properties: PropertyString) -> String {
     let mut parts = Vec::new();
     match family(option) {
-        "cpu" | "memory" => return properties.to_string(),
+        // Telmate's provider reads only the first character of `agent`.
+        "agent" | "cpu" | "memory" => return properties.to_string(),
         "usb" if properties.get("host") == Some("spice") => return properties.to_string(),
         "net" if kind == GuestKind::Vm => {
             let head = [properties.remove("model"), properties.remove("macaddr")];

@@ -110,6 +110,7 @@ resource "proxmox_vm_qemu" "list" {
   qemu_os         = "l26"
   boot            = "order=virtio0;ide2"
   power_state     = "stopped"
+  agent           = 1
   additional_wait = 0
 
   cpu {
