@@ -9,16 +9,23 @@
 //! or put a password into an argument list.
 
 mod accounts;
-mod command;
+pub mod config;
 mod facts;
 mod files;
 pub mod fs;
 mod packages;
+mod programs;
 pub mod remote;
+pub mod scratch;
 mod services;
 pub mod text;
+mod waiting;
+pub mod web;
+pub mod words;
 
 use stead_module::{Failure, Registry};
+
+use self::fs::Labelled;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -26,22 +33,36 @@ pub fn register(registry: &mut Registry) {
     registry.add(accounts::AuthorizedKey);
     registry.add(accounts::Group);
     registry.add(accounts::User);
-    registry.add(command::Command);
-    registry.add(command::Ping);
-    registry.add(command::Raw);
-    registry.add(command::Shell);
+    registry.add(facts::Getent);
+    registry.add(facts::MountFacts);
     registry.add(facts::Setup);
-    registry.add(files::Copy);
+    registry.add(Labelled(files::Assemble));
+    registry.add(Labelled(files::Copy));
     registry.add(files::Fetch);
-    registry.add(files::File);
+    registry.add(Labelled(files::File));
+    registry.add(files::Find);
     registry.add(files::Slurp);
     registry.add(files::Stat);
-    registry.add(files::Template);
-    registry.add(packages::Apt);
-    registry.add(packages::Package);
+    registry.add(files::Tempfile);
+    registry.add(Labelled(files::Template));
+    packages::register(registry);
+    registry.add(programs::Command);
+    registry.add(programs::Expect);
+    registry.add(programs::LocalScript);
+    registry.add(programs::Ping);
+    registry.add(programs::Raw);
+    registry.add(programs::Shell);
     registry.add(services::Service);
+    registry.add(services::ServiceFacts);
     registry.add(services::Systemd);
-    registry.add(text::BlockInFile);
-    registry.add(text::LineInFile);
-    registry.add(text::Replace);
+    registry.add(services::Sysvinit);
+    registry.add(Labelled(text::BlockInFile));
+    registry.add(Labelled(text::IniFile));
+    registry.add(Labelled(text::LineInFile));
+    registry.add(Labelled(text::Replace));
+    registry.add(waiting::Reboot);
+    registry.add(waiting::WaitFor);
+    registry.add(waiting::WaitForConnection);
+    registry.add(Labelled(web::GetUrl));
+    registry.add(Labelled(web::Uri));
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use stead_core::Change;
 use stead_host::{Host, Input, Output, Script};
 use stead_module::{Context, Failure};
@@ -61,6 +63,15 @@ impl<'a> Remote<'a> {
     pub fn ask(self, doing: &str, script: &Script) -> Result<Sections> {
         Ok(Sections::parse(&self.run(doing, script)?.stdout))
     }
+
+    /// The content of each file, in one round trip. One that cannot be read counts as empty.
+    pub fn read_all<'p>(self, paths: impl Iterator<Item = &'p str>) -> Result<Vec<Vec<u8>>> {
+        let operands: Vec<String> = paths.map(crate::fs::operand).collect();
+        let script = (script().then("set --").words(&operands))
+            .then(r#"_n=0; for _f do _s $_n; base64 <"$_f"; _n=$((_n + 1)); done"#);
+        let found = self.ask("read the files", &script)?;
+        Ok((0..operands.len()).map(|index| found.decoded(&index.to_string())).collect())
+    }
 }
 
 /// "cannot `doing`", in the words of the program that failed.
@@ -104,6 +115,27 @@ impl Sections {
     pub fn text(&self, name: &str) -> &str {
         self.get(name).unwrap_or_default().trim()
     }
+
+    /// The first word, such as the digest in a line of `sha1sum`.
+    pub fn word(&self, name: &str) -> &str {
+        self.text(name).split_whitespace().next().unwrap_or_default()
+    }
+
+    /// What `base64` was given.
+    pub fn decoded(&self, name: &str) -> Vec<u8> {
+        BASE64_STANDARD.decode(self.text(name).replace(['\n', '\r'], "")).unwrap_or_default()
+    }
+}
+
+/// A truth, as a variable that a script tests with `-n`.
+pub fn switch(is_on: bool) -> &'static str {
+    if is_on { "yes" } else { "" }
+}
+
+/// Sixteen hexadecimal digits that nobody can guess.
+pub fn random_name() -> Result<String> {
+    let random = getrandom::u64();
+    Ok(format!("{:016x}", random.map_err(|it| Failure::new(format!("no random numbers: {it}")))?))
 }
 
 /// Adds code that sets `$_p` to `text` with `~`, `~user`, `$NAME` and `${NAME}` replaced on the

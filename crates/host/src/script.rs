@@ -25,6 +25,7 @@ pub struct Script {
     code: String,
     users_own: bool,
     live: bool,
+    interruptible: bool,
     leaves_children: bool,
     timeout: Option<Duration>,
 }
@@ -96,7 +97,13 @@ impl Script {
     /// children, and is killed when the run is cancelled; other scripts are left to finish.
     pub fn users_own(mut self) -> Self {
         self.users_own = true;
-        self.may_leave_children()
+        self.interruptible().may_leave_children()
+    }
+
+    /// For a script that may take long, and that it is safe to kill when the run is cancelled.
+    pub fn interruptible(mut self) -> Self {
+        self.interruptible = true;
+        self
     }
 
     /// For a command that the user wrote and watches. It keeps the login's locale and `PATH`, its
@@ -119,6 +126,10 @@ impl Script {
 
     pub fn is_users_own(&self) -> bool {
         self.users_own
+    }
+
+    pub(crate) fn is_interruptible(&self) -> bool {
+        self.interruptible
     }
 
     pub(crate) fn leaves_children(&self) -> bool {

@@ -160,7 +160,7 @@ impl Host for ShellHost {
         let mut session = self.take_session()?;
         let patience = Patience {
             deadline: script.time_limit().and_then(|limit| Instant::now().checked_add(limit)),
-            cancel: script.is_users_own().then_some(&self.cancel),
+            cancel: script.is_interruptible().then_some(&self.cancel),
         };
         match session.run(&code, script.leaves_children(), input, stdout, patience) {
             Ok(exit) => {

@@ -255,6 +255,11 @@ impl<'a> Binder<'a> {
 fn default_of(arg: &Arg) -> Option<Value> {
     match (arg.default?, arg.kind) {
         ("", Kind::Dict) => Some(Dict::new().into()),
+        (text, Kind::List) => {
+            let items = coerce(&text.into(), Kind::List)?;
+            let items = items.as_list()?.iter().map(|item| coerce(item, arg.elements));
+            Some(items.collect::<Option<List>>()?.into())
+        }
         (text, kind) => coerce(&text.into(), kind),
     }
 }

@@ -29,6 +29,13 @@ pub trait Context: Sync {
         None
     }
 
+    /// Ends every login to [`Context::host`], whichever user it became.
+    fn log_out(&self) {
+        if let Ok(host) = self.host() {
+            host.disconnect();
+        }
+    }
+
     fn ends(&self) -> Result<Ends> {
         Err(Diagnostic::error("a copy between machines cannot run in the background"))
     }

@@ -1,21 +1,12 @@
-//! Reaching the API as a remote host does. Each host gets a proxy on this machine's loopback,
-//! which leads to one address only, through that host, for a client that knows its secret.
+//! Reaching the API as a remote host does.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::thread;
-use std::time::Duration;
+use std::sync::Mutex;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use stead_core::{Diagnostic, Result, lock};
-use stead_host::{Host, Script};
+use stead_host::{Host, Relay, Script};
 use stead_module::Context;
 use stead_pve_api::{Credentials, Endpoint, Secret, Settings};
-
-const LONGEST_REQUEST: usize = 4096;
 
 /// Gives root a ticket as a login would. `pvesh` needs the same rights.
 const MAKE_TICKET: &str = r#"command -v pvesh >/dev/null || exit 44
@@ -27,20 +18,9 @@ print PVE::AccessControl::assemble_ticket(q(root@pam)), "\n",
 #[derive(Default)]
 pub(crate) struct Tunnels {
     /// By the host's name and the endpoint.
-    open: Mutex<HashMap<(String, String), Proxy>>,
+    open: Mutex<HashMap<(String, String), Relay>>,
     /// By the host's name.
     tickets: Mutex<HashMap<String, Credentials>>,
-}
-
-/// Its URL, and what serves it.
-type Proxy = (Secret, Arc<Tunnel>);
-
-struct Tunnel {
-    host: Mutex<Arc<dyn Host>>,
-    endpoint: Endpoint,
-    authorization: String,
-    /// Why the last connection came to nothing.
-    failure: Mutex<Option<String>>,
 }
 
 impl Tunnels {
@@ -52,14 +32,12 @@ impl Tunnels {
         })?;
         let key = (host.name().to_owned(), endpoint.to_string());
         let mut open = lock(&self.open);
-        if let Some((url, tunnel)) = open.get(&key) {
-            // The host's address or login may have changed since the last task.
-            *lock(&tunnel.host) = host;
-            return Ok(url.clone());
+        if let Some(relay) = open.get(&key) {
+            relay.lead_through(host);
+            return Ok(relay.url().as_str().into());
         }
-        let opened = listen(host, endpoint)
-            .map_err(|error| Diagnostic::error(format!("cannot open a tunnel: {error}")))?;
-        Ok(open.entry(key).or_insert(opened).0.clone())
+        let relay = Relay::open(host, endpoint.host(), endpoint.port())?;
+        Ok(open.entry(key).or_insert(relay).url().as_str().into())
     }
 
     /// For a task with no `api_host`: root's login to the API of the node that the host is.
@@ -78,7 +56,7 @@ impl Tunnels {
         let Ok(host) = context.host() else { return error };
         let open = lock(&self.open);
         let mut own = open.iter().filter(|((name, _), _)| name == host.name());
-        match own.find_map(|(_, (_, tunnel))| lock(&tunnel.failure).take()) {
+        match own.find_map(|(_, relay)| relay.failure()) {
             Some(failure) => error
                 .detail(format!("The request was to leave from {}: {failure}", host.name()))
                 .hint("to send it from this machine, add `delegate_to: localhost`"),
@@ -101,63 +79,5 @@ fn make_ticket(host: &dyn Host) -> Result<Credentials> {
         .hint("add `become: true`")),
         _ => Err(Diagnostic::error(format!("cannot log in to the API on {name} as root"))
             .detail(output.stderr_text().trim())),
-    }
-}
-
-fn listen(host: Arc<dyn Host>, endpoint: &Endpoint) -> io::Result<Proxy> {
-    let mut secret = [0; 16];
-    getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-    let login = format!("stead:{}", hex::encode(secret));
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let url = format!("http://{login}@{}", listener.local_addr()?);
-    let tunnel = Arc::new(Tunnel {
-        host: Mutex::new(host),
-        endpoint: endpoint.clone(),
-        authorization: BASE64_STANDARD.encode(login),
-        failure: Mutex::default(),
-    });
-    // Weak, so that the host is logged out of when the run ends.
-    let served = Arc::downgrade(&tunnel);
-    thread::Builder::new().spawn(move || {
-        for client in listener.incoming().flatten() {
-            let Some(tunnel) = served.upgrade() else { return };
-            drop(thread::Builder::new().spawn(move || tunnel.serve(&client)));
-        }
-    })?;
-    Ok((url.as_str().into(), tunnel))
-}
-
-impl Tunnel {
-    fn serve(&self, mut client: &TcpStream) -> io::Result<()> {
-        client.set_read_timeout(Some(Duration::from_secs(10)))?;
-        let (mut request, mut byte) = (Vec::new(), [0]);
-        while !request.ends_with(b"\r\n\r\n") && request.len() < LONGEST_REQUEST {
-            client.read_exact(&mut byte)?;
-            request.extend(byte);
-        }
-        if !String::from_utf8_lossy(&request).contains(&self.authorization) {
-            return client.write_all(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n");
-        }
-        client.set_read_timeout(None)?;
-        client.set_nodelay(true)?;
-        let host = Arc::clone(&lock(&self.host));
-        let stream = match host.open_tcp(self.endpoint.host(), self.endpoint.port()) {
-            Ok(stream) => stream,
-            Err(error) => {
-                *lock(&self.failure) = Some(error.diagnostic.summary().to_owned());
-                return Ok(());
-            }
-        };
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                drop(io::copy(&mut { client }, &mut &stream));
-                stream.shutdown(Shutdown::Both)
-            });
-            if !io::copy(&mut &stream, &mut { client }).is_ok_and(|length| length > 0) {
-                *lock(&self.failure) = stream.failure();
-            }
-            client.shutdown(Shutdown::Both)
-        })
     }
 }

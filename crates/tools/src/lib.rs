@@ -18,16 +18,17 @@ mod synchronize;
 mod terraform;
 
 use stead_builtins::Result;
+use stead_builtins::fs::Labelled;
 use stead_module::Registry;
 
 pub fn register(registry: &mut Registry) {
-    registry.add(archives::Archive);
+    registry.add(Labelled(archives::Archive));
     registry.add(archives::Unarchive);
     registry.add(disks::Filesystem);
     registry.add(disks::Lvg);
     registry.add(disks::Lvol);
     registry.add(disks::Parted);
-    registry.add(keys::KeyPair);
+    registry.add(Labelled(keys::KeyPair));
     registry.add(keys::KnownHosts);
     registry.add(make::Make);
     registry.add(packages::Npm);

@@ -1,15 +1,15 @@
 //! Building a program's command line on the host, and reading what came of it.
 
 use stead_builtins::fs::looking;
-use stead_builtins::remote::{Remote, Sections, expand, split_words};
+use stead_builtins::remote::{Sections, expand, split_words, switch};
+use stead_builtins::scratch::SCRATCH;
 use stead_core::Change;
 use stead_host::{Script, quote};
 use stead_module::{Args, Failure, Plan, Report};
 
 use crate::Result;
 
-/// `_try NAME COMMAND…` keeps a command's outcome for [`Ran`]. `_scratch [FOLDER]` makes the private
-/// folder `$tmp`, which goes away with the script unless `_hand_over` leaves it to a [`Scratch`].
+/// `_try NAME COMMAND…` keeps a command's outcome for [`Ran`].
 const HELPERS: &str = r#"_die() { printf '%s\n' "$*" >&2; exit 1; }
 _need() { for _n; do _has "$_n" || _die "$_n is not installed"; done; }
 _absolute() { case $_p in /* | '') ;; *) _p=${PWD%/}/$_p ;; esac; }
@@ -17,14 +17,11 @@ _keep() { eval "$1=\$_p"; }
 _try() {
 _t=$1; shift; _s "$_t"; { _said=$("$@" 2>&1 >&3 3>&-); _rc=$?; } 3>&1
 _s "$_t.err"; printf %s "$_said"; _s "$_t.rc"; echo $_rc; _s end; return $_rc
-}
-_adopt() { trap 'rm -rf "$tmp"' EXIT; trap 'exit 1' HUP INT TERM PIPE; }
-_scratch() { tmp=$(mktemp -d "${1:-${TMPDIR:-/var/tmp}}/.stead-XXXXXXXXXX" 2>/dev/null || mktemp -d "${1:-/tmp}/.stead-XXXXXXXXXX") || exit; _adopt; }
-_hand_over() { trap - EXIT; _s scratch; printf %s "$tmp"; }"#;
+}"#;
 
 /// A script that has these helpers, and can look at paths.
 pub fn script() -> Script {
-    looking().then(HELPERS)
+    looking().then(SCRATCH).then(HELPERS)
 }
 
 /// Paths as users write them, and a command line that grows in `"$@"`.
@@ -46,7 +43,7 @@ impl Shell for Script {
     }
 
     fn switch(self, name: &'static str, is_on: bool) -> Self {
-        self.var(name, if is_on { "yes" } else { "" })
+        self.var(name, switch(is_on))
     }
 
     fn push(self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
@@ -102,31 +99,6 @@ impl<'s> Ran<'s> {
             .with("rc", self.status)
             .with("stdout", self.stdout)
             .with("stderr", self.stderr)
-    }
-}
-
-/// A folder that a probe left on the host for its step. It is removed if no step takes it.
-pub struct Scratch<'a> {
-    remote: Remote<'a>,
-    path: String,
-}
-
-impl<'a> Scratch<'a> {
-    pub fn left_by(remote: Remote<'a>, found: &Sections) -> Self {
-        Self { remote, path: found.get("scratch").unwrap_or_default().to_owned() }
-    }
-
-    /// Empty if the probe left none. The script that gets it calls `_adopt`.
-    pub fn take(mut self) -> String {
-        std::mem::take(&mut self.path)
-    }
-}
-
-impl Drop for Scratch<'_> {
-    fn drop(&mut self) {
-        if !self.path.is_empty() {
-            let _ = self.remote.host.run(&Script::command(["rm", "-rf", "--", &self.path]));
-        }
     }
 }
 

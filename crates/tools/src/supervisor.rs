@@ -169,7 +169,7 @@ fn await_start(remote: Remote<'_>, program: &Script, name: &str) -> Result<()> {
         match processes(&found, name).into_iter().find(|(_, status)| *status != "RUNNING") {
             None => return Ok(()),
             Some((_, "STARTING" | "BACKOFF")) => {
-                remote.context.cancel().sleep(Duration::from_secs(1))?
+                remote.context.cancel().sleep(Duration::from_secs(1))?;
             }
             Some((process, status)) => {
                 return Err(Failure::new(format!("{process} did not start: it is {status}")));

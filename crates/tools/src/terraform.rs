@@ -2,13 +2,14 @@
 
 use serde_json::Value as Json;
 use stead_builtins::remote::{Remote, Sections, expand};
+use stead_builtins::scratch::Scratch;
 use stead_core::{Change, Effect};
 use stead_host::Script;
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Report, Spec};
 use stead_template::{Dict, Value, dict};
 
 use crate::Result;
-use crate::program::{Ran, Scratch, Shell, name, script, settle};
+use crate::program::{Ran, Shell, name, script, settle};
 
 const ARGS: &[Arg] = &[
     Arg::path("project_path").required(),

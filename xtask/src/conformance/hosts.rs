@@ -3,7 +3,8 @@
 mod cases;
 mod connections;
 mod facts;
-pub(super) mod tools;
+pub(super) mod modules;
+mod specs;
 mod twins;
 
 use anyhow::{Result, ensure};
@@ -17,6 +18,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("hosts/ansible-finds-nothing-left-to-do", ansible_agrees),
     Check::new("hosts/file-modules-match-ansible", file_modules),
     Check::new("hosts/system-modules-match-ansible", system_modules),
+    Check::new("hosts/arguments-cover-ansibles", specs::cover_ansibles),
     Check::new("hosts/facts-match-ansible", facts::match_ansible),
     Check::new("hosts/facts-and-keys-on-busybox", busybox),
     Check::new("hosts/apt-waits-for-its-locks", apt_waits),
@@ -92,10 +94,7 @@ fn file_modules(context: &Context) -> Result<()> {
 }
 
 fn system_modules(context: &Context) -> Result<()> {
-    const RECORDS: &str =
-        "cat /etc/passwd /etc/group /etc/shadow; dpkg-query -W 't-*'; apt-mark showauto
-    systemctl is-enabled t cron; systemctl is-active t || true";
-    Twins::new(include_str!("hosts/system.yml")).on_systemd().survey(RECORDS).run(context)
+    Twins::new(include_str!("hosts/system.yml")).on_systemd().run(context)
 }
 
 /// The file modules run on BusyBox in [`file_modules`].

@@ -35,7 +35,7 @@ pub const TOPICS: &[&[Check]] = &[
     vault::CHECKS,
     galaxy::CHECKS,
     hosts::CHECKS,
-    hosts::tools::CHECKS,
+    hosts::modules::CHECKS,
     guests::CHECKS,
     community_proxmox::CHECKS,
     backends::CHECKS,

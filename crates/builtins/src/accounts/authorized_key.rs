@@ -9,7 +9,7 @@ use crate::files::make_directories;
 use crate::fs::{
     Attributes, Content, Kind, Look, Mode, Replacement, WriteOptions, looking, with_text_diff,
 };
-use crate::remote::{Remote, expand, script};
+use crate::remote::{Remote, expand};
 use crate::text::{Document, READ, take_turn};
 
 const ARGS: &[Arg] = &[
@@ -35,10 +35,6 @@ _p=${_p:?has no home}/.ssh/authorized_keys
 fi
 _file=$_p; case $_p in */*) _p=${_p%/*} ;; *) _p=. ;; esac; _p=${_p:-/}; _look folder
 _p=$_file; _look f"#;
-
-const DOWNLOAD: &str = r#"if _has curl; then curl -fsSL --max-time 30 ${insecure:+-k} "$url"
-elif _has wget; then wget -q -T 30 -O - ${insecure:+--no-check-certificate} "$url"
-else echo 'the host has neither curl nor wget' >&2; exit 1; fi"#;
 
 pub(crate) struct AuthorizedKey;
 
@@ -95,9 +91,7 @@ impl Module for AuthorizedKey {
 fn wanted_keys(args: &Args, remote: Remote<'_>) -> Result<Vec<KeyLine>> {
     let key = args.text("key");
     let text = if key.starts_with("http://") || key.starts_with("https://") {
-        let insecure = if args.flag("validate_certs") { "" } else { "yes" };
-        let script = script().var("url", key.trim()).var("insecure", insecure).then(DOWNLOAD);
-        remote.run("download the keys", &script)?.stdout_text().into_owned()
+        String::from_utf8_lossy(&crate::web::download(remote, args, key)?).into_owned()
     } else if let Some(path) = key.strip_prefix("file://") {
         let missing = || Failure::new(format!("the key file {path} is not on the host"));
         String::from_utf8_lossy(&remote.host.read_file(path)?.ok_or_else(missing)?).into_owned()

@@ -2,9 +2,9 @@ use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 use stead_template::{Dict, Value, dict};
 
-use super::{GroupEntry, Options, TOOLS, Tools, beyond_busybox, check_fields};
+use super::{GroupEntry, Options, TOOLS, Tools, beyond_busybox, check_fields, looking_up};
 use crate::Result;
-use crate::remote::{Remote, script, with_properties};
+use crate::remote::{Remote, with_properties};
 
 const ARGS: &[Arg] = &[
     Arg::str("name").required(),
@@ -15,7 +15,7 @@ const ARGS: &[Arg] = &[
     Arg::bool("force").default("false"),
     Arg::int("gid_min"),
     Arg::int("gid_max"),
-    Arg::bool("local").default("false").unsupported(),
+    Arg::bool("local").default("false"),
 ];
 
 const LOOK: &str = r#"_s group; _entry group "$name"; exit 0"#;
@@ -30,7 +30,7 @@ impl Module for Group {
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
         check_fields(args, &["name"])?;
         let (remote, name) = (Remote::of(context)?, args.text("name"));
-        let start = move || script().var("name", name);
+        let start = move || looking_up(args).var("name", name);
         let found =
             remote.ask(&format!("look up the group {name}"), &start().then(TOOLS).then(LOOK))?;
         // `getent` also answers to a number.
@@ -85,6 +85,9 @@ fn command(args: &Args, tools: Tools, verb: &str) -> Result<Vec<String>> {
         }
         (Tools::Shadow, "remove") => ("groupdel", options.flag("-f", args.flag("force"))),
         (Tools::Shadow, _) => ("groupmod", &mut options),
+        (Tools::Libuser, "create") => ("lgroupadd", options.flag("-r", args.flag("system"))),
+        (Tools::Libuser, "remove") => ("lgroupdel", &mut options),
+        (Tools::Libuser, _) => ("lgroupmod", &mut options),
         (Tools::BusyBox, _) if let Some(name) = unusual => {
             return Err(beyond_busybox(&format!("apply `{name}`")));
         }

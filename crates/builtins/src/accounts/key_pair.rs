@@ -12,8 +12,7 @@ pub(super) const ARGS: &[Arg] = &[
     Arg::int("ssh_key_bits").default("0"),
     Arg::path("ssh_key_file"),
     Arg::str("ssh_key_comment"),
-    // `ssh-keygen` takes one only as an argument or from a terminal.
-    Arg::str("ssh_key_passphrase").default("").secret().unsupported(),
+    Arg::str("ssh_key_passphrase").secret(),
 ];
 
 const LOCATE: &str = "case $key in /*) ;; *) key=$_dir/$key ;; esac";
@@ -25,10 +24,14 @@ fi"#;
 const HOME: &str = r#"_account=$(_entry passwd "$name"); _dir=${_account%:*}; _dir=${_dir##*:}
 [ -d "$_dir" ] || { echo "its home $_dir does not exist" >&2; exit 1; }"#;
 
+/// Without a terminal `ssh-keygen` reads the passphrase from its input, where `ps` cannot see it.
 const GENERATE: &str = r#"_owner=$(id -u -- "$name"):$(id -g -- "$name")
 [ -d "${key%/*}" ] || { mkdir -m 700 "${key%/*}" && chown -h "$_owner" "${key%/*}"; } || exit
 [ "$bits" = 0 ] || set -- -b "$bits"
-echo y | ssh-keygen -q -t "$type" "$@" -C "${comment-ansible-generated on $(uname -n)}" -N '' -f "$key" >/dev/null || exit
+_detach=; ! _has setsid || _detach=setsid; rm -f "$key.new"; unset DISPLAY WAYLAND_DISPLAY SSH_ASKPASS_REQUIRE
+printf '%s\n' "$passphrase" "$passphrase" |
+$_detach ssh-keygen -q -t "$type" "$@" -C "${comment-ansible-generated on $(uname -n)}" -f "$key.new" >/dev/null || exit
+mv -f "$key.new.pub" "$key.pub" && mv -f "$key.new" "$key" || exit
 chown -h "$_owner" "$key" "$key.pub" || exit"#;
 
 fn locate(script: Script, args: &Args) -> Script {
@@ -49,6 +52,7 @@ pub(super) fn plan<'a>(plan: &mut Plan<'a>, args: &'a Args, remote: Remote<'a>, 
     }
     let name = args.text("name");
     let mut script = locate(script().var("name", name).then(HOME), args)
+        .var("passphrase", args.text("ssh_key_passphrase"))
         .var("type", args.text("ssh_key_type"))
         .var("bits", args.int("ssh_key_bits").unwrap_or_default().to_string());
     if let Some(comment) = args.str("ssh_key_comment") {

@@ -9,19 +9,25 @@ mod user_tools;
 
 pub(crate) use authorized_key::AuthorizedKey;
 pub(crate) use group::Group;
+use stead_host::Script;
 use stead_module::{Args, Failure};
 pub(crate) use user::User;
 
 use crate::Result;
-use crate::remote::Sections;
+use crate::remote::{Sections, script};
 
 /// Prints the section `tools`.
-const TOOLS: &str = r"_s tools
-if _has useradd; then echo shadow; elif _has busybox && _has adduser; then echo busybox; fi";
+const TOOLS: &str = r#"_s tools
+if [ -n "$local" ]; then ! _has luseradd || echo libuser; elif _has useradd; then echo shadow; elif _has busybox && _has adduser; then echo busybox; fi"#;
+
+/// Makes the lookups that follow pass over directory services.
+const ONLY_FILES: &str = r#"_has() { [ "$1" != getent ] && command -v "$1" >/dev/null; }"#;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tools {
     Shadow,
+    /// For `local: true`.
+    Libuser,
     BusyBox,
 }
 
@@ -46,6 +52,10 @@ impl Tools {
     fn read(found: &Sections) -> Result<Self> {
         match found.text("tools") {
             "shadow" => Ok(Self::Shadow),
+            "libuser" => Ok(Self::Libuser),
+            _ if found.has("local") => {
+                Err(Failure::new("`local: true` needs the package `libuser`"))
+            }
             "busybox" => Ok(Self::BusyBox),
             _ => Err(Failure::new("the host has neither `useradd` nor BusyBox's `adduser`")),
         }
@@ -76,11 +86,29 @@ impl GroupEntry {
     }
 }
 
+/// A script that looks up accounts where the task wants them.
+fn looking_up(args: &Args) -> Script {
+    if args.flag("local") {
+        script().then("local=yes; _s local").then(ONLY_FILES)
+    } else {
+        script().then("local=")
+    }
+}
+
 /// Refuses text that would break a line of the account files, or pass for an option.
 fn check_fields(args: &Args, names: &[&str]) -> Result<()> {
     if let Some(name) = names.iter().find(|name| args.text(name).contains([':', '\n'])) {
         let error = args.error(name, format!("`{name}` must not hold a colon or a line break"));
         return Err(error.without_quote().into());
+    }
+    let is_lost = |name: &&str| {
+        args.flag("local") && args.get(name).is_some_and(stead_template::Value::is_truthy)
+    };
+    if let Some(name) = ["gid_max", "gid_min", "non_unique", "uid_max", "uid_min", "umask"]
+        .into_iter()
+        .find(is_lost)
+    {
+        return Err(args.error(name, format!("`{name}` does not go with `local: true`")).into());
     }
     match args.text("name") {
         name if name.is_empty() || name.starts_with('-') => Err(args

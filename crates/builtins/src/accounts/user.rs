@@ -7,9 +7,9 @@ use stead_host::{Input, Script};
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Report, Spec};
 use stead_template::{Dict, Value, dict};
 
-use super::{Account, GroupEntry, TOOLS, Tools, check_fields, key_pair, user_tools};
+use super::{Account, GroupEntry, TOOLS, Tools, check_fields, key_pair, looking_up, user_tools};
 use crate::Result;
-use crate::remote::{Remote, Sections, script, with_properties};
+use crate::remote::{Remote, Sections, with_properties};
 
 const ARGS: &[Arg] = &[
     Arg::str("name").aliases(&["user"]).required(),
@@ -39,8 +39,12 @@ const ARGS: &[Arg] = &[
     Arg::int("password_expire_account_disable"),
     Arg::bool("remove").default("false"),
     Arg::bool("force").default("false"),
-    Arg::bool("local").default("false").unsupported(),
+    Arg::bool("local").default("false"),
+    Arg::str("seuser"),
 ];
+
+/// Arguments for macOS, the BSDs and Solaris, which roles for several systems pass to all.
+const FOREIGN: [&str; 5] = ["authorization", "hidden", "login_class", "profile", "role"];
 
 /// Arguments that are a number of days in `/etc/shadow`: their field, and their flag for `chage`.
 pub(super) const AGES: [(&str, usize, &str); 5] = [
@@ -54,7 +58,7 @@ pub(super) const AGES: [(&str, usize, &str); 5] = [
 /// A directory service may not list its groups, so those that the task names are asked for too.
 const LOOK: &str = r#"_account=$(_entry passwd "$name"); _s passwd; printf %s "$_account"
 _dir=${_account%:*}; _dir=${_dir##*:}
-[ ! -e "${home:-$_dir}" ] || _s home
+[ ! -e "${home:-$_dir}" ] || _s home; [ ! -e /sys/fs/selinux/enforce ] || _s selinux
 _s groups; if _has getent; then getent group; [ $# = 0 ] || getent group -- "$@"; else cat /etc/group; fi
 if [ -n "$shadow" ]; then _s shadow; _entry shadow "$name"; fi 2>/dev/null"#;
 
@@ -64,6 +68,7 @@ pub(crate) struct User;
 pub(super) struct State {
     pub(super) account: Option<Account>,
     has_home: bool,
+    pub(super) has_selinux: bool,
     groups: Vec<GroupEntry>,
     /// The fields of the line in `/etc/shadow`, if they matter and can be read.
     shadow: Vec<String>,
@@ -86,23 +91,25 @@ pub(super) struct Difference {
 
 impl Module for User {
     fn spec(&self) -> Spec {
-        Spec::new("ansible.builtin.user").args(ARGS).args(key_pair::ARGS).unsupported(&[
-            "authorization",
-            "hidden",
-            "login_class",
-            "profile",
-            "role",
-            "seuser",
-        ])
+        Spec::new("ansible.builtin.user")
+            .args(ARGS)
+            .args(key_pair::ARGS)
+            .args(&FOREIGN.map(Arg::raw))
     }
 
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
         check_fields(args, &["name", "comment", "home", "shell", "password"])?;
         let (remote, name) = (Remote::of(context)?, args.text("name"));
-        let script = key_pair::look(look(script().then(TOOLS), args), args);
+        let script = key_pair::look(look(looking_up(args).then(TOOLS), args), args);
         let found = remote.ask(&format!("look up the user {name}"), &script)?;
         let state = State::read(&found, name);
         let mut plan = Plan::reporting(dict! { "name" => name, "state" => args.text("state") });
+        for name in FOREIGN.iter().filter(|name| args.is_given(name)) {
+            plan.report.warn(format!("`{name}` has no meaning on Linux"));
+        }
+        if args.is_given("seuser") && !found.has("selinux") {
+            plan.report.warn("`seuser` has no meaning while SELinux is disabled");
+        }
         if args.text("state") == "absent" {
             if state.account.is_some() {
                 plan_removal(&mut plan, args, remote, Tools::read(&found)?);
@@ -188,6 +195,7 @@ impl State {
             // `getent` also answers to a number.
             account: Account::parse(line("passwd")).filter(|account| account.name == name),
             has_home: found.has("home"),
+            has_selinux: found.has("selinux"),
             groups: line("groups").lines().filter_map(GroupEntry::parse).collect(),
             shadow: line("shadow").split(':').map(str::to_owned).collect(),
         }

@@ -4,9 +4,8 @@ use stead_host::Script;
 use stead_module::Args;
 
 use super::user::{AGES, Difference, State};
-use super::{Options, Tools, beyond_busybox};
+use super::{Options, Tools, beyond_busybox, looking_up};
 use crate::Result;
-use crate::remote::script;
 
 /// For an account that is there and has no home, which `usermod` does not make.
 const MAKE_HOME: &str = r#"if [ ! -e "$new_home" ]; then
@@ -28,6 +27,7 @@ pub(super) fn commands(
     let mut commands = match (tools, &state.account) {
         (Tools::Shadow, None) => useradd(args, state, difference),
         (Tools::Shadow, Some(_)) => usermod(args, state, difference),
+        (Tools::Libuser, _) => libuser(args, state, difference),
         (Tools::BusyBox, _) => busybox(args, state, difference)?,
     };
     let mut ages = Options::default();
@@ -37,7 +37,7 @@ pub(super) fn commands(
     if !ages.0.is_empty() {
         commands.push(ages.command("chage", args.text("name")));
     }
-    let mut script = script();
+    let mut script = looking_up(args);
     for words in commands {
         script = script.then_command(words).or_exit();
     }
@@ -61,6 +61,7 @@ pub(super) fn removal(args: &Args, tools: Tools) -> Script {
     let (mut options, remove) = (Options::default(), args.flag("remove"));
     let (program, options) = match tools {
         Tools::Shadow => ("userdel", options.flag("-f", args.flag("force")).flag("-r", remove)),
+        Tools::Libuser => ("luserdel", options.flag("-r", remove)),
         Tools::BusyBox => ("deluser", options.flag("--remove-home", remove)),
     };
     Script::command(options.command(program, args.text("name")))
@@ -85,6 +86,7 @@ fn useradd(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<Strin
         // A group of the user's name is there already, and `useradd` would fail to make another.
         .flag("-N", !args.is_given("group") && state.group(name).is_some())
         .value("-G", Some(difference.joins.join(",")).filter(|groups| !groups.is_empty()))
+        .value("-Z", args.str("seuser").filter(|_| state.has_selinux))
         .flag("-r", args.flag("system"))
         .flag(if create_home { "-m" } else { "-M" }, true)
         .value("-k", args.str("skeleton").filter(|_| create_home))
@@ -113,6 +115,28 @@ fn usermod(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<Strin
     } else {
         vec![options.command("usermod", args.text("name"))]
     }
+}
+
+fn libuser(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<String>> {
+    let (name, mut options) = (args.text("name"), common_options(args, difference));
+    let mut commands = Vec::new();
+    if state.account.is_none() {
+        options
+            .flag("-n", !args.is_given("group") && state.group(name).is_some())
+            .flag("-r", args.flag("system"))
+            .flag("-M", !args.flag("create_home"))
+            .value("-k", args.str("skeleton"));
+        commands.push(options.command("luseradd", name));
+    } else if !options.0.is_empty() {
+        options.flag("-m", args.flag("move_home") && difference.fields.contains_key("home"));
+        commands.push(options.command("lusermod", name));
+    }
+    for (flag, groups) in [("-M", &difference.joins), ("-m", &difference.leaves)] {
+        commands.extend(
+            groups.iter().map(|group| ["lgroupmod", flag, name, group].map(str::to_owned).to_vec()),
+        );
+    }
+    commands
 }
 
 fn busybox(args: &Args, state: &State, difference: &Difference) -> Result<Vec<Vec<String>>> {

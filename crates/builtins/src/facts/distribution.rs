@@ -59,6 +59,19 @@ pub(super) fn distribution(probe: &Probe<'_>) -> Dict {
         _ => field("VERSION_CODENAME").or_else(in_brackets).unwrap_or("NA"),
     };
     let mut facts = facts(name, family, version, release);
+    let (path, variety) = match (name, family) {
+        ("Amazon", _) => ("/etc/os-release", name),
+        ("OracleLinux", _) => ("/etc/oracle-release", name),
+        (_, "RedHat") => ("/etc/redhat-release", family),
+        (_, "Alpine") => ("/etc/alpine-release", family),
+        (_, "Archlinux") => ("/etc/arch-release", family),
+        (_, "Suse") => ("/etc/os-release", "SUSE"),
+        _ => ("/etc/os-release", if family == "Debian" { family } else { "NA" }),
+    };
+    facts.extend(dict! {
+        "distribution_file_parsed" => file.is_some(), "distribution_file_path" => path,
+        "distribution_file_variety" => variety, "distribution_cpe_name" => field("CPE_NAME"),
+    });
     facts.extend(point_release.map(|text| ("distribution_minor_version", text.split('.').nth(1))));
     facts
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use stead_template::{Dict, List, Value, dict};
 
 use super::Probe;
+use crate::remote::Sections;
 
 /// Facts from `/sys/class/dmi/id`, where most have the same name.
 const DMI: &[&str] = &[
@@ -25,6 +26,13 @@ const DMI: &[&str] = &[
     "system_vendor",
 ];
 
+/// By the number of the chassis type in SMBIOS.
+const FORMS: &str = "Unknown|Other|Unknown|Desktop|Low Profile Desktop|Pizza Box|Mini Tower|Tower|Portable|Laptop|\
+    Notebook|Hand Held|Docking Station|All In One|Sub Notebook|Space-saving|Lunch Box|Main Server Chassis|\
+    Expansion Chassis|Sub Chassis|Bus Expansion Chassis|Peripheral Chassis|RAID Chassis|Rack Mount Chassis|\
+    Sealed-case PC|Multi-system|CompactPCI|AdvancedTCA|Blade|Blade Enclosure|Tablet|Convertible|Detachable|\
+    IoT Gateway|Embedded PC|Mini PC|Stick PC";
+
 pub(super) fn hardware(probe: &Probe<'_>) -> Dict {
     let macos: Vec<u64> =
         probe.text("macos").lines().skip(1).filter_map(|line| line.parse().ok()).collect();
@@ -37,7 +45,10 @@ pub(super) fn hardware(probe: &Probe<'_>) -> Dict {
     let uptime =
         probe.line("/proc/uptime").and_then(|line| line.split('.').next()?.parse::<u64>().ok());
     facts.extend(uptime.map(|seconds| ("uptime_seconds", seconds)));
-    facts.with("mounts", mounts(probe)).with("devices", devices(probe))
+    facts.extend(super::storage::storage(probe));
+    let form = dmi(probe, "chassis_type").and_then(|number| number.parse::<usize>().ok());
+    let form = form.map_or("NA", |number| FORMS.split('|').nth(number).unwrap_or("unknown"));
+    facts.with("mounts", mounts(probe)).with("form_factor", form)
 }
 
 fn dmi<'a>(probe: &Probe<'a>, name: &str) -> Option<&'a str> {
@@ -95,11 +106,14 @@ fn processors(probe: &Probe<'_>) -> Dict {
 }
 
 /// The file system's UUID on a device, from lines that end in `UUID -> ../../sda1`.
-fn uuid<'a>(probe: &Probe<'a>, device: &str) -> Option<&'a str> {
-    let mut links = probe.text("uuids").lines().filter_map(|line| line.split_once(" -> "));
-    let (start, _) =
+pub(super) fn uuid<'a>(found: &'a Sections, device: &str) -> Option<&'a str> {
+    let mut links = found
+        .text("links")
+        .lines()
+        .filter_map(|line| line.split_once("/by-uuid/")?.1.split_once(" -> "));
+    let (uuid, _) =
         links.find(|(_, target)| target.rsplit('/').next() == device.rsplit('/').next())?;
-    start.rsplit(' ').next()
+    Some(uuid)
 }
 
 fn mounts(probe: &Probe<'_>) -> List {
@@ -115,71 +129,29 @@ fn mounts(probe: &Probe<'_>) -> List {
         let mut mount = dict! {
             "device" => device, "mount" => &point, "fstype" => kind, "options" => options,
             "dump" => dump.parse::<u32>().ok(), "passno" => pass.parse::<u32>().ok(),
-            "uuid" => uuid(probe, device).unwrap_or("N/A"),
+            "uuid" => uuid(probe.sections, device).unwrap_or("N/A"),
         };
-        let space =
-            probe.text("space").lines().find(|line| line.splitn(7, ' ').last() == Some(&point));
-        let numbers =
-            space.unwrap_or_default().split(' ').take(6).filter_map(|word| word.parse().ok());
-        if let [unit, block_size, blocks, free, inodes, free_inodes] =
-            numbers.collect::<Vec<u64>>()[..]
-        {
-            mount.extend([
-                ("size_total", unit.saturating_mul(blocks)),
-                ("size_available", unit.saturating_mul(free)),
-                ("block_size", block_size),
-                ("block_total", blocks),
-                ("block_available", free),
-                ("block_used", blocks.saturating_sub(free)),
-                ("inode_total", inodes),
-                ("inode_available", free_inodes),
-                ("inode_used", inodes.saturating_sub(free_inodes)),
-            ]);
-        }
+        mount.extend(space(probe.sections, &point));
         Some(mount)
     };
     probe.lines("/proc/mounts").filter_map(describe).collect()
 }
 
-fn devices(probe: &Probe<'_>) -> Dict {
-    // The kernel counts in units of 512 bytes, whatever the size of a sector.
-    let extent = |folder: &str| {
-        let sectors =
-            probe.line(&format!("{folder}size")).and_then(|text| text.parse::<u64>().ok());
-        dict! { "sectors" => sectors, "size" => readable_size(sectors.unwrap_or_default().saturating_mul(512)) }
+/// The sizes of the file system at `point`, from the lines of `stat -f`.
+pub(super) fn space(found: &Sections, point: &str) -> Dict {
+    let line = found.text("space").lines().find(|line| line.splitn(7, ' ').last() == Some(point));
+    let numbers = line.unwrap_or_default().split(' ').take(6).filter_map(|word| word.parse().ok());
+    let [unit, block_size, blocks, free, inodes, free_inodes] = numbers.collect::<Vec<u64>>()[..]
+    else {
+        return Dict::new();
     };
-    let describe = |name: &str| {
-        let folder = format!("/sys/block/{name}/");
-        let read = |file: &str| probe.line(&format!("{folder}{file}"));
-        let partitions = probe.names_between(&folder, "/start").into_iter().map(|part| {
-            let start = read(&format!("{part}/start"));
-            (
-                part,
-                extent(&format!("{folder}{part}/"))
-                    .with("start", start)
-                    .with("uuid", uuid(probe, part)),
-            )
-        });
-        extent(&folder)
-            .with("model", read("device/model"))
-            .with("vendor", read("device/vendor"))
-            .with("removable", read("removable"))
-            .with("rotational", read("queue/rotational"))
-            .with("sectorsize", read("queue/logical_block_size"))
-            .with("partitions", partitions.collect::<Dict>())
-    };
-    probe
-        .names_between("/sys/block/", "/size")
-        .into_iter()
-        .map(|name| (name, describe(name)))
-        .collect()
-}
-
-fn readable_size(bytes: u64) -> String {
-    const UNITS: [&str; 7] = ["Bytes", "KB", "MB", "GB", "TB", "PB", "EB"];
-    let power = bytes.max(1).ilog(1024);
-    let hundredths = ((u128::from(bytes) * 200) >> (10 * power)).div_ceil(2);
-    format!("{}.{:02} {}", hundredths / 100, hundredths % 100, UNITS[power as usize])
+    dict! {
+        "size_total" => unit.saturating_mul(blocks), "size_available" => unit.saturating_mul(free),
+        "block_size" => block_size, "block_total" => blocks, "block_available" => free,
+        "block_used" => blocks.saturating_sub(free),
+        "inode_total" => inodes, "inode_available" => free_inodes,
+        "inode_used" => inodes.saturating_sub(free_inodes),
+    }
 }
 
 pub(super) fn loadavg(probe: &Probe<'_>) -> Dict {
@@ -205,8 +177,16 @@ pub(super) fn virtualization(probe: &Probe<'_>) -> Dict {
         "microsoft" => Some("VirtualPC"),
         _ => (vendor == "QEMU").then_some("kvm"),
     };
-    let host = probe.has_path("/sys/module/kvm").then_some("kvm");
+    let host = probe.has_path("/dev/kvm").then_some("kvm");
+    let is_container = matches!(guest, Some("lxc" | "docker" | "podman" | "container"));
+    let mut technologies: Vec<&str> =
+        guest.into_iter().chain(is_container.then_some("container")).collect();
+    technologies.extend(probe.line("/run/systemd/container"));
+    technologies.sort_unstable();
+    technologies.dedup();
     dict! {
+        "virtualization_tech_guest" => technologies,
+        "virtualization_tech_host" => Vec::from_iter(host),
         "virtualization_type" => guest.or(host).unwrap_or("NA"),
         "virtualization_role" => guest.and(Some("guest")).or(host.and(Some("host"))).unwrap_or("NA"),
     }

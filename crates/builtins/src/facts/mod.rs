@@ -1,8 +1,11 @@
 //! `setup`. One script gathers everything; each subset of facts is a pure function of its output.
 
 mod distribution;
+mod getent;
 mod hardware;
+mod mounts;
 mod network;
+mod storage;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use stead_module::{Arg, Args, Context, Kind, Module, Plan, Spec};
 use stead_template::Dict;
 
+pub(crate) use self::getent::Getent;
+pub(crate) use self::mounts::MountFacts;
 use crate::Result;
 use crate::packages::DETECT;
 use crate::remote::{Remote, Sections, script};
@@ -17,6 +22,8 @@ use crate::remote::{Remote, Sections, script};
 const ARGS: &[Arg] = &[
     Arg::list("gather_subset", Kind::Str).default("all"),
     Arg::list("filter", Kind::Str).default(""),
+    // For several fact modules at once, where there is only this one.
+    Arg::bool("parallel"),
     Arg::int("gather_timeout").default("10"),
     Arg::path("fact_path").default("/etc/ansible/facts.d"),
 ];
@@ -26,6 +33,7 @@ type Gather = fn(&Probe<'_>) -> Dict;
 /// The subsets that are gathered unless `!min` is given. Each also goes by the names of some facts.
 const MINIMAL: &[(&[&str], Gather)] = &[
     (&["apparmor"], system::apparmor),
+    (&["caps", "system_capabilities", "system_capabilities_enforced"], system::capabilities),
     (&["cmdline"], system::cmdline),
     (&["date_time"], system::date_time),
     (
@@ -56,12 +64,33 @@ const MINIMAL: &[(&[&str], Gather)] = &[
         ],
         system::platform,
     ),
-    (&["python"], system::python),
+    (&["python", "python_version"], system::python),
     (&["selinux"], system::selinux),
     (&["service_mgr"], system::service_mgr),
-    (&["ssh_pub_keys", "ssh_host_pub_keys"], system::ssh_pub_keys),
     (
-        &["user", "user_dir", "user_gecos", "user_gid", "user_id", "user_shell", "user_uid"],
+        &[
+            "ssh_pub_keys",
+            "ssh_host_pub_keys",
+            "ssh_host_key_dsa_public",
+            "ssh_host_key_ecdsa_public",
+            "ssh_host_key_ed25519_public",
+            "ssh_host_key_rsa_public",
+        ],
+        system::ssh_pub_keys,
+    ),
+    (
+        &[
+            "user",
+            "user_dir",
+            "user_gecos",
+            "user_gid",
+            "user_id",
+            "user_shell",
+            "user_uid",
+            "effective_group_ids",
+            "effective_user_id",
+            "real_user_id",
+        ],
         system::user,
     ),
 ];
@@ -72,6 +101,11 @@ const FURTHER: &[(&[&str], Gather)] = &[
         &["hardware", "devices", "mounts", "processor", "processor_cores", "processor_count"],
         hardware::hardware,
     ),
+    (&["chroot"], system::chroot),
+    (&["fibre_channel_wwn"], storage::fibre_channel),
+    (&["iscsi"], storage::iscsi),
+    (&["nvme"], storage::nvme),
+    (&["systemd"], system::systemd),
     (&["loadavg"], hardware::loadavg),
     (
         &[
@@ -84,7 +118,16 @@ const FURTHER: &[(&[&str], Gather)] = &[
         ],
         network::network,
     ),
-    (&["virtual", "virtualization_role", "virtualization_type"], hardware::virtualization),
+    (
+        &[
+            "virtual",
+            "virtualization_role",
+            "virtualization_type",
+            "virtualization_tech_guest",
+            "virtualization_tech_host",
+        ],
+        hardware::virtualization,
+    ),
 ];
 
 pub(crate) struct Setup;

@@ -27,6 +27,7 @@ pub(super) fn network(probe: &Probe<'_>) -> Dict {
         "all_ipv6_addresses" => all(false),
         "default_ipv4" => default_route(probe, "route4", &addresses),
         "default_ipv6" => default_route(probe, "route6", &addresses),
+        "locally_reachable_ips" => dict! { "ipv4" => local(probe, "local4"), "ipv6" => local(probe, "local6") },
     };
     for name in names {
         let own = |is_v4: bool| {
@@ -49,8 +50,43 @@ pub(super) fn network(probe: &Probe<'_>) -> Dict {
         let lists: [(_, Vec<Dict>); 2] =
             [("ipv4_secondaries", own(true).skip(1).collect()), ("ipv6", own(false).collect())];
         interface.extend(lists.into_iter().filter(|(_, list)| !list.is_empty()));
+        interface.extend(members(probe, name));
         facts.insert(name, interface);
     }
+    facts
+}
+
+fn local(probe: &Probe<'_>, section: &str) -> Vec<String> {
+    let routes = probe.text(section).lines().filter_map(|line| line.strip_prefix("local "));
+    let mut addresses: Vec<String> =
+        routes.filter_map(|it| it.split(' ').next()).map(str::to_owned).collect();
+    addresses.dedup();
+    addresses
+}
+
+/// What only a bridge, a bond or a card has.
+fn members(probe: &Probe<'_>, name: &str) -> Dict {
+    let folder = format!("/sys/class/net/{name}/");
+    let read = |file: &str| probe.line(&format!("{folder}{file}"));
+    let mut facts = Dict::new();
+    if let Some(id) = read("bridge/bridge_id") {
+        let ports = probe
+            .text("present")
+            .lines()
+            .filter_map(|it| it.strip_prefix(&folder)?.strip_prefix("brif/"));
+        facts = dict! { "id" => id, "stp" => read("bridge/stp_state") == Some("1"), "interfaces" => ports.collect::<Value>() };
+    }
+    facts.extend(
+        read("bonding/slaves").map(|all| ("slaves", all.split_whitespace().collect::<Value>())),
+    );
+    for setting in ["mode", "miimon", "lacp_rate", "primary"] {
+        let word =
+            read(&format!("bonding/{setting}")).and_then(|text| text.split_whitespace().next());
+        facts.extend(word.map(|word| (setting, word)));
+    }
+    let card = |key| probe.setting(&format!("{folder}device/uevent"), key);
+    facts.extend(card("DRIVER").map(|driver| ("module", driver)));
+    facts.extend(card("PCI_SLOT_NAME").map(|slot| ("pciid", slot)));
     facts
 }
 

@@ -31,15 +31,45 @@ pub(super) fn platform(probe: &Probe<'_>) -> Dict {
     facts
 }
 
-/// No interpreter is started: the version is that in its file's name.
+/// Of the interpreter that Ansible would have run on, if there is one.
 pub(super) fn python(probe: &Probe<'_>) -> Dict {
-    let Some((executable, file)) = probe.text("python").split_once('\n') else {
+    let Some((executable, text)) = probe.text("python").split_once("\nPython ") else {
         return Dict::new();
     };
-    let numbers = file.rsplit("python").next().unwrap_or_default().split('.');
-    let version: Dict =
-        ["major", "minor"].into_iter().zip(numbers.map_while(|n| n.parse::<i64>().ok())).collect();
-    dict! { "python" => dict! { "executable" => executable, "type" => "cpython", "version" => version } }
+    let numbers = text.split(|c: char| !c.is_ascii_digit()).take(3);
+    let mut parts: Vec<Value> =
+        numbers.map_while(|it| it.parse::<i64>().ok()).map(Value::from).collect();
+    parts.extend(["final".into(), 0.into()]);
+    let names = ["major", "minor", "micro", "releaselevel", "serial"];
+    let python = dict! {
+        "executable" => executable, "type" => "cpython",
+        "version" => names.into_iter().zip(&parts).collect::<Dict>(), "version_info" => parts.clone(),
+    };
+    dict! { "python" => python, "python_version" => text }
+}
+
+pub(super) fn systemd(probe: &Probe<'_>) -> Dict {
+    let described = probe.text("systemd").split_once('\n').map(|(title, features)| {
+        let version = title.split(' ').nth(1).and_then(|number| number.parse::<i64>().ok());
+        ("systemd", dict! { "version" => version, "features" => features })
+    });
+    described.into_iter().collect()
+}
+
+pub(super) fn chroot(probe: &Probe<'_>) -> Dict {
+    dict! { "is_chroot" => !probe.text("chroot").is_empty() }
+}
+
+pub(super) fn capabilities(probe: &Probe<'_>) -> Dict {
+    let current = probe.text("caps").lines().find_map(|line| line.strip_prefix("Current: "));
+    let (held, enforced): (Value, _) = match current.map(str::trim) {
+        None => ("N/A".into(), "N/A"),
+        Some("=ep") => (List::new().into(), "False"),
+        Some(text) => {
+            (text.split('=').nth(1).unwrap_or_default().split(',').map(str::trim).collect(), "True")
+        }
+    };
+    dict! { "system_capabilities" => held, "system_capabilities_enforced" => enforced }
 }
 
 pub(super) fn date_time(probe: &Probe<'_>) -> Dict {
@@ -51,11 +81,13 @@ pub(super) fn date_time(probe: &Probe<'_>) -> Dict {
     let utc = jiff::Timestamp::from_second(epoch.parse().unwrap_or_default()).unwrap_or_default();
     let utc = utc.strftime("%Y-%m-%dT%H:%M:%S");
     let basic = format!("{year}{month}{day}T{hour}{minute}{second}");
+    let zones = probe.text("zones").lines().filter_map(|line| line.split_once(' '));
+    let summer = zones.max_by_key(|(offset, _)| offset.parse::<i32>().ok());
     let date_time = dict! {
         "year" => year, "month" => month, "day" => day,
         "hour" => hour, "minute" => minute, "second" => second,
         "weekday" => weekday, "weekday_number" => number, "weeknumber" => week,
-        "epoch" => epoch, "epoch_int" => epoch, "tz" => zone, "tz_offset" => offset,
+        "epoch" => epoch, "epoch_int" => epoch, "tz" => zone, "tz_dst" => summer.map_or(zone, |(_, name)| name), "tz_offset" => offset,
         "date" => format!("{year}-{month}-{day}"),
         "time" => format!("{hour}:{minute}:{second}"),
         "iso8601" => format!("{utc}Z"),
@@ -139,7 +171,8 @@ pub(super) fn selinux(probe: &Probe<'_>) -> Dict {
             "type" => probe.setting("/etc/selinux/config", "SELINUXTYPE"),
         },
     };
-    dict! { "selinux" => selinux }
+    // Roles ask this before they use the SELinux modules, which here need no library.
+    dict! { "selinux" => selinux, "selinux_python_present" => true }
 }
 
 pub(super) fn fips(probe: &Probe<'_>) -> Dict {

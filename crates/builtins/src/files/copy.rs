@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use stead_core::Diagnostic;
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 use stead_template::{Value, json};
-use stead_vault::Keyring;
 
-use super::install::{Installer, Source};
+use super::install::{Installer, Source, Tree};
 use crate::Result;
-use crate::fs::{ATTRIBUTE_ARGS, Content, WRITE_ARGS};
+use crate::fs::{ATTRIBUTE_ARGS, Charset, Content, WRITE_ARGS};
 use crate::remote::Remote;
 
 const INSTALL_ARGS: &[Arg] = &[
@@ -27,7 +26,7 @@ const COPY_ARGS: &[Arg] = &[
     Arg::bool("remote_src").default("false"),
     Arg::bool("decrypt").default("true"),
     Arg::str("checksum"),
-    Arg::bool("local_follow").default("true").unsupported(),
+    Arg::bool("local_follow"),
 ];
 
 const TEMPLATE_ARGS: &[Arg] = &[
@@ -41,7 +40,7 @@ const TEMPLATE_ARGS: &[Arg] = &[
     Arg::str("variable_end_string"),
     Arg::str("comment_start_string"),
     Arg::str("comment_end_string"),
-    Arg::str("output_encoding").default("utf-8").unsupported(),
+    Arg::str("output_encoding").default("utf-8"),
 ];
 
 pub(crate) struct Copy;
@@ -82,23 +81,17 @@ impl Module for Copy {
         }
         let path = context.find_file("files", src)?;
         if !path.is_dir() {
-            return installer.file(local(args, context.vault(), &path, file_name(&path)?)?);
+            return installer.file(local(args, context, &path, file_name(&path)?)?);
         }
         // As with rsync, a final slash means what is in the directory, and not itself.
-        let mut walk = Walk {
-            args,
-            vault: context.vault(),
-            above: vec![],
-            directories: vec![],
-            files: vec![],
-        };
+        let mut walk = Walk { args, context, above: vec![], tree: Tree::default() };
         let top = if src.ends_with('/') || src.ends_with("/.") {
             String::new()
         } else {
             file_name(&path)?
         };
         walk.enter(&path, &top)?;
-        let mut plan = installer.tree(&walk.directories, walk.files)?;
+        let mut plan = installer.tree(walk.tree)?;
         plan.set("src", path.display().to_string());
         Ok(plan)
     }
@@ -112,20 +105,21 @@ impl Module for Template {
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
         let installer = Installer::new(args, Remote::of(context)?)?;
         let path = context.find_file("templates", args.text("src"))?;
-        let rendered = Content::Bytes(context.render_file(&path, args.all())?.into());
+        let rendered = context.render_file(&path, args.all())?.into();
+        let rendered =
+            Content::Bytes(Charset::from_arg(args, "output_encoding")?.encode(rendered)?);
         let mode = Some(metadata(&path)?.permissions().mode() & 0o7777);
         installer.file(Source { name: Some(file_name(&path)?), content: rendered, mode })
     }
 }
 
-/// Lists a directory of the controller, following links.
+/// Lists a directory of the controller.
 struct Walk<'a> {
     args: &'a Args,
-    vault: &'a Keyring,
+    context: &'a dyn Context,
     /// The directories that are being listed, by which a loop of links is told.
     above: Vec<PathBuf>,
-    directories: Vec<String>,
-    files: Vec<Source>,
+    tree: Tree,
 }
 
 impl Walk<'_> {
@@ -137,17 +131,20 @@ impl Walk<'_> {
             return Err(Diagnostic::error(summary).into());
         }
         self.above.push(real);
-        self.directories.extend(Some(name.to_owned()).filter(|name| !name.is_empty()));
+        self.tree.directories.extend(Some(name.to_owned()).filter(|name| !name.is_empty()));
         let entries = fs::read_dir(directory).map_err(unreadable)?;
         let entries = entries.map(|entry| entry.map(|entry| entry.path()));
         let mut paths = entries.collect::<std::io::Result<Vec<_>>>().map_err(unreadable)?;
         paths.sort();
         for path in paths {
             let below = format!("{name}/{}", file_name(&path)?).trim_start_matches('/').to_owned();
-            if path.is_dir() {
+            if path.is_symlink() && self.args.bool("local_follow") == Some(false) {
+                let target = path.read_link().map_err(|it| Diagnostic::io("read", &path, &it))?;
+                self.tree.links.push((below, target.to_string_lossy().into_owned()));
+            } else if path.is_dir() {
                 self.enter(&path, &below)?;
             } else {
-                self.files.push(local(self.args, self.vault, &path, below)?);
+                self.tree.files.push(local(self.args, self.context, &path, below)?);
             }
         }
         self.above.pop();
@@ -155,17 +152,13 @@ impl Walk<'_> {
     }
 }
 
-fn local(args: &Args, vault: &Keyring, path: &Path, name: String) -> Result<Source> {
-    let metadata = metadata(path)?;
-    if !metadata.is_file() {
-        return Err(Diagnostic::error(format!("{} is not a regular file", path.display())).into());
-    }
-    let content = if stead_vault::is_encrypted_file(path)? && args.flag("decrypt") {
-        Content::Bytes(vault.read_bytes(path)?)
-    } else {
-        Content::Local { path: path.to_owned(), size: metadata.len() }
-    };
-    Ok(Source { name: Some(name), content, mode: Some(metadata.permissions().mode() & 0o7777) })
+fn local(args: &Args, context: &dyn Context, path: &Path, name: String) -> Result<Source> {
+    let mode = Some(metadata(path)?.permissions().mode() & 0o7777);
+    Ok(Source {
+        name: Some(name),
+        content: Content::of_local(context, path, args.flag("decrypt"))?,
+        mode,
+    })
 }
 
 fn metadata(path: &Path) -> Result<fs::Metadata> {

@@ -8,18 +8,23 @@ use stead_module::{Args, Failure, Plan};
 use stead_template::dict;
 
 use super::make_directories;
+use super::remote_tree;
 use crate::Result;
 use crate::fs::{
     Attributes, Content, DIFF_LIMIT, Kind, Look, Mode, Replacement, Resolved, WriteOptions, look,
     looking, operand, with_text_diff,
 };
 use crate::remote::{Remote, Sections, expand};
+use crate::words::Words;
 
 /// `_file KEY SIZE` looks at `$_p`, and takes its checksum if the size leaves that in question.
 const FILE: &str = r#"_file() {
 _look "$1"
 if [ -f "$f" ] && [ -r "$f" ] && [ $(wc -c <"$f") -eq "$2" ]; then _s "$1.sum"; _sum sha1; fi
-}"#;
+}
+_source() { f=$2; _s "$1.source"; _sum sha1 || exit; }"#;
+
+const DESTINATION: &str = r#"_look f; [ ! -f "$f" ] || { _s f.sum; _sum sha1; } || :"#;
 
 /// One file to put in place.
 pub(super) struct Source {
@@ -28,6 +33,15 @@ pub(super) struct Source {
     pub(super) content: Content,
     /// For `mode: preserve`.
     pub(super) mode: Option<u32>,
+}
+
+/// What is below a directory, by its paths there. Parents come before their children.
+#[derive(Default)]
+pub(super) struct Tree {
+    pub(super) directories: Vec<String>,
+    pub(super) files: Vec<Source>,
+    /// With what they hold.
+    pub(super) links: Vec<(String, String)>,
 }
 
 pub(super) struct Installer<'a> {
@@ -57,22 +71,38 @@ impl<'a> Installer<'a> {
         self.single(source, &found)
     }
 
-    /// One file that is on the host already.
+    /// One file whose content depends on what `probe`, which can look at paths, finds on the host.
+    pub(super) fn made_from(
+        &self,
+        probe: Script,
+        make: impl FnOnce(&Sections) -> Result<Source>,
+    ) -> Result<Plan<'a>> {
+        let script = self.destination(probe, None).then(DESTINATION);
+        let found = self.remote.ask(&format!("look at {}", self.args.text("src")), &script)?;
+        let source = make(&found)?;
+        let md5 = source.content.digests()?.map(|digests| digests.md5());
+        let mut plan = self.single(source, &found)?;
+        plan.set("md5sum", md5);
+        Ok(plan)
+    }
+
+    /// A file or a directory that is on the host already.
     pub(super) fn remote_file(&self, src: &str) -> Result<Plan<'a>> {
         let script = look(looking(), "src", src)
-            .then(r#"[ ! -f "$f" ] || { _s src.sum; _sum sha1; _s src.md5; _sum md5; } || exit"#);
+            .then(r#"[ ! -f "$f" ] || { _s f.source; _sum sha1; _s src.md5; _sum md5; } || exit"#);
         let name = src.rsplit('/').next();
-        let script = self
-            .destination(script, name)
-            .then(r#"_look f; [ ! -f "$f" ] || { _s f.sum; _sum sha1; } || :"#);
+        let script = self.destination(script, name).then(DESTINATION);
         let found = self.remote.ask(&format!("look at {src}"), &script)?;
         let src = Look::read(&found, "src")?;
         let Some(entry) = src.followed().entry else {
             return Err(Failure::new(format!("Source {} not found", src.path)));
         };
-        if entry.kind != Kind::File {
-            let error = "`remote_src` with anything but a regular file is not supported yet";
-            return Err(self.args.error("src", error).into());
+        if entry.kind == Kind::Directory {
+            let mut plan = self.tree(remote_tree::list(self.remote, self.args, &src)?)?;
+            plan.set("src", &src.path);
+            return Ok(plan);
+        } else if entry.kind != Kind::File {
+            return Err(Failure::new(format!("{} is not a regular file", src.path)));
         }
         let content = Content::Remote { operand: src.operand(), size: entry.size };
         let source = Source { name: name.map(str::to_owned), content, mode: Some(entry.mode) };
@@ -81,8 +111,8 @@ impl<'a> Installer<'a> {
         Ok(plan)
     }
 
-    /// The `directories` and `files` below `dest`, parents before their children.
-    pub(super) fn tree(&self, directories: &[String], files: Vec<Source>) -> Result<Plan<'a>> {
+    /// Puts `tree` below `dest`.
+    pub(super) fn tree(&self, Tree { directories, files, links }: Tree) -> Result<Plan<'a>> {
         let dest = self.args.text("dest");
         let mut script = look(looking().then(FILE), "root", dest).then("root=${_p%/}/");
         let below =
@@ -97,6 +127,12 @@ impl<'a> Installer<'a> {
                 &index.to_string(),
                 &file.content.size().to_string(),
             ]);
+            if let Content::Remote { operand, .. } = &file.content {
+                script = script.then_command(["_source", &index.to_string(), operand]);
+            }
+        }
+        for (index, (name, _)) in links.iter().enumerate() {
+            script = below(script, name).then_command(["_look", &format!("l{index}")]);
         }
         let found = self.remote.ask(&format!("look at {dest}"), &script)?;
 
@@ -123,7 +159,24 @@ impl<'a> Installer<'a> {
         for (index, file) in files.into_iter().enumerate() {
             self.put(&mut plan, file, &found, &index.to_string(), &attributes)?;
         }
+        for (index, (_, target)) in links.into_iter().enumerate() {
+            self.link(&mut plan, &Look::read(&found, &format!("l{index}"))?, target)?;
+        }
         Ok(plan)
+    }
+
+    fn link(&self, plan: &mut Plan<'a>, look: &Look, target: String) -> Result<()> {
+        if look.kind() == Some(Kind::Directory) {
+            return Err(Failure::new(format!("cannot link {}: it is a directory", look.path)));
+        }
+        let is_kept = look.entry.is_some() && !self.args.flag("force");
+        if !is_kept && look.link.as_ref().is_none_or(|link| link.text != target) {
+            let change =
+                Change::new(&look.path, Effect::Update).with_diff("", format!("-> {target}\n"));
+            let words = Words::of(["ln", "-sfn", "--"]).with([target, look.operand()]);
+            words.step(plan, self.remote, change, format!("link {}", look.path));
+        }
+        Ok(())
     }
 
     /// Adds code that sets `$_p` to `dest`, or to `name` in it if that is a directory.
@@ -187,18 +240,22 @@ impl<'a> Installer<'a> {
     ) -> Result<()> {
         let (remote, describe) = (self.remote, key == "f");
         let dest = Look::read(found, key)?;
-        if !self.args.flag("force") && dest.followed().entry.is_some() {
+        if self.args.bool("force") == Some(false) && dest.followed().entry.is_some() {
             return Ok(());
         }
         let dest = dest.followed_if(self.args.flag("follow"));
         let attributes = match self.args.str("mode") {
             Some("preserve") => attributes.with_mode(source.mode.map(Mode::Bits)),
+            // What is new in a directory that is copied on the host keeps its mode.
+            None if !describe && dest.entry.is_none() && self.args.flag("remote_src") => {
+                attributes.with_mode(source.mode.map(Mode::Bits))
+            }
             _ => attributes.clone(),
         };
-        let sum = |name: &str| found.text(name).split(' ').next().unwrap_or_default().to_owned();
+        let sum = |name: &str| found.word(name).to_owned();
         let (sha1, md5) = match source.content.digests()? {
             Some(digests) => (digests.sha1(), digests.md5()),
-            None => (sum("src.sum"), sum("src.md5")),
+            None => (sum(&format!("{key}.source")), sum("src.md5")),
         };
         if let Some(expected) = self.args.str("checksum").filter(|expected| *expected != sha1) {
             let failure = Failure::new("the file does not have the expected checksum");

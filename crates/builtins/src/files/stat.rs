@@ -5,18 +5,20 @@ use crate::Result;
 use crate::fs::{Entry, Kind, Look, look, looking};
 use crate::remote::{Remote, Sections};
 
+pub(super) const ALGORITHM: Arg = Arg::str("checksum_algorithm")
+    .aliases(&["checksum", "checksum_algo"])
+    .default("sha1")
+    .choices(&["md5", "sha1", "sha224", "sha256", "sha384", "sha512"]);
+
 const ARGS: &[Arg] = &[
     Arg::path("path").aliases(&["dest", "name"]).required(),
     Arg::bool("follow").default("false"),
     Arg::bool("get_checksum").default("true"),
-    Arg::str("checksum_algorithm")
-        .aliases(&["checksum", "checksum_algo"])
-        .default("sha1")
-        .choices(&["md5", "sha1", "sha224", "sha256", "sha384", "sha512"]),
+    ALGORITHM,
     Arg::bool("get_mime").aliases(&["mime", "mime_type", "mime-type"]).default("true"),
     Arg::bool("get_attributes").aliases(&["attr", "attributes"]).default("true"),
     Arg::bool("get_md5").default("false").unsupported(),
-    Arg::bool("get_selinux_context").default("false").unsupported(),
+    Arg::bool("get_selinux_context").default("false"),
 ];
 
 const DETAILS: &str = r#"[ -e "$f" ] || [ -L "$f" ] || exit 0
@@ -26,6 +28,7 @@ if [ -n "$algorithm" ] && [ -f "$f" ] && [ -r "$f" ]; then
 fi
 if [ "$mime" = true ] && _has file; then _s mime; file -b --mime-type --mime-encoding "$f"; fi
 if [ "$attributes" = true ] && _has lsattr; then _s attributes; lsattr -vd "$f"; fi
+if [ "$context" = true ]; then _s context; [ ! -e /sys/fs/selinux/enforce ] || stat -c %C "$f"; fi
 exit 0"#;
 
 /// The letters of `lsattr`, and Ansible's names for them.
@@ -69,6 +72,7 @@ impl Module for Stat {
             .var("follow", args.flag("follow").to_string())
             .var("mime", args.flag("get_mime").to_string())
             .var("attributes", args.flag("get_attributes").to_string())
+            .var("context", args.flag("get_selinux_context").to_string())
             .then(DETAILS);
         let found = Remote::of(context)?.ask(&format!("look at {path}"), &script)?;
         let look = Look::read(&found, "f")?;
@@ -77,6 +81,7 @@ impl Module for Stat {
         if let Some(entry) = &subject.entry {
             stat.insert("path", &look.path);
             stat.extend(basics(entry));
+            stat.extend([("block_size", entry.block_size), ("device_type", entry.device_type)]);
             stat.extend(details(args, &found));
         }
         if let Some(link) = &subject.link {
@@ -86,7 +91,7 @@ impl Module for Stat {
     }
 }
 
-fn basics(entry: &Entry) -> Dict {
+pub(super) fn basics(entry: &Entry) -> Dict {
     let mut stat = dict! {
         "mode" => format!("{:04o}", entry.mode),
         "uid" => entry.uid,
@@ -99,9 +104,7 @@ fn basics(entry: &Entry) -> Dict {
         "mtime" => entry.modified.epoch,
         "ctime" => entry.changed.epoch,
         "blocks" => entry.blocks,
-        "block_size" => entry.block_size,
         "disk_usage_bytes" => entry.blocks.saturating_mul(512),
-        "device_type" => entry.device_type,
     };
     let kinds = [
         ("isdir", Kind::Directory),
@@ -133,6 +136,14 @@ fn details(args: &Args, found: &Sections) -> Dict {
             .and_then(|line| line.split_whitespace().next())
             .map(|sum| ("checksum", sum)),
     );
+    if found.has("context") {
+        let parts = found.text("context").splitn(4, ':').filter(|part| !part.is_empty());
+        let parts = parts.map(Some).chain([None; 3]);
+        stat.insert(
+            "selinux_context",
+            parts.take(if found.text("context").is_empty() { 3 } else { 4 }).collect::<Value>(),
+        );
+    }
     if args.flag("get_mime") {
         let (mime, charset) =
             found.text("mime").split_once("; charset=").unwrap_or(("unknown", "unknown"));

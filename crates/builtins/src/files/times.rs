@@ -4,11 +4,12 @@ use jiff::fmt::strtime;
 use stead_core::{Change, Effect};
 use stead_host::Script;
 use stead_module::{Args, Plan};
-use stead_template::dict;
+use stead_template::{Dict, dict};
 
 use crate::Result;
-use crate::fs::Look;
+use crate::fs::{Entry, Found, Kind, Look, listing, walk};
 use crate::remote::{Remote, with_properties};
+use crate::words::Words;
 
 const LOCAL: &str = "%Y-%m-%d %H:%M:%S";
 
@@ -44,28 +45,53 @@ impl Times {
         Ok(Self(times))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Adds the commands that set the times.
     pub(super) fn apply(&self, script: Script, operand: &str) -> Script {
-        self.0.iter().fold(script, |script, (_, flag, time)| {
-            let script = script.then_command(["touch", "-c", flag]);
-            match time {
-                Time::Now => script,
-                Time::At(time) => script.words(["-t", &time.strftime("%Y%m%d%H%M.%S").to_string()]),
-            }
-            .words([operand])
-            .or_exit()
+        self.touches()
+            .fold(script, |script, touch| script.then_command(touch).words([operand]).or_exit())
+    }
+
+    fn touches(&self) -> impl Iterator<Item = Vec<String>> {
+        self.0.iter().map(|(_, flag, time)| {
+            let stamp = match time {
+                Time::Now => None,
+                Time::At(time) => Some(time.strftime("%Y%m%d%H%M.%S")),
+            };
+            Words::of(["touch", "-c", flag]).value("-t", stamp).0
         })
     }
 
-    /// Adds a step if what is at `look` has other times.
-    pub(super) fn plan<'a>(&self, plan: &mut Plan<'a>, remote: Remote<'a>, look: &Look) {
-        let Some(entry) = &look.entry else { return };
-        let (mut before, mut after) =
-            (dict! { "path" => &look.path }, dict! { "path" => &look.path });
+    /// Adds a step if anything below `root`, other than a link, has other times.
+    pub(super) fn plan_below<'a>(
+        &self,
+        plan: &mut Plan<'a>,
+        remote: Remote<'a>,
+        root: &Look,
+    ) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let (operand, mut differs) = (format!("{}/", root.operand()), false);
+        walk(remote, &listing(Script::default().var("_p", &operand), None, false), |found| {
+            if let Found::Entry { entry, .. } = found {
+                let (before, after) = self.compared(&root.path, &entry);
+                differs |= entry.kind != Kind::Link && before != after;
+            }
+        })?;
+        if differs {
+            let script = self.touches().fold(Script::default(), |script, touch| {
+                let find = ["find", &operand, "-mindepth", "1", "!", "-type", "l", "-exec"];
+                script.then_command(find).words(touch).words(["{}", "+"]).or_exit()
+            });
+            let change = Change::new(format!("the times below {}", root.path), Effect::Update);
+            plan.step(change, move |_| remote.run("set the times", &script).map(drop));
+        }
+        Ok(())
+    }
+
+    /// The two sides of a diff.
+    fn compared(&self, path: &str, entry: &Entry) -> (Dict, Dict) {
+        let (mut before, mut after) = (dict! { "path" => path }, dict! { "path" => path });
         for (name, _, time) in &self.0 {
             let current = if *name == "atime" { &entry.accessed } else { &entry.modified };
             before.insert(*name, &current.local);
@@ -74,6 +100,13 @@ impl Times {
                 Time::At(time) => after.insert(*name, time.strftime(LOCAL).to_string()),
             };
         }
+        (before, after)
+    }
+
+    /// Adds a step if what is at `look` has other times.
+    pub(super) fn plan<'a>(&self, plan: &mut Plan<'a>, remote: Remote<'a>, look: &Look) {
+        let Some(entry) = &look.entry else { return };
+        let (before, after) = self.compared(&look.path, entry);
         if before != after {
             let change = with_properties(Change::new(&look.path, Effect::Update), before, after);
             let doing = format!("set the times of {}", look.path);

@@ -31,10 +31,8 @@ fn combinations(found: &Sections) -> Vec<(Kind, u32, u32, u32)> {
 }
 
 pub(super) fn plan<'a>(task: &Task<'a>, plan: &mut Plan<'a>, root: &Look) -> Result<()> {
-    if !task.times.is_empty() {
-        return Err(task.args.error("recurse", "`recurse` with times is not supported yet").into());
-    }
     let (remote, umask, operand) = (task.remote, root.umask, format!("{}/", root.operand()));
+    task.times.plan_below(plan, remote, root)?;
     let attributes = task.attributes.resolve(remote, root.entry.as_ref())?;
     let mut wrong = combinations(&task.found);
     wrong.retain(|current| !attributes.adjustment_of(*current, umask).is_empty());

@@ -14,11 +14,6 @@ pub const ATTRIBUTE_ARGS: &[Arg] = &[
     Arg::str("owner"),
     Arg::str("group"),
     Arg::bool("unsafe_writes").default("false"),
-    Arg::str("attributes").aliases(&["attr"]).unsupported(),
-    Arg::str("selevel").unsupported(),
-    Arg::str("serole").unsupported(),
-    Arg::str("setype").unsupported(),
-    Arg::str("seuser").unsupported(),
 ];
 
 const IDS: &str = r#"_s uid; [ -z "$owner" ] || id -u -- "$owner" 2>/dev/null

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 use stead_core::{Change, Diagnostic};
+use stead_module::Context;
 
 use crate::Result;
 
@@ -36,6 +37,20 @@ pub struct Digests {
 }
 
 impl Content {
+    /// A file of the controller. With `decrypt`, what it holds if it is in a vault.
+    pub fn of_local(context: &dyn Context, path: &Path, decrypt: bool) -> Result<Self> {
+        let metadata = path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?;
+        if !metadata.is_file() {
+            return Err(
+                Diagnostic::error(format!("{} is not a regular file", path.display())).into()
+            );
+        }
+        if decrypt && stead_vault::is_encrypted_file(path)? {
+            return Ok(Self::Bytes(context.vault().read_bytes(path)?));
+        }
+        Ok(Self::Local { path: path.to_owned(), size: metadata.len() })
+    }
+
     pub fn size(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,

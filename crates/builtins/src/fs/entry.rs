@@ -1,16 +1,21 @@
 //! What is at a path.
 
 use stead_host::Script;
-use stead_module::{Failure, Report};
+use stead_module::{Failure, Plan, Report};
 
 use crate::Result;
-use crate::remote::{Sections, expand, script};
+use crate::remote::{Remote, Sections, expand, script};
+
+/// What [`Entry::parse`] reads: for the `stat` of GNU and BusyBox, and for that of macOS.
+pub(super) const STAT_FORMATS: [&str; 2] = [
+    "%f|%u|%g|%s|%d|%i|%h|%b|%o|%t|%T|%X|%Y|%Z|%x|%y|%z|%U|%G",
+    "%Xp|%u|%g|%z|%d|%i|%l|%b|%k|%XHr|%XLr|%a|%m|%c|%Sa|%Sm|%Sc|%Su|%Sg",
+];
 
 /// `_look KEY` describes the path in `$_p` in sections that start with `KEY.`, and leaves it in
-/// `$f`, safe to pass to a program. The second `stat` is that of macOS.
+/// `$f`, safe to pass to a program.
 const LOOK: &str = r#"_stat() {
-stat $1 -c '%f|%u|%g|%s|%d|%i|%h|%b|%o|%t|%T|%X|%Y|%Z|%x|%y|%z|%U|%G' "$f" 2>/dev/null ||
-/usr/bin/stat $1 -t '%F %T' -f '%Xp|%u|%g|%z|%d|%i|%l|%b|%k|%XHr|%XLr|%a|%m|%c|%Sa|%Sm|%Sc|%Su|%Sg' "$f"
+stat $1 -c "$gnu" "$f" 2>/dev/null || /usr/bin/stat $1 -t '%F %T' -f "$bsd" "$f"
 }
 _sum() { if _has "$1sum"; then "$1sum"; elif [ "$1" = md5 ]; then md5; else shasum -a "${1#sha}"; fi <"$f"; }
 _look() {
@@ -93,7 +98,8 @@ pub struct Link {
 
 /// A script that can look at paths.
 pub fn looking() -> Script {
-    script().then(LOOK)
+    let [gnu, bsd] = STAT_FORMATS;
+    script().var("gnu", gnu).var("bsd", bsd).then(LOOK)
 }
 
 /// Adds a look at a path as the user wrote it.
@@ -126,7 +132,7 @@ impl Kind {
 }
 
 impl Entry {
-    fn parse(line: &str) -> Option<Self> {
+    pub(super) fn parse(line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.trim_end().split('|').collect();
         let fields: [&str; 19] = fields.try_into().ok()?;
         let number = |index: usize| fields[index].parse::<u64>().ok();
@@ -253,6 +259,18 @@ impl Look {
         report.set("mode", format!("0{:03o}", entry.mode));
         report.set("state", self.state());
         report.set("size", entry.size);
+    }
+
+    /// [`Look::describe`] now, and again after the steps that `plan` has.
+    pub fn plan_description<'a>(&self, plan: &mut Plan<'a>, remote: Remote<'a>) {
+        self.describe(&mut plan.report);
+        if plan.changes().next().is_some() {
+            let script = look_again(looking(), "f", &self.path);
+            plan.afterwards(move |report| {
+                Self::read(&remote.ask("look at the file", &script)?, "f")
+                    .map(|it| it.describe(report))
+            });
+        }
     }
 
     /// Where a link at this path leads if it holds `text`.

@@ -5,7 +5,7 @@ use stead_module::{Arg, Args, Failure};
 
 use super::{Content, Kind, Look, Resolved, look_again, looking};
 use crate::Result;
-use crate::remote::{Remote, Sections, expand, failure, split_words};
+use crate::remote::{Remote, Sections, expand, failure, random_name, split_words};
 
 pub const WRITE_ARGS: &[Arg] = &[Arg::bool("backup").default("false"), Arg::str("validate")];
 
@@ -183,10 +183,8 @@ fn explain(doing: &str, output: &Output, found: &Sections) -> Failure {
 /// A name that nobody can guess, in the folder of `operand`. Programs that read every file of a
 /// folder, such as cron and sudo, pass over one with a dot.
 pub fn temporary_beside(operand: &str) -> Result<String> {
-    let random =
-        getrandom::u64().map_err(|error| Failure::new(format!("no random numbers: {error}")))?;
     let folder = operand.rsplit_once('/').map_or(".", |(folder, _)| folder);
-    Ok(format!("{folder}/.stead-{random:016x}"))
+    Ok(format!("{folder}/.stead-{}", random_name()?))
 }
 
 fn extension(path: &str) -> Option<&str> {

@@ -3,11 +3,27 @@
 use std::time::{Duration, Instant};
 
 use stead_host::{Output, Script};
-use stead_module::{Args, Failure};
+use stead_module::{Arg, Args, Failure};
 
 use super::dpkg::{CACHE_TIME, cache_times};
 use crate::Result;
 use crate::remote::{Remote, Sections, failure, script};
+use crate::words::Words;
+
+pub(super) const UPDATE_ARGS: &[Arg] = &[
+    Arg::int("update_cache_retries").default("5"),
+    Arg::int("update_cache_retry_max_delay").default("12"),
+];
+
+/// The seconds to wait for a lock in a module that has no `lock_timeout`.
+const USUAL_PATIENCE: u64 = 60;
+
+/// Puts a `policy-rc.d` that answers `$policy` in place until the script ends. One that a killed
+/// run left behind is known by its second line.
+const POLICY: &str = r#"_rc=/usr/sbin/policy-rc.d; _mark='# for one run of apt-get'
+if [ -e $_rc ] && ! grep -qx "$_mark" $_rc; then mv $_rc $_rc.kept || exit; fi
+trap 'rm -f $_rc; [ ! -e $_rc.kept ] || mv $_rc.kept $_rc' EXIT; trap 'exit 1' HUP INT TERM
+printf '#!/bin/sh\n%s\nexit %s\n' "$_mark" "$policy" >$_rc && chmod 755 $_rc || exit"#;
 
 /// What apt and dpkg say when they have done nothing because a lock is taken.
 const BUSY: [&str; 2] = ["Could not get lock", "locked by another process"];
@@ -30,16 +46,24 @@ pub(super) struct AptGet<'a> {
 impl AptGet<'_> {
     /// The packages that `operation` would install and remove, as apt's lines for them.
     pub(super) fn simulate(self, operation: &[String]) -> Result<Vec<String>> {
-        let output = self.patiently(&self.command(&["--simulate"], operation).then(UNLESS_BUSY))?;
-        let output = checked(operation, output)?;
-        let is_action = |line: &&str| {
-            ["Inst ", "Conf ", "Remv ", "Purg "].iter().any(|start| line.starts_with(start))
-        };
-        Ok(output.stdout_text().lines().filter(is_action).map(str::to_owned).collect())
+        let output = self.patiently(&self.then_simulate(script(), operation).then(UNLESS_BUSY))?;
+        Ok(actions(&checked(operation, output)?.stdout_text()))
+    }
+
+    pub(super) fn then_simulate(self, script: Script, operation: &[String]) -> Script {
+        script.then_command(self.command(&["--simulate"], operation).0)
     }
 
     pub(super) fn run(self, operation: &[String]) -> Result<Output> {
-        checked(operation, self.patiently(&self.command(&[], operation))?)
+        let mut script = Script::default();
+        if let Some(policy) = self.args.int("policy_rc_d") {
+            script = script.var("policy", policy.to_string()).then(POLICY);
+        }
+        let script = script
+            .then_command(self.command(&[], operation).0)
+            .env("DEBIAN_FRONTEND", "noninteractive")
+            .env("DEBIAN_PRIORITY", "critical");
+        checked(operation, self.patiently(&script.may_leave_children())?)
     }
 
     /// Refreshes the package lists, and gives their new time.
@@ -70,7 +94,7 @@ impl AptGet<'_> {
         self.args.int(name).and_then(|number| number.try_into().ok()).unwrap_or_default()
     }
 
-    fn command(self, mode: &[&str], operation: &[String]) -> Script {
+    fn command(self, mode: &[&str], operation: &[String]) -> Words {
         const FLAGS: [(&str, &str); 7] = [
             ("allow_change_held_packages", "--allow-change-held-packages"),
             ("allow_downgrade", "--allow-downgrades"),
@@ -81,33 +105,24 @@ impl AptGet<'_> {
             ("purge", "--purge"),
         ];
         let args = self.args;
-        let mut script = Script::command(["apt-get", "-y"]).words(mode);
-        for option in args.text("dpkg_options").split(',').filter(|option| !option.is_empty()) {
-            script = script.words(["-o", &format!("Dpkg::Options::=--{option}")]);
-        }
-        if let Some(wanted) = args.bool("install_recommends") {
-            script = script.words(["-o", &format!("APT::Install-Recommends={wanted}")]);
-        }
-        if let Some(release) = args.str("default_release") {
-            script = script.words(["-t", release]);
-        }
+        let for_dpkg = args.text("dpkg_options").split(',').filter(|option| !option.is_empty());
+        let for_dpkg = for_dpkg.map(|option| format!("-oDpkg::Options::=--{option}"));
+        // As with `dpkg -i`, a file brings only what it needs.
+        let recommends = args.bool("install_recommends").or(args.is_given("deb").then_some(false));
         let takes_flags = operation.first().is_some_and(|verb| !verb.ends_with("clean"));
-        script
-            .words(
-                FLAGS
-                    .iter()
-                    .filter(|(name, _)| takes_flags && args.flag(name))
-                    .map(|(_, flag)| flag),
-            )
-            .words(operation)
-            .env("DEBIAN_FRONTEND", "noninteractive")
-            .env("DEBIAN_PRIORITY", "critical")
-            .may_leave_children()
+        Words::of(["apt-get", "-y"])
+            .with(mode)
+            .with(for_dpkg)
+            .with(recommends.map(|wanted| format!("-oAPT::Install-Recommends={wanted}")))
+            .value("-t", args.str("default_release"))
+            .options(args, if takes_flags { &FLAGS } else { &[] })
+            .with(operation)
     }
 
     /// Runs `script` again for as long as it finds a lock taken, up to `lock_timeout`.
-    fn patiently(self, script: &Script) -> Result<Output> {
-        let (started, limit) = (Instant::now(), self.number("lock_timeout"));
+    pub(super) fn patiently(self, script: &Script) -> Result<Output> {
+        let (started, limit) = (Instant::now(), self.args.int("lock_timeout"));
+        let limit = limit.map_or(USUAL_PATIENCE, |_| self.number("lock_timeout"));
         let mut announced = String::new();
         loop {
             let output = self.remote.host.run(script)?;
@@ -133,6 +148,14 @@ impl AptGet<'_> {
             self.remote.context.cancel().sleep(Duration::from_secs(1))?;
         }
     }
+}
+
+/// The lines of a simulation that stand for something done.
+pub(super) fn actions(output: &str) -> Vec<String> {
+    let is_action = |line: &&str| {
+        ["Inst ", "Conf ", "Remv ", "Purg "].iter().any(|start| line.starts_with(start))
+    };
+    output.lines().filter(is_action).map(str::to_owned).collect()
 }
 
 fn checked(operation: &[String], output: Output) -> Result<Output> {

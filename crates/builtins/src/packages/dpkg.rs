@@ -1,27 +1,30 @@
 //! What dpkg has installed, read without starting apt.
 
 use stead_host::Script;
-use stead_module::Args;
 
+use super::debian_version::compare;
 use crate::remote::{Sections, expand};
 
 /// The stamp is that of the last `apt-get update`, if the system keeps one.
 pub(super) const CACHE_TIME: &str = r"_s cache; date +%s
 stat -c %Y /var/lib/apt/periodic/update-success-stamp 2>/dev/null || stat -c %Y /var/lib/apt/lists 2>/dev/null";
 
+/// `_deb KEY` describes the package in the file `$_p`, and adds its name to `$_debs`.
+const DEB: &str = r#"_debs=; _describe() { dpkg-deb -W --showformat='${Package}=${Version}' -- "$1"; }
+_deb() { _s "deb $1"; [ ! -f "$_p" ] || { _d=$(_describe "$_p") || exit; _debs="$_debs ${_d%%=*}"; printf '%s %s' "$_d" "$_p"; }; }"#;
+
 /// `$@` holds the names as the task gives them, perhaps with a version or a release.
 const LOOK: &str = r#"_has dpkg-query || { echo 'the host has no dpkg' >&2; exit 1; }
-for _name do shift; set -- "$@" "${_name%%[=<>/]*}"; done
-if [ -f "$_p" ]; then
-_s deb.path; printf %s "$_p"; _deb=$(dpkg-deb -W --showformat='${Package}=${Version}' -- "$_p") || exit
-_s deb; echo "$_deb"; set -- "${_deb%%=*}"
-fi
+for _name do shift; set -- "$@" "${_name%%[=<>/]*}"; done; set -- "$@" $_debs
 [ $# = 0 ] || { _s packages; dpkg-query -W -f '${Package} ${Architecture} ${db:Status-Status} ${Version}\n' -- "$@" 2>/dev/null
-_s automatic; grep -B 2 '^Auto-Installed: 1' /var/lib/apt/extended_states 2>/dev/null; }
-exit 0"#;
+_s automatic; grep -B 2 '^Auto-Installed: 1' /var/lib/apt/extended_states 2>/dev/null; }"#;
 
-pub(super) fn look(script: Script, args: &Args) -> Script {
-    expand(script.then(CACHE_TIME), args.text("deb")).then(LOOK)
+/// `debs` are files of packages.
+pub(super) fn look(script: Script, debs: &[String], names: &[&str]) -> Script {
+    let script = debs.iter().fold(script.then(CACHE_TIME).then(DEB), |script, path| {
+        expand(script, path).then_command(["_deb", path])
+    });
+    script.then("set --").words(names).then(LOOK)
 }
 
 /// The lines of `dpkg-query` for the names of one task.
@@ -35,8 +38,10 @@ pub(super) struct Package<'a> {
 }
 
 impl<'a> Database<'a> {
-    /// The packages that `wanted` names: `name`, `name:arch` or `name=version`, with wildcards.
+    /// The packages that `wanted` names: `name`, `name:arch`, `name=version` with wildcards, or
+    /// `name>=version`.
     pub(super) fn matching(&self, wanted: &'a str) -> impl Iterator<Item = Package<'a>> {
+        let (wanted, lowest) = wanted.split_once(">=").unwrap_or((wanted, ""));
         let (name, version) = wanted.split_once('=').unwrap_or((wanted, "*"));
         let (name, architecture) = name.split_once(':').unwrap_or((name, "*"));
         let matches =
@@ -50,6 +55,7 @@ impl<'a> Database<'a> {
             matches(name, package.name)
                 && matches(architecture, package.architecture)
                 && matches(version, package.version)
+                && (lowest.is_empty() || compare(package.version, lowest).is_ge())
         })
     }
 

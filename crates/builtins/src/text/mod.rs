@@ -3,6 +3,7 @@
 
 mod block;
 mod document;
+mod ini;
 mod line;
 mod replace;
 
@@ -16,19 +17,20 @@ use stead_template::regex::{Flags, Regex};
 
 pub(crate) use block::BlockInFile;
 pub use document::Document;
+pub(crate) use ini::IniFile;
 pub(crate) use line::LineInFile;
 pub(crate) use replace::Replace;
 
 use crate::Result;
 use crate::fs::{
-    ATTRIBUTE_ARGS, Attributes, Content, Kind, Look, Replacement, WRITE_ARGS, WriteOptions, look,
-    looking, with_text_diff,
+    ATTRIBUTE_ARGS, Attributes, Charset, Content, Kind, Look, Replacement, WRITE_ARGS,
+    WriteOptions, look, looking, with_text_diff,
 };
 use crate::remote::{Remote, Sections};
 
 const ARGS: &[Arg] = &[
     Arg::path("path").aliases(&["dest", "destfile", "name"]).required(),
-    Arg::str("encoding").default("utf-8").unsupported(),
+    Arg::str("encoding").default("utf-8"),
 ];
 
 const PLACEMENT_ARGS: &[Arg] = &[
@@ -60,13 +62,14 @@ pub struct Target {
     pub look: Look,
     /// `None` if there is no file.
     pub bytes: Option<Vec<u8>>,
+    charset: Charset,
 }
 
 fn spec(name: &'static str, own: &[Arg]) -> Spec {
     Spec::new(name).args(own).args(ARGS).args(WRITE_ARGS).args(ATTRIBUTE_ARGS)
 }
 
-fn pattern(args: &Args, name: &str, flags: Flags) -> Result<Option<Regex>> {
+pub(crate) fn pattern(args: &Args, name: &str, flags: Flags) -> Result<Option<Regex>> {
     let compile = |text| {
         Regex::with_flags(text, flags)
             .map_err(|error| args.error(name, format!("`{name}`: {error}")))
@@ -97,7 +100,9 @@ impl Target {
     pub fn found(found: Sections) -> Result<Self> {
         let look = Look::read(&found, "f")?.followed();
         match look.kind() {
-            None | Some(Kind::File) => Ok(Self { look, bytes: found.rest }),
+            None | Some(Kind::File) => {
+                Ok(Self { look, bytes: found.rest, charset: Charset::default() })
+            }
             Some(Kind::Directory) => {
                 Err(Failure::new(format!("Path {} is a directory !", look.path)).with("rc", 256))
             }
@@ -111,10 +116,11 @@ impl Target {
 
     /// What `edit` says, and the new bytes if there is anything to write.
     fn edited(&self, edit: &dyn Fn(&str) -> Result<Edited>) -> Result<(Edited, Option<Vec<u8>>)> {
-        let document = Document::decode(self.bytes.as_deref().unwrap_or_default());
+        let document =
+            Document::decode(&self.charset.to_utf8(self.bytes.as_deref().unwrap_or_default()));
         let edited = edit(&document.text)?;
         let bytes = (edited.text != document.text).then(|| document.encode(&edited.text));
-        Ok((edited, bytes))
+        Ok((edited, bytes.map(|bytes| self.charset.encode(bytes)).transpose()?))
     }
 
     /// Plans an edit, and gives its count. The name of a backup goes into `backup_field`.
@@ -126,7 +132,8 @@ impl Target {
         edit: impl Fn(&str) -> Result<Edited> + 'a,
     ) -> Result<(Plan<'a>, usize)> {
         let (attributes, options) = (Attributes::from_args(args)?, WriteOptions::from_args(args)?);
-        self.plan_with(remote, &attributes, options, backup_field, edit)
+        let target = Self { charset: Charset::from_arg(args, "encoding")?, ..self };
+        target.plan_with(remote, &attributes, options, backup_field, edit)
     }
 
     /// [`Target::plan`] for a module that does not take the usual arguments for files.
@@ -160,16 +167,14 @@ impl Target {
         let effect = if entry.is_some() { Effect::Update } else { Effect::Create };
         let mut change = Change::new(&self.look.path, effect);
         if remote.context.shows_diff() {
-            change = with_text_diff(
-                change,
-                Some(self.bytes.as_deref().unwrap_or_default()),
-                Some(&bytes),
-            );
+            let [old, new] = [self.bytes.as_deref().unwrap_or_default(), &bytes]
+                .map(|it| self.charset.to_utf8(it));
+            change = with_text_diff(change, Some(&old), Some(&new));
         }
-        let path = self.look.path;
+        let (path, charset) = (self.look.path, self.charset);
         plan.step(change, move |report| {
             let _turn = take_turn(remote, &path);
-            let target = Self::read(remote, &path)?;
+            let target = Self { charset, ..Self::read(remote, &path)? };
             let Some(bytes) = target.edited(&edit)?.1 else {
                 report.changed = Some(false);
                 return Ok(());

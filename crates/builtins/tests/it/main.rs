@@ -8,3 +8,4 @@ mod files;
 mod hostile;
 mod packages;
 mod text;
+mod web;

@@ -1,33 +1,29 @@
-//! Package managers, with scripts that stand in for them. Conformance has the real apt.
+//! Package managers, with scripts that stand in for them. Conformance has the real apt, dnf and pacman.
 
 use crate::{Bench, args};
 
-/// Each keeps a file per installed package in `db`.
+/// apk keeps its packages in `world`, and apt a file for each in `db`.
 const MANAGERS: &str = r#"mkdir bin db
 tool() { printf '#!/bin/sh\nfor last do :; done\n%s\n' "$2" >"bin/$1"; chmod +x "bin/$1"; }
-tool rpm '[ -e db/$last ]'
-tool dnf 'case $2 in install) : >db/$last ;; remove) rm db/$last ;; *) exit 1 ;; esac'
-tool pacman 'case $1 in -T) [ -e db/$last ] ;; -S) : >db/$last ;; -R) rm db/$last ;; *) exit 1 ;; esac'
-tool apk 'case $1 in info) [ -e db/$last ] ;; add) : >db/$last ;; del) rm db/$last ;; *) exit 1 ;; esac'
+tool apk 'case $1 in info) grep -x $last world ;; add) echo $last >world ;; del) : >world ;; esac'; : >world
 tool dpkg-query 'exit 1'
 tool apt-get 'case "$*" in *--simulate*) echo Inst $last; exit ;; esac
 [ -e asked ] || { : >asked; echo "E: Could not get lock /var/lib/dpkg/lock. It is held by process 7 (apt-get)" >&2; exit 100; }
 : >db/$last'"#;
 
 #[test]
-fn each_manager_installs_and_removes() {
+fn package_takes_the_arguments_of_the_manager_that_it_uses() {
     let bench = Bench::new();
     bench.sh(MANAGERS);
-    for manager in ["dnf", "pacman", "apk"] {
-        bench.converge("package", &format!("name: vim, use: {manager}"));
-        bench.converge("package", &format!("name: vim, use: {manager}, state: absent"));
-    }
+    bench.converge("package", "name: vim, use: apk, world: world");
+    assert_eq!(bench.read("world"), "vim\n");
+    bench.converge("package", "name: vim, use: apk, world: world, state: absent");
     assert!(
-        bench.refusal("package", "name: vim, use: apk, purge: true").contains("not supported yet")
+        bench
+            .refusal("package", "name: vim, use: apk, purge: true")
+            .contains("apk has no argument `purge`")
     );
-    assert!(
-        bench.refusal("package", "name: --all, use: apk").contains("not the name of a package")
-    );
+    assert!(bench.refusal("package", "name: --all, use: apk").contains("start with a dash"));
 }
 
 #[test]

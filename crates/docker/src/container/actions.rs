@@ -157,7 +157,7 @@ impl Job<'_> {
                 ),
                 Run::Pause => drop(self.call("pause", post("/containers/{}/pause", &container))?),
                 Run::Unpause => {
-                    drop(self.call("unpause", post("/containers/{}/unpause", &container))?)
+                    drop(self.call("unpause", post("/containers/{}/unpause", &container))?);
                 }
                 Run::Stop => self.stop(&container)?,
             }
@@ -374,9 +374,9 @@ impl Job<'_> {
 }
 
 fn warn(answer: &Json, report: &mut Report) {
-    items(&answer["Warnings"])
-        .iter()
-        .for_each(|warning| report.warn(format!("Docker: {}", text(warning))));
+    for warning in items(&answer["Warnings"]) {
+        report.warn(format!("Docker: {}", text(warning)));
+    }
 }
 
 /// Without a terminal, each piece of a log has eight bytes before it, which end in its length.

@@ -116,7 +116,9 @@ impl Module for Container {
                 let drift = Drift::of(args, &job.comparisons, &wanted, &seen, container)?;
                 let run = Run::needed(args, &wanted, container);
                 differences = drift.differences;
-                run.iter().for_each(|step| step.note(&mut differences));
+                for step in &run {
+                    step.note(&mut differences);
+                }
                 let pulls =
                     is_missing || always_pulls && args.text("pull_check_mode_behavior") == "always";
                 if drift.needs_new || args.flag("recreate") {

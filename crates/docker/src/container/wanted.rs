@@ -229,7 +229,7 @@ fn volumes(args: &Args, seen: &Seen) -> Converted<(Json, Json)> {
         match convert::volume(entry)? {
             (None, target, _) => anonymous[target] = json!({}),
             (Some(source), target, mode) => {
-                binds.push(format!("{}:{target}:{mode}", absolute(source, seen)))
+                binds.push(format!("{}:{target}:{mode}", absolute(source, seen)));
             }
         }
     }

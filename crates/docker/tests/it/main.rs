@@ -1,5 +1,5 @@
 //! The modules, against a `docker` that gives fixed answers and keeps what it is sent.
-//! `cargo xtask conformance hosts/tools/docker` compares them with Ansible's on a real daemon.
+//! `cargo xtask conformance hosts/modules/docker` compares them with Ansible's on a real daemon.
 #![cfg(test)]
 
 use serde_json::{Value as Json, json};

@@ -129,6 +129,10 @@ impl Context for TaskContext<'_> {
         self.destination.host(self.job).ok()
     }
 
+    fn log_out(&self) {
+        self.job.services.connections.reset(&self.destination.target.name);
+    }
+
     fn ends(&self) -> Result<stead_module::Ends> {
         let (job, scope) = (self.job, self.scope);
         let host =

@@ -59,7 +59,7 @@ fn a_remote_host_reaches_the_api_and_its_files_as_it_sees_them() {
         context.run(&*lab.registry.module(module).unwrap().code, &given)
     };
     let image = folder.path().join("café's 1.iso");
-    std::fs::write(&image, [7; 70_000]).unwrap();
+    std::fs::write(&image, vec![7; 70_000]).unwrap();
     let upload = format!(
         "api_host: pve.invalid, validate_certs: false, node: pve1, content_type: iso, src: \"{}\"",
         image.display()

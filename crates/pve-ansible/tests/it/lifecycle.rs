@@ -143,7 +143,7 @@ fn bad_arguments_are_refused_at_their_place() {
         ("name: web, state: absent", "several VMs are named `web`: 100, 101"),
         ("name: a_b, clone: 9000", "site.yml:1:20: "),
         ("name: a, archive: 'local:backup/none.vma'", "none.vma on pve1 does not exist"),
-        ("name: a, migrate: true", "migrate"),
+        ("name: a, migrate: true", "a VM named `a` does not exist"),
         ("name: a, tags: [a b]", "site.yml:1:29: `a b` is not a valid tag"),
         ("name: a, net: {net0: 'virtio,bridge=vmbr9'}", "vmbr9"),
         (
@@ -153,7 +153,7 @@ fn bad_arguments_are_refused_at_their_place() {
         ("name: a, args: -x", "only root@pam"),
         ("name: a, node: pve9", "no node `pve9`"),
         ("vmid: 5", "`5` is not a VMID"),
-        ("vmid: 9000, clone: x", "needs a `name` or a `newid`"),
+        ("vmid: 9000, clone: x", "needs a name or a `newid`"),
         ("vmid: 100, update: true, update_unsafe: true, scsi: {scsi0: 'local-lvm:1'}", "shrink"),
         ("name: a, update: true", "a VM named `a` does not exist"),
         ("name: a, api_host: ''", "`api_host` is missing"),

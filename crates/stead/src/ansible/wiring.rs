@@ -12,6 +12,7 @@ pub(super) fn registry(context: &Context) -> Registry {
     stead_tools::register(&mut registry);
     stead_inventory::register(&mut registry);
     registry.add_inventory(TerraformHosts(context.clone()));
+    stead_system::register(&mut registry);
     stead_k8s::register(&mut registry);
     stead_pve_ansible::register(&mut registry, &context.clusters);
     registry

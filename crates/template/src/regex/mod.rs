@@ -125,6 +125,16 @@ impl<'t> Match<'t> {
         self.text.get(self.groups.get(index)?.clone()?)
     }
 
+    /// From group 1 on.
+    pub fn groups(&self) -> impl Iterator<Item = Option<&'t str>> {
+        (1..self.groups.len()).map(|index| self.group(index))
+    }
+
+    pub fn named_groups(&self) -> impl Iterator<Item = (&str, Option<&'t str>)> {
+        let names = self.regex.0.capture_names().enumerate();
+        names.filter_map(|(index, name)| Some((name?, self.group(index))))
+    }
+
     pub(crate) fn group_count(&self) -> usize {
         self.groups.len() - 1
     }

@@ -110,8 +110,8 @@ impl Module for Archive {
         let removed: Vec<String> = contents.items.iter().map(|item| item.name.clone()).collect();
         let mut removed = [removed, contents.folders.clone()].concat();
         // What is about to be removed is packed afresh: a size and a time prove too little.
-        let removes = args.flag("remove") && !contents.items.is_empty();
-        if contents.items.is_empty() || !removes && contents.are_in(args, &found) {
+        let cleans_up = args.flag("remove") && !contents.items.is_empty();
+        if contents.items.is_empty() || !cleans_up && contents.are_in(args, &found) {
             resolved.plan(&mut plan, remote, &dest, true);
             return Ok(plan);
         }
@@ -119,7 +119,7 @@ impl Module for Archive {
         plan.step(Change::new(&dest.path, effect), move |report| {
             contents.pack(args, remote, &dest, &resolved, report)
         });
-        if removes {
+        if cleans_up {
             removed.sort_by(|a, b| b.cmp(a));
             plan.step(Change::new(args.strings("path").join(", "), Effect::Update), move |_| {
                 let names = nul_ended(removed.iter().map(|name| stead_builtins::fs::operand(name)));

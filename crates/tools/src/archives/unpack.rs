@@ -2,9 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use stead_builtins::fs::{ATTRIBUTE_ARGS, Attributes, Content, Kind, Look, Mode, Resolved, look};
+use stead_builtins::fs::{
+    ATTRIBUTE_ARGS, Attributes, Content, Kind, Look, Mode, NO_LABELS, Resolved, look,
+};
 use stead_builtins::remote::{Remote, Sections};
-use stead_core::{Change, Diagnostic, Effect};
+use stead_builtins::scratch::Scratch;
+use stead_builtins::web::{Response, download_file, is_url, shown};
+use stead_core::{Change, Effect};
 use stead_host::{Input, Script};
 use stead_module::{Arg, Args, Context, Failure, Kind as Type, Module, Plan, Report, Spec};
 use stead_template::{Value, dict};
@@ -12,7 +16,7 @@ use stead_template::{Value, dict};
 use super::FIND_TAR;
 use super::listing::{Item, STAT_FORMAT, plain, unquote};
 use crate::Result;
-use crate::program::{Ran, Scratch, Shell, script};
+use crate::program::{Ran, Shell, script};
 
 const ARGS: &[Arg] = &[
     Arg::path("src").required(),
@@ -62,6 +66,7 @@ struct Job<'a> {
     remote: Remote<'a>,
     /// `None` if the host has the archive, or fetches it.
     upload: Option<Content>,
+    download: Option<Response<'a>>,
 }
 
 impl Module for Unarchive {
@@ -69,6 +74,7 @@ impl Module for Unarchive {
         Spec::new("ansible.builtin.unarchive")
             .args(ARGS)
             .args(ATTRIBUTE_ARGS)
+            .unsupported(NO_LABELS)
             .mutually_exclusive(&["include", "exclude"])
             .mutually_exclusive(&["copy", "remote_src"])
     }
@@ -78,15 +84,20 @@ impl Module for Unarchive {
         let attributes = Attributes::from_args(args)?;
         let is_uploaded = !args.flag("remote_src") && args.flag("copy");
         let guard = |script: Script| script.path("creates", args.text("creates")).then(CREATED);
-        // Nothing is sent that may not be needed.
-        if is_uploaded && args.is_given("creates") {
+        let url = args.str("src").filter(|src| !is_uploaded && is_url(src));
+        // Nothing is sent or fetched that may not be needed.
+        if (is_uploaded || url.is_some()) && args.is_given("creates") {
             let found = remote.ask("look at `creates`", &guard(script()))?;
             if let Some(plan) = skipped(&found) {
                 return Ok(plan);
             }
         }
-        let job =
-            Job { args, remote, upload: is_uploaded.then(|| local(args, context)).transpose()? };
+        let job = Job {
+            args,
+            remote,
+            upload: is_uploaded.then(|| local(args, context)).transpose()?,
+            download: url.map(|url| download_file(remote, args, url)).transpose()?,
+        };
         let has_attributes =
             attributes.owner.is_some() || attributes.group.is_some() || attributes.mode.is_some();
         let probe = look(guard(job.script()), "dest", args.text("dest"))
@@ -145,12 +156,7 @@ fn local(args: &Args, context: &dyn Context) -> Result<Content> {
     if args.text("src").contains("://") {
         return Err(args.error("src", "a URL in `src` needs `remote_src: true`").into());
     }
-    let path = context.find_file("files", args.text("src"))?;
-    if args.flag("decrypt") && stead_vault::is_encrypted_file(&path)? {
-        return Ok(Content::Bytes(context.vault().read_bytes(&path)?));
-    }
-    let size = path.metadata().map_err(|error| Diagnostic::io("read", &path, &error))?.len();
-    Ok(Content::Local { path, size })
+    Content::of_local(context, &context.find_file("files", args.text("src"))?, args.flag("decrypt"))
 }
 
 /// Nothing may lead out of the destination, by `..` or through a link of the archive's own.
@@ -189,7 +195,8 @@ fn differences(
     let (is_root, is_zip) = (found.text("uid") == "0", found.has("zipped"));
     let is_left = |name| args.str(name).is_none_or(str::is_empty);
     let relevant = |line: &str| {
-        let name = plain(&unquote(line)?);
+        // What `--strip-components` leaves of the top folder has no name, and is never made.
+        let name = plain(&unquote(line).filter(|name| !name.is_empty())?);
         let (member, what) = (members.get(&name)?, line.rsplit_once("\": ")?.1);
         let is_newer = files.get(&name).is_some_and(|file| file.modified >= member.modified);
         // unzip leaves a directory that exists as it is.
@@ -215,10 +222,7 @@ fn differences(
 impl<'a> Job<'a> {
     /// For messages: a URL may hold a password.
     fn source(&self) -> String {
-        let src = self.args.text("src");
-        let Some((scheme, rest)) = src.split_once("://") else { return src.to_owned() };
-        let authority = rest.split('/').next().unwrap_or_default();
-        format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+        shown(self.args.text("src"))
     }
 
     fn script(&self) -> Script {
@@ -248,13 +252,11 @@ impl<'a> Job<'a> {
             .words(&selection)
             .then("}")
             .path("dest", args.text("dest"))
-            .path("src", src)
-            .var("url", if src.contains("://") { src } else { "" })
+            .path("src", &self.download.as_ref().map_or_else(|| src.to_owned(), Response::file))
             .var(
                 "size",
                 self.upload.as_ref().map(|file| file.size().to_string()).unwrap_or_default(),
             )
-            .switch("insecure", !args.flag("validate_certs"))
             .switch("newer", args.flag("keep_newer"))
     }
 

@@ -1,22 +1,9 @@
 # Needs _tar and _unzip, which add the task's options. A zip is unpacked in $tmp and read back
 # through tar, so that one comparison serves both kinds.
-_download() {
-    if _has curl; then
-        printf 'url = "%s"\n' "$(printf %s "$url" | sed 's/[\\"]/\\&/g')" |
-            curl -fgsSL ${insecure:+-k} --connect-timeout 10 -K - -o "$tmp/archive"
-    elif _has wget; then
-        printf '%s\n' "$url" | wget -q ${insecure:+--no-check-certificate} -i - -O "$tmp/archive"
-    else
-        _die 'neither curl nor wget is installed'
-    fi || _die 'the download failed'
-}
 _obtain() {
     _scratch
     if [ -n "$size" ]; then
-        cat >"$tmp/archive" || exit
-        [ $(wc -c <"$tmp/archive") -eq "$size" ] || _die 'the transfer was cut short'
-    elif [ -n "$url" ]; then
-        _download
+        _receive "$tmp/archive"
     else
         [ -e "$src" ] || _die 'it does not exist'
         [ -r "$src" ] || _die 'it is not readable'

@@ -173,7 +173,7 @@ impl Module for Filesystem {
         }
         match args.str("label") {
             Some(_) if fstype != "gfs2" => {
-                plan.report.warn("`label` is for gfs2 only; give a label in `opts`")
+                plan.report.warn("`label` is for gfs2 only; give a label in `opts`");
             }
             Some(label) if is_left(Some(&"-t")) => words.extend(["-t", label]),
             _ => {}

@@ -146,10 +146,10 @@ impl Module for Lvol {
         }
         match (volume.attributes.get(4..5) == Some("a"), args.flag("active")) {
             (false, true) => {
-                run(&mut plan, remote, &path, Effect::Update, &["lvchange", "-ay", &path])
+                run(&mut plan, remote, &path, Effect::Update, &["lvchange", "-ay", &path]);
             }
             (true, false) => {
-                run(&mut plan, remote, &path, Effect::Disrupt, &["lvchange", "-an", &path])
+                run(&mut plan, remote, &path, Effect::Disrupt, &["lvchange", "-an", &path]);
             }
             _ => {}
         }

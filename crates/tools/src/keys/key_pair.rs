@@ -102,9 +102,9 @@ impl Module for KeyPair {
                     describe(&found),
                     Dict::new(),
                 );
-                let remove = script.then(r#"rm -f "$key" "$key.pub""#);
+                let removal = script.then(r#"rm -f "$key" "$key.pub""#);
                 plan.step(change, move |_| {
-                    remote.run(&format!("remove {path}"), &remove).map(drop)
+                    remote.run(&format!("remove {path}"), &removal).map(drop)
                 });
             }
             return Ok(plan);

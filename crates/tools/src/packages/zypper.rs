@@ -47,9 +47,9 @@ const ARGS: &[Arg] = &[
     Arg::str("extra_args_precommand"),
 ];
 
-const START: &str = r#"_need zypper
+const START: &str = r"_need zypper
 [ ! -e /usr/sbin/transactional-update ] || [ -w /usr ] || _die 'a transactional system is not supported yet'
-set -- zypper --non-interactive --xmlout"#;
+set -- zypper --non-interactive --xmlout";
 
 pub(crate) struct Zypper;
 

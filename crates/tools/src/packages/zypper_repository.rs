@@ -1,4 +1,5 @@
-use stead_builtins::remote::{Remote, Sections};
+use stead_builtins::remote::Remote;
+use stead_builtins::web::{download, is_url};
 use stead_core::{Change, Effect};
 use stead_host::Script;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
@@ -28,7 +29,7 @@ const ZYPPER: &str = r#"_need zypper; _zypper() { zypper --quiet --non-interacti
 /// zypper ends with 6 if it has no repository, and lists each URL with its variables filled in.
 const PROBE: &str = r#"_s repos; _zypper --xmlout repos || [ $? = 6 ] || exit
 _s release; (. /etc/os-release; echo "$VERSION_ID") 2>/dev/null; _s machine; uname -m
-case $repo in http://*.repo | https://*.repo) _s file; curl -fsSL -- "$repo" || exit ;; *.repo) _s file; cat -- "$repo" || exit ;; esac"#;
+case $repo in *://*) ;; *.repo) _s rest; cat -- "$repo" || exit ;; esac"#;
 
 pub(crate) struct ZypperRepository;
 
@@ -66,8 +67,13 @@ impl Module for ZypperRepository {
             return Ok(plan);
         }
 
-        let found = remote.ask("ask zypper", &zypper.clone().then(PROBE))?;
-        let wanted = settings(args, &found)?;
+        let mut found = remote.ask("ask zypper", &zypper.clone().then(PROBE))?;
+        let repo = args.text("repo");
+        if is_url(repo) && repo.rsplit('.').next() == Some("repo") {
+            found.rest = Some(download(remote, args, repo)?);
+        }
+        let file = found.rest.as_deref().map(String::from_utf8_lossy);
+        let wanted = settings(args, file.as_deref())?;
         let text =
             |name| wanted.get(name).filter(|value| !value.is_none()).map(ToString::to_string);
         let url = text("url").map(|url| {
@@ -98,8 +104,10 @@ impl Module for ZypperRepository {
         };
         let is_settled =
             if is_wanted { matches!(old[..], [only] if fits(only)) } else { old.is_empty() };
-        let (alias, imports) =
-            (text("alias"), args.flag("auto_import_keys") || found.text("file").contains("gpgkey"));
+        let (alias, imports) = (
+            text("alias"),
+            args.flag("auto_import_keys") || file.as_ref().is_some_and(|it| it.contains("gpgkey")),
+        );
         let mut plan =
             Plan::reporting(dict! { "repodata" => wanted.clone(), "state" => args.text("state") });
         if !is_settled {
@@ -138,8 +146,8 @@ impl Module for ZypperRepository {
 }
 
 /// As zypper names them. A `.repo` file gives those that the task does not.
-fn settings(args: &Args, found: &Sections) -> Result<Dict> {
-    let lines = || found.text("file").lines().map(str::trim);
+fn settings(args: &Args, file: Option<&str>) -> Result<Dict> {
+    let lines = || file.unwrap_or_default().lines().map(str::trim);
     let in_file = |key: &str| {
         lines()
             .filter_map(|line| line.split_once('='))
@@ -148,7 +156,7 @@ fn settings(args: &Args, found: &Sections) -> Result<Dict> {
     };
     let sections: Vec<&str> =
         lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']')).collect();
-    let (alias, url) = match (found.has("file"), args.str("name"), &sections[..]) {
+    let (alias, url) = match (file.is_some(), args.str("name"), &sections[..]) {
         (true, None, [section]) if in_file("baseurl").is_some() => {
             (Some(*section), in_file("baseurl"))
         }

@@ -39,7 +39,7 @@ _s externals; _svn propget -R svn:externals -- "$dest@" 2>/dev/null
 _s wanted; _svn info -r "$revision" -- "$repo""#;
 
 const UPDATE: &str = r#"_s said
-[ -z "$switch" ] || _svn switch -r "$revision" -- "$repo" "$dest@" || exit
+[ -z "$switch" ] || _svn switch -r "$revision" -- "$repo" "$dest" || exit
 [ -z "$revert" ] || _svn revert -R -- "$dest@" || exit
 _svn update -r "$revision" -- "$dest@" || exit"#;
 

@@ -1,4 +1,4 @@
-//! The modules, on a local shell. `cargo xtask conformance hosts/tools` compares them with Ansible's.
+//! The modules, on a local shell. `cargo xtask conformance hosts/modules` compares them with Ansible's.
 #![cfg(test)]
 
 use stead_workbench::Bench;

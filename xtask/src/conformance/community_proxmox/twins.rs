@@ -8,8 +8,7 @@ use stead_core::Source;
 use crate::{Cmd, Context, Lab, ensure_same};
 
 /// Ansible's own bookkeeping, and messages, which are in our own words.
-const NO_RESULTS: &str =
-    "_ansible_warnings ansible_facts deprecations diff exception invocation message msg warnings";
+const NO_RESULTS: &str = "_ansible_new_secrets _ansible_warnings ansible_facts deprecations diff exception invocation message msg warnings";
 
 /// What differs between any two clusters.
 const VOLATILE: &str = "cpu created_at ctime digest config_digest diskread diskwrite disk fingerprint location mem memhost meta netin \

@@ -98,13 +98,29 @@ impl Cases {
         text
     }
 
+    /// Why tasks failed with one tool only.
+    pub(super) fn lone_failures(&self, theirs: &[Value], ours: &[Value]) -> Vec<String> {
+        let failed = |result: &Value| result["run"]["failed"] == true;
+        let runs = self.0.iter().zip(theirs.iter().zip(ours));
+        let lone = runs.filter(|(_, (theirs, ours))| failed(theirs) != failed(ours));
+        lone.map(|(case, (theirs, ours))| {
+            let (tool, result) = if failed(ours) { ("stead", ours) } else { ("Ansible", theirs) };
+            format!("only {tool} fails: {} <= {}", result["run"]["msg"], case.lines[0])
+        })
+        .collect()
+    }
+
     /// Where check mode or a repeat did not do what it should.
     pub(super) fn breaches(&self, results: &[Value]) -> Vec<String> {
         let mut found = Vec::new();
         for (case, result) in self.0.iter().zip(results) {
             let is = |run: &str, flag: &str| result[run][flag] == true;
             let mut report = |what: &str, run: &str| {
-                found.push(format!("{} => {what}: {}", case.lines[0], result[run]));
+                found.push(format!(
+                    "{} => {what}: {}",
+                    case.lines[0],
+                    result[run].get("stdout").unwrap_or(&result[run])
+                ));
             };
             if is("wrote", "failed") || result["wrote"]["stderr"] != "" {
                 report("check mode wrote", "wrote");
@@ -170,7 +186,10 @@ impl Case {
         match marker.split_once(' ').unwrap_or((marker, "")) {
             ("once", "") => self.once = true,
             ("unpredictable", "") => self.unpredictable = true,
-            ("ignore", fields) => self.ignored.extend(words(fields)),
+            ("ignore", fields) => {
+                self.ignored.extend(words(fields));
+                self.kept.retain(|name| !words(fields).contains(name));
+            }
             ("keep", fields) => self.kept.extend(words(fields)),
             ("volatile", paths) => self.volatile.extend(words(paths)),
             _ => bail!("there is no marker `{marker}`"),
@@ -195,7 +214,7 @@ impl Case {
         let pruned: Vec<String> =
             self.volatile.iter().map(|path| format!("-path '.{path}' -prune -o")).collect();
         format!(
-            r"(cd {written} && find . {} -type d -printf '%p %m %U %G\n' -o -printf '%p %C@\n' | sort)",
+            r"(cd {written} && find . {} -type d,c -printf '%p %m %U %G\n' -o -printf '%p %C@\n' | sort)",
             pruned.join(" ")
         )
     }

@@ -1,4 +1,6 @@
 # Tasks whose results and effects must equal Ansible's, on Debian with systemd.
+#> cat /etc/passwd /etc/group /etc/shadow; dpkg-query -W 't-*'; apt-mark showauto
+#> systemctl is-enabled t cron || true; systemctl is-active t || true
 # twin command shell: keep cmd msg rc stderr stderr_lines stdout stdout_lines
 # twin: ignore cache_update_time ssh_fingerprint ssh_public_key
 # twin apt package user: ignore msg stdout stdout_lines stderr stderr_lines
@@ -70,3 +72,8 @@
 - systemd: {name: cron, masked: true}
 - systemd: {daemon_reload: true}
 - service: {name: no-such-service, state: started}
+- service_facts:
+- debug: {msg: ["{{ ansible_facts.services['t.service'] }}", "{{ ansible_facts.services['ssh.service'] }}"]}
+- sysvinit: {name: ssh, state: started}
+- hostname: {name: renamed.example.test} # twin: keep ansible_facts
+- command: uname -n

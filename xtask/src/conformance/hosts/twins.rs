@@ -14,9 +14,12 @@ use crate::rigs::HostKind;
 use crate::{Cmd, Context, Lab, Running, ensure_same};
 
 /// Everything below /srv/t, with the time taken out of the names of backups.
-const TREE: &str = r#"cd /srv/t; find . -name .ansible -prune -o -print | sort | while read -r f; do
+const TREE: &str = r#"cd /srv/t; export QUOTING_STYLE=literal; find . -name .ansible -prune -o -print | sort | while read -r f; do
     stat -c '%N %A %u %g' "$f" | tr -d "'"; [ -L "$f" ] || [ ! -f "$f" ] || od -c "$f" | tr -s ' '
 done | sed 's/\.[0-9]*\.20[-0-9@:]*~/.backup/'"#;
+
+/// A scratch file would otherwise bring these folders into the layer of what was written.
+const TOUCH: &str = "touch -c /root /tmp /var/lib /var/tmp";
 
 type Setup<'a> = &'a (dyn Fn(&Lab<'_>) -> Result<Vec<Running>> + Sync);
 
@@ -34,12 +37,10 @@ pub(super) struct Twins<'a> {
     busybox: bool,
     destroys: bool,
     packages: &'a [&'a str],
-    prepare: &'a str,
-    survey: &'a str,
+    variants: &'a [&'a str],
     setup: Option<Setup<'a>>,
 }
 
-#[allow(dead_code, reason = "not every option has a user yet")]
 impl<'a> Twins<'a> {
     pub(super) fn new(cases: &'a str) -> Self {
         Self { cases, ..Self::default() }
@@ -68,14 +69,9 @@ impl<'a> Twins<'a> {
         Self { packages, ..self }
     }
 
-    /// A script that root runs on each host first.
-    pub(super) fn prepare(self, prepare: &'a str) -> Self {
-        Self { prepare, ..self }
-    }
-
-    /// A script that root runs on each host last, and that must print the same on both.
-    pub(super) fn survey(self, survey: &'a str) -> Self {
-        Self { survey, ..self }
+    /// stead must give the same on a host where one of these scripts has run first.
+    pub(super) fn also_after(self, variants: &'a [&'a str]) -> Self {
+        Self { variants, ..self }
     }
 
     /// Puts files into each lab, and starts the servers that its tasks need.
@@ -85,26 +81,35 @@ impl<'a> Twins<'a> {
 
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let cases = Cases::parse(self.cases)?;
-        let mut kinds = vec![("on Debian", self.kind(self.python), self.packages)];
-        kinds.extend(self.busybox.then_some(("on BusyBox", HostKind::BusyBox, &[][..])));
+        let debian = self.kind(self.python);
+        let mut kinds: Vec<_> =
+            [""].iter().chain(self.variants).map(|it| (*it, debian, self.packages)).collect();
+        kinds.extend(self.busybox.then_some((": BusyBox", HostKind::BusyBox, &[][..])));
         let (theirs, ours) = thread::scope(|scope| {
             let theirs = scope.spawn(|| self.ansibles(context, &cases));
-            let ours = kinds.iter().map(|(_, kind, packages)| {
+            let ours = kinds.iter().map(|(variant, kind, packages)| {
                 let lab = context.lab_with_packages(1, *kind, packages)?;
+                lab.ssh(1, &format!("{TOUCH}\n{variant}"))?.ok()?;
                 let stead = stead(&lab)?.args(self.destroys.then_some("--allow-destroy"));
                 self.findings(&lab, stead, &cases.playbook(Some(&lab.hosts()?.written(1)?)))
             });
             let ours: Result<Vec<Findings>> = ours.collect();
             (theirs.join(), ours)
         });
-        let (results, system) = theirs.map_err(|_| anyhow!("Ansible's side panicked"))??;
-        let expected = cases.describe(&results) + &system;
-        for ((place, ..), (results, system)) in kinds.iter().zip(ours?) {
+        let (theirs, system) = theirs.map_err(|_| anyhow!("Ansible's side panicked"))??;
+        let expected = cases.describe(&theirs) + &system;
+        for ((variant, ..), (results, system)) in kinds.iter().zip(ours?) {
             let mut faults = cases.breaches(&results);
             let same = ensure_same(&expected, &(cases.describe(&results) + &system));
             faults.extend(same.err().map(|error| error.to_string()));
-            ensure!(faults.is_empty(), "{place}:\n{}", faults.join("\n"));
+            faults.extend(cases.lone_failures(&theirs, &results));
+            ensure!(faults.is_empty(), "after `{variant}`:\n{}", faults.join("\n"));
         }
+        let failed = theirs.iter().filter(|result| result["run"]["failed"] == true).count();
+        ensure!(
+            failed * 3 < theirs.len(),
+            "{failed} tasks fail with both tools, which shows little"
+        );
         Ok(())
     }
 
@@ -120,7 +125,7 @@ impl<'a> Twins<'a> {
     fn ansibles(&self, context: &Context, cases: &Cases) -> Result<Findings> {
         let playbook = cases.playbook(None);
         let mut key = DefaultHasher::new();
-        (&playbook, self.systemd, self.packages, self.prepare, self.survey).hash(&mut key);
+        (self.cases, self.systemd, self.packages).hash(&mut key);
         let cache = path_variable("STEAD_TWIN_CACHE");
         let file = cache.as_ref().map(|folder| folder.join(format!("{:016x}.json", key.finish())));
         if let Some(kept) = file.as_ref().and_then(|file| fs::read(file).ok()) {
@@ -135,12 +140,21 @@ impl<'a> Twins<'a> {
         Ok(findings)
     }
 
+    /// What root runs on each host first and last stands in comments marked `#<` and `#>`. The
+    /// latter must print the same on both.
+    fn script(&self, mark: &str) -> String {
+        let lines = self.cases.lines().filter_map(|line| line.strip_prefix(mark));
+        lines.fold("set -e\n".to_owned(), |script, line| script + line + "\n")
+    }
+
     fn findings(&self, lab: &Lab<'_>, tool: Cmd, playbook: &str) -> Result<Findings> {
         lab.copy("bench", "")?;
         let _servers = self.setup.map(|setup| setup(lab)).transpose()?;
-        lab.ssh(1, &format!("mkdir -p /srv/t\n{}", self.prepare))?.ok().context("preparing")?;
+        lab.ssh(1, &format!("mkdir -p /srv/t\n{}", self.script("#< ")))?
+            .ok()
+            .context("preparing")?;
         let results = results(lab, tool, playbook)?;
-        Ok((results, lab.ssh(1, &format!("{TREE}\n{}", self.survey))?.ok()?.stdout))
+        Ok((results, lab.ssh(1, &format!("{TREE}\n{}", self.script("#> ")))?.ok()?.stdout))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::play;
 use crate::support::{Project, STEAD};
 
-const TASK: &str = "- community.general.snap: {name: lxd}";
+const TASK: &str = "- community.general.flatpak: {name: app}";
 
 #[test]
 fn without_ansible_core_the_run_stops_before_any_change() {

@@ -12,14 +12,14 @@ use crate::remote::{Remote, Sections, expand, script, split_words};
 
 const ARGS: &[Arg] = &[
     Arg::str("cmd").aliases(&["_raw_params"]),
-    Arg::path("chdir"),
-    Arg::path("creates"),
-    Arg::path("removes"),
     Arg::str("executable"),
     Arg::str("stdin"),
     Arg::bool("stdin_add_newline").default("true"),
     Arg::bool("strip_empty_ends").default("true"),
 ];
+
+pub(super) const GUARD_ARGS: &[Arg] =
+    &[Arg::path("chdir"), Arg::path("creates"), Arg::path("removes")];
 
 const COMMAND_ARGS: &[Arg] =
     &[Arg::list("argv", Kind::Str), Arg::bool("expand_argument_vars").default("true")];
@@ -58,6 +58,7 @@ impl Module for Command {
     fn spec(&self) -> Spec {
         Spec::new("ansible.builtin.command")
             .args(ARGS)
+            .args(GUARD_ARGS)
             .args(COMMAND_ARGS)
             .free_form("cmd")
             .mutually_exclusive(&["cmd", "argv"])
@@ -90,7 +91,7 @@ impl Module for Command {
 
 impl Module for Shell {
     fn spec(&self) -> Spec {
-        Spec::new("ansible.builtin.shell").args(ARGS).free_form("cmd")
+        Spec::new("ansible.builtin.shell").args(ARGS).args(GUARD_ARGS).free_form("cmd")
     }
 
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
@@ -105,7 +106,7 @@ impl Module for Shell {
 }
 
 /// A script that is in the task's directory.
-fn starting(args: &Args) -> Script {
+pub(super) fn starting(args: &Args) -> Script {
     match args.str("chdir").filter(|dir| !dir.is_empty()) {
         Some(dir) => expand(script(), dir).then(CHDIR),
         None => script(),
@@ -126,29 +127,57 @@ fn plan_command<'a>(
         "start" => Value::None, "end" => Value::None, "delta" => Value::None,
         "msg" => "Command would have run if not in check mode",
     });
-    let guards = ["creates", "removes"].map(|name| (name, args.text(name)));
-    let guards: Vec<_> = guards.into_iter().filter(|(_, pattern)| !pattern.is_empty()).collect();
-    if !guards.is_empty() {
-        let probe = guards.iter().fold(starting(args).then(GLOB), |script, (name, pattern)| {
-            expand(script, pattern).then_command(["_glob", name])
-        });
-        let found = remote.ask("look for `creates` and `removes`", &probe)?;
-        // Without the directory, the step fails.
-        let is_met = |name: &str| !found.has("chdir") && found.has(name) == (name == "creates");
-        if let Some((name, _)) = guards.iter().find(|(name, _)| is_met(name)) {
-            let path = found.get(&format!("{name}.path")).unwrap_or_default();
-            let state = if *name == "creates" { "exists" } else { "does not exist" };
-            plan.set("msg", format!("Did not run command since '{path}' {state}"));
-            plan.set("stdout", format!("skipped, since {path} {state}"));
-            return Ok(plan);
-        }
+    if let Some((path, state)) = met_guard(remote, args)? {
+        plan.set("msg", format!("Did not run command since '{path}' {state}"));
+        plan.set("stdout", format!("skipped, since {path} {state}"));
+        return Ok(plan);
     }
     // A guard tells check mode whether the command would run, and so whether it changes anything.
-    let effect = if guards.is_empty() { Effect::Opaque } else { Effect::Update };
+    let effect = if guards(args).is_empty() { Effect::Opaque } else { Effect::Update };
     plan.step(change(effect), move |report| {
         run(args, remote, &launch.then(EXEC).users_own(), report)
     });
     Ok(plan)
+}
+
+fn guards(args: &Args) -> Vec<&'static str> {
+    ["creates", "removes"].into_iter().filter(|name| !args.text(name).is_empty()).collect()
+}
+
+/// The path that keeps the task from running, and whether it exists.
+pub(super) fn met_guard(remote: Remote<'_>, args: &Args) -> Result<Option<(String, &'static str)>> {
+    let guards = guards(args);
+    if guards.is_empty() {
+        return Ok(None);
+    }
+    let probe = guards.iter().fold(starting(args).then(GLOB), |script, name| {
+        expand(script, args.text(name)).then_command(["_glob", name])
+    });
+    let found = remote.ask("look for `creates` and `removes`", &probe)?;
+    // Without the directory, the step fails.
+    let is_met = |name: &&str| !found.has("chdir") && found.has(name) == (*name == "creates");
+    Ok(guards.into_iter().find(is_met).map(|name| {
+        let path = found.get(&format!("{name}.path")).unwrap_or_default();
+        (path.to_owned(), if name == "creates" { "exists" } else { "does not exist" })
+    }))
+}
+
+pub(super) struct Stopwatch(jiff::ZonedDateTime, Instant);
+
+impl Stopwatch {
+    pub(super) fn start() -> Self {
+        Self(jiff::ZonedDateTime::now(), Instant::now())
+    }
+
+    pub(super) fn report(&self, report: &mut Report) {
+        for (name, time) in [("start", &self.0), ("end", &jiff::ZonedDateTime::now())] {
+            report.set(name, time.strftime("%Y-%m-%d %H:%M:%S.%6f").to_string());
+        }
+        let elapsed = self.1.elapsed();
+        let (seconds, micros) = (elapsed.as_secs(), elapsed.subsec_micros());
+        let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
+        report.set("delta", format!("{hours}:{minutes:02}:{:02}.{micros:06}", seconds % 60));
+    }
 }
 
 fn run(args: &Args, remote: Remote<'_>, script: &Script, report: &mut Report) -> Result<()> {
@@ -156,9 +185,8 @@ fn run(args: &Args, remote: Remote<'_>, script: &Script, report: &mut Report) ->
     let stdin = stdin
         .map(|text| format!("{text}{}", if args.flag("stdin_add_newline") { "\n" } else { "" }));
     let input = stdin.as_ref().map_or(Input::None, |text| Input::Bytes(text.as_bytes()));
-    let (start, clock) = (jiff::ZonedDateTime::now(), Instant::now());
+    let watch = Stopwatch::start();
     let output = remote.host.run_with(script, input)?;
-    let (end, elapsed) = (jiff::ZonedDateTime::now(), clock.elapsed());
 
     let found = Sections::parse(&output.stdout);
     report.changed = Some(found.rest.is_some());
@@ -178,13 +206,8 @@ fn run(args: &Args, remote: Remote<'_>, script: &Script, report: &mut Report) ->
         let strip = args.flag("strip_empty_ends");
         report.set(name, if strip { text.trim_end_matches(['\r', '\n']) } else { &text });
     }
-    for (name, time) in [("start", start), ("end", end)] {
-        report.set(name, time.strftime("%Y-%m-%d %H:%M:%S.%6f").to_string());
-    }
-    let (seconds, micros) = (elapsed.as_secs(), elapsed.subsec_micros());
-    let delta =
-        format!("{}:{:02}:{:02}.{micros:06}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    report.fields.extend(dict! { "delta" => delta, "rc" => output.status, "msg" => "" });
+    watch.report(report);
+    report.fields.extend(dict! { "rc" => output.status, "msg" => "" });
     if output.success() {
         Ok(())
     } else {

@@ -8,8 +8,8 @@
 #< printf '# note\nF=file\nA=file\n' >env; printf 'FROM t:1\nARG V\nENV V=$V\n' >b/Dockerfile
 #< echo '{services: {web: {image: "t:1", cap_drop: [MKNOD], environment: ["V=${V:-1}"], volumes: ["data:/data"]}}, volumes: {data: }}' >p/compose.yaml
 #> docker ps -a --format '{{.Names}} {{.State}} {{.Networks}}' | sort; docker images --format '{{.Repository}}:{{.Tag}}' | sort
-#> docker network ls --format '{{.Name}}'; docker volume ls -qf dangling=true | cut -c1-64 | sed 's/^.\{64\}$/anonymous/' | sort; ls -A /var/tmp
-# twin: volatile /var/lib/docker /var/lib/containerd /root/.docker
+#> docker network ls --format '{{.Name}}'; docker volume ls -qf dangling=true | cut -c1-64 | sed 's/^.\{64\}$/anonymous/' | sort; ls -A /var/tmp | grep -v systemd- || true
+# twin: volatile /var/lib/docker /var/lib/containerd /root/.docker /srv/old/buildx /tmp
 # twin: ignore Id ID Created CreatedAt Image Parent Container ContainerConfig Metadata LastTagTime RootFS RepoDigests Size VirtualSize RunningFor Status
 # twin docker_container docker_container_info: ignore actions Pid StartedAt FinishedAt Log ResolvConfPath HostnamePath HostsPath LogPath Hostname SandboxID SandboxKey EndpointID NetworkID Aliases
 # twin docker_network docker_network_info docker_volume docker_image docker_image_pull: ignore actions Containers stdout stdout_lines
@@ -24,15 +24,15 @@
 - community.docker.docker_image: {name: localhost:5000/t, state: absent}
 - community.docker.docker_image_pull: {name: localhost:5000/t, pull: not_present, platform: amd64}
 - community.docker.docker_image: {name: localhost:5000/t, state: absent}
-- community.docker.docker_volume: {name: v, labels: {a: 1}}
-- community.docker.docker_volume: {name: v, labels: {a: b}}
-- community.docker.docker_volume: {name: v, labels: {a: b}, recreate: options-changed}
-- community.docker.docker_volume_info: {name: v}
+- community.docker.docker_volume: {name: vv, labels: {a: 1}}
+- community.docker.docker_volume: {name: vv, labels: {a: b}}
+- community.docker.docker_volume: {name: vv, labels: {a: b}, recreate: options-changed}
+- community.docker.docker_volume_info: {name: vv}
 - community.docker.docker_network: {name: n, ipam_config: [{subnet: 172.30.0.0/24}], driver_options: {com.docker.network.bridge.enable_icc: true}}
 - community.docker.docker_network: {name: m, internal: true, labels: {a: b}}
-- community.docker.docker_container: {name: a, image: localhost:5000/t, cap_drop: [MKNOD]}
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, cap_drop: [MKNOD]}
 - community.docker.docker_container:
-    name: a
+    name: aa
     image: localhost:5000/t
     pull: always
     cap_drop: [MKNOD]
@@ -42,7 +42,7 @@
     labels: {l: 1}
     ports: ["8080:80", "127.0.0.1:9000-9001:90-91/udp"]
     exposed: [70-71]
-    volumes: ["v:/v"]
+    volumes: ["vv:/v"]
     mounts: [{type: tmpfs, target: /m, tmpfs_size: 1M}]
     tmpfs: ["/t:rw"]
     ulimits: ["nofile:512:1024"]
@@ -58,21 +58,21 @@
     working_dir: /v
     state: healthy
   # twin: ignore Mounts
-- community.docker.docker_container: {name: a, image: localhost:5000/t, env: {A: file}, restart_policy: always} # twin: ignore Mounts
-- community.docker.docker_container: {name: a, image: localhost:5000/t, env: {A: file}, networks: [{name: n}], comparisons: {networks: strict}} # twin: ignore Mounts
-- community.docker.docker_container: {name: a, image: localhost:5000/t, cap_drop: [MKNOD], env: {A: file}, comparisons: {"*": strict}}
-- community.docker.docker_container: {name: a, image: localhost:5000/t, env: {A: file}, restart: true} # twin: once
-- community.docker.docker_network: {name: m, connected: [a]}
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, env: {A: file}, restart_policy: always} # twin: ignore Mounts
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, env: {A: file}, networks: [{name: n}], comparisons: {networks: strict}} # twin: ignore Mounts
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, cap_drop: [MKNOD], env: {A: file}, comparisons: {"*": strict}}
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, env: {A: file}, restart: true} # twin: once
+- community.docker.docker_network: {name: m, connected: [aa]}
 - community.docker.docker_network: {name: m, internal: false}
 - community.docker.docker_network_info: {name: m}
-- community.docker.docker_container: {name: a, image: localhost:5000/t, env: {A: file}, state: stopped}
-- community.docker.docker_container: {name: b, image: "t:1", state: present, container_default_behavior: compatibility}
+- community.docker.docker_container: {name: aa, image: localhost:5000/t, env: {A: file}, state: stopped}
+- community.docker.docker_container: {name: bb, image: "t:1", state: present, container_default_behavior: compatibility}
 - community.docker.docker_container_info: {name: missing}
 - community.docker.docker_container: {name: job, image: "t:1", cap_drop: [MKNOD], command: [/bin/busybox, echo, said], detach: false, cleanup: true} # twin: once
 - community.docker.docker_container: {name: job, image: "t:1", env: {A: 1}}
-- community.docker.docker_container: {name: b, state: absent}
+- community.docker.docker_container: {name: bb, state: absent}
 - community.docker.docker_network: {name: n, state: absent}
-- community.docker.docker_volume: {name: v, state: absent}
+- community.docker.docker_volume: {name: vv, state: absent}
 - community.docker.docker_compose_v2: {project_src: /srv/w/p}
 - community.docker.docker_compose_v2: {project_src: /srv/w/p, wait: true}
   environment: {V: "2"}

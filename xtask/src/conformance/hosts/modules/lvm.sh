@@ -17,7 +17,7 @@ while [ $# -gt 0 ]; do
     --activate) answer=$2; shift ;;
     -a[yn]) answer=${1#-a} ;;
     --setautoactivation) automatic=$2; shift ;;
-    --separator | --select) shift ;;
+    --separator | --select | --addtag | --zero) shift ;;
     -s) [ $program != vgcreate ] || shift ;;
     -*) ;;
     *) operands="$operands $1" ;;

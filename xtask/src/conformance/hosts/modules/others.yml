@@ -30,7 +30,7 @@
   delegate_to: localhost
 - community.general.terraform: {project_path: tf, binary_path: "{{ playbook_dir }}/tofu", force_init: true, variables: {v: one}}
   delegate_to: localhost
-- community.general.terraform: {project_path: tf, binary_path: "{{ playbook_dir }}/tofu", workspace: w, complex_vars: true, variables: {v: {k: [1, two]}}}
+- community.general.terraform: {project_path: tf, binary_path: "{{ playbook_dir }}/tofu", workspace: w, complex_vars: true, variables: {w: {k: [1, two]}}}
   delegate_to: localhost
 - community.general.terraform: {project_path: tf, binary_path: "{{ playbook_dir }}/tofu", state: planned, plan_file: saved, variables: {v: two}}
   delegate_to: localhost

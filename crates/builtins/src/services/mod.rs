@@ -1,12 +1,16 @@
-//! `service` and `systemd_service`, on systemd, OpenRC or plain init scripts.
+//! `service`, `systemd_service` and `sysvinit`, on systemd, OpenRC or plain init scripts.
 
+mod facts;
+
+pub(crate) use facts::ServiceFacts;
 use stead_core::{Change, Effect};
 use stead_host::Script;
-use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
+use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
 use stead_template::{Dict, dict};
 
 use crate::Result;
 use crate::remote::{Remote, Sections, script, with_properties};
+use crate::words::{Words, operands};
 
 const ARGS: &[Arg] = &[
     Arg::str("state").choices(&["reloaded", "restarted", "started", "stopped"]),
@@ -21,26 +25,38 @@ const ARGS: &[Arg] = &[
 
 const SERVICE_ARGS: &[Arg] = &[
     Arg::str("name").aliases(&["service"]).required(),
-    Arg::str("use").default("auto"),
-    Arg::str("runlevel").default("default").unsupported(),
-    Arg::str("arguments").aliases(&["args"]).default("").unsupported(),
+    Arg::str("arguments").aliases(&["args"]),
+    Arg::str("pattern"),
 ];
 
-/// `_do VERB` acts on the service through whichever manager the host runs.
+const SYSVINIT_ARGS: &[Arg] = &[
+    ARGS[0],
+    ARGS[1],
+    Arg::int("sleep").default("1"),
+    Arg::list("runlevels", Kind::Str),
+    // Either value holds: a script is never given a terminal, and may leave processes behind.
+    Arg::bool("daemonize"),
+];
+
+/// What only init scripts have a use for.
+const FOR_SCRIPTS: [&str; 4] = ["arguments", "pattern", "runlevel", "sleep"];
+
+/// `_do VERB ARGUMENTS...` acts on the service through whichever manager the host runs.
 const MANAGER: &str = r#"if [ -z "$manager" ]; then
 if [ -d /run/systemd/system ]; then manager=systemd; elif _has rc-service; then manager=openrc
 elif [ -x "/etc/init.d/$name" ] || ! _has systemctl; then manager=sysvinit; else manager=systemd; fi
 fi
-[ "$scope" = system ] || export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
+[ "${scope:-system}" = system ] || export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
 _do() { case $manager:$1 in
 systemd:daemon-*) systemctl "--$scope" "$1" ;;
 systemd:*) systemctl "--$scope" $flags "$1" -- "$name" ;;
-openrc:enable) rc-update add "$name" default ;;
-openrc:disable) rc-update -a del "$name" ;;
-openrc:*) rc-service "$name" "$1" ;;
-*:enable) update-rc.d "$name" defaults && update-rc.d "$name" enable ;;
-*:disable) update-rc.d "$name" disable ;;
-*) (cd / && "/etc/init.d/$name" "$1") ;;
+openrc:enable) rc-update add "$name" "${runlevel:-default}" ;;
+openrc:disable) rc-update del "$name" "${runlevel:-default}" ;;
+openrc:*) rc-service "$name" "$@" ;;
+*:enable) { [ -n "$levels" ] || update-rc.d "$name" defaults; } && update-rc.d "$name" enable $levels ;;
+*:disable) update-rc.d "$name" disable $levels ;;
+*:restart) shift; _do stop "$@"; sleep "${pause:-0}"; _do start "$@" ;;
+*) (cd / && "/etc/init.d/$name" "$@") ;;
 esac; }"#;
 
 /// Other managers answer in systemd's words.
@@ -49,12 +65,16 @@ if [ "$manager" = systemd ]; then
 _has systemctl || { echo 'the host has no systemctl' >&2; exit 1; }
 _s status; [ "$scope" = global ] || _do show 2>&1; _s enabled; _do is-enabled 2>/dev/null
 elif [ -x "/etc/init.d/$name" ]; then
-_s status; echo LoadState=loaded; if _do status >/dev/null 2>&1; then echo ActiveState=active; else echo ActiveState=inactive; fi
-_s enabled; for _link in /etc/runlevels/*/"$name" /etc/rc[2-5S].d/S??"$name"; do [ ! -L "$_link" ] || { echo enabled; break; }; done
+_s status; echo LoadState=loaded
+if [ -n "$pattern" ]; then case $(ps auxww 2>/dev/null || ps) in *"$pattern"*) ;; *) false ;; esac; else _do status "$@"; fi >/dev/null 2>&1 &&
+echo ActiveState=active || echo ActiveState=inactive
+_s enabled; for _level in ${levels:-'?'}; do for _link in "/etc/runlevels/${runlevel:-default}/$name" /etc/rc$_level.d/S??"$name" ''; do
+[ ! -L "$_link" ] || break; done; if [ -n "$_link" ]; then echo enabled; else echo disabled; fi; done | sort -u
 fi; exit 0"#;
 
 pub(crate) struct Service;
 pub(crate) struct Systemd;
+pub(crate) struct Sysvinit;
 
 /// What the manager says of a service.
 struct Unit {
@@ -68,7 +88,7 @@ impl Module for Service {
         Spec::new("ansible.builtin.service")
             .args(SERVICE_ARGS)
             .args(ARGS)
-            .unsupported(&["pattern", "sleep"])
+            .args(&[Arg::str("use").default("auto"), Arg::str("runlevel"), Arg::int("sleep")])
             .required_one_of(&["state", "enabled", "masked"])
     }
 
@@ -100,6 +120,46 @@ impl Module for Systemd {
     }
 }
 
+impl Module for Sysvinit {
+    fn spec(&self) -> Spec {
+        let spec = Spec::new("ansible.builtin.sysvinit").args(SERVICE_ARGS).args(SYSVINIT_ARGS);
+        spec.required_one_of(&["state", "enabled"])
+    }
+
+    fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
+        let mut plan = plan(args, Remote::of(context)?, "sysvinit")?;
+        let diff = plan.changes().next().and_then(|change| change.diff.clone()).unwrap_or_default();
+        let outcome = |field: &str| dict! { "changed" => diff.after.contains(field) };
+        let mut status = dict! { "enabled" => outcome("enabled") };
+        status.extend(args.str("state").map(|state| (state, outcome("state"))));
+        plan.report.fields = dict! { "name" => args.text("name"), "status" => status };
+        Ok(plan)
+    }
+}
+
+/// A script that has `_do`, and the task's arguments for an init script in `$@`.
+fn driver(args: &Args, manager: &str) -> Result<Script> {
+    operands(args, &["runlevel"])?;
+    let levels = args.strings("runlevels");
+    if let Some(level) =
+        levels.iter().find(|level| level.len() != 1 || !"0123456S".contains(*level))
+    {
+        return Err(args.error("runlevels", format!("`{level}` is not a run level")).into());
+    }
+    let flags = Words::default().options(args, &[("force", "--force"), ("no_block", "--no-block")]);
+    let script = ["name", "scope", "pattern", "runlevel"]
+        .into_iter()
+        .fold(script(), |script, name| script.var(name, args.text(name)));
+    Ok(script
+        .var("manager", manager)
+        .var("flags", flags.0.join(" "))
+        .var("levels", levels.join(" "))
+        .var("pause", args.int("sleep").unwrap_or_default().to_string())
+        .then(MANAGER)
+        .then("set --")
+        .words(Words::split(args, "arguments")?.0))
+}
+
 fn plan<'a>(args: &'a Args, remote: Remote<'a>, manager: &str) -> Result<Plan<'a>> {
     let name = args.text("name");
     let reloads = [("daemon_reload", "daemon-reload"), ("daemon_reexec", "daemon-reexec")];
@@ -112,20 +172,7 @@ fn plan<'a>(args: &'a Args, remote: Remote<'a>, manager: &str) -> Result<Plan<'a
     if name.contains(['*', '?', '[', '\n']) || name.starts_with('-') || name.contains("..") {
         return Err(args.error("name", format!("`{name}` is not the name of one service")).into());
     }
-    let flags = [("force", "--force "), ("no_block", "--no-block")];
-    let base = script()
-        .var("manager", manager)
-        .var("name", name)
-        .var("scope", args.text("scope"))
-        .var(
-            "flags",
-            flags
-                .iter()
-                .filter(|(arg, _)| args.flag(arg))
-                .map(|(_, flag)| *flag)
-                .collect::<String>(),
-        )
-        .then(MANAGER);
+    let base = driver(args, manager)?;
     let look = {
         let script = base.clone().then(LOOK);
         move || remote.ask(&format!("look at the service {name}"), &script)
@@ -140,6 +187,12 @@ fn plan<'a>(args: &'a Args, remote: Remote<'a>, manager: &str) -> Result<Plan<'a
             return Err(Failure::new(
                 "`masked` and `daemon_reload` need systemd, which the host does not run",
             ));
+        }
+        for unused in FOR_SCRIPTS
+            .iter()
+            .filter(|arg| args.is_given(arg) && found.text("manager") == "systemd")
+        {
+            plan.report.warn(format!("`{unused}` has no meaning for systemd"));
         }
         let unit = Unit::read(&found);
         predicted = unit.verbs(args);
@@ -160,7 +213,8 @@ fn plan<'a>(args: &'a Args, remote: Remote<'a>, manager: &str) -> Result<Plan<'a
     plan.step(change, move |report| {
         report.changed = Some(false);
         let perform = |verb: &str| {
-            let script: Script = base.clone().then_command(["_do", verb]).may_leave_children();
+            let script =
+                base.clone().var("verb", verb).then(r#"_do "$verb" "$@""#).may_leave_children();
             remote.run(format!("{verb} {name}").trim_end(), &script).map(drop)
         };
         reloads.iter().try_for_each(|verb| perform(verb))?;
@@ -220,8 +274,10 @@ impl Unit {
             return Err(Failure::new(message)
                 .hint("check the name; a new unit file needs `daemon_reload: true`"));
         }
+        // An init script may be enabled in only some of the run levels.
+        let is_mixed = self.enablement == "disabled\nenabled";
         if let Some(enabled) =
-            args.bool("enabled").filter(|wanted| self.is_enabled() == Some(!wanted))
+            args.bool("enabled").filter(|wanted| is_mixed || self.is_enabled() == Some(!wanted))
         {
             verbs.push(if enabled { "enable" } else { "disable" });
         }

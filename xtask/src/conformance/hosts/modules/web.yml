@@ -1,0 +1,41 @@
+#< mkdir /srv/t/d; echo old >/srv/t/old; echo sent >/srv/t/sent
+#> ls -A /var/tmp
+# twin: ignore elapsed src
+# twin uri: keep status json location
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/new, mode: "0600", owner: deploy}
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/new}
+- get_url: {url: "http://10.77.0.254:8000/always", dest: /srv/t/new, mode: "0640"}
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/old, force: true, backup: true}
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/new, checksum: "sha256:da69f286f03c0d2131b3f95afe7c8d31b4f65cbf5ca49a12c41d8bf02d366a34"}
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/listed, checksum: "sha256:http://10.77.0.254:8000/sums"}
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/wrong, checksum: "sha1:00"}
+- get_url: {url: "http://10.77.0.254:8000/named", dest: /srv/t/d}
+- get_url: {url: "http://10.77.0.254:8000/to/302/always", dest: /srv/t/d/}
+- get_url: {url: "http://10.77.0.254:8000/zipped", dest: /srv/t/plain}
+- get_url: {url: "http://10.77.0.254:8000/private", dest: /srv/t/private, username: ann, password: "p é:w", headers: {X-Own: 'a "b" \c'}}
+- get_url: {url: "http://10.77.0.254:8000/none", dest: /srv/t/none} # twin: keep status_code
+- get_url: {url: "http://10.77.0.254:8000/file", dest: /srv/t/no/folder}
+- get_url: {url: "file:///srv/t/sent", dest: /srv/t/local}
+- get_url: {url: "https://10.77.0.254:8443/file", dest: /srv/t/untrusted}
+- get_url: {url: "https://10.77.0.254:8443/file", dest: /srv/t/trusted, validate_certs: false}
+- copy: {src: ca.crt, dest: /srv/ca.crt} # twin: ignore checksum md5sum size
+- uri: {url: "https://10.77.0.254:8443/echo", ca_path: /srv/ca.crt}
+- uri: {url: "http://10.77.0.254:8000/echo?a=b%20c&d=[1]", return_content: true, force: true, http_agent: mine}
+- uri: {url: "http://10.77.0.254:8000/echo", method: post, body_format: json, body: {a: [1, é]}}
+- uri: {url: "http://10.77.0.254:8000/echo", method: PUT, body: "raw text", headers: {content-type: text/x}}
+- uri: {url: "http://10.77.0.254:8000/echo", method: POST, body_format: form-urlencoded, body: {a: [1, 2], b: "c d&é"}}
+- uri: {url: "http://10.77.0.254:8000/echo", method: POST, body_format: form-multipart, body: {a: text, b: {filename: n.txt, content: inside}}}
+- uri: {url: "http://10.77.0.254:8000/echo", method: POST, src: /srv/t/sent, remote_src: true}
+- uri: {url: "http://10.77.0.254:8000/echo", method: DELETE, user: u, password: secret-word, force_basic_auth: true}
+- uri: {url: "http://10.77.0.254:8000/always", method: HEAD, return_content: true}
+- uri: {url: "http://10.77.0.254:8000/latin", return_content: true}
+- uri: {url: "http://10.77.0.254:8000/to/302/echo"}
+- uri: {url: "http://10.77.0.254:8000/to/307/echo", method: POST, body: again, follow_redirects: all}
+- uri: {url: "http://10.77.0.254:8000/to/303/echo", method: POST, body: dropped, follow_redirects: all}
+- uri: {url: "http://10.77.0.254:8000/to/301/echo", method: POST, status_code: [200, 301]} # twin: ignore body
+- uri: {url: "http://10.77.0.254:8000/none"}
+- uri: {url: "http://10.77.0.254:8000/none", status_code: 404}
+- uri: {url: "http://10.77.0.254:8000/private"}
+- uri: {url: "http://10.77.0.254:9/"}
+- uri: {url: "http://10.77.0.254:8000/always", dest: /srv/t/saved, mode: "0600"}
+- uri: {url: "http://10.77.0.254:8000/always", creates: /srv/t/saved}
