@@ -69,6 +69,8 @@ impl Head {
 
     pub(super) fn body<'a, S>(&self, stream: &'a mut S) -> io::Result<Body<'a, S>> {
         let framing = match self.header("content-length").next() {
+            // Some servers give a length here too, but what follows is another protocol.
+            _ if self.code == 101 => Framing::UntilClosed,
             _ if self.code == 204 => Framing::Length(0),
             _ if self.says("transfer-encoding", "chunked") => Framing::BeforeChunk,
             Some(length) => Framing::Length(length.parse().map_err(|_| malformed())?),
@@ -160,6 +162,12 @@ mod tests {
         let head = Head::read(stream)?;
         let mut body = head.body(stream)?;
         Ok((head, body.whole()?, body.is_finished()))
+    }
+
+    #[test]
+    fn a_connection_that_switched_protocols_is_not_used_again() {
+        let mut stream = &b"HTTP/1.1 101 Switching Protocols\r\nContent-Length: 0\r\n\r\n"[..];
+        assert!(!Head::read(&mut stream).unwrap().body(&mut stream).unwrap().is_finished());
     }
 
     #[test]

@@ -161,11 +161,12 @@ impl Node<'_> {
             self.mark(false)?;
         }
         let leaving = leaving?;
-        report.changed = Some(true);
+        report.changed = Some(!was_cordoned);
         let seconds = self.option("wait_timeout").and_then(Value::as_int);
         let limit = seconds
             .map(|it| if it > 0 { Duration::from_secs(it.unsigned_abs()) } else { Duration::MAX });
         self.delete_all(leaving.iter().collect(), limit.unwrap_or_default())?;
+        report.changed = Some(true);
         if let Some(limit) = limit {
             let is_ours =
                 |pod: &&Json| leaving.iter().any(|own| meta(own, "uid") == meta(pod, "uid"));

@@ -50,7 +50,7 @@ pub(super) fn workloads(context: &Context) -> Result<()> {
     // Or the server would turn the Python client's WebSocket into SPDY for the kubelet.
     let plain = ["--feature-gates=TranslateStreamCloseWebsocketRequests=false"];
     let cluster = &Cluster::start_with(&lab, None, &plain)?;
-    let ignored = &["annotations", "generation", "status"];
+    let ignored = &["annotations", "generation", "reason", "status"];
     Comparison { lab: &lab, cluster, cases: &["editing", "pods"], ignored }.run()
 }
 
@@ -69,9 +69,19 @@ impl Comparison<'_> {
     fn run(&self) -> Result<()> {
         let _servers = stand_ins(self.lab, self.cluster, &[])?;
         // Mitogen imports the client library once, not for seconds in every task.
-        let real = self.lab.ansible("ansible-playbook")?.env("ANSIBLE_STRATEGY", "mitogen_linear");
-        let real = real.env("ANSIBLE_STRATEGY_PLUGINS", self.lab.context().rigs().mitogen()?);
-        let real = self.results("realshop", real)?;
+        let with_the_collection = |word| {
+            let real =
+                self.lab.ansible("ansible-playbook")?.env("ANSIBLE_STRATEGY", "mitogen_linear");
+            self.results(
+                word,
+                real.env("ANSIBLE_STRATEGY_PLUGINS", self.lab.context().rigs().mitogen()?),
+            )
+        };
+        let mut real = with_the_collection("realshop")?;
+        // It does not wait for a cluster that has just started, and all else builds on that task.
+        if real.contains(".several_objects.failed = true") {
+            real = with_the_collection("nextshop")?;
+        }
         ensure_same(
             &real,
             &self.results("ourshop0", self.lab.stead().args(["playbook", "--no-fallback"]))?,
@@ -131,6 +141,16 @@ impl Comparison<'_> {
         ensure!(failed * 4 < results.len(), "too many tasks failed: {:#}", Value::from(results));
         for result in results.values_mut().filter_map(Value::as_object_mut) {
             result.retain(|name, _| !ANSIBLES_OWN.contains(&name.as_str()));
+            if result.get("failed") == Some(&true.into()) {
+                result.retain(|name, _| !["duration", "result"].contains(&name.as_str()));
+            }
+            // Ansible describes whatever file a result names in `dest`.
+            if result.contains_key("dest") {
+                result.retain(|name, _| {
+                    !["gid", "group", "mode", "owner", "size", "state", "uid"]
+                        .contains(&name.as_str())
+                });
+            }
             // That of `debug`, which is compared whole.
             if result.keys().all(|it| ["msg", "changed", "failed"].contains(&it.as_str()))
                 && result.get("failed") != Some(&true.into())

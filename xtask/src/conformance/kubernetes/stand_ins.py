@@ -11,6 +11,7 @@ what is named `denied`.
 """
 
 import base64
+import contextlib
 import hashlib
 import http.server
 import json
@@ -78,8 +79,7 @@ class Kubelet(Handler):
             stderr=subprocess.PIPE,
         )
         self.send_frame(2, b"\1")
-        if has_input:
-            background(self.take_input, program.stdin)
+        feeding = background(self.take_input, program.stdin) if has_input else None
         for thread in [background(self.relay, *it) for it in [(1, program.stdout), (2, program.stderr)]]:
             thread.join()
         cause = {"reason": "ExitCode", "message": str(program.wait())}
@@ -87,7 +87,11 @@ class Kubelet(Handler):
         status = failure if program.returncode else {"status": "Success"}
         self.send_frame(2, b"\3" + json.dumps(status).encode())
         self.send_frame(8, struct.pack("!H", 1000))
-        self.connection.shutdown(socket.SHUT_RDWR)
+        # Closing with input unread would reset the connection, and lose the status.
+        if feeding:
+            feeding.join(5)
+        with contextlib.suppress(OSError):
+            self.connection.shutdown(socket.SHUT_RDWR)
 
     def relay(self, channel: int, output: BufferedIOBase) -> None:
         while piece := output.read1(32768):

@@ -1,6 +1,6 @@
 # The modules that edit workloads, services, nodes and kubeconfigs.
-- k8s: {src: workloads.yml, wait: true, wait_sleep: 1}
-- k8s: {src: pods.yml}
+- k8s: {src: files/workloads.yml, wait: true, wait_sleep: 1}
+- k8s: {src: files/pods.yml}
 - kubernetes.core.k8s_json_patch: &patch
     kind: Deployment
     namespace: shop

@@ -11,7 +11,7 @@
     create_namespace: true
     chart_ref: lab/chart
     chart_version: 1.0.0
-    values: {greeting: größe, answer: "y"}
+    values: {greeting: größe, answer: "no"}
   check_mode: true
   register: install_in_check_mode
 - kubernetes.core.helm: *release

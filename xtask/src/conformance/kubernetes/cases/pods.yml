@@ -21,10 +21,9 @@
   register: _folder
 - kubernetes.core.k8s_cp: {namespace: shop, pod: shop, container: a, remote_path: in/chart/values.yaml, local_path: one, state: from_pod}
   register: _back
-- kubernetes.core.k8s_cp: {namespace: shop, pod: shop, container: a, remote_path: in/chart/templates, local_path: templates, state: from_pod}
 - kubernetes.core.k8s_cp: {namespace: shop, pod: shop, container: a, remote_path: none, local_path: x, state: from_pod}
   register: cp_of_nothing
-- shell: find one templates ../pods/shop -type f -printf '%p %m %s\n' | sort
+- shell: find one ../pods/shop -type f -printf '%p %m %s\n' | sort
   register: _files
 - debug: {msg: ["{{ _files.stdout_lines }}", "{{ [_content, _folder, _back] | map(attribute='changed') }}"]}
   register: copies

@@ -1,7 +1,9 @@
+apiVersion: v1
 kind: Namespace
 metadata: {name: shop}
 ---
 # The stand-in kubelet answers for it.
+apiVersion: v1
 kind: Node
 metadata: {name: shop, labels: {someLabel: a}}
 status:
@@ -37,6 +39,7 @@ spec:
     metadata: {labels: {daemon: web}}
     spec: {nodeSelector: {on-no: node}, containers: [{name: web, image: "web:1"}]}
 ---
+apiVersion: v1
 kind: Service
 metadata: {name: pair, namespace: shop}
 spec: {clusterIP: None, selector: {role: pair}}
