@@ -49,6 +49,11 @@ fn expand(recorded: &str) -> Vec<String> {
     lines
 }
 
+/// Telmate has it in its source, after 3.0.2-rc09.
+fn is_unreleased(line: &str) -> bool {
+    line.starts_with("proxmox_lxc_guest.") && line.contains(".host_managed ")
+}
+
 type Make = fn(&Access, &Setup<'_>) -> Result<Box<dyn Provider>>;
 
 fn compare(make: Make, version: &str, recorded: &str) {
@@ -69,7 +74,7 @@ fn compare(make: Make, version: &str, recorded: &str) {
         }
     }
     let theirs: BTreeSet<String> = expand(recorded).into_iter().collect();
-    let extra: Vec<_> = ours.difference(&theirs).collect();
+    let extra: Vec<_> = ours.difference(&theirs).filter(|it| !is_unreleased(it)).collect();
     let missing: Vec<_> = theirs.difference(&ours).collect();
     assert!(extra.is_empty() && missing.is_empty(), "extra: {extra:#?}\nmissing: {missing:#?}");
 }

@@ -69,7 +69,7 @@ impl Attribute {
 
     fn is_found(&self, options: &Json) -> bool {
         match &self.nested {
-            Some(nested) if self.option == "." => {
+            Some(nested) if self.option == "." && self.codec.is_none() => {
                 nested.attributes.iter().any(|it| it.is_found(options))
             }
             _ if self.option.is_empty() => false,

@@ -15,7 +15,7 @@ use stead_hcl::{Path, Value};
 use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
 };
-use stead_pve::{Cloning, Config, Destruction, GuestKind, Plan, State, Timeouts, Vm, Wanted};
+use stead_pve::{Cloning, Config, Destruction, GuestKind, Plan, State, Timeouts, Vm};
 use stead_pve_api::VmId;
 
 use crate::catalog::Resource;
@@ -58,9 +58,6 @@ pub(crate) trait Dialect: Send + Sync {
 
     /// `vm` is what is there, or what a create would give.
     fn wanted(&self, transition: Transition<'_>, vm: &State) -> Written;
-
-    /// Fits what is wanted to the cluster's version.
-    fn amend(&self, _on: &Session, _wanted: &mut Wanted) {}
 
     /// Refuses what the reconciler would take in its stride.
     fn check(
@@ -182,9 +179,7 @@ struct Vms<'a> {
 
 impl Vms<'_> {
     fn written(self, transition: Transition<'_>, vm: &State) -> Written {
-        let mut written = self.dialect.wanted(transition, vm);
-        self.dialect.amend(self.session, &mut written.wanted);
-        written
+        self.dialect.wanted(transition, vm)
     }
 
     fn observe(self, id: VmId) -> Result<Option<Vm>> {

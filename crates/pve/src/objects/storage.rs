@@ -26,6 +26,7 @@ pub const STORAGE: Table = Table {
             base fs-name iscsiprovider portal target",
     respell: |name, value| match (name, value.as_str()) {
         ("path", Some(path)) => path.trim_end_matches('/').into(),
+        ("sparse", Some("0")) => Json::Null,
         ("prune-backups", _) if value["keep-all"] == "0" => {
             with(&value, [("keep-all", Json::Null)])
         }

@@ -91,7 +91,9 @@ impl Args {
         self.values.keys().filter_map(|name| Some((name.as_str(), self.get(name)?)))
     }
 
-    pub(super) fn validate(&mut self, params: &[Param], version: Version) -> Result<()> {
+    pub(super) fn validate(&mut self, route: &super::Route, version: Version) -> Result<()> {
+        let params = &route.params[..];
+        self.values.retain(|name, _| !route.is_lenient || route.takes(name));
         let given = |name: &str| self.values.get(name).is_some_and(|value| *value != Raw::Null);
         let mut errors = param::missing(params, "", given);
         let mut unmodelled = None;

@@ -107,7 +107,7 @@ fn admit_and_handle(cx: &mut Cx, call: &Call, target: Option<&Target>) -> Result
         proxy(cx, args.text("node"))?;
     }
     (route.screen)(&args)?;
-    args.validate(&route.params, cx.version)?;
+    args.validate(route, cx.version)?;
     (route.handler)(cx, &args)
 }
 

@@ -34,6 +34,7 @@ pub(crate) struct Route {
     pub(super) gate: Gate,
     pub(super) screen: fn(&Args) -> Result<()>,
     pub(super) takes_tokens: bool,
+    pub(super) is_lenient: bool,
     pub(super) only_in: Option<Version>,
     pub(super) handler: BoxedHandler,
 }
@@ -71,6 +72,7 @@ impl Route {
             gate: Gate::Root,
             screen: |_| Ok(()),
             takes_tokens: true,
+            is_lenient: false,
             only_in: None,
             handler: Box::new(handler),
         }
@@ -120,6 +122,11 @@ impl Route {
     /// A check of the parameters that comes before the declared ones.
     pub(crate) fn screened(self, screen: fn(&Args) -> Result<()>) -> Self {
         Self { screen, ..self }
+    }
+
+    /// For the few whose schema does not forbid further parameters. Those are passed over.
+    pub(crate) fn lenient(self) -> Self {
+        Self { is_lenient: true, ..self }
     }
 
     pub(crate) fn no_tokens(self) -> Self {

@@ -53,6 +53,8 @@ fn no_request_breaks_the_sandbox() {
         // A handler that panics closes the connection, and `send` fails.
         as_root(&line, &params.join("&"));
         lab.settle();
+        // One route shuts its node down.
+        lab.clear_faults();
     }
     for node in ["pve1", "pve2"] {
         let tasks = as_root(&format!("GET /nodes/{node}/tasks"), "limit=0").data();

@@ -19,6 +19,8 @@ locals {
 }
 
 resource "proxmox_realm_openid" "login" {
+  query_userinfo = true
+
   realm      = "login"
   issuer_url = "https://login.example.test"
   client_id  = "pve"
@@ -164,7 +166,7 @@ resource "proxmox_sdn_zone_vlan" "vlan" {
 resource "proxmox_sdn_zone_qinq" "qinq" {
   id           = "qinq"
   bridge       = "vmbr0"
-  service_vlan = var.later ? 101 : 100
+  service_vlan = 100
 }
 
 resource "proxmox_sdn_zone_vxlan" "vxlan" {

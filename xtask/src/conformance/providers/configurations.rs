@@ -97,15 +97,20 @@ fn listing(lab: &Lab<'_>, step: &str, paths: &str) -> Result<String> {
 
 /// Without what changes by itself, and without the order of keys and lists.
 fn settled(value: &Value) -> String {
-    let is_kept = |name: &str| !matches!(name, "digest" | "next-run" | "uptime");
+    let is_kept = |name: &str| !matches!(name, "digest" | "mac" | "next-run" | "uptime");
+    let is_off_anyway = |name: &str| {
+        ["default", "groups-autocreate", "groups-overwrite", "sparse", "strict"].contains(&name)
+    };
     let mut parts: Vec<String> = match value {
         Value::Object(all) => all
             .iter()
-            .filter(|(name, it)| is_kept(name) && !(*name == "strict" && **it == 0))
+            .filter(|(name, it)| is_kept(name) && !(is_off_anyway(name) && **it == 0))
             .map(|(name, it)| format!("{name}={}", settled(it)))
             .collect(),
         Value::Array(items) => items.iter().map(settled).collect(),
-        Value::String(text) => text.split(',').map(str::to_owned).collect(),
+        Value::String(text) => {
+            text.split([',', '\n']).map(|part| part.replace("domain=", "")).collect()
+        }
         other => vec![other.to_string()],
     };
     parts.sort();
@@ -171,7 +176,7 @@ fn meaning(option: &str, text: &str) -> Option<String> {
             Some((name, mac)) if mac.matches(':').count() == 5 && !mac.starts_with("02:00") => {
                 (name, "MAC")
             }
-            Some(("enabled" | "cputype", value)) => (value, ""),
+            Some(("enabled" | "cputype", value) | ("host", value @ "spice")) => (value, ""),
             Some(("rate", rate)) if rate.contains('.') => ("rate", rate.trim_end_matches('0')),
             // Disks are numbered in the order in which they happen to be made.
             None if part.contains("-disk-") => (part.trim_end_matches(char::is_numeric), ""),

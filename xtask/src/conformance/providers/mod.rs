@@ -1,6 +1,7 @@
 //! Our Proxmox providers beside the real ones under OpenTofu, all against the sandbox.
 
 pub(crate) mod configurations;
+mod lookups;
 mod schemas;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -19,6 +20,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("bpg/containers", |context| BPG_CONTAINERS.compare(context)),
     Check::new("bpg/objects", |context| BPG_OBJECTS.compare(context)),
     Check::new("bpg/settings", |context| BPG_SETTINGS.compare(context)),
+    Check::new("bpg/data-sources", lookups::compare),
     Check::new("telmate3/containers", |context| TELMATE_3_CONTAINERS.compare(context)),
     Check::new("telmate2/containers", |context| TELMATE_2_CONTAINERS.compare(context)),
     Check::new("telmate3/guest-is-taken-over", guest_is_taken_over),

@@ -16,6 +16,18 @@ const UNRECORDED_HABITS: &[(&str, &str)] = &[
         "lxc/{vmid}/pending: answer data[].value is a number",
         "PVE::GuestHelpers makes this list for both kinds of guest; recorded for VMs",
     ),
+    (
+        "mapping/usb: answer data[].error is missing",
+        "PVE::API2::Cluster::Mapping::USB declares `error`, and writes `errors`",
+    ),
+    (
+        "ceph/mon: answer data[].host is text",
+        "a slip in the schema, which PVE::API2::Ceph::MON has corrected since",
+    ),
+    (
+        "/network: answer data[].mtu is text",
+        "PVE::Network::Interfaces keeps it as the text of the file",
+    ),
 ];
 
 pub(super) fn is_unrecorded_habit(fault: &str) -> bool {

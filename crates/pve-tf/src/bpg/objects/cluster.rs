@@ -24,7 +24,7 @@ pub(super) fn add(family: Family) -> Family {
         .resource(Short, "backup_job", &backup_job())
         .data(Short, "backup_jobs", &backup_jobs())
         .resource(Both, "replication", &replication())
-        .data(Both, "replication", &replication().lookup("id", "").zeroed())
+        .data(Both, "replication", &replication().lookup("id", ""))
         .data(Both, "replications", &replications.zeroed())
         .resource(Both, "metrics_server", &metric_server())
         .data(Both, "metrics_server", &metric_server().lookup("name", unlisted))

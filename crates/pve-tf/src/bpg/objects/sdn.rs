@@ -36,7 +36,7 @@ pub(super) fn add(mut family: Family) -> Family {
     }
     let source = subnet()
         .lookup("cidr vnet", "")
-        .zeroed()
+        .with(texts("id=.").read_only().coded((|_| json!({}), subnet_id)))
         .with(dhcp_range(texts(RANGE).read_only()).computed());
     with_source(family, "sdn_vnet", &vnet(), "id")
         .resource(Both, "sdn_subnet", &subnet())
@@ -48,8 +48,17 @@ pub(super) fn add(mut family: Family) -> Family {
         .data(Both, "sdn_vnets", &vnets())
 }
 
+fn subnet_id(found: &Json) -> Json {
+    format!(
+        "{}/{}",
+        found["vnet"].text().unwrap_or_default(),
+        found["cidr"].text().unwrap_or_default()
+    )
+    .into()
+}
+
 fn with_source(family: Family, name: &str, plain: &Plain, inputs: &str) -> Family {
-    family.resource(Both, name, plain).data(Both, name, &plain.lookup(inputs, "").zeroed())
+    family.resource(Both, name, plain).data(Both, name, &plain.lookup(inputs, ""))
 }
 
 fn node_set(name: &'static str) -> Attributes {
@@ -90,14 +99,21 @@ fn kinds() -> [(&'static str, Attributes); 5] {
 }
 
 fn zones() -> Lookup {
-    let [evpn, qinq, simple, _, vxlan] = kinds().map(|(_, own)| own);
+    let [evpn, _, simple, _, vxlan] = kinds().map(|(_, own)| own);
+    let qinq =
+        all([texts("bridge service_vlan_protocol=vlan-protocol"), numbers("service_vlan=tag")]);
     let attributes =
         [texts("type"), objects("zones", List, [zone(), texts("type"), evpn, qinq, simple, vxlan])];
     Lookup::new(attributes, |client, key| {
         let mut zones = Vec::new();
         for zone in sorted(client, &path!["cluster", "sdn", "zones"], "zone")? {
             if key["type"].is_null() || key["type"] == zone["type"] {
-                zones.extend(ZONE.read(client, &zone)?);
+                zones.extend(ZONE.read(client, &zone)?.map(|mut zone| {
+                    if zone["type"] == "qinq" && zone["vlan-protocol"].is_null() {
+                        zone["vlan-protocol"] = "802.1q".into();
+                    }
+                    zone
+                }));
             }
         }
         Ok(json!({ "zones": zones }))

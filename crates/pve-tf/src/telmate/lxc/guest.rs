@@ -3,7 +3,7 @@
 use stead_core::{Diagnostic, Result};
 use stead_hcl::{Path, Value};
 use stead_provider::{Problem, Problems};
-use stead_pve::{Origin, Plan, State, Vm, Want, Wanted};
+use stead_pve::{Origin, Plan, State, Vm, Wanted};
 use stead_pve_api::VmId;
 
 use super::Form;
@@ -88,15 +88,6 @@ impl Form for Guest {
             });
     }
 
-    /// `host_managed` is on by default, and PVE knows of it only since 9.1.
-    fn amend(&self, on: &Session, wanted: &mut Wanted) {
-        for slot in (0..16).map(|number| format!("net{number}")) {
-            if wanted.mentions_property(&slot, "host-managed") && !on.cluster.is_at_least(9, 1) {
-                wanted.property(&slot, "host-managed", Want::Keep);
-            }
-        }
-    }
-
     fn check(&self, transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
         crate::telmate::vm::plan::check_restart(transition, plan)
     }
@@ -146,28 +137,11 @@ impl Form for Guest {
         outline
     }
 
-    fn read(&self, on: &Session, vm: &Vm, prior: &Value, mut value: Value) -> Result<Value> {
+    fn read(&self, on: &Session, vm: &Vm, prior: &Value, value: Value) -> Result<Value> {
         let option = |name| Value::from(vm.state.config.value(name).unwrap_or_default());
         let is_waiting = !prior.is_on("automatic_reboot") && on.cluster.has_pending(vm)?;
-        if !on.cluster.is_at_least(9, 1) {
-            let mut flags = Vec::new();
-            host_managed_paths(&value, &mut flags);
-            for path in flags {
-                value = prior
-                    .at(&path)
-                    .map_or(value.clone(), |old| value.update(path.steps(), &|_| old.clone()));
-            }
-        }
         Ok((value.with("cpu_architecture", option("arch")).with("os", option("ostype")))
             .with("power_state", if vm.state.running { "running" } else { "stopped" }.into())
             .with("reboot_required", is_waiting.into()))
     }
-}
-
-/// The paths of all `host_managed` attributes.
-fn host_managed_paths(value: &Value, found: &mut Vec<Path>) {
-    value.walk(&mut |path, part| {
-        found.extend(part.get("host_managed").map(|_| path.attr("host_managed")));
-        true
-    });
 }

@@ -245,7 +245,8 @@ fn networks() -> Vec<Attr> {
         value("bridge", string().required(), inner("bridge")),
         value("connected", boolean().default(true), down),
         flag("firewall", "firewall", true),
-        flag("host_managed", "host-managed", true),
+        // No release has it yet, so its default there must not reach containers that exist.
+        value("host_managed", boolean(), inner("host-managed").absent_as(false).if_set()),
         value("mac", string().computed(), inner("hwaddr")),
         value("mtu", count(), inner("mtu").absent_as(0)),
         value("name", string().required(), inner("name")),

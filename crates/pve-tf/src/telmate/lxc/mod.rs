@@ -64,8 +64,6 @@ trait Form: Send + Sync {
     /// What the table cannot ask for.
     fn complete(&self, transition: Transition<'_>, vm: &State, wanted: &mut Wanted);
 
-    fn amend(&self, _on: &Session, _wanted: &mut Wanted) {}
-
     fn check(&self, _transition: Transition<'_>, _plan: &Plan) -> Result<(), Problem> {
         Ok(())
     }
@@ -206,10 +204,6 @@ impl<F: Form> Dialect for Lxc<F> {
         wanted.may_restart = after.attr("automatic_reboot").as_bool() != Some(false);
         self.form.complete(transition, vm, wanted);
         written
-    }
-
-    fn amend(&self, on: &Session, wanted: &mut Wanted) {
-        self.form.amend(on, wanted);
     }
 
     fn check(

@@ -109,7 +109,7 @@ pub(super) fn routes() -> Vec<Route> {
     };
     let routes = [
         FABRIC.list_route().logged_in().params(views()),
-        FABRIC.read_route().needs_any(one, MAY_SEE),
+        FABRIC.read_route().lenient().needs_any(one, MAY_SEE),
         FABRIC.create_route().needs("/sdn/fabrics", &["SDN.Allocate"]).params([digest_param()]),
         update(&FABRIC, array("delete")).needs(one, &["SDN.Allocate"]),
         FABRIC.delete_route().needs(one, &["SDN.Allocate"]),
@@ -117,7 +117,7 @@ pub(super) fn routes() -> Vec<Route> {
             .needs("/sdn/fabrics/{fabric_id}", &["SDN.Audit"])
             .params([fabric_id("fabric_id")])
             .params(views()),
-        NODE.read_route().params([fabric_id("fabric_id")]).guarded(|cx, args| {
+        NODE.read_route().lenient().params([fabric_id("fabric_id")]).guarded(|cx, args| {
             cx.require_any(&format!("/sdn/fabrics/{}", args.text("fabric_id")), MAY_SEE)?;
             cx.require_any(
                 &format!("/nodes/{}", args.text("node_id")),

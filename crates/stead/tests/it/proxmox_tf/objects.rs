@@ -74,7 +74,7 @@ fn each_is_made_changed_imported_and_removed() {
 
 #[test]
 fn the_rarer_ones_are_made_changed_and_removed() {
-    let mut lab = Lab::new();
+    let mut lab = Lab::with_nodes(2);
     // Only root itself may have an ACME account.
     lab.project.set_env("PROXMOX_VE_API_TOKEN", "");
     lab.project.set_env("PROXMOX_VE_USERNAME", "root@pam");
