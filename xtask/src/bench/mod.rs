@@ -42,3 +42,14 @@ pub fn report(what: &str, stead: Duration, peers: &[(&str, Duration)]) {
         println!("  {peer:<28}{:>9.3} s {ratio:>7.1}x", time.as_secs_f64());
     }
 }
+
+/// What `run` gives, and the most megabytes that stead, or any one process below it, has held.
+fn peak_memory<T>(
+    lab: &crate::Lab<'_>,
+    run: impl FnOnce(crate::Cmd) -> Result<T>,
+) -> Result<(T, u64)> {
+    lab.context().rigs().debian_packages(&[("time", "time")])?;
+    let timed = lab.command("/usr/bin/time").args(["-f", "%M", "-o", "peak"]);
+    let outcome = run(timed.arg(lab.context().stead()))?;
+    Ok((outcome, lab.read("peak")?.trim().parse::<u64>()? / 1024))
+}

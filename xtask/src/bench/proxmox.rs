@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{median, report};
+use super::{median, peak_memory, report};
 use crate::conformance::providers::configurations::get;
 use crate::conformance::providers::{BPG, tofu};
 use crate::{Check, Cmd, Context, Lab};
@@ -100,13 +100,10 @@ fn clones(context: &Context) -> Result<()> {
 }
 
 fn growth(context: &Context) -> Result<()> {
-    context.rigs().debian_packages(&[("time", "time")])?;
     for count in [1000, 5000] {
         let mut lab = context.lab()?;
         populate(&mut lab, count)?;
-        let timed = lab.command("/usr/bin/time").args(["-f", "%M", "-o", "peak"]);
-        let (time, requests) = measure(&lab, timed.arg(context.stead()).args(PLAN))?;
-        let peak = lab.read("peak")?.trim().parse::<u64>()? / 1024;
+        let ((time, requests), peak) = peak_memory(&lab, |stead| measure(&lab, stead.args(PLAN)))?;
         println!("plan of {count} VMs with no change: {time:.2?}, {requests} requests, {peak} MB");
     }
     Ok(())
