@@ -117,6 +117,10 @@ fn unescape(text: &str) -> String {
             Some((char::from_u32(number)?, digits + 1))
         };
         let (meant, length) = match after.chars().next() {
+            Some('a') => Some(('\x07', 1)),
+            Some('b') => Some(('\x08', 1)),
+            Some('f') => Some(('\x0c', 1)),
+            Some('v') => Some(('\x0b', 1)),
             Some('n') => Some(('\n', 1)),
             Some('r') => Some(('\r', 1)),
             Some('t') => Some(('\t', 1)),

@@ -210,7 +210,9 @@ impl<'a> Task<'a> {
         }
         let mut plan = Plan::reporting(dict! { "dest" => &self.look.path });
         let attributes = self.attributes.resolve(self.remote, None)?;
-        let script = looking().then_command(["touch", &subject.operand()]).or_exit();
+        // A file that cannot have its owner does not stay.
+        let script = looking().var("new", subject.operand());
+        let script = script.then(r#"touch "$new" || exit; trap '[ $? = 0 ] || rm -f "$new"' EXIT"#);
         let script =
             attributes.for_new(Kind::File, subject.umask).apply(script, &subject.operand());
         let script = script.map(|script| self.times.apply(script, &subject.operand()));

@@ -1,7 +1,9 @@
 //! `find`. The host lists, and the choice is made here; `contains` and checksums ask once more.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
+use stead_host::{Input, Script};
 use stead_module::{Arg, Args, Context, Kind as Type, Module, Plan, Spec};
 use stead_template::regex::Regex;
 use stead_template::{Dict, Value, dict};
@@ -221,27 +223,60 @@ fn containing(
     all: Vec<Match>,
 ) -> Result<Vec<Match>> {
     let charset = Charset::from_arg(args, "encoding")?;
+    let has = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(&charset.to_utf8(bytes)).replace("\r\n", "\n");
+        let starts = |line| pattern.match_start(line).is_ok_and(|found| found.is_some());
+        if args.flag("read_whole_file") {
+            pattern.is_found(&text).unwrap_or_default()
+        } else {
+            text.split_inclusive('\n').any(starts)
+        }
+    };
     let (mut kept, mut all) = (Vec::new(), all.into_iter().peekable());
     while let Some(first) = all.next() {
         let mut size = first.entry.size;
+        if size > BATCH {
+            let mut pieces = Pieces { unread: Vec::new(), has, is_found: false };
+            let read = Script::command(["cat", &operand(&first.path)]);
+            remote.host.stream(&read.interruptible(), Input::None, &mut pieces)?;
+            kept.extend((pieces.is_found || has(&pieces.unread)).then_some(first));
+            continue;
+        }
         let mut batch = vec![first];
         batch.extend(std::iter::from_fn(|| {
             size += all.peek()?.entry.size;
             all.next_if(|_| size <= BATCH)
         }));
         let contents = remote.read_all(batch.iter().map(|found| found.path.as_str()))?;
-        for (found, bytes) in batch.into_iter().zip(contents) {
-            let text = String::from_utf8_lossy(&charset.to_utf8(&bytes)).replace("\r\n", "\n");
-            let starts = |line| pattern.match_start(line).is_ok_and(|found| found.is_some());
-            let has = if args.flag("read_whole_file") {
-                pattern.is_found(&text)?
-            } else {
-                text.split_inclusive('\n').any(starts)
-            };
-            kept.extend(has.then_some(found));
-        }
+        kept.extend(
+            batch.into_iter().zip(contents).filter(|(_, it)| has(it)).map(|(found, _)| found),
+        );
     }
     Ok(kept)
+}
+
+/// Searches a large file as it arrives, in pieces that end with a line.
+struct Pieces<F> {
+    unread: Vec<u8>,
+    has: F,
+    is_found: bool,
+}
+
+impl<F: Fn(&[u8]) -> bool> Write for Pieces<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unread.extend(bytes);
+        if self.unread.len() as u64 > BATCH {
+            let end =
+                memchr::memrchr(b'\n', &self.unread).map_or(self.unread.len(), |last| last + 1);
+            self.is_found = self.is_found || (self.has)(&self.unread[..end]);
+            self.unread.drain(..end);
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn described(remote: Remote<'_>, args: &Args, matches: &[Match]) -> Result<Value> {

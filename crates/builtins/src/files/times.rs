@@ -52,12 +52,14 @@ impl Times {
     }
 
     fn touches(&self) -> impl Iterator<Item = Vec<String>> {
-        self.0.iter().map(|(_, flag, time)| {
+        // Whoever may write to a file may set both of its times to now, but not one alone.
+        let is_plain = matches!(self.0[..], [(.., Time::Now), (.., Time::Now)]);
+        self.0.iter().skip(is_plain.into()).map(move |(_, flag, time)| {
             let stamp = match time {
                 Time::Now => None,
                 Time::At(time) => Some(time.strftime("%Y%m%d%H%M.%S")),
             };
-            Words::of(["touch", "-c", flag]).value("-t", stamp).0
+            Words::of(["touch", "-c"]).flag(flag, !is_plain).value("-t", stamp).0
         })
     }
 

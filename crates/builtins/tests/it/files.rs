@@ -130,3 +130,18 @@ fn stat_slurp_and_fetch_read() {
     assert_eq!([bench.read("out/here/f"), bench.read("flat/f")], ["abc"; 2]);
     assert!(bench.refusal("fetch", "src: out/../f, dest: out").contains("outside `dest`"));
 }
+
+#[test]
+fn find_searches_a_file_that_is_too_large_to_fetch() {
+    let bench = Bench::new();
+    bench.sh("head -c 70000000 /dev/zero >large; printf '\\nneedle\\n' >>large; echo hay >small");
+    let found = bench.result("find", "paths: ., contains: needle");
+    assert_eq!(found.get("matched"), Some(&1.into()));
+}
+
+#[test]
+fn a_new_file_that_cannot_have_its_owner_does_not_stay() {
+    let bench = Bench::new();
+    bench.stand_in("chown", "exit 1");
+    bench.refusal("file", "path: new, state: touch, owner: '4242'");
+}

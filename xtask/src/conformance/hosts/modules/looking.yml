@@ -29,6 +29,7 @@
 - copy: {src: linked/, dest: /srv/t/linked, local_follow: false} # twin: ignore src uid gid owner group mode size state checksum md5sum dest
 - file: {path: /srv/t/copy/deep, recurse: true, modification_time: "202001020304.05", setype: etc_t} # twin: ignore size
 - command: stat -c %y /srv/t/copy/deep/big
+- replace: path=/srv/t/a/one.conf regexp='\bkey' replace=none
 - lineinfile: {path: /srv/t/latin, line: thé, encoding: latin-1}
 - template: {src: wide.j2, dest: /srv/t/wide, output_encoding: utf-16} # twin: ignore src
 - community.general.ini_file: {path: /srv/t/i/f.ini, section: a, option: k, value: 1, mode: "0600"}
