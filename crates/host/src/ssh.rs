@@ -49,6 +49,39 @@ impl Ssh {
             .collect())
     }
 
+    /// Removes the host's keys from the user's `known_hosts` files, under the name that `ssh` uses.
+    pub fn forget_host_key(&self, env: &Env) -> Result<()> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::unreachable(Diagnostic::error(format!(
+                "cannot remove the old host key of {}: {cause}",
+                self.address
+            )))
+        };
+        let route = SshRoute { ssh: self.clone(), env: env.clone() };
+        let settings = route.command(&["-G"])?.output().map_err(|it| failed(&it))?.stdout;
+        let settings = String::from_utf8_lossy(&settings);
+        let setting =
+            |name: &str| settings.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix(' '));
+        let host = setting("hostname").unwrap_or(&self.address);
+        let name = match (setting("hostkeyalias"), setting("port")) {
+            (Some(alias), _) => alias.to_owned(),
+            (None, None | Some("22")) => host.to_owned(),
+            (None, Some(port)) => format!("[{host}]:{port}"),
+        };
+        // The list is not quoted, so a space may part two files or be part of one.
+        let files = setting("userknownhostsfile").unwrap_or_default();
+        let files = files.replace(" /", "\n/").replace(" ~", "\n~");
+        for file in files.lines().map(|it| env.expand_home(it)).filter(|it| it.is_file()) {
+            let mut remove = Command::new("ssh-keygen");
+            remove.env_clear().envs(env.iter()).args(["-R", &name, "-f"]).arg(file);
+            let ended = remove.output().map_err(|it| failed(&it))?;
+            if !ended.status.success() {
+                return Err(failed(&String::from_utf8_lossy(&ended.stderr).trim()));
+            }
+        }
+        Ok(())
+    }
+
     /// A shell script that joins its input and output to `address` as this host sees it, for the
     /// `ProxyCommand` of a login with another password. It holds this login's password.
     pub fn proxy_script(&self, address: &str, port: u16) -> Result<String> {

@@ -51,6 +51,8 @@ impl Warnings {
 #[derive(Clone, Default)]
 pub struct Options {
     pub check: bool,
+    /// A dry run that nobody has approved: `check_mode: false` does not count, and nothing waits.
+    pub preview: bool,
     pub limit: Option<String>,
     pub extra_vars: Dict,
     pub start_at_task: Option<String>,

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Env, Result};
 use stead_module::{Arg, Args, Context};
-use stead_pve_api::{Client, Clusters, Credentials, Endpoint, Settings};
+use stead_pve_api::{Client, Clusters, Credentials, Endpoint, Settings, parse_flag};
 
 use crate::tunnel::Tunnels;
 
@@ -51,6 +51,24 @@ pub(crate) fn connect(
     })
 }
 
+/// The cluster that the modules' variables name, if they name one. Nothing is sent.
+pub fn client_from_env(clusters: &Clusters, env: &Env) -> Result<Option<Client>> {
+    let given = |name: &str| env.non_empty(&format!("PROXMOX_{}", name.to_uppercase()));
+    let connect = |host| {
+        clusters.connect(|| {
+            let port = given("port").and_then(|port| port.parse().ok());
+            let login =
+                login("api_", |name| given(name).or((name == "user").then_some("root@pam")))?;
+            let mut settings = Settings::new(Endpoint::from_host(host, port)?, login);
+            settings.tls.insecure = given("validate_certs").and_then(parse_flag) == Some(false);
+            settings.tls.ca_file = given("ca_path").map(|path| env.expand_home(path));
+            settings.insecure_option = "PROXMOX_VALIDATE_CERTS=false";
+            Ok(settings)
+        })
+    };
+    given("host").map(connect).transpose()
+}
+
 fn endpoint(args: &Args, host: &str) -> Result<Endpoint> {
     let port = args.int("api_port").map(u16::try_from).transpose();
     let port = port.map_err(|_| args.error("api_port", "`api_port` is not a port number"))?;
@@ -67,7 +85,10 @@ pub(crate) fn settings(endpoint: Endpoint, credentials: Credentials, args: &Args
 
 /// `prefix` stands before the arguments' names. A password wins over a token.
 pub(crate) fn credentials(args: &Args, prefix: &str) -> Result<Credentials> {
-    let given = |name| text(args, &format!("{prefix}{name}"));
+    login(prefix, |name| text(args, &format!("{prefix}{name}")))
+}
+
+fn login<'a>(prefix: &str, given: impl Fn(&str) -> Option<&'a str>) -> Result<Credentials> {
     let user = given("user").unwrap_or_default().trim();
     let made = match (given("password"), given("token_id"), given("token_secret")) {
         (Some(password), ..) => Credentials::password(user, password, given("otp")),

@@ -38,6 +38,7 @@ use stead_pve_api::Clusters;
 
 pub use self::agent::with_guest_agents;
 use self::definition::{Defined, Definition, Run};
+pub use connection::client_from_env;
 
 const FAMILIES: &[&[Definition]] = &[
     access::MODULES,

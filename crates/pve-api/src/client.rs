@@ -10,7 +10,10 @@ use stead_core::{Cancel, Diagnostic, Env, lock};
 
 use crate::settings::Login;
 use crate::transport::{Answer, Transport, no_answer};
-use crate::{Endpoint, Error, ErrorKind, Loose, Method, Params, Path, Result, Settings, path};
+use crate::{
+    Endpoint, Error, ErrorKind, Fingerprint, Loose, Method, Params, Path, Result, Safeguards,
+    Settings, path,
+};
 
 /// Tickets last two hours.
 const TICKET_RENEWAL: Duration = Duration::from_hours(1);
@@ -24,6 +27,7 @@ pub struct Client(Arc<Inner>);
 
 struct Inner {
     transport: Transport,
+    safeguards: Safeguards,
     cancel: Cancel,
     session: Mutex<Option<Session>>,
     /// Until then a failure to connect is a wrong address, not a restart worth waiting for.
@@ -40,9 +44,15 @@ struct Session {
 }
 
 impl Client {
-    pub(crate) fn new(settings: Settings, env: &Env, cancel: Cancel) -> stead_core::Result<Self> {
+    pub(crate) fn new(
+        settings: Settings,
+        safeguards: Safeguards,
+        env: &Env,
+        cancel: Cancel,
+    ) -> stead_core::Result<Self> {
         Ok(Self(Arc::new(Inner {
-            transport: Transport::new(settings, env)?,
+            transport: Transport::new(settings, &safeguards.fingerprints, env)?,
+            safeguards,
             cancel,
             session: Mutex::default(),
             has_answered: AtomicBool::new(false),
@@ -56,6 +66,32 @@ impl Client {
 
     pub(crate) fn transport(&self) -> &Transport {
         &self.0.transport
+    }
+
+    pub fn safeguards(&self) -> &Safeguards {
+        &self.0.safeguards
+    }
+
+    /// A one-time password does not serve twice.
+    pub(crate) fn continue_session(&self, other: &Self) {
+        let session = lock(&other.0.session).clone();
+        *lock(&self.0.session) = session;
+    }
+
+    /// Whether it is a token whose secret is not shaped like a UUID.
+    pub fn has_odd_secret(&self) -> bool {
+        let is_uuid = |text: &str| text.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+        matches!(&self.settings().credentials.0, Login::Token { secret, .. } if !is_uuid(secret))
+    }
+
+    /// Whether any certificate would do.
+    pub fn is_insecure(&self) -> bool {
+        self.settings().tls.insecure && self.safeguards().fingerprints.is_empty()
+    }
+
+    /// That of the certificate which the endpoint shows, trusted or not. No credentials are sent.
+    pub fn fingerprint(&self) -> Result<Fingerprint> {
+        self.0.transport.fingerprint()
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -93,6 +129,7 @@ impl Client {
                 Diagnostic::error(format!("`{segment}` is not a valid name in {path}")).into()
             );
         }
+        self.guard(method, path, params)?;
         let mut pauses = PAUSES.iter();
         let mut may_log_in_again = matches!(self.settings().credentials.0, Login::Password { .. });
         loop {

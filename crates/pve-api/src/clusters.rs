@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use stead_core::{Cancel, Diagnostic, Env, Result, lock};
 
-use crate::{Client, Fetched, Settings, Tls};
+use crate::{Client, Fetched, Safeguards, Settings, Tls};
 
 /// The only source of clients. The binary makes one; its clones share connections and logins.
 #[derive(Clone, Debug)]
@@ -12,14 +12,19 @@ pub struct Clusters(Arc<Source>);
 
 #[derive(Debug)]
 enum Source {
-    Real { env: Env, cancel: Cancel, clients: Mutex<Vec<Client>> },
+    Real { env: Env, cancel: Cancel, safeguards: Safeguards, clients: Mutex<Vec<Client>> },
     Rehearsal(Client),
 }
 
 impl Clusters {
     /// `env` gives `HTTPS_PROXY` and `NO_PROXY`.
     pub fn new(env: Env, cancel: Cancel) -> Self {
-        Self(Arc::new(Source::Real { env, cancel, clients: Mutex::default() }))
+        Self(Arc::new(Source::Real {
+            env,
+            cancel,
+            safeguards: Safeguards::default(),
+            clients: Mutex::default(),
+        }))
     }
 
     /// Every client talks to `sandbox`, whatever the user's files name or lack.
@@ -27,7 +32,44 @@ impl Clusters {
         if !sandbox.endpoint.is_loopback() {
             return Err(Diagnostic::error("a rehearsal needs a sandbox on this machine"));
         }
-        Ok(Self(Arc::new(Source::Rehearsal(Client::new(sandbox, &Env::default(), cancel)?))))
+        let client = Client::new(sandbox, Safeguards::default(), &Env::default(), cancel)?;
+        Ok(Self(Arc::new(Source::Rehearsal(client))))
+    }
+
+    pub fn safeguards(&self) -> &Safeguards {
+        match &*self.0 {
+            Source::Real { safeguards, .. } => safeguards,
+            Source::Rehearsal(client) => client.safeguards(),
+        }
+    }
+
+    /// The same clusters under other safeguards, with no connection and no memory in common.
+    pub fn guarded(&self, safeguards: Safeguards) -> Result<Self> {
+        Ok(Self(Arc::new(match &*self.0 {
+            Source::Real { env, cancel, .. } => Source::Real {
+                env: env.clone(),
+                cancel: cancel.clone(),
+                safeguards,
+                clients: Mutex::default(),
+            },
+            Source::Rehearsal(client) => {
+                // The pins are those of the real cluster.
+                let safeguards = Safeguards { fingerprints: Vec::new(), ..safeguards };
+                let (settings, cancel) = (client.settings().clone(), client.cancel().clone());
+                Source::Rehearsal(Client::new(settings, safeguards, &Env::default(), cancel)?)
+            }
+        })))
+    }
+
+    /// The same clusters and logins, with no memory in common.
+    pub fn apart(&self) -> Result<Self> {
+        let apart = self.guarded(self.safeguards().clone())?;
+        for client in self.connected() {
+            apart
+                .connect(|| Ok::<_, Diagnostic>(client.settings().clone()))?
+                .continue_session(&client);
+        }
+        Ok(apart)
     }
 
     pub fn is_rehearsal(&self) -> bool {
@@ -66,13 +108,13 @@ impl Clusters {
     ) -> Result<Client, E> {
         match &*self.0 {
             Source::Rehearsal(client) => Ok(client.clone()),
-            Source::Real { env, cancel, clients } => {
+            Source::Real { env, cancel, safeguards, clients } => {
                 let settings = settings()?;
                 let mut clients = lock(clients);
                 if let Some(client) = clients.iter().find(|client| *client.settings() == settings) {
                     return Ok(client.clone());
                 }
-                let client = Client::new(settings, env, cancel.clone())?;
+                let client = Client::new(settings, safeguards.clone(), env, cancel.clone())?;
                 clients.push(client.clone());
                 Ok(client)
             }

@@ -21,6 +21,20 @@ impl VmId {
     pub fn get(self) -> u32 {
         self.0
     }
+
+    /// A disk or a backup belongs to the guest whose id it carries, whichever guests it is attached to.
+    pub fn owning(volume: &str) -> Option<Self> {
+        let path = volume.split_once(':').map_or(volume, |(_, path)| path);
+        let owner = match path.split('/').collect::<Vec<_>>()[..] {
+            [] | ["iso" | "vztmpl" | "import" | "snippets", ..] => return None,
+            [.., folder, _] if folder.parse::<Self>().is_ok() => folder,
+            [.., name] => match name.split('-').collect::<Vec<_>>()[..] {
+                ["vm" | "base" | "subvol" | "basevol", id, _, ..] | ["vzdump", _, id, ..] => id,
+                _ => return None,
+            },
+        };
+        owner.parse().ok()
+    }
 }
 
 fn invalid_vmid(text: impl fmt::Display) -> Diagnostic {

@@ -47,6 +47,10 @@ impl Path {
         self.0.iter().map(String::as_str).find(|segment| matches!(*segment, "" | "." | ".."))
     }
 
+    pub fn segments(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     /// The node that the request is passed on to.
     pub fn node(&self) -> Option<&str> {
         match self.0.as_slice() {
@@ -112,6 +116,14 @@ impl Params {
             Some(value) => self.with(name, value),
             None => self,
         }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &(String, String)> {

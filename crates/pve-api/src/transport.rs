@@ -5,12 +5,15 @@ use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use reqwest::blocking::RequestBuilder;
+use reqwest::blocking::{ClientBuilder, RequestBuilder};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::tls::TlsInfo;
 use serde_json::Value;
 use stead_core::{Diagnostic, Env};
 
-use crate::{Error, ErrorKind, Loose, Method, Params, Path, Result, Settings, Tls};
+use crate::{
+    Error, ErrorKind, Fingerprint, Loose, Method, Params, Path, Result, Settings, Tls, pinning,
+};
 
 /// PVE closes a connection after five idle seconds; a write must not race with that.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -20,6 +23,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
 pub(crate) struct Transport {
     http: reqwest::blocking::Client,
     pub(crate) settings: Settings,
+    proxy: Option<reqwest::Proxy>,
     log: Option<File>,
 }
 
@@ -31,7 +35,11 @@ pub(crate) struct Answer {
 }
 
 impl Transport {
-    pub(crate) fn new(settings: Settings, env: &Env) -> stead_core::Result<Self> {
+    pub(crate) fn new(
+        settings: Settings,
+        pins: &[Fingerprint],
+        env: &Env,
+    ) -> stead_core::Result<Self> {
         let mut builder = builder(&settings.tls)?
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
@@ -42,7 +50,12 @@ impl Transport {
         if let Some(pem) = settings.authorities.as_ref().filter(|_| !settings.tls.insecure) {
             builder = builder.tls_certs_only(authorities(pem, "the file of authorities")?);
         }
-        if let Some(proxy) = proxy(&settings, env)? {
+        if !pins.is_empty() {
+            builder =
+                builder.tls_backend_preconfigured(pinning::config(pins, settings.tls.require_1_3)?);
+        }
+        let proxy = proxy(&settings, env)?;
+        if let Some(proxy) = proxy.clone() {
             builder = builder.proxy(proxy);
         }
         let http = builder.build().map_err(|error| {
@@ -54,7 +67,23 @@ impl Transport {
             opened.map_err(|error| Diagnostic::io("write", file, &error))
         };
         let log = settings.log.as_ref().map(open).transpose()?;
-        Ok(Self { http, settings, log })
+        Ok(Self { http, settings, proxy, log })
+    }
+
+    pub(crate) fn fingerprint(&self) -> Result<Fingerprint> {
+        let builder = builder(&Tls { insecure: true, ..Tls::default() })?
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(self.settings.connect_timeout)
+            .tls_info(true);
+        let builder = self.proxy.iter().cloned().fold(builder, ClientBuilder::proxy);
+        let path = crate::path!["access", "domains"];
+        let url = format!("{}/api2/json{path}", self.settings.endpoint);
+        let answer = builder.build().and_then(|http| http.get(url).send());
+        let answer = answer.map_err(|error| self.explain(Method::Get, &path, &error))?;
+        let shown = answer.extensions().get::<TlsInfo>().and_then(TlsInfo::peer_certificate);
+        Ok(Fingerprint::of(
+            shown.ok_or_else(|| Diagnostic::error("the server shows no certificate"))?,
+        ))
     }
 
     pub(crate) fn send(
@@ -121,6 +150,16 @@ impl Transport {
         if !error.is_connect() {
             return no_answer(method, path, &cause);
         }
+        if let Some((_, met)) = cause.split_once(pinning::MISMATCH) {
+            return Diagnostic::error(format!(
+                "the TLS certificate of {endpoint} is not a pinned one"
+            ))
+            .detail(format!("Its fingerprint is {met}. Your credentials were not sent."))
+            .hint(
+                "if `pvenode cert info` on the node agrees, put it in `fingerprints` in stead.toml",
+            )
+            .into();
+        }
         if cause.contains("invalid peer certificate") {
             return self.untrusted(&cause).into();
         }
@@ -144,7 +183,8 @@ impl Transport {
         };
         Diagnostic::error(format!("the TLS certificate of {endpoint} is not trusted"))
             .detail(format!("{why} Your credentials were not sent."))
-            .hint("add /etc/pve/pve-root-ca.pem from a node to this machine's trusted certificates")
+            .hint("pin its fingerprint in stead.toml; `stead doctor` shows how")
+            .hint("or add /etc/pve/pve-root-ca.pem from a node to this machine's trusted certificates")
             .hint(format!("or skip the check with `{insecure_option}`"))
     }
 }
@@ -180,7 +220,7 @@ pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
     Error::new(ErrorKind::OutcomeUnknown, diagnostic)
 }
 
-pub(crate) fn builder(tls: &Tls) -> stead_core::Result<reqwest::blocking::ClientBuilder> {
+pub(crate) fn builder(tls: &Tls) -> stead_core::Result<ClientBuilder> {
     // This fails only when a provider is already installed.
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     drop(rustls::crypto::ring::default_provider().install_default());

@@ -25,6 +25,7 @@ impl Client {
         upload: Upload,
         timeout: Duration,
     ) -> Result<Vec<String>> {
+        self.guard(Method::Post, path, params)?;
         let Upload { file_name, content, length } = upload;
         if file_name.contains(['"', '\\', '\r', '\n']) {
             return Err(Diagnostic::error(format!("{file_name:?} cannot be a file's name")).into());

@@ -29,6 +29,11 @@ pub struct Guest {
 }
 
 impl Guest {
+    pub fn is_type(type_name: &str) -> bool {
+        [vm::TYPE, container::TYPE, telmate::vm::TYPE, "proxmox_lxc", "proxmox_lxc_guest"]
+            .contains(&type_name)
+    }
+
     /// `None` for a resource that is no guest.
     pub fn from_state(type_name: &str, attributes: &Value) -> Option<Self> {
         match type_name {
@@ -121,6 +126,43 @@ impl Guest {
     /// False for a guest that was made anew under the other's VMID.
     pub fn is_same_machine(&self, other: &Self) -> bool {
         self.vmid == other.vmid && self.macs == other.macs
+    }
+
+    /// The same only for [`Guest::is_same_machine`].
+    pub fn machine(&self) -> String {
+        format!("{} {}", self.vmid, self.macs.join(","))
+    }
+
+    /// Whether `vm` is this guest, or has been restored from it.
+    pub fn describes(&self, vm: &Vm) -> bool {
+        let macs = vm.state.config.mac_addresses();
+        let is_alike = if self.macs.is_empty() {
+            self.name.as_deref() == vm.name()
+        } else {
+            self.macs.iter().any(|mac| macs.contains(mac))
+        };
+        self.vmid == vm.id && self.kind == vm.kind() && is_alike
+    }
+
+    /// The arguments for which the real bpg/proxmox plans a change forever, unless it made the guest.
+    pub fn misread_by_upstream(vm: &Vm) -> Vec<String> {
+        let (config, is_vm) = (&vm.state.config, vm.kind() == GuestKind::Vm);
+        let lacks = |option| config.raw(option).is_none();
+        let all = [
+            ("console", !is_vm && lacks("console")),
+            ("machine", is_vm && config.has_pinned_machine("")),
+            ("memory", is_vm && lacks("memory")),
+            ("operating_system", is_vm && lacks("ostype")),
+        ];
+        all.into_iter()
+            .filter(|(_, is_misread)| *is_misread)
+            .map(|(name, _)| name.to_owned())
+            .collect()
+    }
+
+    /// The resource of bpg/proxmox for a guest of this kind.
+    pub fn resource_type(kind: GuestKind) -> &'static str {
+        if kind == GuestKind::Vm { vm::TYPE } else { container::TYPE }
     }
 
     /// Asks the guest's agent until it has a routable address. The guest is looked for in the

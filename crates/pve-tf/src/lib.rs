@@ -27,6 +27,7 @@ mod values;
 mod vm;
 
 pub use bpg::bpg;
+pub use bpg::connection::client_from_env;
 pub use guest::Guest;
 pub use session::Access;
 pub use telmate::telmate;

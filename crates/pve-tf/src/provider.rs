@@ -131,7 +131,8 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
         _: Call<'_>,
     ) -> Result<(), Problems> {
         let mut problems = Problems::default();
-        for change in changes.iter().filter(|_| stage == Stage::Apply) {
+        let is_examining = self.session.as_ref().is_some_and(|it| it.cluster.is_examining());
+        for change in changes.iter().filter(|_| stage == Stage::Apply || is_examining) {
             let Some((session, after)) = self.session.as_ref().zip(change.after) else { continue };
             let before = change.before.map(|before| &before.value);
             let resource = self.catalog.find_resource(change.type_name)?;

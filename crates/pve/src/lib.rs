@@ -20,8 +20,9 @@ mod reconcile;
 mod wanted;
 
 pub use cluster::{
-    Addresses, Cloning, Cluster, Destruction, Download, Expected, FilePlace, Guest, HaEntry,
-    Interface, Job, ListedVm, Needs, NewId, Origin, StoredFile, Timeouts, Vm, Watcher,
+    Addresses, Backup, Cloning, Cluster, Destruction, Download, Expected, FilePlace, Grant, Guest,
+    HaEntry, Interface, Job, ListedVm, Needs, NewId, Origin, StoredFile, Timeouts, Vm, Watcher,
+    is_same_loss,
 };
 pub use config::{CLOUD_INIT, Config, ID_MAP, State, Volume};
 pub use kind::GuestKind;

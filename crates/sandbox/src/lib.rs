@@ -10,6 +10,7 @@
 //! would cancel out.
 
 mod api;
+mod capture;
 mod cx;
 mod faults;
 mod http;
@@ -21,6 +22,7 @@ mod routes;
 mod sandbox;
 
 pub use api::describe_routes;
+pub use capture::{Capture, CapturedFile, CapturedGuest, CapturedNode};
 pub use faults::{Fault, Stage};
 pub use machines::{Boot, DataId, GATEWAY, Machines, NETWORK, NoMachines, Output};
 pub use options::{Options, Version};

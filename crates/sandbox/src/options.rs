@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use ipnet::Ipv4Net;
 
+use crate::Capture;
 use crate::machines::{Machines, NETWORK, NoMachines};
 
 /// The major release of Proxmox VE to imitate.
@@ -37,6 +38,8 @@ pub struct Options {
     pub node_cpus: u32,
     /// The address that `pve1` reports for its bridge; the other nodes follow it.
     pub node_address: Ipv4Net,
+    /// A real cluster to be the twin of, in place of `nodes`, `guests` and `template`.
+    pub capture: Option<Arc<Capture>>,
     pub machines: Arc<dyn Machines>,
     /// A folder that gets one file of JSON lines with every request and answer, secrets included.
     pub exchange_log: Option<PathBuf>,
@@ -47,6 +50,15 @@ impl Options {
 
     /// Names the folder for [`Options::exchange_log`] while the test suite is checked against the schema.
     pub const EXCHANGE_LOG_VARIABLE: &str = "STEAD_SANDBOX_EXCHANGES";
+
+    pub fn node_names(&self) -> Vec<String> {
+        match &self.capture {
+            Some(capture) => capture.nodes.keys().cloned().collect(),
+            None => {
+                (1..=self.nodes.min(Self::MAX_NODES + 1)).map(|it| format!("pve{it}")).collect()
+            }
+        }
+    }
 
     /// Delays at a hundredth, and the exchange log if the environment asks for it.
     pub fn for_tests() -> Self {
@@ -67,6 +79,7 @@ impl Default for Options {
             version: Version::default(),
             node_cpus: 64,
             node_address: Ipv4Net::new_assert(Ipv4Addr::new(198, 18, 0, 11), NETWORK.prefix_len()),
+            capture: None,
             machines: Arc::new(NoMachines),
             exchange_log: None,
         }

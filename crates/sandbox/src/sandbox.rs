@@ -29,7 +29,7 @@ impl Sandbox {
 
     pub fn start(options: Options) -> io::Result<Self> {
         let invalid = |text: String| Err(io::Error::new(io::ErrorKind::InvalidInput, text));
-        if !(1..=Options::MAX_NODES).contains(&options.nodes) {
+        if !(1..=Options::MAX_NODES).contains(&options.node_names().len()) {
             return invalid(format!("a sandbox has 1 to {} nodes", Options::MAX_NODES));
         }
         if options.guests > 100_000 {
@@ -143,7 +143,7 @@ impl Sandbox {
     }
 
     fn cx(&self) -> Cx<'_> {
-        Cx::enter(&self.shared, "pve1")
+        Cx::enter(&self.shared, &self.shared.options.node_names()[0])
     }
 }
 

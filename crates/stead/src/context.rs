@@ -1,13 +1,14 @@
 //! What every command gets from the outside world.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use stead_backends::Backends;
-use stead_core::{Cancel, Diagnostic, Env};
+use stead_core::{Cancel, Diagnostic, Env, Result};
 use stead_host::{Connector, SystemConnector};
-use stead_pve_api::Clusters;
+use stead_pve_api::{Clusters, Safeguards};
 use stead_utility::Reach;
 
 use crate::ui::Ui;
@@ -40,6 +41,36 @@ impl Context {
             env,
             cancel,
         }
+    }
+
+    /// Under the `stead.toml` files in and above `dirs`, too.
+    pub(crate) fn within<'a>(&self, dirs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let mut safeguards = self.clusters.safeguards().clone();
+        dirs.into_iter()
+            .try_for_each(|dir| crate::project::add_safeguards(dir, &mut safeguards))?;
+        self.with_safeguards(|old| *old = safeguards)
+    }
+
+    /// For `--backup-before-destroy`, which outranks the setting.
+    pub(crate) fn backing_up_to(&self, storage: Option<&str>) -> Result<Self> {
+        self.with_safeguards(|it| {
+            it.backup_storage = storage.map(str::to_owned).or(it.backup_storage.take());
+        })
+    }
+
+    /// Keeps its connections if `edit` changes nothing.
+    pub(crate) fn with_safeguards(&self, edit: impl FnOnce(&mut Safeguards)) -> Result<Self> {
+        let mut safeguards = self.clusters.safeguards().clone();
+        edit(&mut safeguards);
+        if safeguards == *self.clusters.safeguards() {
+            return Ok(self.clone());
+        }
+        Ok(Self { clusters: self.clusters.guarded(safeguards)?, ..self.clone() })
+    }
+
+    /// For a dry run, whose make-believe guests the real run must not remember.
+    pub(crate) fn with_fresh_clients(&self) -> Result<Self> {
+        Ok(Self { clusters: self.clusters.apart()?, ..self.clone() })
     }
 
     /// From now on a signal lets the work in flight finish and be saved; a second ends the process.

@@ -1,7 +1,12 @@
 //! The command line. It wires the engines together and does all printing and prompting.
 
+mod adopt;
 mod ansible;
 mod context;
+mod doctor;
+mod new;
+mod project;
+mod restore;
 mod sandbox;
 mod shims;
 mod tofu;
@@ -72,6 +77,10 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
         }
         Some("up") => up::up(rest(), context),
         Some("down") => up::down(rest(), context.cancel_on_signals()),
+        Some("new") => new::run(rest(), context),
+        Some("doctor") => doctor::run(rest(), context),
+        Some("adopt") => adopt::run(rest(), context),
+        Some("restore") => restore::run(rest(), context),
         Some("sandbox") => sandbox::run(rest(), context),
         Some("shims") => shims::run(rest(), context),
         Some(name) if ansible::commands().any(|command| command == name) => {
@@ -81,7 +90,10 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             tofu::run(args, context.cancel_on_signals())
         }
         Some(name) => {
-            let own = ["up", "down", "sandbox", "shims", "version", "help"];
+            let own = [
+                "up", "down", "new", "doctor", "adopt", "restore", "sandbox", "shims", "version",
+                "help",
+            ];
             context.ui.fail(
                 Diagnostic::error(format!("`{name}` is not a command of stead"))
                     .suggest(

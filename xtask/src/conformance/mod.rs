@@ -14,6 +14,7 @@ pub(crate) mod providers;
 mod provisioners;
 mod replay;
 mod rigs;
+mod safety;
 mod sandbox;
 mod schema;
 mod templates;
@@ -45,6 +46,7 @@ pub const TOPICS: &[&[Check]] = &[
     replay::CHECKS,
     rigs::CHECKS,
     kubernetes::CHECKS,
+    safety::CHECKS,
     sandbox::CHECKS,
     schema::CHECKS,
     templates::CHECKS,

@@ -23,6 +23,10 @@ impl ProviderSource {
 }
 
 impl Config {
+    pub fn root_resource_names(&self) -> Vec<String> {
+        self.root().resources.values().map(|it| it.addr.name.to_string()).collect()
+    }
+
     /// Each provider once for each module, the root's first.
     pub fn provider_uses(&self) -> Vec<ProviderUse> {
         let mut uses: Vec<ProviderUse> = Vec::new();

@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Source};
-use stead_hcl::{Kind, Step, Value, is_identifier};
+use stead_hcl::{Kind, Path, Step, Type, Value, is_identifier};
+use stead_provider::Schema;
 use stead_provider::schema::{Block, Field, Syntax};
 
 use super::imports;
@@ -18,13 +19,14 @@ const PREAMBLE: &str =
 
 impl Engine {
     /// Adds the missing blocks to `config` as the file `name`, and gives its text. That is empty
-    /// if no block is missing.
+    /// if no block is missing. `ignored` gives, for an import's id, the arguments for `ignore_changes`.
     pub fn generate(
         &self,
         config: &mut Config,
         inputs: &Inputs,
         state: &State,
         name: &str,
+        ignored: &dyn Fn(&str) -> Vec<String>,
     ) -> Result<String, Diagnostics> {
         let missing = missing(config)?;
         if missing.is_empty() {
@@ -52,7 +54,8 @@ impl Engine {
                     let value = found.map_err(|found| block.blame(&addr, found))?.value;
                     let _ = write!(text, "\n# From {}\n{start}", quote(&id));
                     // SDKv2 makes `id` an argument of every resource, but none takes one.
-                    write_body(&block.schema.block, &value.with("id", Value::NULL), &mut text);
+                    text +=
+                        &resource_body(&block.schema, &value.with("id", Value::NULL), ignored(&id));
                     text += "}\n";
                 }
             }
@@ -90,32 +93,77 @@ fn missing(config: &Config) -> Result<Vec<(ResourceAddr, String)>> {
 }
 
 /// Whether leaving the argument out gives the same object.
-fn is_needless(field: &Field, value: &Value) -> bool {
-    let is_blank = value.as_str() == Some("") || value.count() == Some(0);
-    let is_implied = field.default.as_ref().map_or(is_blank && field.computed, |it| it == value);
-    !field.required
-        && (field.read_only || field.deprecated.is_some() || value.is_null() || is_implied)
+fn is_needless(field: &Field, value: &Value, legacy_nulls: bool) -> bool {
+    let is_zero = legacy_nulls && field.computed && value.as_i64() == Some(0);
+    let is_blank = value.as_str() == Some("") || value.count() == Some(0) || is_zero;
+    let is_blank_implied = is_blank && (field.computed || legacy_nulls && field.nested.is_none());
+    let is_implied = field.default.as_ref().map_or(is_blank_implied, |it| it == value);
+    let is_no_argument = field.read_only || field.observed || field.deprecated.is_some();
+    !field.required && (is_no_argument || value.is_null() || is_implied)
 }
 
-fn write_body(block: &Block, value: &Value, text: &mut String) {
-    let fields = block.fields().filter_map(|(name, field)| Some((name, field, value.get(name)?)));
-    let is_block = |field: &Field| field.nested.iter().any(|it| it.syntax != Syntax::Attribute);
-    let (blocks, arguments): (Vec<_>, Vec<_>) =
-        fields.filter(|it| !is_needless(it.1, it.2)).partition(|it| is_block(it.1));
-    for (name, field, value) in arguments {
-        let remark = if value.deep_marks().is_empty() { "" } else { " # sensitive" };
-        let _ = writeln!(text, "{name} = {}{remark}", argument(field, value));
+fn resource_body(schema: &Schema, value: &Value, ignored: Vec<String>) -> String {
+    let mut body =
+        Body { legacy_nulls: schema.legacy_nulls, unsayable: ignored, ..Body::default() };
+    body.write(&schema.block, value, Some(&Path::root()));
+    if !body.unsayable.is_empty() {
+        let paths = body.unsayable.join(", ");
+        let remark =
+            "# These have no value that the provider would take back. Remove one to manage it.";
+        let _ = write!(body.text, "\nlifecycle {{\n{remark}\nignore_changes = [{paths}]\n}}\n");
     }
-    for (name, field, value) in blocks {
-        let Some(nested) = field.nested.as_ref().filter(|_| !value.is_sensitive()) else {
-            let _ = writeln!(text, "# The `{name}` blocks are sensitive.");
-            continue;
-        };
-        for (step, item) in nested.items(value) {
-            let label = if let Some(Step::Key(key)) = step { quote(&key) } else { String::new() };
-            let _ = writeln!(text, "\n{name} {label} {{");
-            write_body(&nested.block, item, text);
-            *text += "}\n";
+    body.text
+}
+
+#[derive(Default)]
+struct Body {
+    legacy_nulls: bool,
+    text: String,
+    /// The arguments whose present value the provider would refuse.
+    unsayable: Vec<String>,
+}
+
+impl Body {
+    /// A block in a set has no `path`.
+    fn write(&mut self, block: &Block, value: &Value, path: Option<&Path>) {
+        let fields =
+            block.fields().filter_map(|(name, field)| Some((name, field, value.get(name)?)));
+        let is_block = |field: &Field| field.nested.iter().any(|it| it.syntax != Syntax::Attribute);
+        let (blocks, arguments): (Vec<_>, Vec<_>) = fields
+            .filter(|it| !is_needless(it.1, it.2, self.legacy_nulls))
+            .partition(|it| is_block(it.1));
+        for (name, field, value) in arguments {
+            if let Some(path) =
+                path.filter(|_| !field.required && !value.is_sensitive() && !field.accepts(value))
+            {
+                self.unsayable.push(path.attr(&**name).to_string());
+                continue;
+            }
+            let remark = if value.deep_marks().is_empty() { "" } else { " # sensitive" };
+            // What cannot be read back, such as a container's template, must still be written.
+            let is_untold = self.legacy_nulls && value.is_null() && field.ty == Type::String;
+            let value = if is_untold { quote("") } else { argument(field, value) };
+            let _ = writeln!(self.text, "{name} = {value}{remark}");
+        }
+        for (name, field, value) in blocks {
+            let Some(nested) = field.nested.as_ref().filter(|_| !value.is_sensitive()) else {
+                let _ = writeln!(self.text, "# The `{name}` blocks are sensitive.");
+                continue;
+            };
+            for (step, item) in nested.items(value) {
+                let label =
+                    if let Some(Step::Key(key)) = &step { quote(key) } else { String::new() };
+                let gap =
+                    if self.text.is_empty() || self.text.ends_with("{\n") { "" } else { "\n" };
+                let _ = writeln!(self.text, "{gap}{name} {label} {{");
+                let mut inner =
+                    path.filter(|_| !matches!(field.ty, Type::Set(_))).map(|it| it.attr(&**name));
+                if let Some(inner) = &mut inner {
+                    inner.0.extend(step);
+                }
+                self.write(&nested.block, item, inner.as_ref());
+                self.text += "}\n";
+            }
         }
     }
 }
@@ -126,9 +174,9 @@ fn argument(field: &Field, value: &Value) -> String {
         return literal(value, &|it| argument(&stead_provider::schema::string(), it));
     };
     let object = |item: &Value| {
-        let mut text = "{\n".to_owned();
-        write_body(&nested.block, item, &mut text);
-        text + "}"
+        let mut body = Body { text: "{\n".to_owned(), ..Body::default() };
+        body.write(&nested.block, item, None);
+        body.text + "}"
     };
     match &nested.items(value)[..] {
         [(None, item)] => object(item),

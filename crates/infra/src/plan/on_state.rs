@@ -48,6 +48,24 @@ impl Engine {
         Ok(store.save(state)?)
     }
 
+    /// Configures the providers whose source `is_wanted`, and nothing but what they depend on.
+    pub fn connect(
+        &self,
+        config: &Config,
+        inputs: &Inputs,
+        state: &State,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<(), Diagnostics> {
+        let graph = Graph::build(self, config, state)?;
+        let wanted = graph.providers.iter().filter(|it| is_wanted(it.addr.source.short()));
+        let wanted: Vec<usize> = wanted.map(|it| it.node).collect();
+        if wanted.is_empty() {
+            Ok(())
+        } else {
+            self.on_state(&graph, inputs, state, &wanted, |_| Ok(()))
+        }
+    }
+
     /// Gives `work` what expressions in the root module see. Contacts nothing.
     pub fn with_scope<T>(
         &self,

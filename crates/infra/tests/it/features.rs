@@ -86,7 +86,10 @@ fn a_generated_block_plans_no_change_and_holds_no_secret() {
         std::fs::remove_file(rig.path("terraform.tfstate")).unwrap();
         rig.write("main.tf", format!("import {{\n to = mock_thing.b\n id = \"{id}\"\n}}"));
         let mut config = Config::load(&rig.engine, &[], None).unwrap();
-        let made = rig.engine.generate(&mut config, &Inputs::default(), &rig.state(), "made.tf");
+        let made =
+            rig.engine.generate(&mut config, &Inputs::default(), &rig.state(), "made.tf", &|_| {
+                Vec::new()
+            });
         assert!(!rig.write("made.tf", made.unwrap()).read("made.tf").contains("hush"));
         assert_eq!(rig.actions(), [format!("mock_thing.b {action}")]);
     }

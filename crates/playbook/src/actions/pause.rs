@@ -29,7 +29,7 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
     if let Some(seconds) =
         args.float("seconds").or(args.float("minutes").map(|minutes| minutes * 60.0))
     {
-        let seconds = seconds.trunc().max(1.0);
+        let seconds = if services.setup.options.preview { 0.0 } else { seconds.trunc().max(1.0) };
         let prompt = args.str("prompt").map(|prompt| format!(": {prompt}")).unwrap_or_default();
         call.job.progress(&attempt.privacy, &format!("Pausing for {seconds} seconds{prompt}"));
         call.cancel.sleep(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))?;

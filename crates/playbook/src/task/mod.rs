@@ -189,7 +189,8 @@ impl Job<'_> {
             let vars = Value::scope(Arc::new(self.scope(name)?));
             scope.implied.insert("ansible_delegated_vars", Dict::new().with(name, vars));
         }
-        attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check);
+        attempt.check = self.flag(scope, Setting::CHECK_MODE)?.unwrap_or(setup.options.check)
+            || setup.options.preview;
         attempt.diff = self.flag(scope, Setting::DIFF)?.unwrap_or(setup.config.diff);
         if let Action::Named(name, fields) = &self.task.call.action {
             let name = self.resolver(scope).resolve(name)?.to_string();

@@ -39,7 +39,7 @@ impl Job<'_> {
             };
             if is_done {
                 return Ok(());
-            } else if count > retries {
+            } else if count > retries || self.services.setup.options.preview {
                 attempt.outcome.report.set("attempts", retries);
                 // `failed_when` has the last word.
                 if self.task.failed_when.is_none() {

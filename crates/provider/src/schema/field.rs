@@ -18,6 +18,8 @@ pub struct Field {
     pub computed: bool,
     /// The user cannot give a value.
     pub read_only: bool,
+    /// An argument by the schema, but one that is better only read: generated blocks leave it out.
+    pub observed: bool,
     pub sensitive: bool,
     /// Its value reaches the provider, but no plan or state. It may be ephemeral.
     pub write_only: bool,
@@ -76,6 +78,7 @@ pub fn of_type(ty: Type) -> Field {
         required: false,
         computed: false,
         read_only: false,
+        observed: false,
         sensitive: false,
         write_only: false,
         replaces: false,
@@ -132,6 +135,15 @@ pub fn nested(syntax: Syntax, nesting: Nesting, block: Block) -> Field {
 }
 
 impl Field {
+    pub fn observed(self) -> Self {
+        Self { observed: true, ..self }
+    }
+
+    /// Whether a file may give this value.
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.check.as_ref().is_none_or(|check| value.is_null() || check(value).is_ok())
+    }
+
     pub fn required(self) -> Self {
         Self { required: true, ..self }
     }

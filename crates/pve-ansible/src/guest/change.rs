@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::Plan;
-use stead_pve::{State, Vm, Wanted};
+use stead_pve::{Needs, State, Vm, Wanted};
 
 use super::lookup::Found;
 use super::settings::{self, Setting};
@@ -43,6 +43,9 @@ pub(crate) fn reconcile<'a>(
         return Ok(false);
     }
     require_digest(task, &found.vm)?;
+    if found.is_real() {
+        task.client().check_in_fence(found.vm.id)?;
+    }
     let change = as_one_change(&found.vm, &work);
     task.step_on(plan, found, change, move |task, vm| task.cluster.apply(vm, &work, &task.job()));
     Ok(true)
@@ -65,6 +68,9 @@ pub(crate) fn checked_plan(
 ) -> Result<stead_pve::Plan> {
     let locate = |fault| settings::locate(task.args, settings, fault);
     let work = stead_pve::plan(state, wanted).map_err(locate)?;
+    let mut needs = Needs::for_guest(None, state.pool.as_deref());
+    needs.add_plan(&work);
+    task.cluster.note(&needs);
     task.cluster.check(state, &work).into_iter().next().map_or(Ok(work), |fault| Err(locate(fault)))
 }
 

@@ -26,6 +26,10 @@ pub(crate) struct Found {
 }
 
 impl Found {
+    pub(crate) fn needs(&self) -> stead_pve::Needs {
+        stead_pve::Needs::for_guest(Some(self.vm.id), self.vm.state.pool.as_deref())
+    }
+
     pub(crate) fn real(vm: Vm) -> Self {
         Self { vm, absence: None }
     }
@@ -194,9 +198,12 @@ impl<'a> Task<'a> {
         self: &Rc<Self>,
         plan: &mut Plan<'a>,
         found: Found,
-        change: Change,
+        mut change: Change,
         work: impl FnOnce(&Self, &Vm) -> Result<()> + 'a,
     ) {
+        if change.destroys() && found.is_real() && change.subject == found.vm.to_string() {
+            change.subject = self.cluster.with_last_backup(&found.vm);
+        }
         self.step(plan, change, move |task, _| work(task, found.real_vm()?));
     }
 }

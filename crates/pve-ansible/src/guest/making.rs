@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use stead_core::{Diagnostic, Result};
 use stead_module::Report;
-use stead_pve::{Job, NewId, State, Vm, Wanted, Watcher};
+use stead_pve::{Job, Needs, NewId, State, Vm, Wanted, Watcher};
 use stead_pve_api::{Json, Loose, VmId, path};
 use stead_template::Dict;
 
@@ -43,11 +43,10 @@ pub(crate) fn finish(task: &Task<'_>, vm: &Vm, wanted: &Wanted, report: &mut Rep
 pub(crate) fn foresee(task: &Task<'_>, state: State) -> Result<Vm> {
     let (id, is_fixed) = match task.subject()? {
         Subject::Id(id) => (id, true),
-        Subject::Name(_) => {
-            let next = task.cluster.client().get(&path!["cluster", "nextid"])?;
-            (VmId::new(next.integer().unwrap_or_default())?, false)
-        }
+        Subject::Name(_) => (task.cluster.next_id()?, false),
     };
+    task.client().check_new_in_fence(Some(id), state.pool.as_deref())?;
+    task.cluster.note(&Needs::to_create(Some(id), state.pool.as_deref()));
     Ok(task.session.foresee(Vm { id, state, ha_managed: false }, is_fixed))
 }
 

@@ -61,6 +61,9 @@ pub(crate) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
     };
     plan.set("msg", format!("VM {} {outcome}", vm.id));
     if let Some(work) = work {
+        let mut needs = found.needs();
+        needs.on_guest("VM.PowerMgmt");
+        task.cluster.note(&needs);
         let effect = if vm.state.running { Effect::Disrupt } else { Effect::Update };
         let change = Change::new(vm.to_string(), effect)
             .with_diff(format!("{status}\n"), format!("{state}\n"));
@@ -134,7 +137,10 @@ pub(crate) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         purge: args.flag("purge"),
         unreferenced_disks: args.flag("destroy_unreferenced_disks"),
     };
-    let mut change = how.describe(vm)?.with_diff(configuration(vm), "");
+    let mut needs = found.needs();
+    needs.add_destroy(vm);
+    task.cluster.note(&needs);
+    let mut change = task.cluster.plan_destruction(vm, how)?.with_diff(configuration(vm), "");
     if let (Effect::Destroy { lost }, true) = (&mut change.effect, how.unreferenced_disks) {
         lost.push(format!("every other volume that carries the id {}", vm.id));
     }

@@ -76,7 +76,7 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         }
         _ if exists || task.is_expected("snapshot", &subject) => {
             let lost = vec![format!("all that has changed in it since the snapshot {name}")];
-            let change = Change::new(vm.to_string(), Effect::Destroy { lost })
+            let change = Change::new(task.cluster.with_last_backup(vm), Effect::Destroy { lost })
                 .with_diff("current\n", format!("{name}\n"));
             let path = vm.path().join("snapshot").join(name).join("rollback");
             task.request(&mut plan, change, Method::Post, path, Params::new());

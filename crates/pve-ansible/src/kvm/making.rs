@@ -47,6 +47,9 @@ pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         format: owned("format").filter(|format| format != "unspecified"),
         snapshot: owned("snapname"),
     };
+    let mut needs = stead_pve::Needs::default();
+    needs.add_clone(&source.vm, &cloning);
+    task.cluster.note(&needs);
     if source.is_real() {
         task.cluster
             .check_clone(&source.vm, &cloning)

@@ -211,8 +211,10 @@ fn create<'a>(task: &Rc<Task<'a>>, old: Option<Vm>) -> Result<Plan<'a>> {
     }
     plan.set("vmid", old.id.get());
     let after = as_one_change(&old, &work).diff.unwrap_or_default().after;
-    let change =
-        Destruction::default().describe(&old)?.with_diff(power::configuration(&old), after);
+    let change = task
+        .cluster
+        .plan_destruction(&old, Destruction::default())?
+        .with_diff(power::configuration(&old), after);
     task.step(&mut plan, change, move |task, report| {
         // PVE overwrites a container only with a backup.
         if let Some(now) = power::observe_unchanged(task, &old)? {

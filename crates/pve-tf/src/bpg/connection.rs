@@ -5,7 +5,7 @@ use stead_hcl::{Path, Value};
 use stead_provider::schema::{Block, blocks, boolean, string};
 use stead_provider::{Problem, Problems};
 use stead_pve::NewId;
-use stead_pve_api::{Credentials, Endpoint, ErrorKind, Settings, path};
+use stead_pve_api::{Client, Clusters, Credentials, Endpoint, ErrorKind, Settings, path};
 
 use crate::fields::{integer, optional_choice, vmid};
 use crate::provider::Connection;
@@ -131,6 +131,13 @@ impl Arguments<'_> {
         settings.tls.require_1_3 = self.text("min_tls").is_none_or(|version| version == "1.3");
         Ok(settings)
     }
+}
+
+/// The cluster that the provider's variables name, if they name one. Nothing is sent.
+pub fn client_from_env(clusters: &Clusters, env: &Env) -> Result<Option<Client>, Diagnostic> {
+    let arguments = Arguments { config: &Value::NULL, env };
+    let connect = |_| clusters.connect(|| arguments.settings()).map_err(|it| it.diagnostic);
+    arguments.text("endpoint").map(connect).transpose()
 }
 
 pub(super) struct Bpg;

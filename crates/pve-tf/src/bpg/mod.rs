@@ -1,6 +1,6 @@
 //! bpg/proxmox, from 0.66 on.
 
-mod connection;
+pub(crate) mod connection;
 pub(crate) mod container;
 mod files;
 mod objects;

@@ -50,9 +50,11 @@ pub(crate) fn imported_place(id: &str) -> Result<FilePlace> {
 pub(crate) fn plan_new(on: &Session, place: &FilePlace) -> Result<()> {
     on.cluster.expect(Expected::File, &place.id());
     if place.goes_through_api() {
-        let mut needs = Needs::default();
-        needs.on(format!("/storage/{}", place.storage), "Datastore.AllocateTemplate");
+        let needs = Needs::to_upload(&place.storage);
         on.cluster.check_privileges(&needs)?;
+        if on.cluster.lacks(&needs) {
+            return Ok(());
+        }
     }
     on.cluster.check_file_place(place)
 }
@@ -71,11 +73,12 @@ pub(crate) fn overwriting(
         .then(|| Note::new(Impact::Loss, format!("overwrites the file {place}")))
 }
 
-pub(crate) fn loss(place: Option<FilePlace>) -> Vec<Note> {
-    place
-        .into_iter()
-        .map(|place| Note::new(Impact::Loss, format!("deletes the file {place}")))
-        .collect()
+pub(crate) fn plan_deletion(on: &Session, place: Option<FilePlace>) -> Result<Vec<Note>> {
+    let Some(place) = place else { return Ok(Vec::new()) };
+    let mut needs = Needs::default();
+    needs.on(format!("/storage/{}", place.storage), "Datastore.Allocate");
+    on.cluster.check_privileges(&needs)?;
+    Ok(vec![Note::new(Impact::Loss, format!("deletes the file {place}"))])
 }
 
 /// Tries the shell, if the file needs one.

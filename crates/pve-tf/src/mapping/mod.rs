@@ -36,7 +36,7 @@ pub(crate) fn own(name: &'static str, field: Field) -> Entry {
 }
 
 pub(crate) fn refused(name: &'static str, field: Field) -> Entry {
-    Entry { name, field, role: Role::Refused }
+    Entry { name, field: field.observed(), role: Role::Refused }
 }
 
 pub(crate) fn value(name: &'static str, field: Field, link: Link) -> Entry {

@@ -385,20 +385,24 @@ impl Resource for Built {
         }
         (self.plain.refine)(session, request, &mut planned);
         if request.prior.is_none_or(|prior| prior.value != planned.object.value) {
-            planned
-                .notes
-                .extend((self.plain.consequence)(&self.options(&planned.object.value), false));
+            let options = self.options(&planned.object.value);
+            session.map_or(Ok(()), |on| {
+                on.cluster.check_privileges(&self.plain.table.needs(&options))
+            })?;
+            planned.notes.extend((self.plain.consequence)(&options, false));
         }
         Ok(planned)
     }
 
     fn plan_destroy(
         &self,
-        _: &Session,
+        session: &Session,
         prior: &Object,
         _: Call<'_>,
     ) -> Result<Vec<Note>, Problems> {
-        Ok((self.plain.consequence)(&self.options(&prior.value), true).into_iter().collect())
+        let options = self.options(&prior.value);
+        session.cluster.check_privileges(&self.plain.table.needs(&options))?;
+        Ok((self.plain.consequence)(&options, true).into_iter().collect())
     }
 
     fn apply(

@@ -99,11 +99,11 @@ impl Resource for Iso {
 
     fn plan_destroy(
         &self,
-        _: &Session,
+        on: &Session,
         prior: &Object,
         _: Call<'_>,
     ) -> Result<Vec<Note>, Problems> {
-        Ok(files::loss(recorded_place(&prior.value)))
+        Ok(files::plan_deletion(on, recorded_place(&prior.value))?)
     }
 
     fn apply(

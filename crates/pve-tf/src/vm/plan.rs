@@ -1,6 +1,6 @@
 //! Planning: what can be known to fail, what forces a replacement, and what the diff does not show.
 
-use stead_core::{Cancel, Diagnostic, Effect};
+use stead_core::{Cancel, Change, Diagnostic, Effect};
 use stead_hcl::Value;
 use stead_provider::{Call, Impact, Note, Object, PlanRequest, Planned, Problem, Problems};
 use stead_pve::{
@@ -57,7 +57,11 @@ impl Vms<'_> {
         if is_too_early {
             return Ok(());
         }
-        self.rehearse_create(Transition { file: request.config, before: None, after }).map(drop)
+        let rehearsed =
+            self.rehearse_create(Transition { file: request.config, before: None, after });
+        // What depends on this guest has needs too.
+        let is_blind = || session.cluster.is_examining() && session.cluster.sees_nothing();
+        rehearsed.map(drop).or_else(|found| if is_blind() { Ok(()) } else { Err(found) })
     }
 
     /// Plans against the VM that a create would give. Gives the source, for a clone.
@@ -66,10 +70,18 @@ impl Vms<'_> {
         transition: Transition<'_>,
     ) -> Result<(Option<Vm>, Cloning), Problems> {
         let (after, cluster) = (transition.after, &self.session.cluster);
-        let source = self.source(after).map_err(self.at(Part::Source, after))?;
+        let source = match self.source(after) {
+            Ok(source) => source,
+            Err(error) => {
+                self.check_hidden_source(transition)?;
+                return Err(self.at(Part::Source, after)(error).into());
+            }
+        };
         let cloning = self.dialect.cloning(self.session, after, source.as_ref());
-        let mut needs = Needs::for_guest(self.dialect.id(after), cloning.pool.as_deref());
-        needs.on_guest("VM.Allocate");
+        let (id, pool) = (self.dialect.id(after), cloning.pool.as_deref());
+        let blamed = if id.is_some() { Part::Id } else { Part::Pool };
+        cluster.client().check_new_in_fence(id, pool).map_err(self.at(blamed, after))?;
+        let mut needs = Needs::to_create(id, pool);
         if let Some(pool) = &cloning.pool {
             cluster.check_pool(pool).map_err(self.at(Part::Pool, after))?;
         }
@@ -83,9 +95,12 @@ impl Vms<'_> {
         let written = self.written(transition, &state);
         let plan = stead_pve::plan(&state, &written.wanted).map_err(|it| written.locate(it))?;
         // What a login may not use is hidden from it, so this comes before looking for anything.
-        needs.add_plan(&plan);
+        self.add_work(&state, &plan, &mut needs);
         cluster.add_origin_needs(&written.wanted, &mut needs);
         cluster.check_privileges(&needs)?;
+        if cluster.is_examining() && cluster.lacks(&needs) {
+            return Ok((source, cloning));
+        }
         cluster.check_origin(&state.node, &written.wanted).map_err(|it| written.locate(it))?;
         if let Some(Err(fault)) = source.as_ref().map(|it| cluster.check_clone(it, &cloning)) {
             let part = match fault.property {
@@ -97,6 +112,38 @@ impl Vms<'_> {
         }
         self.operations(transition, &written.wanted.starting_from(&state))?;
         Ok((source, cloning))
+    }
+
+    fn add_work(self, state: &State, plan: &Plan, needs: &mut Needs) {
+        needs.add_plan(plan);
+        self.session.cluster.add_backup_needs(needs);
+        let enables = |edit: &Edit| {
+            edit.option == "agent"
+                && Config::from_iter(edit.after.text().map(|it| ("agent", it))).has_agent()
+        };
+        let runs = state.running || plan.operations.contains(&Operation::Start);
+        if runs && (state.config.has_agent() || plan.edits().any(enables)) {
+            self.session.cluster.add_agent_needs(needs);
+        }
+    }
+
+    /// If the source may only be hidden, names all that is lacking as far as the file tells.
+    fn check_hidden_source(self, transition: Transition<'_>) -> Result<(), Problems> {
+        let (after, cluster) = (transition.after, &self.session.cluster);
+        let source = if let Source::Id(id) = self.dialect.source(after) { Some(id) } else { None };
+        let is_absent = source.is_some_and(|id| cluster.is_free(id).unwrap_or(true));
+        if is_absent || !cluster.lacks(&Needs::to_see(source)) {
+            return Ok(());
+        }
+        let cloning = self.dialect.cloning(self.session, after, None);
+        let mut needs = Needs::to_create(self.dialect.id(after), cloning.pool.as_deref());
+        needs.add_hidden_clone(source, &cloning);
+        let state = self.nothing(&cloning);
+        if let Ok(plan) = stead_pve::plan(&state, &self.written(transition, &state).wanted) {
+            self.add_work(&state, &plan, &mut needs);
+        }
+        cluster.add_agent_needs(&mut needs);
+        Ok(cluster.check_privileges(&needs)?)
     }
 
     fn source(self, after: &Value) -> Result<Option<Vm>, Diagnostic> {
@@ -132,8 +179,11 @@ impl Vms<'_> {
         self.dialect.check(self.session, transition, state, &plan)?;
         keep_boot_disk(&state.config, &plan)?;
         if let Some(before) = transition.before {
-            let mut needs = Needs::for_guest(self.dialect.id(before), None);
-            needs.add_plan(&plan);
+            let id = self.dialect.id(before);
+            id.filter(|_| !plan.is_empty())
+                .map_or(Ok(()), |id| cluster.client().check_in_fence(id))?;
+            let mut needs = Needs::for_guest(id, state.pool.as_deref());
+            self.add_work(state, &plan, &mut needs);
             cluster.check_privileges(&needs)?;
         }
         let faults = cluster.check(state, &plan).into_iter();
@@ -155,6 +205,7 @@ impl Vms<'_> {
             notes: Vec::new(),
         };
         if after == *before {
+            self.note_destruction(before);
             return Ok(planned);
         }
         let job = Job { watcher: &(), timeouts: Timeouts::default() };
@@ -175,6 +226,18 @@ impl Vms<'_> {
         Ok(planned)
     }
 
+    /// So that `doctor` also covers the end of a guest that stays as it is for now.
+    fn note_destruction(self, value: &Value) {
+        let cluster = &self.session.cluster;
+        let id = self.dialect.id(value).filter(|_| cluster.is_examining());
+        if let Some(vm) = id.and_then(|id| self.survey(id).ok()?) {
+            let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+            needs.add_destroy(&vm);
+            cluster.add_backup_needs(&mut needs);
+            cluster.note(&needs);
+        }
+    }
+
     pub(super) fn plan_destroy(
         self,
         prior: &Object,
@@ -185,14 +248,18 @@ impl Vms<'_> {
         let Some(vm) = self.find(prior, &job, Self::survey)? else {
             return Ok(Vec::new());
         };
-        let mut needs = Needs::for_guest(Some(vm.id), None);
+        let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
         needs.add_destroy(&vm);
         cluster.check_privileges(&needs)?;
         let how = self.dialect.destruction(&prior.value);
-        let Effect::Destroy { lost } = how.describe(&vm)?.effect else { return Ok(Vec::new()) };
+        let Change { subject, effect: Effect::Destroy { lost }, .. } =
+            cluster.plan_destruction(&vm, how)?
+        else {
+            return Ok(Vec::new());
+        };
         let strays =
             if how.unreferenced_disks { ", and any other volume with its VMID" } else { "" };
-        let lost = std::iter::once(format!("{vm}{strays}")).chain(lost);
+        let lost = std::iter::once(format!("{subject}{strays}")).chain(lost);
         Ok(lost.map(|what| Note::new(Impact::Loss, format!("destroys {what}"))).collect())
     }
 

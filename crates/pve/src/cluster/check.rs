@@ -241,7 +241,7 @@ impl Cluster {
             .suggest(&place.id(), there.keys().map(String::as_str)))
     }
 
-    fn usable_storages(&self, node: &str, content: &str) -> Result<String> {
+    pub(super) fn usable_storages(&self, node: &str, content: &str) -> Result<String> {
         let storages = self.storages(node)?;
         let names = storages.iter().filter(|(_, storage)| storage.takes(content));
         Ok(format!("storages for `{content}` there: {}", listed(names.map(|(name, _)| name))))

@@ -177,6 +177,8 @@ impl Cluster {
         let edits = plan.edits().filter(|edit| match edit.option.as_str() {
             "cipassword" | ID_MAP => false,
             "boot" => !imports_later,
+            // The pool's rights count for tags only once the guest is in it.
+            "tags" => !matches!(wanted.pool, Want::Set(_)),
             _ => edit.iso_image().is_none(),
         });
         let pool = if let Want::Set(pool) = &wanted.pool { Some(pool.clone()) } else { None };
@@ -211,13 +213,24 @@ impl Cluster {
         self.newborn(GuestKind::Vm, id, node, pool.map(str::to_owned))
     }
 
-    fn newborn(&self, kind: GuestKind, id: VmId, node: &str, pool: Option<String>) -> Result<Vm> {
+    pub(super) fn newborn(
+        &self,
+        kind: GuestKind,
+        id: VmId,
+        node: &str,
+        pool: Option<String>,
+    ) -> Result<Vm> {
         let (node, config) = (node.to_owned(), self.config(kind, node, id)?);
         Ok(Vm { id, state: State { node, config, running: false, pool }, ha_managed: false })
     }
 
     /// `request` is a path, the name of its parameter for the id, and the other parameters.
-    fn make(&self, choice: &NewId, request: (&Path, &str, &Params), job: &Job<'_>) -> Result<VmId> {
+    pub(super) fn make(
+        &self,
+        choice: &NewId,
+        request: (&Path, &str, &Params),
+        job: &Job<'_>,
+    ) -> Result<VmId> {
         let (path, id_name, params) = request;
         let mut lost = BTreeSet::new();
         while lost.len() < RACES {
@@ -256,15 +269,30 @@ impl Cluster {
 
     /// PVE reserves nothing, so the threads of this process at least keep out of each other's way.
     fn claim(&self, choice: &NewId, lost: &BTreeSet<VmId>) -> Result<VmId> {
+        self.free_id(choice, |id| !lost.contains(&id) && lock(&self.shared.claimed).insert(id))
+    }
+
+    /// The id that a new guest would get now.
+    pub fn next_id(&self) -> Result<VmId> {
+        self.free_id(&NewId::Next, |_| true)
+    }
+
+    fn free_id(&self, choice: &NewId, take: impl Fn(VmId) -> bool) -> Result<VmId> {
         let next = self.client.get(&path!["cluster", "nextid"])?.integer();
-        let next = VmId::new(next.unwrap_or_default())?;
-        let candidates: Box<dyn Iterator<Item = u32>> = match choice {
-            NewId::Random(range) if !range.is_empty() => {
-                let start = fastrand::u32(range.clone());
-                Box::new((start..=*range.end()).chain(*range.start()..start))
+        let (next, safeguards) = (VmId::new(next.unwrap_or_default())?, self.client.safeguards());
+        let candidates: Box<dyn Iterator<Item = u32>> = match (choice, safeguards.allowed_ids()) {
+            (NewId::Random(range), fenced) => {
+                let start =
+                    if range.is_empty() { *range.start() } else { fastrand::u32(range.clone()) };
+                let random = (start..=*range.end()).chain(*range.start()..start);
+                Box::new(
+                    random
+                        .filter(|id| safeguards.allows_id(*id))
+                        .chain(fenced.into_iter().flatten()),
+                )
             }
-            NewId::Random(_) => Box::new(std::iter::empty()),
-            _ => Box::new(next.get()..),
+            (_, Some(fenced)) => Box::new(fenced),
+            (_, None) => Box::new(next.get()..),
         };
         let mut known = None;
         for id in candidates.map_while(|number| VmId::new(number.into()).ok()) {
@@ -272,7 +300,7 @@ impl Cluster {
                 known = Some(self.guests()?);
             }
             let is_listed = id != next && known.as_ref().is_some_and(|all| all.contains_key(&id));
-            if !is_listed && !lost.contains(&id) && lock(&self.shared.claimed).insert(id) {
+            if !is_listed && take(id) {
                 return Ok(id);
             }
         }

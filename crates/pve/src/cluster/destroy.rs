@@ -42,12 +42,37 @@ impl Destruction {
 }
 
 impl Cluster {
+    /// Like [`Destruction::describe`], with the age of the last backup. It also fails where the
+    /// safeguards would.
+    pub fn plan_destruction(&self, vm: &Vm, how: Destruction) -> Result<Change> {
+        let change = self.check_destruction(vm, how)?;
+        Ok(Change { subject: self.with_last_backup(vm), ..change })
+    }
+
+    fn check_destruction(&self, vm: &Vm, how: Destruction) -> Result<Change> {
+        self.client.check_in_fence(vm.id)?;
+        let change = how.describe(vm)?;
+        self.check_backup(vm, &vm.state.config.volumes(), how.unreferenced_disks)?;
+        Ok(change)
+    }
+
     /// Stops the VM if it runs, and succeeds only once it is gone.
     pub fn destroy(&self, vm: &Vm, how: Destruction, job: &Job<'_>) -> Result<()> {
-        how.describe(vm)?;
+        self.check_destruction(vm, how)?;
         if vm.state.running {
             if how.force_stop { self.stop(vm, job) } else { self.shut_down(vm, job) }?;
-            // A shutdown can take minutes, which is time enough for the id to change hands.
+        }
+        // Only now, so that the backup misses no write.
+        if let Err(error) = self.back_up(vm, job) {
+            let is_off = vm.state.running && self.start(vm, job).is_err();
+            return Err(if is_off {
+                error.hint(format!("{vm} was stopped for this and is still off"))
+            } else {
+                error
+            });
+        }
+        // Either can take minutes, which is time enough for the id to change hands.
+        if vm.state.running || self.client.safeguards().backup_storage.is_some() {
             self.digest(vm)?;
         }
         job.watcher.progress(&format!("deleting {} {}", vm.kind(), vm.id));

@@ -16,7 +16,7 @@ pub struct Guest {
     pub id: VmId,
     pub kind: GuestKind,
     pub node: String,
-    pool: Option<String>,
+    pub pool: Option<String>,
     ha_managed: bool,
     /// May be missing, or that of an earlier guest with this id.
     cached_name: Option<String>,
@@ -55,6 +55,7 @@ impl Cluster {
             }
             self.guests.clear();
         }
+        self.note(&super::Needs::to_see(Some(id)));
         let identity = self.client.identity();
         let hidden =
             Diagnostic::error(format!("guest {id} exists, but `{identity}` may not see it"))
@@ -270,14 +271,13 @@ impl Cluster {
         Ok(status["status"] == "running")
     }
 
-    /// This also sees the guests that are hidden from the login.
     pub fn is_free(&self, id: VmId) -> Result<bool> {
-        let params = Params::new().with("vmid", id);
-        match self.client.request(Method::Get, &path!["cluster", "nextid"], &params) {
-            Ok(_) => Ok(true),
-            Err(error) if error.kind() == ErrorKind::VmIdTaken => Ok(false),
-            Err(error) => Err(error.into()),
-        }
+        self.client.is_free(id)
+    }
+
+    /// All that the login may see, by id.
+    pub fn all_guests(&self) -> Result<Vec<Guest>> {
+        Ok(self.guests()?.values().cloned().collect())
     }
 
     pub(super) fn guests(&self) -> stead_pve_api::Result<Arc<BTreeMap<VmId, Guest>>> {

@@ -2,12 +2,14 @@
 
 mod agent;
 mod apply;
+mod backups;
 mod check;
 mod container;
 mod create;
 mod destroy;
 mod files;
 mod find;
+mod grants;
 mod ha;
 mod import;
 mod power;
@@ -20,12 +22,14 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use agent::{Addresses, Interface};
+pub use backups::{Backup, is_same_loss};
 pub use check::Expected;
 pub use container::Origin;
 pub use create::{Cloning, NewId};
 pub use destroy::Destruction;
 pub use files::{Download, FilePlace, StoredFile};
 pub use find::{Guest, ListedVm};
+pub use grants::Grant;
 pub use ha::HaEntry;
 pub use privileges::Needs;
 use stead_core::{Diagnostic, Result, lock};
@@ -33,7 +37,6 @@ use stead_pve_api::{Client, ErrorKind, Json, Method, Params, Path, VmId, path};
 
 use self::check::Storage;
 use self::shared::{Cache, Shared};
-use crate::config::split_volume;
 use crate::{GuestKind, State};
 
 /// How long a lock that somebody else holds is waited for. PVE itself gives up after 10 s.
@@ -61,6 +64,8 @@ pub struct Cluster {
     files: Cache<(String, String, Option<String>), BTreeMap<String, StoredFile>>,
     /// By path; `None` for all paths that have rules.
     permissions: Cache<Option<String>, Json>,
+    /// By node and storage.
+    backups: Cache<(String, String), Vec<Backup>>,
     ha: Cache<(), Json>,
     version: Cache<(), Json>,
     expected: Mutex<BTreeSet<(Expected, String)>>,
@@ -138,16 +143,8 @@ impl Vm {
         self.state.config.raw(self.kind().name_option())
     }
 
-    /// A volume belongs to the VM whose id it carries, whichever VMs it is attached to.
     pub fn owns(&self, volume: &str) -> bool {
-        let (id, path) = (self.id, split_volume(volume).1);
-        match path.rsplit('/').collect::<Vec<_>>().as_slice() {
-            [_, folder, ..] if folder.parse::<VmId>().is_ok() => *folder == id.to_string(),
-            [name, ..] => ["vm", "base", "subvol", "basevol"]
-                .iter()
-                .any(|it| name.starts_with(&format!("{it}-{id}-"))),
-            [] => false,
-        }
+        VmId::owning(volume) == Some(self.id)
     }
 
     pub fn path(&self) -> Path {
@@ -177,6 +174,7 @@ impl Cluster {
             stale: Mutex::default(),
             files: Cache::default(),
             permissions: Cache::default(),
+            backups: Cache::default(),
             ha: Cache::default(),
             version: Cache::default(),
             expected: Mutex::default(),
@@ -211,6 +209,7 @@ impl Cluster {
         timeout: Duration,
         job: &Job<'_>,
     ) -> stead_pve_api::Result<()> {
+        self.back_up_before(path, params, job)?;
         let started = Instant::now();
         loop {
             match self.client.finish(method, path, params, timeout) {

@@ -1,29 +1,85 @@
 //! The privileges that a piece of work needs, so that all missing ones are named before it starts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use stead_core::{Diagnostic, Result};
-use stead_pve_api::{Json, Loose, Method, Params, VmId, path};
+use stead_pve_api::VmId;
 
 use super::check::storages_of;
 use super::{Cloning, Cluster, Vm, container};
 use crate::options::{Shape, Timing, family, spec};
 use crate::{Config, Edit, GuestKind, Operation, Plan, Want};
 
-/// A list of needs, each met by any of its privileges on any of its paths.
 #[derive(Default)]
 pub struct Needs {
-    /// Those of the guest, and of the pool that a new one is made in.
+    /// The paths of the guest and of its pool.
     guest: Vec<String>,
-    all: BTreeSet<(Vec<String>, Vec<String>)>,
+    pub(super) required: BTreeSet<Need>,
+    /// Worth granting, but the work may succeed without.
+    pub(super) advised: BTreeSet<Need>,
+}
+
+/// Met by any of its privileges on any of its paths.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Need {
+    pub(super) paths: Vec<String>,
+    pub(super) privileges: Vec<String>,
+}
+
+impl Need {
+    fn new(paths: Vec<String>, privileges: &str) -> Self {
+        Self { paths, privileges: privileges.split('|').map(str::to_owned).collect() }
+    }
+
+    /// The best path to grant it on.
+    pub(super) fn place(&self) -> &str {
+        self.paths.last().map_or("/", String::as_str)
+    }
 }
 
 impl Needs {
     /// With no `id`, for a new guest that gets any.
     pub fn for_guest(id: Option<VmId>, pool: Option<&str>) -> Self {
+        // A rule on the guest's own path would go with the guest, so it is not the one to grant.
+        let lasting = pool.map_or_else(|| "/vms".to_owned(), |pool| format!("/pool/{pool}"));
         let own = id.map_or_else(|| "/vms".to_owned(), |id| format!("/vms/{id}"));
-        let guest = std::iter::once(own).chain(pool.map(|pool| format!("/pool/{pool}")));
-        Self { guest: guest.collect(), all: BTreeSet::new() }
+        let mut needs = Self { guest: vec![own, lasting], ..Self::default() };
+        needs.guest.dedup();
+        if let Some(pool) = pool {
+            needs.advise(format!("/pool/{pool}"), "Pool.Audit");
+        }
+        needs
+    }
+
+    pub fn to_see(id: Option<VmId>) -> Self {
+        let mut needs = Self::for_guest(id, None);
+        needs.on_guest("VM.Audit");
+        needs
+    }
+
+    /// Terraform marks a new guest by its description, and reads it back.
+    pub fn to_create(id: Option<VmId>, pool: Option<&str>) -> Self {
+        let mut needs = Self::for_guest(id, pool);
+        for privilege in ["VM.Allocate", "VM.Audit", "VM.Config.Options"] {
+            needs.on_guest(privilege);
+        }
+        needs
+    }
+
+    pub fn to_download(node: &str, storage: &str) -> Self {
+        let mut needs = Self::to_upload(storage);
+        needs.add(vec!["/".to_owned(), format!("/nodes/{node}")], "Sys.AccessNetwork|Sys.Modify");
+        needs
+    }
+
+    pub fn to_upload(storage: &str) -> Self {
+        let (mut needs, path) = (Self::default(), format!("/storage/{storage}"));
+        needs.advise(path.clone(), "Datastore.Audit|Datastore.AllocateSpace");
+        needs.on(path, "Datastore.AllocateTemplate");
+        needs
+    }
+
+    pub fn advise(&mut self, path: String, privileges: &str) {
+        self.advised.insert(Need::new(vec![path], privileges));
     }
 
     /// `privileges` are alternatives, joined by `|`.
@@ -40,12 +96,12 @@ impl Needs {
     }
 
     fn add(&mut self, paths: Vec<String>, privileges: &str) {
-        self.all.insert((paths, privileges.split('|').map(str::to_owned).collect()));
+        self.required.insert(Need::new(paths, privileges));
     }
 
     pub fn add_clone(&mut self, source: &Vm, cloning: &Cloning) {
         let config = &source.state.config;
-        self.on(format!("/vms/{}", source.id), "VM.Clone");
+        self.add_source(Some(source.id));
         match &cloning.storage {
             Some(storage) => self.space_on(storage),
             None => storages_of(config).for_each(|storage| self.space_on(&storage)),
@@ -53,6 +109,22 @@ impl Needs {
         for slot in config.slots("net") {
             self.add_bridge(config, &format!("net{slot}"));
         }
+    }
+
+    /// For a source that the login cannot see, whose storages and bridges could be any.
+    pub fn add_hidden_clone(&mut self, source: Option<VmId>, cloning: &Cloning) {
+        self.add_source(source);
+        match &cloning.storage {
+            Some(storage) => self.space_on(storage),
+            None => self.advise("/storage".to_owned(), "Datastore.AllocateSpace"),
+        }
+        self.advise("/sdn/zones/localnetwork".to_owned(), "SDN.Use");
+    }
+
+    fn add_source(&mut self, id: Option<VmId>) {
+        let path = id.map_or_else(|| "/vms".to_owned(), |id| format!("/vms/{id}"));
+        self.on(path.clone(), "VM.Audit");
+        self.on(path, "VM.Clone");
     }
 
     pub fn add_destroy(&mut self, vm: &Vm) {
@@ -95,9 +167,11 @@ impl Needs {
                 Some(privilege) => privilege,
                 None => return,
             },
-            _ if spec.shape == Shape::Drive && (is_cd || new.cloud_init_slot().is_some()) => {
+            _ if new.cloud_init_slot().is_some() => {
+                self.advised.insert(Need::new(self.guest.clone(), "VM.Config.Cloudinit"));
                 "VM.Config.CDROM|VM.Config.Disk"
             }
+            _ if spec.shape == Shape::Drive && is_cd => "VM.Config.CDROM|VM.Config.Disk",
             _ if spec.shape == Shape::Drive && edit.after != Want::Unknown => "VM.Config.Disk",
             _ if spec.timing == Timing::Boot => "VM.Config.Cloudinit|VM.Config.Network",
             "boot" | "bootdisk" => "VM.Config.Disk",
@@ -113,6 +187,9 @@ impl Needs {
             _ => return,
         };
         self.on_guest(privileges);
+        if privileges.starts_with("VM.Config.CDROM") {
+            self.advised.insert(Need::new(self.guest.clone(), "VM.Config.CDROM"));
+        }
         if option == "startup" {
             self.on("/".to_owned(), "Sys.Modify");
         }
@@ -135,52 +212,20 @@ impl Needs {
 }
 
 impl Cluster {
-    /// Says nothing where PVE does not tell what the login may do.
-    pub fn check_privileges(&self, needs: &Needs) -> Result<()> {
-        let identity = self.client.identity();
-        if identity == "root@pam" {
-            return Ok(());
+    /// For the backup before a later destroy, if one is asked for.
+    pub fn add_backup_needs(&self, needs: &mut Needs) {
+        if let Some(storage) = &self.client.safeguards().backup_storage {
+            needs.advised.insert(Need::new(needs.guest.clone(), "VM.Backup"));
+            needs.advise(format!("/storage/{storage}"), "Datastore.AllocateSpace");
         }
-        let mut missing: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (paths, privileges) in &needs.all {
-            let is_met = |is_granted: fn(&Self, &str, &str) -> bool| {
-                paths.iter().any(|path| privileges.iter().any(|it| is_granted(self, path, it)))
-            };
-            if !is_met(Self::seems_granted) && !is_met(Self::is_granted) {
-                missing.entry(&paths[0]).or_default().push(privileges.join(" or "));
-            }
-        }
-        let Some(first) = missing.keys().next() else { return Ok(()) };
-        let lines = missing.iter().map(|(path, names)| format!("{path}: {}", names.join(", ")));
-        let error = Diagnostic::error(format!("`{identity}` lacks privileges that this needs"))
-            .detail(lines.collect::<Vec<_>>().join("\n"));
-        Err(self.client.with_grant_hints(error, first))
     }
 
-    /// From the one list of all paths that have rules. The nearest of them decides.
-    fn seems_granted(&self, path: &str, privilege: &str) -> bool {
-        let Ok(all) = self.permissions(None) else { return true };
-        let mut paths = all.as_object().into_iter().flatten();
-        // A new guest may get an id that has rules of its own.
-        if path == "/vms"
-            && paths.any(|(at, has)| at.starts_with("/vms/") && has[privilege].is_number())
-        {
-            return true;
+    /// For asking a VM's agent for its addresses, which an apply can do without.
+    pub fn add_agent_needs(&self, needs: &mut Needs) {
+        if self.is_examining() {
+            let privilege =
+                if self.is_at_least(9, 0) { "VM.GuestAgent.Audit" } else { "VM.Monitor" };
+            needs.advised.insert(Need::new(needs.guest.clone(), privilege));
         }
-        let above = path.rmatch_indices('/').map(|(end, _)| &path[..end.max(1)]);
-        let nearest = std::iter::once(path).chain(above).find(|at| !all[*at].is_null());
-        // The value is whether it propagates.
-        nearest.is_some_and(|at| all[at][privilege].flag().is_some_and(|down| down || at == path))
-    }
-
-    fn is_granted(&self, path: &str, privilege: &str) -> bool {
-        self.permissions(Some(path)).map_or(true, |exact| !exact[path][privilege].is_null())
-    }
-
-    fn permissions(&self, at: Option<&str>) -> stead_pve_api::Result<std::sync::Arc<Json>> {
-        self.permissions.get(at.map(str::to_owned), || {
-            let params = Params::new().maybe("path", at);
-            self.client.request(Method::Get, &path!["access", "permissions"], &params)
-        })
     }
 }

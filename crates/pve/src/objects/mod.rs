@@ -11,6 +11,7 @@ pub mod firewall;
 pub mod network;
 pub mod node;
 mod plain;
+mod privileges;
 pub mod rules;
 pub mod storage;
 mod table;

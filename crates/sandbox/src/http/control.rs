@@ -32,7 +32,7 @@ fn run(shared: &Arc<Shared>, head: &Parts, path: &str, body: &[u8]) -> Result<Va
             "the control path needs the sandbox's own API token",
         ));
     }
-    let mut cx = Cx::enter(shared, "pve1");
+    let mut cx = Cx::enter(shared, &shared.options.node_names()[0]);
     match (head.method.as_str(), path) {
         ("GET", "faults") => return Ok(json!(cx.faults.0)),
         ("GET", "requests") => return Ok(json!(shared.requests().requests)),

@@ -43,19 +43,14 @@ impl Server {
             .thread_name("sandbox")
             .build()?;
         let mut addresses = Vec::new();
-        for index in 0..shared.options.nodes {
+        for (index, node) in shared.options.node_names().into_iter().enumerate() {
             let port = if index == 0 { shared.options.port } else { 0 };
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
             listener.set_nonblocking(true)?;
             addresses.push(listener.local_addr()?);
             let _inside = runtime.enter();
             let listener = tokio::net::TcpListener::from_std(listener)?;
-            runtime.spawn(accept(
-                listener,
-                acceptor.clone(),
-                Arc::clone(shared),
-                crate::model::node_name(index),
-            ));
+            runtime.spawn(accept(listener, acceptor.clone(), Arc::clone(shared), node));
         }
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new()

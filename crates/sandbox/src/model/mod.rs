@@ -11,6 +11,7 @@ mod status;
 mod storage;
 mod task;
 mod tickets;
+mod twin;
 mod volume;
 
 use std::collections::BTreeMap;
@@ -75,10 +76,10 @@ impl World {
             faults: Faults::default(),
             locks: Locks::default(),
             tasks: IndexMap::new(),
-            nodes: (0..options.nodes)
-                .map(|index| (node_name(index), Node::new(index, options)))
+            nodes: (options.node_names().into_iter().enumerate())
+                .map(|(index, name)| (name.clone(), Node::new(index, &name, options)))
                 .collect(),
-            cluster_name: (options.nodes > 1).then(|| CLUSTER_NAME.to_owned()),
+            cluster_name: (options.node_names().len() > 1).then(|| CLUSTER_NAME.to_owned()),
             datacenter: Fields::new(),
             access: Access::new(options.version),
             guests: Guests::default(),

@@ -12,10 +12,6 @@ use crate::options::Options;
 pub(crate) const NODE_MEMORY: u64 = 256 << 30;
 pub(crate) const NODE_DISK: u64 = 96 << 30;
 
-pub(crate) fn node_name(index: usize) -> String {
-    format!("pve{}", index + 1)
-}
-
 pub(crate) struct Node {
     pub(crate) address: Ipv4Addr,
     pub(crate) cpus: u32,
@@ -41,7 +37,7 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(super) fn new(index: usize, options: &Options) -> Self {
+    pub(super) fn new(index: usize, name: &str, options: &Options) -> Self {
         let offset = u32::try_from(index).unwrap_or_default();
         let address = Ipv4Addr::from(options.node_address.addr().to_bits().wrapping_add(offset));
         let prefix = options.node_address.prefix_len();
@@ -52,7 +48,6 @@ impl Node {
             ("address", &address.to_string()),
             ("netmask", &prefix.to_string()),
         ]);
-        let name = node_name(index);
         Self {
             time_zone: "UTC".into(),
             hosts: format!("127.0.0.1 localhost\n{address} {name}.example.test {name}\n"),

@@ -1,8 +1,6 @@
 //! What a new sandbox holds.
 
-use super::{
-    Guest, GuestKind, Place, ROOT, Storage, Token, User, World, fields, new_uuid, node_name, now,
-};
+use super::{Guest, GuestKind, Place, ROOT, Storage, Token, User, World, fields, new_uuid, now};
 use crate::options::Options;
 use crate::sandbox::Sandbox;
 
@@ -22,6 +20,10 @@ impl World {
             User { password: Some(Sandbox::PASSWORD.into()), tokens, ..User::default() },
         );
 
+        if let Some(capture) = &options.capture {
+            return self.imitate(capture);
+        }
+        let nodes = options.node_names();
         let files = fields([
             ("type", "dir"),
             ("path", "/var/lib/vz"),
@@ -46,7 +48,7 @@ impl World {
         for (index, vmid) in
             (100..).filter(|vmid| *vmid != TEMPLATE).take(options.guests).enumerate()
         {
-            let mut vm = self.seed_vm(&thin, vmid, &node_name(index % options.nodes), "vm");
+            let mut vm = self.seed_vm(&thin, vmid, &nodes[index % nodes.len()], "vm");
             vm.set("name", format!("guest-{vmid}"));
             vm.set("ipconfig0", "ip=dhcp");
             self.guests.insert(vm);

@@ -49,6 +49,9 @@ pub(crate) struct PlaybookFlags {
     /// Let tasks delete guests, disks and the like without asking [env: STEAD_ALLOW_DESTROY=1]
     #[arg(long)]
     pub(crate) allow_destroy: bool,
+    /// Back each guest up there before it or one of its disks is destroyed
+    #[arg(long, value_name = "STORAGE")]
+    pub(crate) backup_before_destroy: Option<String>,
     /// Run only the tasks with one of these tags
     #[arg(short, long, value_delimiter = ',')]
     pub(crate) tags: Vec<String>,
@@ -164,25 +167,42 @@ impl HostFlags {
                 .add_extra_vars(vars, &config, &context.env, &vault)
                 .map_err(|error| context.ui.fail(error))?;
         }
-        Ok(Setup {
-            config,
-            options,
-            vault,
-            warnings: stead_playbook::Warnings::default(),
-            registry: wiring::registry(context),
-            fallback: Fallback::default(),
-            connector: stead_pve_ansible::with_guest_agents(
-                context.connector.clone(),
-                &context.clusters,
-            ),
-            env: context.env.clone(),
-            cancel: context.cancel.clone(),
-        })
+        let context = &context.within([folder]).map_err(|error| context.ui.fail(error))?;
+        Ok(assemble(config, options, vault, context))
+    }
+}
+
+pub(super) fn assemble(
+    config: Config,
+    options: Options,
+    vault: stead_vault::Keyring,
+    context: &Context,
+) -> Setup {
+    Setup {
+        config,
+        options,
+        vault,
+        warnings: stead_playbook::Warnings::default(),
+        registry: wiring::registry(context),
+        fallback: Fallback::default(),
+        connector: stead_pve_ansible::with_guest_agents(
+            context.connector.clone(),
+            &context.clusters,
+        ),
+        env: context.env.clone(),
+        cancel: context.cancel.clone(),
     }
 }
 
 impl PlaybookFlags {
+    /// Under the safeguards of the flags, of `folder`, and of each playbook's own folder.
+    fn guarded(&self, folder: &Path, context: &Context) -> stead_core::Result<Context> {
+        let folders = self.playbooks.iter().filter_map(|path| path.parent()).chain([folder]);
+        context.backing_up_to(self.backup_before_destroy.as_deref())?.within(folders)
+    }
+
     pub(super) fn setup(&self, folder: &Path, context: &Context) -> Result<Setup, ExitCode> {
+        let context = &self.guarded(folder, context).map_err(|error| context.ui.fail(error))?;
         let mut setup = self.hosts.setup(folder, context)?;
         setup.options.check = self.check;
         setup.options.step = self.step;

@@ -4,6 +4,7 @@ mod adhoc;
 mod brief;
 mod doc;
 mod flags;
+mod forecast;
 mod galaxy;
 mod inventory;
 mod operator;
@@ -11,6 +12,7 @@ mod outline;
 mod output;
 mod passwords;
 mod playbook;
+mod stream;
 mod terraform_hosts;
 mod timing;
 mod vault;
@@ -24,7 +26,9 @@ use stead_core::{Diagnostic, Diagnostics};
 use stead_playbook::Config;
 
 pub(crate) use self::flags::{HostFlags, LoginFlags, PlaybookFlags};
+pub(crate) use self::forecast::Forecast;
 pub(crate) use self::playbook::Loaded;
+pub(crate) use self::stream::change as change_as_json;
 use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! Consent to destroy, and the answers to a playbook's questions.
 
-use stead_core::{Change, Consent, Gate};
+use std::sync::Mutex;
+
+use stead_core::{Change, Consent, Gate, lock};
 use stead_playbook::Operator;
 
 use super::output::{Output, describe_loss};
@@ -10,11 +12,26 @@ pub(super) struct Terminal<'a> {
     ui: &'a Ui,
     output: &'a Output<'a>,
     allow_destroy: bool,
+    /// Each is good for once.
+    approved: Mutex<Vec<Change>>,
 }
 
 impl<'a> Terminal<'a> {
-    pub(super) fn new(ui: &'a Ui, output: &'a Output<'a>, allow_destroy: bool) -> Self {
-        Self { ui, output, allow_destroy }
+    pub(super) fn new(
+        ui: &'a Ui,
+        output: &'a Output<'a>,
+        allow_destroy: bool,
+        approved: Vec<Change>,
+    ) -> Self {
+        Self { ui, output, allow_destroy, approved: approved.into() }
+    }
+
+    fn were_approved(&self, changes: &[&Change]) -> bool {
+        let mut approved = lock(&self.approved);
+        changes.iter().all(|change| {
+            let at = approved.iter().position(|it| stead_pve::is_same_loss(it, change));
+            at.map(|at| approved.swap_remove(at)).is_some()
+        })
     }
 }
 
@@ -29,7 +46,7 @@ impl Gate for Terminal<'_> {
         let refused = |why| Consent::Refused {
             reason: format!("{} was not destroyed: {why}", subjects.join(", ")),
         };
-        if self.allow_destroy {
+        if self.allow_destroy || self.were_approved(changes) {
             Consent::Given
         } else if !self.ui.is_interactive() {
             refused(

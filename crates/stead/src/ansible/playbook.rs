@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Change, Diagnostic, Diagnostics, Result, lock};
 use stead_inventory::Inventory;
-use stead_playbook::{Event, Playbook, Setup, Verdict};
+use stead_playbook::{Event, Options, Playbook, Recap, Setup, Verdict};
 use stead_template::Value;
 
 use super::flags::PlaybookFlags;
@@ -14,6 +15,8 @@ use super::operator::Terminal;
 use super::output::Output;
 use super::{Tool, brief, exit, outline, passwords, reported};
 use crate::context::Context;
+use crate::tofu::Stream;
+use crate::ui::Ui;
 
 pub(super) fn command(
     tool: Tool,
@@ -32,7 +35,7 @@ pub(super) fn command(
     }
     let inventory = loaded.read_inventory(context)?;
     if !flags.listing.lists() {
-        return Ok(loaded.run(inventory, context));
+        return Ok(loaded.run_reporting(inventory, None, context).0);
     }
     for playbook in &loaded.playbooks {
         let plays =
@@ -53,6 +56,9 @@ pub(crate) struct Loaded {
     pub(super) setup: Setup,
     pub(super) playbooks: Vec<Playbook>,
     allow_destroy: bool,
+    /// The losses that a preview showed, and that the user agreed to.
+    approved: Vec<Change>,
+    has_passwords: bool,
 }
 
 impl Loaded {
@@ -75,7 +81,49 @@ impl Loaded {
         }
         let by_env =
             context.env.get("STEAD_ALLOW_DESTROY").and_then(|text| Value::from(text).to_bool());
-        Ok(Self { setup, playbooks, allow_destroy: flags.allow_destroy || by_env == Some(true) })
+        Ok(Self::of(setup, playbooks, flags.allow_destroy || by_env == Some(true)))
+    }
+
+    fn of(setup: Setup, playbooks: Vec<Playbook>, allow_destroy: bool) -> Self {
+        Self { setup, playbooks, allow_destroy, approved: Vec::new(), has_passwords: false }
+    }
+
+    /// A copy in check mode, with modules of its own, so that the real run remembers nothing of it.
+    pub(crate) fn for_dry_run(&mut self, preview: bool, context: &Context) -> Result<Self> {
+        self.ask_passwords(context)?;
+        let Setup { config, options, vault, .. } = &self.setup;
+        let options = Options { check: true, preview, ..options.clone() };
+        let context = &context.within(self.playbooks.iter().filter_map(|it| it.path().parent()))?;
+        let setup = super::flags::assemble(config.clone(), options, vault.clone(), context);
+        let load = |first: &Playbook| {
+            let loaded = Playbook::load(first.path(), &setup).map(|(playbook, _)| playbook);
+            loaded.map_err(|_| {
+                Diagnostic::error(format!("{} has changed meanwhile", first.path().display()))
+            })
+        };
+        let playbooks = self.playbooks.iter().map(load).collect::<Result<_>>()?;
+        Ok(Self::of(setup, playbooks, false))
+    }
+
+    pub(crate) fn approve(&mut self, losses: Vec<Change>) {
+        self.approved = losses;
+    }
+
+    pub(crate) fn masking(&self, ui: &Ui) -> Ui {
+        ui.masking(self.setup.vault.secrets())
+    }
+
+    /// Empty unless diffs were asked for.
+    pub(crate) fn diff(&self, change: &Change, ui: &Ui) -> String {
+        change
+            .diff
+            .iter()
+            .map(|_| Output::new(ui, &self.setup.config).change(change, false))
+            .collect()
+    }
+
+    pub(crate) fn read_inventory_quietly(&self) -> Result<Inventory, Diagnostics> {
+        self.setup.read_inventory().map(|(inventory, _)| inventory)
     }
 
     /// Whether a flag, `ansible.cfg` or the environment names an inventory.
@@ -96,9 +144,24 @@ impl Loaded {
         reported(self.setup.read_inventory(), 1, context)
     }
 
-    pub(crate) fn run(self, inventory: Inventory, context: &Context) -> ExitCode {
-        let format = self.setup.config.display.format;
-        self.run_showing(inventory, context, &|event, output| brief::show(event, format, output))
+    /// With a `stream`, the events go there and not to the usual output.
+    pub(crate) fn run_reporting(
+        self,
+        inventory: Inventory,
+        stream: Option<&Stream>,
+        context: &Context,
+    ) -> (ExitCode, Recap) {
+        let (format, last) = (self.setup.config.display.format, Mutex::default());
+        let code = self.run_showing(inventory, context, &|event, output| {
+            if let Event::Recap(recap) = &event {
+                recap.clone_into(&mut lock(&last));
+            }
+            match stream {
+                Some(stream) => super::stream::send(&event, stream),
+                None => brief::show(event, format, output),
+            }
+        });
+        (code, std::mem::take(&mut lock(&last)))
     }
 
     /// `show` gets each event, and the usual output to hand it on to.
@@ -113,7 +176,7 @@ impl Loaded {
         }
         let ui = context.ui.for_ansible().masking(self.setup.vault.secrets());
         let output = Output::new(&ui, &self.setup.config);
-        let operator = Terminal::new(&context.ui, &output, self.allow_destroy);
+        let operator = Terminal::new(&context.ui, &output, self.allow_destroy, self.approved);
         let events = |event| show(event, &output);
         match stead_playbook::run(&self.playbooks, inventory, &self.setup, &events, &operator) {
             Verdict::Succeeded => ExitCode::SUCCESS,
@@ -125,6 +188,9 @@ impl Loaded {
     }
 
     fn ask_passwords(&mut self, context: &Context) -> Result<()> {
+        if std::mem::replace(&mut self.has_passwords, true) {
+            return Ok(());
+        }
         let Setup { config, options, .. } = &mut self.setup;
         let get = |ask: bool, question: &str, file: Option<&Path>| match file {
             _ if ask => context

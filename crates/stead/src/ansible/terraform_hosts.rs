@@ -8,7 +8,7 @@ use stead_module::{Arg, Args, InventoryContext, InventoryPlugin, Kind, Listing, 
 use stead_template::{Dict, Value};
 
 use crate::context::Context;
-use crate::tofu::session::Root;
+use crate::tofu::Root;
 
 const ARGS: &[Arg] = &[
     Arg::list("project_path", Kind::Path).default("."),
@@ -38,8 +38,7 @@ impl InventoryPlugin for TerraformHosts {
                     options.error("state_file", format!("{} does not exist", missing.display()))
                 );
             }
-            let state = Root { dir: &dir, state: file.as_deref(), auto_approve: false }
-                .read_state(&self.0)?;
+            let state = Root::at(&dir).with(file.as_deref(), false, false).read_state(&self.0)?;
             add_state(&mut listing, &state, &dir, options.flag("search_child_modules"))?;
         }
         Ok(listing)

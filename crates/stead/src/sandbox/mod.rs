@@ -1,5 +1,6 @@
 //! `stead sandbox`, and the rehearsal behind `stead up --sandbox`.
 
+mod capture;
 mod connector;
 mod machines;
 mod options;
@@ -45,6 +46,8 @@ enum Cli {
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<OsString>,
     },
+    /// Copy a real cluster's configuration for `--from`, with GET requests only and no secrets
+    Capture(capture::Flags),
     /// Run a command in a started guest of the sandbox that STEAD_SANDBOX names
     Exec {
         /// The guest's name or address
@@ -62,6 +65,10 @@ pub(crate) fn run(args: Vec<OsString>, context: &Context) -> ExitCode {
         Ok(Cli::Serve { options }) => serve(&options, context),
         Ok(Cli::Run { options, command }) => run_beside(&options, &command, context),
         Ok(Cli::Exec { guest, user, command }) => exec(&guest, user.as_deref(), &command, context),
+        Ok(Cli::Capture(flags)) => {
+            return capture::run(&flags, context)
+                .map_or_else(|it| context.ui.fail(it), |()| ExitCode::SUCCESS);
+        }
         Err(code) => return code,
     };
     outcome.map_or_else(|error| context.ui.fail(error), ExitCode::from)

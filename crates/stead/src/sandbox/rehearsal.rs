@@ -1,14 +1,15 @@
 //! A sandbox that this process cannot reach past.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use stead_backends::Backends;
 use stead_core::{Diagnostic, Result};
 use stead_guests::{Ids, Keeper};
 use stead_host::{Connector, Host, SystemConnector, Target};
-use stead_pve_api::{Clusters, Credentials, Endpoint, Settings};
-use stead_sandbox::Sandbox;
+use stead_infra::State;
 use stead_utility::Reach;
 use tempfile::TempDir;
 
@@ -16,6 +17,7 @@ use super::Options;
 use super::connector::{GuestConnector, Others};
 use super::session::{Session, start_keeper};
 use crate::context::Context;
+use crate::tofu::Root;
 
 /// A rehearsal is for seeing what the files do, not how long a cluster takes.
 const TIME_SCALE: f64 = 0.1;
@@ -31,7 +33,13 @@ pub(crate) struct Rehearsal {
 
 impl Rehearsal {
     /// The process must have no other thread yet.
-    pub(crate) fn start(options: &Options, project: &Path, outside: &Context) -> Result<Self> {
+    pub(crate) fn start(
+        options: &Options,
+        project: &Path,
+        root: Option<&Path>,
+        outside: &Context,
+    ) -> Result<Self> {
+        let state = root.filter(|_| options.from.is_some()).map(pull_state).transpose()?.flatten();
         let (guests, keeper) = match stead_guests::enclose() {
             Ok(ids) => match confine(options, ids, project, outside) {
                 Ok(keeper) => (Ok(ids), Some(keeper)),
@@ -46,7 +54,7 @@ impl Rehearsal {
         for (name, value) in session.environment() {
             context.env = context.env.with(name, value);
         }
-        context.clusters = Clusters::rehearsal(login(&session.api)?, context.cancel.clone())?;
+        context.clusters = session.clusters(outside)?;
         context.backends = Backends::Rehearsal;
         context.connector =
             Arc::new(SystemConnector::new(context.env.clone(), context.cancel.clone()));
@@ -62,10 +70,17 @@ impl Rehearsal {
             Ok(_) => Reach::Enclosure,
             Err(_) => Reach::Folder(state_dir.path().join("files")),
         };
-        Ok(Self { context, guests, state_dir, _session: session })
+        let rehearsal = Self { context, guests, state_dir, _session: session };
+        if let Some((root, state)) = root.zip(state) {
+            let path = rehearsal.state_path();
+            Root::at(root)
+                .with(Some(&path), true, false)
+                .replace_state(state, &rehearsal.context)?;
+        }
+        Ok(rehearsal)
     }
 
-    /// A state file of its own, which starts out missing whatever the project's own holds.
+    /// A state file of its own, which starts out missing unless the sandbox is a twin.
     pub(crate) fn state_path(&self) -> PathBuf {
         self.state_dir.path().join("terraform.tfstate")
     }
@@ -78,12 +93,26 @@ fn confine(options: &Options, ids: Ids, project: &Path, context: &Context) -> Re
     Ok(keeper)
 }
 
-/// With the password, since some options are refused even to root's token.
-fn login(api: &Sandbox) -> Result<Settings> {
-    let credentials = Credentials::password(Sandbox::USER, Sandbox::PASSWORD, None)?;
-    let mut settings = Settings::new(Endpoint::parse(&api.url())?, credentials);
-    settings.tls.insecure = true;
-    Ok(settings)
+/// By another process, since a remote backend's client would start threads in this one.
+fn pull_state(root: &Path) -> Result<Option<State>> {
+    let mut chdir = std::ffi::OsString::from("-chdir=");
+    chdir.push(root);
+    let pull = std::env::current_exe().and_then(|program| {
+        Command::new(program)
+            .arg0("stead")
+            .arg(chdir)
+            .args(["state", "pull"])
+            .stdin(Stdio::inherit())
+            .stderr(Stdio::inherit())
+            .output()
+    });
+    match pull.map_err(|error| Diagnostic::io("read the state of", root, &error))? {
+        ended if !ended.status.success() => {
+            Err(Diagnostic::error("cannot copy the state for the rehearsal"))
+        }
+        ended if ended.stdout.is_empty() => Ok(None),
+        ended => State::from_json(&String::from_utf8_lossy(&ended.stdout)).map(Some),
+    }
 }
 
 /// Without namespaces there is nowhere that a command may safely run.

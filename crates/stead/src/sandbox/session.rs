@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ipnet::{Ipv4AddrRange, Ipv4Net};
 use stead_core::{Diagnostic, Result};
 use stead_guests::{Ids, Keeper};
+use stead_pve_api::{Clusters, Credentials, Endpoint, Settings};
 use stead_sandbox::Sandbox;
 
 use super::machines::Namespaces;
@@ -42,7 +43,8 @@ impl Session {
         keeper: Option<Keeper>,
         context: &Context,
     ) -> Result<Self> {
-        let mut api = options.for_api(default_time_scale, &context.env);
+        let mut api = options.for_api(default_time_scale, &context.env)?;
+        let capture = api.capture.clone();
         if let Some(keeper) = &keeper {
             let machines = Namespaces::new(keeper.client().clone());
             boot_nodes(&machines, &api)?;
@@ -50,7 +52,21 @@ impl Session {
         }
         let api = Sandbox::start(api)
             .map_err(|error| Diagnostic::error(format!("cannot start the sandbox: {error}")))?;
-        Ok(Self { api, keeper })
+        let session = Self { api, keeper };
+        if let Some(capture) = capture {
+            for client in session.clusters(context)?.connected() {
+                context.ui.report(&super::capture::start_guests(&capture, &client));
+            }
+        }
+        Ok(session)
+    }
+
+    /// With the password, since some options are refused even to root's token.
+    pub(super) fn clusters(&self, context: &Context) -> Result<Clusters> {
+        let credentials = Credentials::password(Sandbox::USER, Sandbox::PASSWORD, None)?;
+        let mut settings = Settings::new(Endpoint::parse(&self.api.url())?, credentials);
+        settings.tls.insecure = true;
+        Clusters::rehearsal(settings, context.cancel.clone())
     }
 
     pub(super) fn environment(&self) -> Vec<(&'static str, String)> {
@@ -63,9 +79,9 @@ impl Session {
 
 fn boot_nodes(machines: &Namespaces, api: &stead_sandbox::Options) -> Result<()> {
     let (first, prefix) = (api.node_address.addr(), api.node_address.prefix_len());
-    let numbers = 1..=api.nodes.min(stead_sandbox::Options::MAX_NODES);
-    numbers.zip(Ipv4AddrRange::new(first, Ipv4Addr::BROADCAST)).try_for_each(|(number, address)| {
-        machines.boot_node(&format!("pve{number}"), Ipv4Net::new_assert(address, prefix))
+    let names = api.node_names().into_iter().take(stead_sandbox::Options::MAX_NODES);
+    names.zip(Ipv4AddrRange::new(first, Ipv4Addr::BROADCAST)).try_for_each(|(name, address)| {
+        machines.boot_node(&name, Ipv4Net::new_assert(address, prefix))
     })
 }
 

@@ -12,12 +12,14 @@ mod progress;
 mod providers;
 mod render;
 mod replace_provider;
+mod root;
 mod run;
 mod schema_json;
-pub(crate) mod session;
+mod session;
 mod show;
 mod state;
 mod stream;
+mod undo;
 mod wiring;
 mod workspace;
 
@@ -26,9 +28,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use stead_core::{Diagnostic, Diagnostics};
+use stead_infra::{InstanceAddr, State};
+use stead_pve_tf::Guest;
 
 use self::flags::{Args, Flag};
+pub(crate) use self::root::{Pending, Root};
+pub(crate) use self::run::ask_for_yes;
 use self::session::Session;
+pub(crate) use self::stream::Stream;
+pub(crate) use self::undo::own_folder;
 use crate::context::Context;
 
 pub(crate) const COMMANDS: &[&str] = &[
@@ -107,14 +115,21 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> Outcome {
     if args.flag("no-color") == Some(true) {
         context.ui.set_color(false);
     }
+    let context = &context.backing_up_to(args.value("backup-before-destroy"))?.within([&*dir])?;
     let session = Session::new(context, &dir, args)?;
     match ((command.run)(&session), &session.progress.stream) {
-        (Err(found), Some(stream)) => {
-            found.iter().for_each(|it| stream.diagnostic(it));
-            Ok(ExitCode::FAILURE)
-        }
+        (Err(found), Some(stream)) => Ok(stream.fail(&found)),
         (outcome, _) => outcome,
     }
+}
+
+pub(crate) fn guests_in(state: &State) -> Result<Vec<(InstanceAddr, Guest)>, Diagnostic> {
+    let guests = state.managed().filter(|(address, _)| Guest::is_type(&address.resource.type_name));
+    let guests = guests.map(|(address, record)| {
+        let guest = Guest::from_state(&address.resource.type_name, &record.attributes()?);
+        Ok(guest.map(|guest| (address.clone(), guest)))
+    });
+    guests.filter_map(Result::transpose).collect()
 }
 
 fn is_help(word: &str) -> bool {

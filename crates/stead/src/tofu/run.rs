@@ -10,6 +10,7 @@ use stead_infra::{Change, Config, Goal, Inputs, Options, Plan, State, Store, Tar
 use super::flags::{BACKUP, Flag, INPUT, LOCK, STATE, STREAM, VARIABLES};
 use super::render::{self, BOLD};
 use super::{Command, Outcome, Session};
+use crate::ui::Ui;
 
 const PARALLELISM: Flag = ("parallelism=N", "Run at most N operations at once (10)");
 
@@ -39,6 +40,11 @@ const PLAN: &[Flag] = &[
 
 pub(super) const APPROVE: &[Flag] = &[("auto-approve", "Do not ask before making the changes")];
 
+const UNDO: &[Flag] = &[(
+    "backup-before-destroy=STORAGE",
+    "Back each guest up there before it or a disk is destroyed",
+)];
+
 pub(super) const COMMANDS: &[Command] = &[
     Command {
         name: "plan",
@@ -51,20 +57,20 @@ pub(super) const COMMANDS: &[Command] = &[
         name: "apply",
         operands: &["[PLAN]"],
         about: "Create, update and replace resources",
-        flags: &[APPROVE, GOAL, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
+        flags: &[APPROVE, UNDO, GOAL, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
         run: |session| match session.args.operands.first() {
             Some(file) => apply_saved(session, file),
-            None => plan_and_apply(session, options(session, None)?).map(|_| ExitCode::SUCCESS),
+            None => plan_and_apply(session, options(session, None)?).map(|()| ExitCode::SUCCESS),
         },
     },
     Command {
         name: "destroy",
         operands: &[],
         about: "Destroy all resources in the state",
-        flags: &[APPROVE, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
+        flags: &[APPROVE, UNDO, REFRESH, VARIABLES, INPUT, WALK, STREAM, STATE, BACKUP, LOCK],
         run: |session| {
             plan_and_apply(session, options(session, Some(Goal::Destroy))?)
-                .map(|_| ExitCode::SUCCESS)
+                .map(|()| ExitCode::SUCCESS)
         },
     },
     Command {
@@ -129,14 +135,15 @@ fn addresses(session: &Session<'_>, name: &str) -> Result<Vec<Target>> {
     Ok(all)
 }
 
-/// Never replaces a file.
-fn generate(
+/// Never replaces a file. Gives whether there was anything to write.
+pub(super) fn generate(
     session: &Session<'_>,
     config: &mut Config,
     inputs: &Inputs,
     state: &State,
     file: &str,
-) -> Result<(), Diagnostics> {
+    ignored: &dyn Fn(&str) -> Vec<String>,
+) -> Result<bool, Diagnostics> {
     let path = session.path(file);
     if path.exists() {
         let error = Diagnostic::error(format!("{file} exists already"));
@@ -144,14 +151,13 @@ fn generate(
     }
     // Under a name of the root module's, a saved plan finds the blocks wherever the file goes.
     let name = path.file_stem().map(|stem| format!("{}.tf", stem.display())).unwrap_or_default();
-    let text = session.engine.generate(config, inputs, state, &name)?;
+    let text = session.engine.generate(config, inputs, state, &name, ignored)?;
     if !text.is_empty() {
         std::fs::File::create_new(&path)
             .and_then(|mut new| new.write_all(text.as_bytes()))
             .map_err(|error| Diagnostic::io("write", &path, &error))?;
-        say(session, &format!("\nWrote the blocks of the imported resources to {file}.\n"));
     }
-    Ok(())
+    Ok(!text.is_empty())
 }
 
 /// Under `-json`, stdout holds nothing but messages.
@@ -161,7 +167,7 @@ fn say(session: &Session<'_>, text: &str) {
     }
 }
 
-fn show_plan(session: &Session<'_>, plan: &Plan) {
+pub(super) fn show_plan(session: &Session<'_>, plan: &Plan) {
     match &session.progress.stream {
         Some(stream) => stream.plan(plan),
         None => session.ui.out(&render::plan(plan, session.args.is_on("show-sensitive"))),
@@ -174,7 +180,7 @@ fn show_outputs(session: &Session<'_>, state: &State) -> Result<()> {
 }
 
 /// The state stays locked for as long as the store lives.
-fn make_plan(
+pub(super) fn make_plan(
     session: &Session<'_>,
     options: Options,
     operation: &str,
@@ -190,8 +196,9 @@ fn make_plan(
     let store = session.open_state(operation)?;
     if let Some((file, config)) =
         session.args.value("generate-config-out").zip(Arc::get_mut(&mut config))
+        && generate(session, config, &inputs, store.state(), file, &|_| Vec::new())?
     {
-        generate(session, config, &inputs, store.state(), file)?;
+        say(session, &format!("\nWrote the blocks of the imported resources to {file}.\n"));
     }
     let plan = session.engine.plan(config, inputs, store.state(), options)?;
     Ok((plan, store))
@@ -226,10 +233,7 @@ fn plan(session: &Session<'_>) -> Outcome {
     Ok(ExitCode::from(if signals { 2 } else { 0 }))
 }
 
-pub(super) fn plan_and_apply(
-    session: &Session<'_>,
-    options: Options,
-) -> Result<State, Diagnostics> {
+pub(super) fn plan_and_apply(session: &Session<'_>, options: Options) -> Result<(), Diagnostics> {
     if session.args.streams && !session.args.is_on("auto-approve") {
         return Err(Diagnostic::error("-json needs -auto-approve or a saved plan").into());
     }
@@ -238,8 +242,7 @@ pub(super) fn plan_and_apply(
     if plan.has_changes() && !session.args.is_on("auto-approve") {
         approve(session, &plan)?;
     }
-    apply(session, &plan, &mut store)?;
-    Ok(store.state().clone())
+    apply(session, &plan, &mut store)
 }
 
 fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
@@ -256,10 +259,15 @@ fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn apply(session: &Session<'_>, plan: &Plan, store: &mut Store) -> Result<(), Diagnostics> {
+pub(super) fn apply(
+    session: &Session<'_>,
+    plan: &Plan,
+    store: &mut Store,
+) -> Result<(), Diagnostics> {
     if plan.changes.iter().any(Change::does_anything) {
         say(session, "\n");
     }
+    super::undo::keep(session, plan)?;
     session.progress.expect(plan);
     session.engine.apply(plan, store)?;
     say(session, &render::applied(plan));
@@ -273,6 +281,7 @@ fn apply(session: &Session<'_>, plan: &Plan, store: &mut Store) -> Result<(), Di
 fn approve(session: &Session<'_>, plan: &Plan) -> Result<()> {
     let what = match plan.options.goal {
         Goal::Converge => "perform these actions",
+        Goal::Destroy if session.backs_up => "back the guests up, and destroy all of this",
         Goal::Destroy => "destroy all of this, with no way back",
         Goal::RefreshOnly => "record these changes in the state",
     };
@@ -284,12 +293,16 @@ pub(super) fn confirm(session: &Session<'_>, what: &str) -> Result<()> {
         stead_infra::DEFAULT_WORKSPACE => String::new(),
         name => format!(" in the workspace \"{name}\""),
     };
+    ask_for_yes(session.ui, &format!("{what}{workspace}"), session.may_ask())
+}
+
+pub(crate) fn ask_for_yes(ui: &Ui, what: &str, may_ask: bool) -> Result<()> {
     let question = format!(
-        "\n{BOLD}Do you want to {what}{workspace}?{BOLD:#}\n  Only `yes` is accepted.\n\n  Enter a value: "
+        "\n{BOLD}Do you want to {what}?{BOLD:#}\n  Only `yes` is accepted.\n\n  Enter a value: "
     );
-    let answer = session.may_ask().then(|| session.ui.ask(&question)).flatten();
-    if !session.ui.is_interactive() || answer.is_none() {
-        session.ui.err("\n");
+    let answer = may_ask.then(|| ui.ask(&question)).flatten();
+    if !ui.is_interactive() || answer.is_none() {
+        ui.err("\n");
     }
     match answer.as_deref().map(str::trim) {
         Some("yes") => Ok(()),

@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use stead_core::{Diagnostic, Diagnostics, Result, lock};
-use stead_infra::{
-    Assignment, Config, Engine, Goal, Inputs, Options, Outside, Plan, Question, State, Workspaces,
-    under,
-};
+use stead_infra::{Assignment, Config, Engine, Inputs, Outside, Plan, Question, Workspaces, under};
 use stead_plugins::Workdir;
 
 use super::flags::Args;
 use super::progress::Progress;
-use super::{run, wiring};
+use super::wiring;
 use crate::context::Context;
 use crate::ui::Ui;
 
@@ -26,6 +23,8 @@ pub(super) struct Session<'a> {
     pub(super) progress: Arc<Progress>,
     pub(super) workdir: Arc<Workdir>,
     pub(super) workspaces: Workspaces,
+    /// Whether guests are backed up before they are destroyed.
+    pub(super) backs_up: bool,
     /// So that nobody is asked twice for one variable.
     answers: Mutex<HashMap<String, String>>,
 }
@@ -60,6 +59,8 @@ impl<'a> Session<'a> {
             progress,
             workdir,
             workspaces,
+            backs_up: context.clusters.safeguards().backup_storage.is_some()
+                && !context.clusters.is_rehearsal(),
             answers: Mutex::default(),
         })
     }
@@ -70,7 +71,11 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn config(&self) -> Result<Arc<Config>, Diagnostics> {
-        Config::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it))).map(Arc::new)
+        self.load_config().map(Arc::new)
+    }
+
+    pub(super) fn load_config(&self) -> Result<Config, Diagnostics> {
+        Config::load(&self.engine, &self.assignments(), Some(&|it| self.ask(it)))
     }
 
     pub(super) fn may_ask(&self) -> bool {
@@ -113,41 +118,5 @@ impl<'a> Session<'a> {
         }?;
         lock(&self.answers).insert(question.name.to_owned(), answer.clone());
         Some(answer)
-    }
-}
-
-/// A root module, as `up` and `down` run it.
-pub(crate) struct Root<'a> {
-    pub(crate) dir: &'a Path,
-    /// In place of the usual state file. Its backup, lock and journal go beside it.
-    pub(crate) state: Option<&'a Path>,
-    pub(crate) auto_approve: bool,
-}
-
-impl Root<'_> {
-    /// Plans, asks and applies, printing as `stead apply` does. The errors are left to the caller.
-    pub(crate) fn apply(&self, context: &Context) -> Result<State, Diagnostics> {
-        run::plan_and_apply(&self.session(context)?, Options::default())
-    }
-
-    pub(crate) fn destroy(&self, context: &Context) -> Result<State, Diagnostics> {
-        let options = Options { goal: Goal::Destroy, ..Options::default() };
-        run::plan_and_apply(&self.session(context)?, options)
-    }
-
-    /// Takes no lock. With no state file, the state is empty.
-    pub(crate) fn read_state(&self, context: &Context) -> Result<State> {
-        self.session(context)?.read_state()
-    }
-
-    fn session<'a>(&self, context: &'a Context) -> Result<Session<'a>> {
-        let mut options = vec![("auto-approve", self.auto_approve.to_string())];
-        if let Some(path) = self.state {
-            let absolute =
-                std::path::absolute(path).map_err(|it| Diagnostic::io("find", path, &it))?;
-            let text = absolute.into_os_string().into_string();
-            options.push(("state", text.map_err(|_| Diagnostic::error("the path is not UTF-8"))?));
-        }
-        Session::new(context, self.dir, Args { options, ..Args::default() })
     }
 }

@@ -1,9 +1,10 @@
 //! `-json` for the commands that plan or apply: one message to a line, as OpenTofu defines them.
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use stead_core::{Diagnostic, Result, Span};
+use stead_core::{Diagnostic, Diagnostics, Result, Span};
 use stead_infra::{
     Action, Change, Goal, InstanceAddr, Key, LANGUAGE_VERSION, Operation, Plan, Provisioning,
     Reason, State,
@@ -13,7 +14,7 @@ use super::render;
 use crate::ui::Ui;
 
 #[derive(Clone)]
-pub(super) struct Stream(Ui);
+pub(crate) struct Stream(Ui);
 
 /// How far an operation has come.
 #[derive(Clone, Copy)]
@@ -25,14 +26,25 @@ pub(super) enum Moment {
 }
 
 impl Stream {
-    pub(super) fn start(ui: Ui) -> Self {
+    /// One whose first message somebody else sends.
+    pub(crate) fn resume(ui: Ui) -> Self {
+        Self(ui)
+    }
+
+    /// Reports `found` and gives exit code 1.
+    pub(crate) fn fail(&self, found: &Diagnostics) -> ExitCode {
+        found.iter().for_each(|it| self.diagnostic(it));
+        ExitCode::FAILURE
+    }
+
+    pub(crate) fn start(ui: Ui) -> Self {
         let (stream, version) = (Self(ui), LANGUAGE_VERSION.to_string());
         let message = format!("stead {}", env!("CARGO_PKG_VERSION"));
         stream.send("version", &message, json!({"tofu": version, "ui": "1.2"}));
         stream
     }
 
-    pub(super) fn send(&self, kind: &str, message: &str, fields: Value) {
+    pub(crate) fn send(&self, kind: &str, message: &str, fields: Value) {
         self.send_at("info", kind, message, fields);
     }
 
@@ -47,10 +59,11 @@ impl Stream {
         if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
             line.extend(fields);
         }
+        self.0.mask_json(&mut line);
         self.0.data(&format!("{line}\n"));
     }
 
-    pub(super) fn diagnostic(&self, found: &Diagnostic) {
+    pub(crate) fn diagnostic(&self, found: &Diagnostic) {
         let (level, word) = if found.is_error() { ("error", "Error") } else { ("warn", "Warning") };
         let message = format!("{word}: {}", found.summary());
         self.send_at(level, "diagnostic", &message, json!({"diagnostic": diagnostic(found)}));

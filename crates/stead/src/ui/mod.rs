@@ -54,6 +54,20 @@ impl Ui {
         masked
     }
 
+    /// Masks each text on its own, since JSON's escapes would hide a secret from the search.
+    pub(crate) fn mask_json(&self, value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => {
+                *text = self.secrets.mask(text, Secrets::PLACEHOLDER).into_owned();
+            }
+            serde_json::Value::Array(items) => items.iter_mut().for_each(|it| self.mask_json(it)),
+            serde_json::Value::Object(fields) => {
+                fields.values_mut().for_each(|it| self.mask_json(it));
+            }
+            _ => {}
+        }
+    }
+
     pub(crate) fn set_color(&self, on: bool) {
         if on { ColorChoice::Always } else { ColorChoice::Never }.write_global();
     }
@@ -126,6 +140,17 @@ impl Ui {
         });
         write_whole(&terminal, "\n");
         answer
+    }
+
+    /// Parses a command's arguments, runs it, and reports its errors.
+    pub(crate) fn run<P: clap::Parser>(
+        &self,
+        command: &str,
+        args: Vec<std::ffi::OsString>,
+        run: impl FnOnce(P) -> Result<ExitCode, Diagnostics>,
+    ) -> ExitCode {
+        self.parse(command, args)
+            .map_or_else(|code| code, |flags| run(flags).unwrap_or_else(|found| self.fail(found)))
     }
 
     /// Parses a command's arguments, or prints its help or the mistake and gives the exit code.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use stead_core::{Cancel, Diagnostic, lock};
+use stead_core::{Cancel, Diagnostic, Env, lock};
 use stead_host::{Connector, Error, ErrorKind, Host, Result, Script, Target, Transport};
 
 use super::guests::Provisioned;
@@ -22,6 +22,7 @@ pub(super) struct Arrival {
     ready: Mutex<HashSet<String>>,
     patience: Duration,
     cancel: Cancel,
+    env: Env,
     ui: Ui,
 }
 
@@ -33,6 +34,7 @@ impl Arrival {
             ready: Mutex::default(),
             patience,
             cancel: context.cancel.clone(),
+            env: context.env.clone(),
             ui: context.ui.clone(),
         }
     }
@@ -95,22 +97,36 @@ impl Connector for Arrival {
         let Transport::Ssh(ssh) = &mut target.transport else {
             return self.connector.host(&target);
         };
-        let Some(member) = self.guests.get().and_then(|guests| guests.at(&ssh.address)) else {
+        let Some((guests, member)) =
+            self.guests.get().and_then(|all| Some((all, all.at(&ssh.address)?)))
+        else {
             return self.connector.host(&target);
         };
         // Its name alone could lead to some other machine.
         if let Some(reason) = &member.lost {
             return Err(Error::unreachable(reason.clone()));
         }
-        if member.is_new && ssh.check_host_key {
-            // A key that differs from a known one is still refused.
-            ssh.args.push("-oStrictHostKeyChecking=accept-new".to_owned());
-        }
         if !lock(&self.ready).contains(&member.name) {
+            let is_new = guests.is_new(member) && ssh.check_host_key;
+            ssh.args.extend(is_new.then(|| "-oStrictHostKeyChecking=accept-new".to_owned()));
+            let ssh = ssh.clone();
             // Without becoming: sudo's rules are among the things that cloud-init writes.
             let login = self.connector.host(&Target { r#become: None, ..target.clone() })?;
-            self.wait_for_login(&*login)?;
-            self.wait_for_cloud_init(&*login)?;
+            let welcome =
+                || self.wait_for_login(&*login).and_then(|()| self.wait_for_cloud_init(&*login));
+            match welcome() {
+                // The known key is that of an earlier guest at this address.
+                Err(error) if is_new && error.is_host_key_refusal() => {
+                    self.ui.err(&format!(
+                        "{} is new, so the old host key of {} is replaced\n",
+                        member.name, ssh.address
+                    ));
+                    ssh.forget_host_key(&self.env)?;
+                    welcome()
+                }
+                ended => ended,
+            }?;
+            guests.greet(member).map_err(Error::failed)?;
             lock(&self.ready).insert(member.name.clone());
         }
         self.connector.host(&target)

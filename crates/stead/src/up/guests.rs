@@ -1,57 +1,83 @@
 //! The guests that an apply left running, and an inventory of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use stead_core::{Diagnostic, Diagnostics, Result, parallel_map};
-use stead_infra::State;
+use stead_core::{Diagnostic, Result, lock, parallel_map};
+use stead_infra::{InstanceAddr, Plan, State};
 use stead_inventory::Inventory;
 use stead_module::Listing;
 use stead_pve_tf::Guest;
 use stead_template::Value;
 
+use super::newcomers::Newcomers;
 use crate::context::Context;
-use crate::tofu::session::Root;
+use crate::tofu::guests_in;
 
 const AGENTS_AT_ONCE: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Provisioned(Vec<Member>);
+pub(super) struct Provisioned {
+    members: Vec<Member>,
+    newcomers: Mutex<Newcomers>,
+}
 
 pub(super) struct Member {
     guest: Guest,
+    /// That of its resource.
+    address: String,
     /// Unique among the guests, which their own names need not be.
     pub(super) name: String,
-    /// This run made it, so nobody can know its host key yet.
-    pub(super) is_new: bool,
     /// Why it has no address, if one was needed.
     pub(super) lost: Option<Diagnostic>,
 }
 
 impl Provisioned {
-    pub(super) fn by(root: &Root<'_>, context: &Context) -> Result<Self, Diagnostics> {
-        let before = guests_in(&root.read_state(context)?)?;
-        let mut guests = guests_in(&root.apply(context)?)?;
-        guests.retain(|guest| guest.started);
+    pub(super) fn of(state: &State, newcomers: Newcomers) -> Result<Self> {
+        Ok(Self::among(guests_in(state)?, newcomers))
+    }
+
+    /// Those that are there before `plan` and after it.
+    pub(super) fn kept_by(plan: &Plan) -> Result<Self> {
+        let doomed = plan.changes.iter().filter(|change| change.action.deletes());
+        let doomed: BTreeSet<_> = doomed.map(|change| &change.addr.instance).collect();
+        let mut guests = guests_in(&plan.prior)?;
+        guests.retain(|(address, _)| !doomed.contains(address));
+        Ok(Self::among(guests, Newcomers::default()))
+    }
+
+    fn among(mut guests: Vec<(InstanceAddr, Guest)>, newcomers: Newcomers) -> Self {
+        guests.retain(|(_, guest)| guest.started);
         let mut holders: HashMap<Option<String>, usize> = HashMap::new();
-        for guest in &guests {
+        for (_, guest) in &guests {
             *holders.entry(guest.name.clone()).or_default() += 1;
         }
-        let member = |guest: Guest| Member {
+        let member = |(address, guest): (InstanceAddr, Guest)| Member {
             name: match &guest.name {
                 Some(name) if holders[&guest.name] == 1 => name.clone(),
                 name => format!("{}-{}", name.as_deref().unwrap_or("vm"), guest.vmid),
             },
-            is_new: !before.iter().any(|earlier| earlier.is_same_machine(&guest)),
+            address: address.to_string(),
             lost: None,
             guest,
         };
-        Ok(Self(guests.into_iter().map(member).collect()))
+        Self { members: guests.into_iter().map(member).collect(), newcomers: newcomers.into() }
+    }
+
+    /// Whether `up` has just made it, so that nobody can know its host key yet.
+    pub(super) fn is_new(&self, member: &Member) -> bool {
+        lock(&self.newcomers).includes(&member.address, &member.guest)
+    }
+
+    /// From now on its host key is known.
+    pub(super) fn greet(&self, member: &Member) -> Result<()> {
+        lock(&self.newcomers).greet(&member.address)
     }
 
     /// A guest that gets none fails only the plays that need it.
     pub(super) fn wait_for_addresses(&mut self, patience: Duration, context: &Context) {
-        let waiting = self.0.iter_mut().filter(|member| member.guest.address.is_none());
+        let waiting = self.members.iter_mut().filter(|member| member.guest.address.is_none());
         parallel_map(waiting, AGENTS_AT_ONCE, |Member { guest, name, lost, .. }| {
             let progress = |text: &str| context.ui.err(&format!("{name}: {text}\n"));
             match guest.wait_for_address(&context.clusters, patience, &progress) {
@@ -64,7 +90,7 @@ impl Provisioned {
     /// A group for each tag.
     pub(super) fn inventory(&self) -> Result<Inventory> {
         let mut listing = Listing::default();
-        for Member { guest, name, .. } in &self.0 {
+        for Member { guest, name, .. } in &self.members {
             let vars = listing.host(name);
             vars.insert("proxmox_vmid", Value::from(i64::from(guest.vmid.get())));
             vars.insert("proxmox_node", Value::from(guest.node.as_str()));
@@ -87,16 +113,9 @@ impl Provisioned {
 
     /// The guest that `ssh` would reach at `address`.
     pub(super) fn at(&self, address: &str) -> Option<&Member> {
-        self.0.iter().find(|member| {
+        self.members.iter().find(|member| {
             member.name == address
                 || member.guest.address.is_some_and(|own| address.parse() == Ok(own))
         })
     }
-}
-
-fn guests_in(state: &State) -> Result<Vec<Guest>> {
-    let guests = state.managed().map(|(address, record)| {
-        Ok(Guest::from_state(&address.resource.type_name, &record.attributes()?))
-    });
-    guests.filter_map(Result::transpose).collect()
 }

@@ -7,6 +7,7 @@ mod playbooks;
 mod providers;
 mod proxmox_ansible;
 mod proxmox_tf;
+mod safety;
 mod sandbox;
 mod support;
 mod terraform;

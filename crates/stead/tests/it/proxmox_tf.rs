@@ -6,7 +6,7 @@ mod chaos;
 mod containers;
 mod files;
 mod kills;
-mod lab;
+pub(crate) mod lab;
 mod mishaps;
 mod objects;
 mod sequences;

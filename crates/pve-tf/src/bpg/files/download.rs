@@ -147,6 +147,9 @@ impl Resource for DownloadedFile {
             }
             return Ok(planned);
         }
+        if let Some((node, storage)) = value.text("node_name").zip(value.text("datastore_id")) {
+            on.cluster.check_privileges(&stead_pve::Needs::to_download(node, storage))?;
+        }
         // Its server may be yet to be set up, so that failure waits for the apply.
         let Ok(Some(place)) = place_of(on, value, request.config) else {
             value
@@ -170,11 +173,11 @@ impl Resource for DownloadedFile {
 
     fn plan_destroy(
         &self,
-        _: &Session,
+        on: &Session,
         prior: &Object,
         _: Call<'_>,
     ) -> Result<Vec<Note>, Problems> {
-        Ok(files::loss(recorded_place(&prior.value)))
+        Ok(files::plan_deletion(on, recorded_place(&prior.value))?)
     }
 
     fn apply(

@@ -266,11 +266,11 @@ impl Resource for UploadedFile {
 
     fn plan_destroy(
         &self,
-        _: &Session,
+        on: &Session,
         prior: &Object,
         _: Call<'_>,
     ) -> Result<Vec<Note>, Problems> {
-        Ok(files::loss(recorded_place(&prior.value)))
+        Ok(files::plan_deletion(on, recorded_place(&prior.value))?)
     }
 
     fn prepare(&self, on: &Session, before: Option<&Value>, after: &Value) -> Result<()> {

@@ -136,7 +136,9 @@ impl Dialect for BpgVm {
     }
 
     fn import(&self, vm: &Vm, _reporter: &Reporter<'_>) -> Result<Value> {
-        Ok(read::state_of(vm, &SCHEMA.block.empty(), Reach::Everything))
+        // A null would pass for `false` here, and for the default in a file.
+        let outline = SCHEMA.block.empty().with("on_boot", true.into());
+        Ok(read::state_of(vm, &outline, Reach::Everything))
     }
 
     fn finish(

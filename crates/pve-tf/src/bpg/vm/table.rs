@@ -312,7 +312,7 @@ fn initialization() -> Entry {
     let entries = [
         value("datastore_id", datastore(), inner("storage")),
         value("interface", slot(&["ide", "sata", "scsi"]), inner("slot").if_set()),
-        value("file_format", file_format(), inner("format")),
+        value("file_format", file_format().observed(), inner("format")),
         value(
             "type",
             optional_choice(&["configdrive2", "nocloud"]).computed().replaces(),

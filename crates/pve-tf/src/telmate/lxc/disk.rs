@@ -145,6 +145,9 @@ impl Disk {
             }
         };
         let plan = stead_pve::plan(&vm.state, &written.wanted).map_err(locate)?;
+        if !plan.is_empty() {
+            on.client().check_in_fence(vm.id)?;
+        }
         let mut needs = Needs::for_guest(Some(vm.id), None);
         needs.add_plan(&plan);
         on.cluster.check_privileges(&needs)?;

@@ -11,32 +11,32 @@ use stead_sandbox::{Options, Sandbox};
 
 use crate::support::{Project, Run};
 
-pub(super) const HEAD: &str = r#"terraform {
+pub(crate) const HEAD: &str = r#"terraform {
   required_providers {
     proxmox = { source = "bpg/proxmox", version = "~> 0.114" }
   }
 }
 "#;
 
-pub(super) const CLONE: &str = "clone {\n vm_id = 9000\n }";
+pub(crate) const CLONE: &str = "clone {\n vm_id = 9000\n }";
 
-pub(super) struct Lab {
-    pub(super) project: Project,
-    pub(super) sandbox: Sandbox,
-    pub(super) clusters: Clusters,
+pub(crate) struct Lab {
+    pub(crate) project: Project,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) clusters: Clusters,
     client: Client,
 }
 
 impl Lab {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self::with_nodes(1)
     }
 
-    pub(super) fn with_nodes(nodes: usize) -> Self {
+    pub(crate) fn with_nodes(nodes: usize) -> Self {
         Self::with_options(Options { nodes, ..Options::for_tests() })
     }
 
-    pub(super) fn with_options(options: Options) -> Self {
+    pub(crate) fn with_options(options: Options) -> Self {
         let sandbox = Sandbox::start(options).unwrap();
         let clusters = Clusters::new(Env::default(), Cancel::default());
         let connect = || -> Result<Client> {
@@ -49,7 +49,7 @@ impl Lab {
     }
 
     /// The file has one resource, `a`, on pve1, and `body` starts on its line 8.
-    pub(super) fn declare(&self, body: &str) -> &Self {
+    pub(crate) fn declare(&self, body: &str) -> &Self {
         let node = if body.lines().any(|line| line.starts_with("node_name")) {
             ""
         } else {
@@ -61,37 +61,37 @@ impl Lab {
         self
     }
 
-    pub(super) fn run(&self, args: &[&str]) -> Run {
+    pub(crate) fn run(&self, args: &[&str]) -> Run {
         self.project.run(args)
     }
 
-    pub(super) fn plan(&self) -> Run {
+    pub(crate) fn plan(&self) -> Run {
         self.run(&["plan", "-detailed-exitcode"])
     }
 
-    pub(super) fn try_apply(&self) -> Run {
+    pub(crate) fn try_apply(&self) -> Run {
         self.run(&["apply", "-auto-approve"])
     }
 
     /// Succeeds, and leaves nothing for the next plan.
     #[track_caller]
-    pub(super) fn apply(&self) -> Run {
+    pub(crate) fn apply(&self) -> Run {
         let run = self.try_apply().exits(0);
         self.plan().exits(0);
         run
     }
 
-    pub(super) fn vm(&self, id: i64) -> Vm {
+    pub(crate) fn vm(&self, id: i64) -> Vm {
         let (cluster, id) = (Cluster::new(self.client.clone()), VmId::new(id).unwrap());
         cluster.observe_as(cluster.find_by_id(id).unwrap().unwrap().kind, id).unwrap().unwrap()
     }
 
-    pub(super) fn option(&self, id: i64, option: &str) -> Option<String> {
+    pub(crate) fn option(&self, id: i64, option: &str) -> Option<String> {
         self.vm(id).state.config.raw(option).map(str::to_owned)
     }
 
     /// All but the template.
-    pub(super) fn guests(&self) -> Vec<i64> {
+    pub(crate) fn guests(&self) -> Vec<i64> {
         let all = self.client.get(&path!["cluster", "resources"]).unwrap();
         let ids = all.items().iter().filter_map(|entry| entry["vmid"].integer());
         let mut ids: Vec<i64> = ids.filter(|id| *id != 9000).collect();
@@ -101,7 +101,7 @@ impl Lab {
 
     /// A request of somebody else's.
     #[track_caller]
-    pub(super) fn call(
+    pub(crate) fn call(
         &self,
         method: Method,
         path: &str,
@@ -116,24 +116,24 @@ impl Lab {
     }
 
     /// The writes that `work` causes, as `METHOD /path`.
-    pub(super) fn writes_of(&self, work: impl FnOnce() -> Run) -> Vec<String> {
+    pub(crate) fn writes_of(&self, work: impl FnOnce() -> Run) -> Vec<String> {
         self.sandbox.clear_requests();
         work();
         let requests = self.sandbox.requests().into_iter().filter(stead_sandbox::Request::is_write);
         requests.map(|request| format!("{} {}", request.method, request.path)).collect()
     }
 
-    pub(super) fn count(&self, pattern: &str) -> usize {
+    pub(crate) fn count(&self, pattern: &str) -> usize {
         self.sandbox.requests().iter().filter(|request| request.matches(pattern)).count()
     }
 }
 
 /// `usual` of them, or as many as `STEAD_SEEDS` says.
-pub(super) fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("STEAD_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }
 
-pub(super) fn project_for(sandbox: &Sandbox) -> Project {
+pub(crate) fn project_for(sandbox: &Sandbox) -> Project {
     let mut project = Project::new();
     for (name, value) in sandbox.environment() {
         project.set_env(name, value);

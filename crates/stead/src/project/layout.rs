@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::Deserialize;
 use stead_core::{Diagnostic, Result, Source};
 use toml::Spanned;
 
-const SETTINGS_FILE: &str = "stead.toml";
+use super::settings::{FILE as SETTINGS_FILE, Settings};
+
 const TERRAFORM_DIRS: [&str; 3] = ["", "terraform", "tofu"];
 const PLAYBOOKS: [&str; 4] = ["site.yml", "site.yaml", "ansible/site.yml", "ansible/site.yaml"];
 const INVENTORIES: [&str; 8] = [
@@ -21,37 +21,23 @@ const INVENTORIES: [&str; 8] = [
     "hosts.yaml",
 ];
 
-/// `stead.toml`. Its paths are relative to it.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    terraform: Option<Spanned<PathBuf>>,
-    playbooks: Option<Vec<Spanned<PathBuf>>>,
-    #[serde(default)]
-    inventory: Vec<Spanned<PathBuf>>,
-}
-
-pub(super) struct Layout {
+pub(crate) struct Layout {
     dir: PathBuf,
     source: Arc<Source>,
     settings: Settings,
 }
 
 impl Layout {
-    pub(super) fn read(dir: &Path) -> Result<Self> {
+    pub(crate) fn read(dir: &Path) -> Result<Self> {
         dir.read_dir().map_err(|error| Diagnostic::io("open the project", dir, &error))?;
         // So that messages say `main.tf`, not `./main.tf`.
         let dir = dir.strip_prefix(".").unwrap_or(dir).to_owned();
-        let path = dir.join(SETTINGS_FILE);
-        let source = if path.exists() { Source::read(&path)? } else { Source::new(path, "") };
-        let settings = toml::from_str(source.text()).map_err(|error| {
-            Diagnostic::error(error.message()).at(&source.span(error.span().unwrap_or_default()))
-        })?;
+        let (settings, source) = Settings::read(&dir)?;
         Ok(Self { dir, source, settings })
     }
 
     /// The root module, if the project has one.
-    pub(super) fn terraform(&self) -> Result<Option<PathBuf>> {
+    pub(crate) fn terraform(&self) -> Result<Option<PathBuf>> {
         if let Some(named) = &self.settings.terraform {
             return self.existing(named).map(Some);
         }
@@ -59,7 +45,7 @@ impl Layout {
         self.only("terraform", dirs.filter(|dir| stead_infra::has_files(dir)).collect())
     }
 
-    pub(super) fn playbooks(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn playbooks(&self) -> Result<Vec<PathBuf>> {
         if let Some(named) = &self.settings.playbooks {
             return named.iter().map(|path| self.existing(path)).collect();
         }
@@ -71,25 +57,25 @@ impl Layout {
     }
 
     /// The inventory that `stead.toml` names.
-    pub(super) fn named_inventory(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn named_inventory(&self) -> Result<Vec<PathBuf>> {
         self.settings.inventory.iter().map(|path| self.existing(path)).collect()
     }
 
     /// An inventory with one of the usual names in `dir`.
-    pub(super) fn usual_inventory(&self, dir: &Path) -> Result<Option<PathBuf>> {
+    pub(crate) fn usual_inventory(&self, dir: &Path) -> Result<Option<PathBuf>> {
         let paths = INVENTORIES.iter().map(|name| dir.join(name));
         self.only("inventory", paths.filter(|path| path.exists()).collect())
     }
 
     /// Where the user would run `ansible-playbook`: the nearest folder above `playbook` that has an
     /// `ansible.cfg` and is part of the project, or else the playbook's own.
-    pub(super) fn ansible_dir(&self, playbook: &Path) -> PathBuf {
+    pub(crate) fn ansible_dir(&self, playbook: &Path) -> PathBuf {
         let mut within = playbook.ancestors().skip(1).filter(|dir| dir.starts_with(&self.dir));
         let configured = within.find(|dir| dir.join("ansible.cfg").is_file());
         openable(configured.or(playbook.parent()).unwrap_or(&self.dir))
     }
 
-    pub(super) fn nothing_found(&self, what: &str) -> Diagnostic {
+    pub(crate) fn nothing_found(&self, what: &str) -> Diagnostic {
         Diagnostic::error(format!("found no {what} in {}", self.folder("").display()))
             .detail(
                 "Terraform files are looked for there and in terraform/ and tofu/, \
@@ -121,6 +107,6 @@ impl Layout {
 }
 
 /// An empty path joins like the current folder, but does not open like it.
-fn openable(dir: &Path) -> PathBuf {
+pub(super) fn openable(dir: &Path) -> PathBuf {
     if dir.as_os_str().is_empty() { ".".into() } else { dir.to_owned() }
 }

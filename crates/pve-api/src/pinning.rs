@@ -1,0 +1,102 @@
+//! Trusting a server by the SHA-256 fingerprint of its certificate, as PVE's own tools do.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
+use sha2::{Digest, Sha256};
+use stead_core::{Diagnostic, Result};
+
+/// How a refusal starts. The fingerprint that was met follows.
+pub(crate) const MISMATCH: &str = "not pinned: ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    pub(crate) fn of(certificate: &[u8]) -> Self {
+        Self(Sha256::digest(certificate).into())
+    }
+}
+
+impl FromStr for Fingerprint {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let octet = |part: &str| u8::from_str_radix(part, 16).ok().filter(|_| part.len() == 2);
+        let octets: Option<Vec<u8>> = text.trim().split(':').map(octet).collect();
+        octets.and_then(|octets| octets.try_into().ok()).map(Self).ok_or_else(|| {
+            Diagnostic::error("a fingerprint is 32 pairs of hex digits, with colons between them")
+                .hint("`stead doctor` prints it, and so does `pvenode cert info` on the node")
+        })
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.map(|octet| format!("{octet:02X}")).join(":"))
+    }
+}
+
+pub(crate) fn config(pins: &[Fingerprint], require_1_3: bool) -> Result<ClientConfig> {
+    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier =
+        Pins { pins: pins.to_vec(), algorithms: provider.signature_verification_algorithms };
+    let versions = if require_1_3 { &[&rustls::version::TLS13] } else { rustls::ALL_VERSIONS };
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(versions)
+        .map_err(|error| Diagnostic::error(format!("cannot set up TLS: {error}")))?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
+}
+
+#[derive(Debug)]
+struct Pins {
+    pins: Vec<Fingerprint>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Pins {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match Fingerprint::of(certificate) {
+            met if self.pins.contains(&met) => Ok(ServerCertVerified::assertion()),
+            met => Err(rustls::Error::General(format!("{MISMATCH}{met}"))),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
