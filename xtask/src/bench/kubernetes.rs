@@ -81,6 +81,6 @@ impl Bench<'_> {
     }
 
     fn clear(&self) -> Result<()> {
-        self.kubectl("delete --wait").ok().map(drop)
+        self.kubectl("delete --wait --ignore-not-found").ok().map(drop)
     }
 }

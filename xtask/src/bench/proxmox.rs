@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{median, peak_memory, report};
-use crate::conformance::providers::configurations::get;
+use crate::conformance::providers::configurations::request;
 use crate::conformance::providers::{BPG, tofu};
 use crate::{Check, Cmd, Context, Lab};
 
@@ -58,7 +58,7 @@ resource "proxmox_virtual_environment_vm" "guest" {{
 /// The time of a command, and the requests that it sends.
 fn measure(lab: &Lab<'_>, command: Cmd) -> Result<(Duration, u64)> {
     let sent = || -> Result<u64> {
-        let counts = get(lab, "/sandbox/counts")?;
+        let counts = request(lab, "/sandbox/counts", &[])?;
         Ok(counts.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_u64()).sum())
     };
     let before = sent()?;
