@@ -107,12 +107,16 @@ pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn repository() -> &'static Path {
+pub(crate) fn cargo() -> Command {
+    Command::new(path_variable("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the repository")
 }
 
 fn build(profile: Profile) -> Result<PathBuf> {
-    let mut cargo = Command::new(path_variable("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = cargo();
     cargo.args(["build", "--package=stead", "--message-format=json-render-diagnostics"]);
     if let Profile::Release = profile {
         cargo.arg("--release");

@@ -9,8 +9,10 @@ pub mod bench;
 mod command;
 pub mod conformance;
 mod context;
+pub mod dist;
 pub mod harness;
 mod lab;
+pub mod licences;
 pub mod rigs;
 mod teardown;
 

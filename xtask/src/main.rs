@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{Context, Profile, bench, conformance, harness};
+use xtask::{Context, Profile, bench, conformance, dist, harness, licences};
 
 /// Tests and measures stead beside the real tools. See docs/testing.md.
 #[derive(Parser)]
@@ -24,8 +24,13 @@ enum Task {
         /// Run only the benchmarks whose name contains one of these
         filters: Vec<String>,
     },
+    /// Write a release archive and a Debian package to target/dist
+    Dist,
+    /// Check the licences of the dependencies, and list them
+    Licences,
 }
 
+#[expect(clippy::print_stdout, reason = "this is the report")]
 fn main() -> anyhow::Result<ExitCode> {
     Ok(match Task::parse() {
         Task::Conformance { filters, record, jobs } => {
@@ -37,6 +42,17 @@ fn main() -> anyhow::Result<ExitCode> {
         Task::Bench { filters } => {
             let checks = harness::select(bench::TOPICS, &filters)?;
             harness::run(&checks, &Context::new(Profile::Release, false)?, 1)
+        }
+        Task::Dist => {
+            let context = Context::new(Profile::Release, false)?;
+            for file in dist::build(&context, &context.repo("target/dist"))? {
+                println!("{}", file.display());
+            }
+            ExitCode::SUCCESS
+        }
+        Task::Licences => {
+            print!("{}", licences::check()?);
+            ExitCode::SUCCESS
         }
     })
 }

@@ -24,6 +24,7 @@ mod value;
 pub use convert::ValueError;
 pub use eval::{Context, Memo, Scope};
 pub use functions::gzip::compress as gzip;
+pub use functions::names as function_names;
 pub use functions::time::duration as parse_duration;
 pub use number::Number;
 pub use path::{Path, Step};

@@ -8,6 +8,7 @@ mod galaxy;
 mod guests;
 mod hosts;
 pub(crate) mod kubernetes;
+mod package;
 mod playbooks;
 mod plugins;
 pub(crate) mod providers;
@@ -47,6 +48,7 @@ pub const TOPICS: &[&[Check]] = &[
     rigs::CHECKS,
     kubernetes::CHECKS,
     safety::CHECKS,
+    package::CHECKS,
     sandbox::CHECKS,
     schema::CHECKS,
     templates::CHECKS,

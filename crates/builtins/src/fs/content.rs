@@ -14,6 +14,9 @@ use crate::Result;
 /// Larger files get no diff. This is Ansible's default.
 pub const DIFF_LIMIT: u64 = 104_448;
 
+/// From this size on, a file's two checksums are taken side by side.
+const WORTH_A_THREAD: u64 = 4 << 20;
+
 #[derive(Clone)]
 pub enum Content {
     Bytes(Vec<u8>),
@@ -70,17 +73,43 @@ impl Content {
     }
 
     pub fn digests(&self) -> Result<Option<Digests>> {
-        let Some(mut reader) = self.reader()? else { return Ok(None) };
-        let mut digests = Digests::default();
-        io::copy(&mut reader, &mut digests).map_err(|error| {
-            let path = if let Self::Local { path, .. } = self { path } else { Path::new("") };
-            Diagnostic::io("read", path, &error)
-        })?;
-        Ok(Some(digests))
+        Ok(match self {
+            Self::Bytes(bytes) => Some(Digests {
+                sha1: Sha1::new_with_prefix(bytes),
+                md5: Md5::new_with_prefix(bytes),
+            }),
+            Self::Local { path, size } => Some(
+                Digests::of_file(path, *size)
+                    .map_err(|error| Diagnostic::io("read", path, &error))?,
+            ),
+            Self::Remote { .. } => None,
+        })
+    }
+}
+
+fn hash<D: Digest>(path: &Path) -> io::Result<D> {
+    let (mut file, mut digest, mut buffer) = (File::open(path)?, D::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer) {
+            Ok(0) => return Ok(digest),
+            Ok(count) => digest.update(&buffer[..count]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
     }
 }
 
 impl Digests {
+    fn of_file(path: &Path, size: u64) -> io::Result<Self> {
+        if size < WORTH_A_THREAD {
+            return Ok(Self { sha1: hash(path)?, md5: hash(path)? });
+        }
+        std::thread::scope(|scope| {
+            let (other, sha1) = (scope.spawn(|| hash(path)), hash(path)?);
+            Ok(Self { sha1, md5: other.join().unwrap_or_else(|it| std::panic::resume_unwind(it))? })
+        })
+    }
+
     pub fn sha1(&self) -> String {
         hex::encode(self.sha1.clone().finalize())
     }

@@ -55,6 +55,10 @@ static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     FAMILIES.iter().copied().flatten().map(|function| (function.name, function)).collect()
 });
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    BY_NAME.keys().copied()
+}
+
 pub(crate) fn call(evaluator: &mut Evaluator<'_>, call: &Call) -> Result<Value> {
     let Some(scope) = evaluator.scope else {
         return Err(Diagnostic::error("functions are not allowed here").hint("write a plain value"));

@@ -56,7 +56,7 @@ fn usage(command: &Command) -> String {
 pub(super) fn help(command: &Command) -> String {
     let mut text = format!("{}.\n\nUsage: {}\n\nOptions:\n", command.about, usage(command));
     for (form, meaning) in flags(command) {
-        let _ = writeln!(text, "  -{form:24}{meaning}");
+        let _ = writeln!(text, "  -{form:22}  {meaning}");
     }
     text
 }

@@ -146,7 +146,7 @@ fn without_command(words: &[String], context: &Context) -> Outcome {
     let Some(unknown) = words.get(usize::from(!group.is_empty())).filter(|word| !is_help(word))
     else {
         let lines: Vec<String> =
-            commands().map(|it| format!("  {:18}{}\n", it.name, it.about)).collect();
+            commands().map(|it| format!("  {:16}  {}\n", it.name, it.about)).collect();
         context
             .ui
             .out(&format!("Usage: stead [-chdir=DIR] COMMAND [OPTIONS]\n\n{}", lines.concat()));

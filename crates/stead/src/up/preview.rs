@@ -1,5 +1,6 @@
 //! All that `up` is about to do, the losses first.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
@@ -16,8 +17,8 @@ use crate::ui::{Ui, printable};
 const LOSS: Style = AnsiColor::Red.on_default();
 const CHANGE: Style = AnsiColor::Yellow.on_default();
 const PLAIN: Style = Style::new();
-/// More hosts than this are only counted.
-const HOSTS_NAMED: usize = 6;
+/// More names than this are only counted.
+const NAMED: usize = 6;
 
 pub(super) struct Preview<'a> {
     pub(super) pending: Option<&'a Pending<'a>>,
@@ -44,7 +45,16 @@ impl Preview<'_> {
         self.pending.into_iter().for_each(Pending::show);
         let changes = forecast.changed.iter().map(|it| {
             let diffs: String = it.changes.iter().map(|change| loaded.diff(change, ui)).collect();
-            format!("{}{diffs}", item(CHANGE, &format!("~ {}: {}", it.task, hosts(&it.hosts))))
+            let subjects: BTreeSet<String> =
+                it.changes.iter().map(|change| change.subject.clone()).collect();
+            let subjects = (!subjects.is_empty())
+                .then(|| item(PLAIN, &format!("    {}", some_of(&Vec::from_iter(subjects)))));
+            [
+                item(CHANGE, &format!("~ {}: {}", it.task, some_of(&it.hosts))),
+                subjects.unwrap_or_default(),
+                diffs,
+            ]
+            .concat()
         });
         if !forecast.changed.is_empty() {
             ui.out(&format!(
@@ -112,7 +122,7 @@ impl Preview<'_> {
     fn unknowns(&self, forecast: &Forecast) -> Vec<String> {
         let new = self.new_guests();
         let new = (!new.is_empty()).then(|| {
-            format!("what the playbooks do on guests that do not exist yet: {}", hosts(&new))
+            format!("what the playbooks do on guests that do not exist yet: {}", some_of(&new))
         });
         (new.into_iter().chain(forecast.obstacles.clone()))
             .chain(
@@ -134,8 +144,8 @@ impl Preview<'_> {
     }
 }
 
-fn hosts(names: &[String]) -> String {
-    match names.split_at_checked(HOSTS_NAMED) {
+fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(NAMED) {
         Some((first, rest)) if !rest.is_empty() => {
             format!("{} and {} more", first.join(", "), rest.len())
         }

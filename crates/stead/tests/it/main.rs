@@ -3,6 +3,8 @@
 
 mod backends;
 mod commands;
+mod fuzz;
+mod manual;
 mod playbooks;
 mod providers;
 mod proxmox_ansible;
