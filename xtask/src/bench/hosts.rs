@@ -18,7 +18,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("hosts/large-copy", large_copy),
 ];
 
-/// What no tool can do without: a login, and a look at a file for each result of the playbook.
+/// What no tool can do without: a login, and about as many looks at files as the playbook takes.
 const FLOOR: &str =
     "sudo sh -c 'for i in $(seq 73); do stat /etc/passwd; sha256sum /etc/passwd; done' >/dev/null";
 

@@ -19,7 +19,7 @@ pub(super) struct Settings {
     pub(super) playbooks: Option<Vec<Spanned<PathBuf>>>,
     #[serde(default)]
     pub(super) inventory: Vec<Spanned<PathBuf>>,
-    backup_before_destroy: Option<String>,
+    backup_before_destroy: Option<Spanned<String>>,
     #[serde(default)]
     fingerprints: Vec<Spanned<String>>,
     fence: Option<FenceSettings>,
@@ -31,7 +31,7 @@ struct FenceSettings {
     vmids: Option<Spanned<Vec<Spanned<Value>>>>,
     pools: Option<Spanned<Vec<String>>>,
     #[serde(default)]
-    protected_tags: Vec<String>,
+    protected_tags: Vec<Spanned<String>>,
 }
 
 impl Settings {
@@ -53,7 +53,8 @@ impl Settings {
     /// The nearer file is added first, and keeps its storage and its fingerprints.
     fn add_to(self, source: &Arc<Source>, safeguards: &mut Safeguards) -> Result<()> {
         if safeguards.backup_storage.is_none() {
-            safeguards.backup_storage = self.backup_before_destroy;
+            safeguards.backup_storage =
+                self.backup_before_destroy.map(|it| name(it, source)).transpose()?;
         }
         let pin = |text: &Spanned<String>| {
             text.get_ref().parse().map_err(|error: Diagnostic| error.at(&source.span(text.span())))
@@ -80,9 +81,21 @@ impl FenceSettings {
             origin: source.path().display().to_string(),
             vmids: limit(self.vmids, source)?.into_iter().map(range).collect::<Result<_>>()?,
             pools: limit(self.pools, source)?,
-            protected_tags: self.protected_tags,
+            protected_tags: (self.protected_tags.into_iter().map(|it| name(it, source)))
+                .collect::<Result<_>>()?,
         })
     }
+}
+
+/// A tag that no guest can have would protect nothing, in silence.
+fn name(text: Spanned<String>, source: &Arc<Source>) -> Result<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+    if text.get_ref().is_empty() || !text.get_ref().chars().all(is_allowed) {
+        return Err(Diagnostic::error("Proxmox VE allows no such name")
+            .at(&source.span(text.span()))
+            .hint("write one name, of ASCII letters, digits and `-_.+`"));
+    }
+    Ok(text.into_inner())
 }
 
 /// An empty list could mean nothing as well as everything.

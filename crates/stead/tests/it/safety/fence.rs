@@ -149,6 +149,8 @@ fn a_fence_that_cannot_be_read_stops_the_run() {
     for (settings, message) in [
         ("[fence]\nvmids = ['300-200']", "ends before it starts"),
         ("[fence]\nvmids = [5]", "`5` is not a VMID"),
+        ("[fence]\nprotected_tags = ['prod, db']", "allows no such name"),
+        ("\nbackup_before_destroy = ''", "allows no such name"),
         ("[fence]\npools = []", "this list is empty"),
         ("[fence]\ntags = ['a']", "unknown field `tags`"),
         ("\nfingerprints = ['AB']", "32 pairs"),
