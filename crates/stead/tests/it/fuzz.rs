@@ -90,7 +90,6 @@ fn fuzz(samples: &[&str], accepts: impl Fn(&str) -> bool + RefUnwindSafe) {
         assert!(catch_unwind(|| accepts(&text)).is_ok(), "{text:?}");
         rounds += 1;
     }
-    println!("{rounds} inputs");
 }
 
 #[test]
@@ -137,10 +136,13 @@ fn property_strings() {
         ],
         |text| {
             let parsed = stead_pve_api::PropertyString::parse(text, "file");
-            let read = |(_, value)| {
-                (stead_pve_api::Size::parse(value), stead_pve_api::VmId::owning(value))
-            };
-            parsed.iter().map(read).count() > 0 && !parsed.to_string().is_empty()
+            for (_, value) in parsed.iter() {
+                std::hint::black_box((
+                    stead_pve_api::Size::parse(value),
+                    stead_pve_api::VmId::owning(value),
+                ));
+            }
+            !parsed.to_string().is_empty()
         },
     );
 }

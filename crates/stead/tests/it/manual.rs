@@ -23,7 +23,8 @@ fn row<'a>(page: &mut String, title: &str, names: impl IntoIterator<Item = &'a s
 
 fn terraform(page: &mut String) {
     page.push_str("\n## Built in, for Terraform files\n");
-    let (project, mut functions) = (Project::new(), Vec::from_iter(stead_hcl::function_names()));
+    let (project, mut functions) =
+        (Project::new(), stead_hcl::function_names().collect::<Vec<_>>());
     functions.sort_unstable();
     row(page, "Functions", functions);
     let utilities = stead_utility::register(
