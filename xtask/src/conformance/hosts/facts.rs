@@ -13,6 +13,10 @@ use crate::{Context, ensure_same};
 const MOVING_FACTS: &[&str] =
     &["date_time", "env", "loadavg", "memfree_mb", "memory_mb", "swapfree_mb", "uptime_seconds"];
 
+/// Python's sets, which come in another order each time.
+const SETS: [&str; 3] =
+    ["ansible_interfaces", "ansible_virtualization_tech_guest", "ansible_virtualization_tech_host"];
+
 /// stead gives each of Ansible's facts, with its value. Of a mapping it may give only a part.
 pub(super) fn match_ansible(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(1, HostKind::Systemd { python: true })?;
@@ -34,10 +38,9 @@ pub(super) fn match_ansible(context: &Context) -> Result<()> {
     names.retain(|name, _| !MOVING_FACTS.contains(&name.trim_start_matches("ansible_")));
     anyhow::ensure!(names.len() > 70, "only {} facts", names.len());
     for facts in [&mut theirs, &mut ours] {
-        facts["ansible_interfaces"]
-            .as_array_mut()
-            .context("no interfaces")?
-            .sort_by_key(Value::to_string);
+        for name in SETS {
+            facts[name].as_array_mut().context(name)?.sort_by_key(Value::to_string);
+        }
         facts.sort_all_objects();
     }
     narrow(&mut theirs, &ours);
