@@ -43,7 +43,9 @@ fn all_three_changed(output: &Output) -> Result<()> {
 
 /// What a careless guest or rehearsal would have touched.
 fn machine(lab: &Lab<'_>) -> Result<String> {
-    let look = "cat /etc/passwd /etc/motd /etc/hostname; ls /srv /usr/local/bin; hostname; ip -br link; \
+    // The kernel takes a second to settle a new link's state, which is the second column.
+    let look = "cat /etc/passwd /etc/motd /etc/hostname; ls /srv /usr/local/bin; hostname; \
+                ip -br link | awk '{ print $1, $3, $4 }'; \
                 find .. -printf '%p %s %T@\\n' | sort";
     Ok(lab.command("sh").args(["-c", look]).ok()?.stdout)
 }
