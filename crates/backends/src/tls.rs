@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use stead_core::{Diagnostic, Result};
+use stead_web::Shown;
 
 /// Certificates and keys are in PEM form.
 #[derive(Default)]
@@ -36,8 +36,12 @@ impl Tls {
         let builder = match trusted.map(certificates).transpose()? {
             None if !self.any_certificate => builder.with_platform_verifier().map_err(unusable)?,
             trusted => {
-                let verifier = Verifier { trusted, any_name: self.any_name, algorithms };
-                builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+                let any_name = self.any_name;
+                // With no authorities here, `any_certificate` is set.
+                let verifier = stead_web::verifier(algorithms, move |shown| {
+                    trusted.as_ref().map_or(Ok(()), |it| check(shown, it, any_name, algorithms))
+                });
+                builder.dangerous().with_custom_certificate_verifier(verifier)
             }
         };
         let Some((certificate, key)) = &self.identity else {
@@ -58,62 +62,24 @@ fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
     Ok(found)
 }
 
-#[derive(Debug)]
-struct Verifier {
-    /// `None` trusts anyone.
-    trusted: Option<Vec<CertificateDer<'static>>>,
+fn check(
+    shown: &Shown<'_>,
+    trusted: &[CertificateDer<'static>],
     any_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(trusted) = &self.trusted else { return Ok(ServerCertVerified::assertion()) };
-        let parsed = ParsedCertificate::try_from(own)?;
-        // A self-signed server is its own authority, which Go accepts and webpki does not.
-        if !trusted.iter().any(|it| it == own) {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(trusted.iter().cloned());
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &roots,
-                chain,
-                now,
-                self.algorithms.all,
-            )?;
-        }
-        if !self.any_name {
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
+) -> Result<(), rustls::Error> {
+    let parsed = ParsedCertificate::try_from(shown.certificate)?;
+    // A self-signed server is its own authority, which Go accepts and webpki does not.
+    if !trusted.iter().any(|it| it == shown.certificate) {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(trusted.iter().cloned());
+        verify_server_cert_signed_by_trust_anchor(
+            &parsed,
+            &roots,
+            shown.chain,
+            shown.now,
+            algorithms.all,
+        )?;
     }
-
-    fn verify_tls12_signature(
-        &self,
-        signed: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(signed, by, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        signed: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(signed, by, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+    if any_name { Ok(()) } else { verify_server_name(&parsed, shown.name) }
 }

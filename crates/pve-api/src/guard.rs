@@ -13,10 +13,6 @@ use crate::{Client, ErrorKind, Fence, Loose, Method, Mode, Params, Path, VmId, p
 #[derive(Default)]
 struct Made(Mutex<BTreeSet<VmId>>);
 
-fn id_of(entry: &Value) -> Option<VmId> {
-    VmId::new(entry["vmid"].integer()?).ok()
-}
-
 impl Client {
     pub(crate) fn guard(&self, method: Method, path: &Path, params: &Params) -> Result<()> {
         if method == Method::Get {
@@ -75,7 +71,7 @@ impl Client {
         let asks_more =
             |fence: &&Fence| !fence.pools.is_empty() || !fence.protected_tags.is_empty();
         let Some(strict) = fences.iter().find(asks_more) else { return Ok(()) };
-        match self.listed_guests()?.items().iter().find(|entry| id_of(entry) == Some(id)) {
+        match self.listed_guests()?.items().iter().find(|entry| VmId::of_entry(entry) == Some(id)) {
             Some(entry) => self.check_listed(id, entry),
             None if self.is_free(id)? => Ok(()),
             None => {
@@ -115,26 +111,27 @@ impl Client {
     fn members(&self, pool: &str) -> Result<BTreeSet<VmId>> {
         let found =
             self.request(Method::Get, &path!["pools"], &Params::new().with("poolid", pool))?;
-        Ok(found[0]["members"].items().iter().filter_map(id_of).collect())
+        Ok(found[0]["members"].items().iter().filter_map(VmId::of_entry).collect())
     }
 
     fn check_many(&self, reach: &Reach<'_>) -> Result<()> {
         let all = self.listed_guests()?;
         let on = |node: &str| {
-            all.items().iter().filter(|it| it["node"] == node).filter_map(id_of).collect()
+            all.items().iter().filter(|it| it["node"] == node).filter_map(VmId::of_entry).collect()
         };
         let ids: BTreeSet<VmId> = match *reach {
             Reach::Pool(pool) => self.members(pool)?,
             Reach::Node(node) => on(node),
             Reach::Storage(name) => self.owners_on(name)?,
-            _ => all.items().iter().filter_map(id_of).collect(),
+            _ => all.items().iter().filter_map(VmId::of_entry).collect(),
         };
         // Guests that the login cannot see would be reached all the same.
         if !matches!(reach, Reach::Pool(_)) && !self.sees_all_guests()? {
             let why = format!("`{}` may not see every guest", self.identity());
             return self.fences().first().map_or(Ok(()), |fence| Err(fence.refusal("it", &why)));
         }
-        let mut listed = all.items().iter().filter_map(|entry| Some((id_of(entry)?, entry)));
+        let mut listed =
+            all.items().iter().filter_map(|entry| Some((VmId::of_entry(entry)?, entry)));
         listed.try_for_each(
             |(id, entry)| if ids.contains(&id) { self.check_listed(id, entry) } else { Ok(()) },
         )
@@ -155,7 +152,7 @@ impl Client {
             if storages.items().iter().any(is_it) {
                 let content = self.get(&path!["nodes", node, "storage", storage, "content"])?;
                 let disks = content.items().iter().filter(|it| it["content"] != "backup");
-                owners.extend(disks.filter_map(id_of));
+                owners.extend(disks.filter_map(VmId::of_entry));
             }
         }
         Ok(owners)

@@ -3,6 +3,8 @@ use std::str::FromStr;
 
 use stead_core::{Diagnostic, Result};
 
+use crate::{Json, Loose};
+
 /// The number of a guest. VMs and containers share one range across the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VmId(u32);
@@ -16,6 +18,11 @@ impl VmId {
             .filter(|number| Self::RANGE.contains(number))
             .map(Self)
             .ok_or_else(|| invalid_vmid(number))
+    }
+
+    /// Of an entry in one of the API's lists.
+    pub fn of_entry(entry: &Json) -> Option<Self> {
+        Self::new(entry["vmid"].integer()?).ok()
     }
 
     pub fn get(self) -> u32 {

@@ -4,10 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls::ClientConfig;
 use sha2::{Digest, Sha256};
 use stead_core::{Diagnostic, Result};
 
@@ -45,58 +42,16 @@ impl fmt::Display for Fingerprint {
 pub(crate) fn config(pins: &[Fingerprint], require_1_3: bool) -> Result<ClientConfig> {
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let verifier =
-        Pins { pins: pins.to_vec(), algorithms: provider.signature_verification_algorithms };
+    let pins = pins.to_vec();
+    let verifier = stead_web::verifier(provider.signature_verification_algorithms, move |shown| {
+        match Fingerprint::of(shown.certificate) {
+            met if pins.contains(&met) => Ok(()),
+            met => Err(rustls::Error::General(format!("{MISMATCH}{met}"))),
+        }
+    });
     let versions = if require_1_3 { &[&rustls::version::TLS13] } else { rustls::ALL_VERSIONS };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(versions)
         .map_err(|error| Diagnostic::error(format!("cannot set up TLS: {error}")))?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth())
-}
-
-#[derive(Debug)]
-struct Pins {
-    pins: Vec<Fingerprint>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Pins {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        match Fingerprint::of(certificate) {
-            met if self.pins.contains(&met) => Ok(ServerCertVerified::assertion()),
-            met => Err(rustls::Error::General(format!("{MISMATCH}{met}"))),
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
 }

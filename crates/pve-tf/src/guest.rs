@@ -30,17 +30,20 @@ pub struct Guest {
 
 impl Guest {
     pub fn is_type(type_name: &str) -> bool {
-        [vm::TYPE, container::TYPE, telmate::vm::TYPE, "proxmox_lxc", "proxmox_lxc_guest"]
-            .contains(&type_name)
+        Self::reader(type_name).is_some()
     }
 
     /// `None` for a resource that is no guest.
     pub fn from_state(type_name: &str, attributes: &Value) -> Option<Self> {
+        Self::reader(type_name)?(attributes)
+    }
+
+    fn reader(type_name: &str) -> Option<fn(&Value) -> Option<Self>> {
         match type_name {
-            vm::TYPE => Self::from_bpg(attributes),
-            container::TYPE => Self::from_bpg_container(attributes),
-            telmate::vm::TYPE => Self::from_telmate(attributes),
-            "proxmox_lxc" | "proxmox_lxc_guest" => Self::from_telmate_container(attributes),
+            vm::TYPE => Some(Self::from_bpg),
+            container::TYPE => Some(Self::from_bpg_container),
+            telmate::vm::TYPE => Some(Self::from_telmate),
+            "proxmox_lxc" | "proxmox_lxc_guest" => Some(Self::from_telmate_container),
             _ => None,
         }
     }

@@ -1,10 +1,13 @@
 //! The set-up that every HTTP client shares: TLS, and the proxies that the environment names.
 
+mod verifier;
+
 use std::error::Error;
 
 use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::{NoProxy, Proxy};
 use stead_core::{Diagnostic, Env, Result};
+pub use verifier::{Shown, verifier};
 
 /// Go programs send these past every proxy, and users' settings count on that.
 const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, RootCertStore, crypto};
 use rustls_platform_verifier::BuilderVerifierExt;
 use stead_core::{Diagnostic, Result};
 
@@ -21,7 +19,8 @@ pub(super) fn configure(link: &Link) -> Result<Arc<ClientConfig>> {
     let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
     let builder = match &link.authority {
         _ if link.insecure => {
-            let anyone = Arc::new(TrustAnyone(provider.signature_verification_algorithms));
+            let anyone =
+                stead_web::verifier(provider.signature_verification_algorithms, |_| Ok(()));
             builder.dangerous().with_custom_certificate_verifier(anyone)
         }
         Some(authority) => {
@@ -57,43 +56,4 @@ fn certificates(pem: &Credential) -> Result<Vec<CertificateDer<'static>>> {
 
 fn lacks(pem: &Credential, what: &str) -> Diagnostic {
     Diagnostic::error(format!("{} holds no {what} in PEM form", pem.origin))
-}
-
-/// For `validate_certs: false`.
-#[derive(Debug)]
-struct TrustAnyone(WebPkiSupportedAlgorithms);
-
-impl ServerCertVerifier for TrustAnyone {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
-    }
 }

@@ -37,7 +37,7 @@ impl Backup {
             entry["subtype"] == "lxc" || volume.contains("/vzdump-lxc-") || volume.contains("/ct/");
         Some(Self {
             node: node.to_owned(),
-            id: VmId::new(entry["vmid"].integer()?).ok()?,
+            id: VmId::of_entry(entry)?,
             kind: if is_container { GuestKind::Container } else { GuestKind::Vm },
             time: entry["ctime"].integer()?,
             size: entry["size"].integer().unwrap_or_default().unsigned_abs(),

@@ -31,10 +31,6 @@ pub struct ListedVm {
     pub tags: Vec<String>,
 }
 
-fn id_of(entry: &Json) -> Option<VmId> {
-    VmId::new(entry["vmid"].integer()?).ok()
-}
-
 impl Cluster {
     /// `None` only if no guest has the id. One that this login may not see is an error.
     pub fn find_by_id(&self, id: VmId) -> Result<Option<Guest>> {
@@ -77,7 +73,7 @@ impl Cluster {
                 Some(Ok(live)) => {
                     let named =
                         live.items().iter().filter(|vm| vm["name"].text().as_deref() == Some(name));
-                    let ids: Vec<VmId> = named.filter_map(id_of).collect();
+                    let ids: Vec<VmId> = named.filter_map(VmId::of_entry).collect();
                     guests.retain(|guest| ids.contains(&guest.id));
                 }
                 Some(Err(error)) if error.kind() != ErrorKind::Unreachable => {
@@ -127,7 +123,7 @@ impl Cluster {
                 is_template: vm["template"].flag() == Some(true),
                 tags: tags.map(str::to_owned).collect(),
             };
-            Some((id_of(vm)?, listed))
+            Some((VmId::of_entry(vm)?, listed))
         };
         self.listed.get((kind, node.to_owned()), || {
             let list = self.client.get(&path!["nodes", node, kind.segment()])?;
@@ -286,7 +282,7 @@ impl Cluster {
             let list = self.client.request(Method::Get, &path!["cluster", "resources"], &params)?;
             let guest = |entry: &Json| {
                 Some(Guest {
-                    id: id_of(entry)?,
+                    id: VmId::of_entry(entry)?,
                     kind: if entry["type"] == "qemu" {
                         GuestKind::Vm
                     } else {

@@ -36,7 +36,7 @@ pub(crate) use self::root::{Pending, Root};
 pub(crate) use self::run::ask_for_yes;
 use self::session::Session;
 pub(crate) use self::stream::Stream;
-pub(crate) use self::undo::own_folder;
+pub(crate) use self::undo::{OWN_FOLDER, own_folder};
 use crate::context::Context;
 
 pub(crate) const COMMANDS: &[&str] = &[

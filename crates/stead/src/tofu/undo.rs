@@ -9,9 +9,12 @@ use stead_pve_tf::Guest;
 
 use super::Session;
 
-/// Where a root module keeps what is stead's alone. Git is told to leave it out.
+/// Where a root module keeps what is stead's alone.
+pub(crate) const OWN_FOLDER: &str = ".stead";
+
+/// Makes it, and tells Git to leave it out.
 pub(crate) fn own_folder(root: &Path) -> Result<PathBuf> {
-    let folder = root.join(".stead");
+    let folder = root.join(OWN_FOLDER);
     std::fs::create_dir_all(&folder)
         .and_then(|()| std::fs::write(folder.join(".gitignore"), "*\n"))
         .map_err(|error| Diagnostic::io("write in", &folder, &error))?;
@@ -39,7 +42,7 @@ pub(super) fn keep(session: &Session<'_>, plan: &Plan) -> Result<()> {
 }
 
 pub(super) fn take_back(session: &Session<'_>, vm: &Vm) -> Result<Option<InstanceAddr>> {
-    let entries = folder(session, &session.engine.dir.join(".stead"))
+    let entries = folder(session, &session.engine.dir.join(OWN_FOLDER))
         .read_dir()
         .into_iter()
         .flatten()

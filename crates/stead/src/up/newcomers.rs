@@ -9,7 +9,7 @@ use stead_core::{Diagnostic, Result};
 use stead_infra::Plan;
 use stead_pve_tf::Guest;
 
-use crate::tofu::{guests_in, own_folder};
+use crate::tofu::{OWN_FOLDER, guests_in, own_folder};
 
 const FILE: &str = "newcomers.json";
 /// In seconds. After that a guest is no longer one that has just been made.
@@ -34,7 +34,7 @@ impl Newcomers {
     /// An unreadable list counts as empty, which trusts nobody.
     pub(super) fn announce(plan: &Plan, root: Option<&Path>) -> Result<Self> {
         let now = jiff::Timestamp::now().as_second();
-        let stored = root.and_then(|root| std::fs::read(root.join(".stead").join(FILE)).ok());
+        let stored = root.and_then(|root| std::fs::read(root.join(OWN_FOLDER).join(FILE)).ok());
         let mut expected: BTreeMap<String, Expected> =
             stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         expected.retain(|_, it| now.saturating_sub(it.since) < LIFETIME);
@@ -65,7 +65,7 @@ impl Newcomers {
     fn store(&self) -> Result<()> {
         let Some(root) = &self.root else { return Ok(()) };
         if self.expected.is_empty() {
-            let path = root.join(".stead").join(FILE);
+            let path = root.join(OWN_FOLDER).join(FILE);
             return match std::fs::remove_file(&path) {
                 Err(error) if path.exists() => Err(Diagnostic::io("remove", &path, &error)),
                 _ => Ok(()),

@@ -1,0 +1,73 @@
+//! A rule of one's own for which certificate to trust. The server must still prove that it holds the key.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, Error, SignatureScheme};
+
+/// What a server has shown, and to whom and when.
+pub struct Shown<'a> {
+    pub certificate: &'a CertificateDer<'a>,
+    pub chain: &'a [CertificateDer<'a>],
+    pub name: &'a ServerName<'a>,
+    pub now: UnixTime,
+}
+
+type Rule = dyn Fn(&Shown<'_>) -> Result<(), Error> + Send + Sync;
+
+pub fn verifier(
+    algorithms: WebPkiSupportedAlgorithms,
+    rule: impl Fn(&Shown<'_>) -> Result<(), Error> + Send + Sync + 'static,
+) -> Arc<dyn ServerCertVerifier> {
+    Arc::new(Verifier { algorithms, rule: Box::new(rule) })
+}
+
+struct Verifier {
+    algorithms: WebPkiSupportedAlgorithms,
+    rule: Box<Rule>,
+}
+
+impl fmt::Debug for Verifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Verifier")
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        (self.rule)(&Shown { certificate, chain, name, now })
+            .map(|()| ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
