@@ -91,9 +91,7 @@ impl Cases {
             let mut result = result["run"].clone();
             result.sort_all_objects();
             case.normalise(&mut result);
-            for (name, value) in result.as_object().into_iter().flatten() {
-                let _ = writeln!(text, "{} => {name}: {value}", case.lines[0]);
-            }
+            describe_fields(&format!("{} => ", case.lines[0]), &result, &mut text);
         }
         text
     }
@@ -135,6 +133,15 @@ impl Cases {
             }
         }
         found
+    }
+}
+
+fn describe_fields(path: &str, value: &Value, text: &mut String) {
+    match value.as_object().filter(|fields| !fields.is_empty()) {
+        Some(fields) => fields.iter().for_each(|(name, value)| {
+            describe_fields(&format!("{path}.{name}"), value, text);
+        }),
+        None => drop(writeln!(text, "{path}: {value}")),
     }
 }
 

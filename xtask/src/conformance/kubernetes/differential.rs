@@ -110,7 +110,7 @@ impl Comparison<'_> {
         });
         fs::write(folder.join("site.yml"), json!([play]).to_string())?;
         if self.cases.contains(&"basics") {
-            self.define_kind(&own("files/app.yml".as_ref())?)?;
+            self.define_kind(&fs::read_to_string(folder.join("files/app.yml"))?)?;
         }
         let path =
             format!("{SYSTEM_PATH}:{}:{}", rigs.kubernetes()?.display(), rigs.helm()?.display());

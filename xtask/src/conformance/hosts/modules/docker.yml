@@ -11,7 +11,7 @@
 #> docker network ls --format '{{.Name}}'; docker volume ls -qf dangling=true | cut -c1-64 | sed 's/^.\{64\}$/anonymous/' | sort; ls -A /var/tmp | grep -v systemd- || true
 # twin: volatile /var/lib/docker /var/lib/containerd /root/.docker /srv/old/buildx /tmp
 # twin: ignore Id ID Created CreatedAt Image Parent Container ContainerConfig Metadata LastTagTime RootFS RepoDigests Size VirtualSize RunningFor Status
-# twin docker_container docker_container_info: ignore actions Pid StartedAt FinishedAt Log ResolvConfPath HostnamePath HostsPath LogPath Hostname SandboxID SandboxKey EndpointID NetworkID Aliases
+# twin docker_container docker_container_info: ignore actions ExecIDs Pid StartedAt FinishedAt Log ResolvConfPath HostnamePath HostsPath LogPath Hostname SandboxID SandboxKey EndpointID NetworkID Aliases
 # twin docker_network docker_network_info docker_volume docker_image docker_image_pull: ignore actions Containers stdout stdout_lines
 # twin docker_compose_v2 docker_compose_v2_pull: ignore Labels stderr stderr_lines
 - community.docker.docker_image: {name: localhost:5000/t, source: pull}
