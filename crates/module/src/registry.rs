@@ -1,9 +1,9 @@
 //! Finding modules and inventory plugins by the names that users write.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
-use stead_core::{Diagnostic, Result};
+use stead_core::{Diagnostic, Result, lock};
 
 use crate::spec::last_part;
 use crate::{InventoryPlugin, Module, Spec};
@@ -18,6 +18,7 @@ pub struct Entry<T: ?Sized> {
 pub struct Registry {
     modules: Names<dyn Module>,
     inventories: Names<dyn InventoryPlugin>,
+    found: Mutex<HashSet<&'static str>>,
 }
 
 impl Registry {
@@ -30,7 +31,13 @@ impl Registry {
     }
 
     pub fn module(&self, name: &str) -> Option<&Arc<Entry<dyn Module>>> {
-        self.modules.get(name)
+        self.modules.get(name).inspect(|entry| lock(&self.found).extend(entry.spec.names.first()))
+    }
+
+    /// Whether a module of `collection` has been looked up, as loading a playbook does.
+    pub fn has_found_one_of(&self, collection: &str) -> bool {
+        let is_in_it = |name: &&str| name.rsplit_once('.').is_some_and(|it| it.0 == collection);
+        lock(&self.found).iter().any(is_in_it)
     }
 
     /// Every name that finds a module, short ones too.

@@ -7,8 +7,9 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::{Arg, Args, Kind, Plan};
-use stead_pve::Watcher;
+use stead_pve::objects::Listing;
 use stead_pve::objects::cluster::BACKUP_JOB;
+use stead_pve::{Needs, Watcher};
 use stead_pve_api::{Json, Loose, Method, Params, Upid, path};
 use stead_template::{Dict, Value};
 
@@ -55,14 +56,15 @@ pub(crate) const MODULES: &[Definition] = &[
     module!("proxmox_backup", ARGS, back_up).per_node().rules(|spec| {
         spec.required_if("mode", "include", &["vmids"]).required_if("mode", "pool", &["pool"])
     }),
-    module!("proxmox_backup_schedule", &[Arg::str("backup_id"), REQUIRED_STATE], schedule).rules(
-        |spec| {
+    module!("proxmox_backup_schedule", &[Arg::str("backup_id"), REQUIRED_STATE], schedule)
+        .listing(&[Listing::Guests])
+        .rules(|spec| {
             spec.args(GUEST)
                 .mutually_exclusive(&["vm_id", "vm_name"])
                 .required_one_of(&["vm_id", "vm_name"])
-        },
-    ),
+        }),
     info!("proxmox_backup_info", &[Arg::bool("backup_jobs").default("false")], jobs)
+        .listing(&[Listing::Guests])
         .rules(|spec| spec.args(GUEST).mutually_exclusive(&["backup_jobs", "vm_id", "vm_name"])),
 ];
 
@@ -75,8 +77,23 @@ fn selection(args: &Args) -> (&'static str, String) {
     }
 }
 
+fn backup_needs(args: &Args) -> Needs {
+    let (mut needs, storage) = (Needs::default(), args.text("storage"));
+    needs.space_on(storage);
+    needs.advise(text(args, "pool").map_or("/vms".into(), |it| format!("/pool/{it}")), "VM.Backup");
+    let is_given = |names: &[&str]| names.iter().any(|name| args.is_given(name));
+    if is_given(&["retention", "protected"]) {
+        needs.advise(format!("/storage/{storage}"), "Datastore.Allocate");
+    }
+    if is_given(&["bandwidth", "performance_tweaks"]) {
+        needs.advise("/".into(), "Sys.Modify");
+    }
+    needs
+}
+
 fn back_up<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (args, storage) = (task.args, task.args.text("storage"));
+    task.cluster.note(&backup_needs(args));
     if !task.is_expected("storage", storage)
         && task.list(&path!["storage"])?.iter().all(|it| it["storage"] != storage)
     {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use stead_core::Result;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
-use stead_pve::GuestKind;
+use stead_pve::objects::Listing;
+use stead_pve::{GuestKind, Needs};
 use stead_pve_api::Clusters;
 use stead_template::Dict;
 
@@ -27,6 +28,7 @@ pub(crate) struct Definition {
     rules: fn(Spec) -> Spec,
     work: Work,
     scope: Scope,
+    listings: &'static [Listing],
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +75,7 @@ pub(crate) const REQUIRED_STATE: Arg = Arg::str("state").choices(&["present", "a
 
 impl Definition {
     pub(crate) const fn new(names: [&'static str; 2], args: &'static [Arg], work: Work) -> Self {
-        Self { names, args, rules: |spec| spec, work, scope: Scope::Cluster }
+        Self { names, args, rules: |spec| spec, work, scope: Scope::Cluster, listings: &[] }
     }
 
     pub(crate) const fn rules(self, rules: fn(Spec) -> Spec) -> Self {
@@ -82,6 +84,11 @@ impl Definition {
 
     pub(crate) const fn about(self, kind: Option<GuestKind>) -> Self {
         Self { scope: Scope::Guest(kind), ..self }
+    }
+
+    /// The lists that it would silently misread without privileges.
+    pub(crate) const fn listing(self, listings: &'static [Listing]) -> Self {
+        Self { listings, ..self }
     }
 
     pub(crate) const fn per_node(self) -> Self {
@@ -123,13 +130,16 @@ impl Module for Defined {
 
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>, Failure> {
         let Run { clusters, turns, tunnels } = &*self.run;
-        let Definition { names: [name, _], work, scope, .. } = *self.definition;
+        let Definition { names: [name, _], work, scope, listings, .. } = *self.definition;
         if !clusters.is_rehearsal() && !context.host()?.is_controller() {
             context.host()?.connect()?;
         }
         let client = connection::connect(clusters, tunnels, args, context)?;
         let kind = if let Scope::Guest(kind) = scope { kind } else { None };
         let task = Task::new(args, context, client, kind);
+        for listing in listings {
+            task.cluster.note(&Needs::to_list(*listing));
+        }
         let planned = match work {
             Work::Read(read) => read(&task).map(Plan::reporting),
             Work::Plan(plan) => {
@@ -147,6 +157,12 @@ impl Module for Defined {
                 })
             }
         };
+        let planned = planned.or_else(|error| {
+            task.cluster.note(&Needs::named_by(&error));
+            // The tasks after it are to be examined too.
+            let is_passed_over = task.cluster.is_examining() && task.cluster.lacks_noted();
+            if is_passed_over { Ok(Plan::new()) } else { Err(error) }
+        });
         let mut plan = planned.map_err(|error| tunnels.explain(context, error))?;
         plan.report.warnings.extend(task.take_warnings());
         Ok(plan)

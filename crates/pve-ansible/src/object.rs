@@ -78,6 +78,7 @@ impl Object {
     }
 
     pub(crate) fn read(task: &Task<'_>, table: &'static Table, wanted: Json) -> Result<Self> {
+        task.cluster.note(&table.needs(&wanted).as_advice());
         let old = table.read(task.client(), &wanted)?;
         Ok(Self::known(table, old, wanted))
     }
@@ -239,6 +240,10 @@ impl Object {
         make: fn(&Task<'_>, Edit) -> Result<()>,
     ) -> Result<()> {
         let Some((change, edit)) = self.edit(absent)? else { return Ok(()) };
+        task.cluster.note(&self.table.needs(&self.wanted));
+        if self.table.grants_access() {
+            task.cluster.note_change_of_access();
+        }
         if self.old.is_none() {
             task.expect(plan, self.table.noun, self.table.name(&self.wanted));
         }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::Result;
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::network::{SUBNET, VNET, ZONE};
 use stead_pve::objects::{self, Table};
 use stead_pve_api::{Json, Loose, Method, Params, path};
@@ -85,9 +86,11 @@ pub(crate) const MODULES: &[Definition] = &[
     info!("proxmox_zone_info", &[ZONE_TYPE], |task| {
         let query = Params::new().maybe("type", text(task.args, "type"));
         Ok(listing("zones", task.select(&path!["cluster", "sdn", "zones"], &query)?))
-    }),
-    info!("proxmox_vnet_info", &[Arg::str("vnet")], vnets),
-    info!("proxmox_ipam_info", &[Arg::str("ipam"), Arg::int("vmid")], addresses),
+    })
+    .listing(&[Listing::Networks]),
+    info!("proxmox_vnet_info", &[Arg::str("vnet")], vnets).listing(&[Listing::Networks]),
+    info!("proxmox_ipam_info", &[Arg::str("ipam"), Arg::int("vmid")], addresses)
+        .listing(&[Listing::Networks]),
 ];
 
 /// Makes the edit and applies it. The lock is refused while other changes are staged, so that

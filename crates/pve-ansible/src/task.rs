@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use stead_core::{Change, Diagnostic, Result, lock};
 use stead_module::{Args, Context, Plan, Report};
-use stead_pve::{Cluster, Expected, GuestKind, Job, Timeouts, Watcher};
+use stead_pve::{Cluster, Expected, GuestKind, Job, Needs, Timeouts, Vm, Watcher};
 use stead_pve_api::{Client, Json, Loose, Method, Params, Path, path};
 use stead_template::Dict;
 
@@ -75,6 +75,11 @@ impl<'a> Task<'a> {
             .args
             .error(argument, format!("only root@pam may use `{argument}`"))
             .hint("log in with its password; no token may do this, not even root's"))
+    }
+
+    /// Notes that the task takes one of `privileges` on the guest.
+    pub(crate) fn needs_on(&self, vm: &Vm, privileges: &str) {
+        self.cluster.note(&Needs::to_change(vm, privileges));
     }
 
     /// The error for something that `argument` names and the cluster does not show.
@@ -149,6 +154,7 @@ impl<'a> Task<'a> {
         path: Path,
         params: Params,
     ) {
+        self.cluster.note(&Needs::to_write(&path, &params));
         self.step(plan, change, move |task, _| task.send(method, &path, &params));
     }
 

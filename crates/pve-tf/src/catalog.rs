@@ -10,6 +10,7 @@ use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Mode, Note, Object, PlanRequest, Planned, Problems,
     ProviderSchema, Schema, plan_by_schema,
 };
+use stead_pve::objects::Listing;
 use stead_pve_api::VmId;
 
 use crate::session::Session;
@@ -133,4 +134,20 @@ impl Catalog {
         self.schema.require(Mode::Data, name)?;
         Ok(&*self.data_sources[name])
     }
+}
+
+/// The list that a data source reads, if PVE shortens it for a login with few privileges.
+pub(crate) fn listing_behind(data_source: &str) -> Option<Listing> {
+    let name =
+        data_source.trim_start_matches("proxmox_").trim_start_matches("virtual_environment_");
+    Some(match name {
+        "containers" | "replication" | "replications" | "vms" => Listing::Guests,
+        "datastores" => Listing::Storages,
+        "groups" | "users" => Listing::Users,
+        "hardware_mappings" => Listing::Mappings,
+        "nodes" => Listing::Nodes,
+        "pool" | "pools" => Listing::Pools,
+        _ if name.starts_with("sdn_") => Listing::Networks,
+        _ => return None,
+    })
 }

@@ -8,8 +8,9 @@ use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Mode, MoveRequest, Note, Object, PlanRequest, Planned,
     PlannedChange, Problem, Problems, Provider, ProviderSchema, Setup, Stage,
 };
+use stead_pve::Needs;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, listing_behind};
 use crate::session::{Access, Session, Surroundings};
 
 /// What a provider makes of its own block.
@@ -104,7 +105,8 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
     }
 
     fn read(&self, name: &str, prior: &Object, call: Call<'_>) -> Result<Option<Object>, Problems> {
-        self.catalog.find_resource(name)?.read(self.session()?, prior, call)
+        let (resource, session) = (self.catalog.find_resource(name)?, self.session()?);
+        session.noting_refusals(resource.read(session, prior, call))
     }
 
     fn plan(&self, request: &PlanRequest<'_>, call: Call<'_>) -> Result<Planned, Problems> {
@@ -168,7 +170,11 @@ impl<C: Connection + 'static> Provider for Proxmox<C> {
     }
 
     fn read_data(&self, name: &str, config: &Value, call: Call<'_>) -> Result<Value, Problems> {
-        self.catalog.find_data_source(name)?.read(self.session()?, config, call)
+        let (source, session) = (self.catalog.find_data_source(name)?, self.session()?);
+        if let Some(listing) = listing_behind(name) {
+            session.cluster.note(&Needs::to_list(listing));
+        }
+        session.noting_refusals(source.read(session, config, call))
     }
 
     fn import(&self, type_name: &str, id: &str, call: Call<'_>) -> Result<Object, Problems> {

@@ -7,7 +7,8 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use stead_core::{Diagnostic, Env, lock};
 use stead_hcl::Value;
 use stead_host::Connector;
-use stead_pve::{Cluster, FilePlace, NewId};
+use stead_provider::Problems;
+use stead_pve::{Cluster, FilePlace, Needs, NewId};
 use stead_pve_api::{Client, Clusters, VmId};
 
 use crate::bpg::ssh::Shell;
@@ -44,6 +45,15 @@ pub(crate) struct Session {
 }
 
 impl Session {
+    /// So that `doctor` can grant what a read was refused for.
+    pub(crate) fn noting_refusals<T>(&self, read: Result<T, Problems>) -> Result<T, Problems> {
+        read.inspect_err(|Problems(problems)| {
+            for problem in problems {
+                self.cluster.note(&Needs::named_by(&problem.diagnostic));
+            }
+        })
+    }
+
     pub(crate) fn new(client: Client, config: &Value, surroundings: &Surroundings) -> Self {
         Self {
             cluster: Cluster::new(client),

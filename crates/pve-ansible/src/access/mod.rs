@@ -9,6 +9,7 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::Result;
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::access::{ACL, GROUP, ROLE};
 use stead_pve_api::{Json, Loose, path};
 use stead_template::Dict;
@@ -25,9 +26,10 @@ pub(crate) const MODULES: &[Definition] = &[
         &[Arg::str("groupid").aliases(&["name"]).required(), Arg::str("comment"), STATE],
         group
     ),
-    info!("proxmox_group_info", &[Arg::str("group").aliases(&["groupid", "name"])], groups),
+    info!("proxmox_group_info", &[Arg::str("group").aliases(&["groupid", "name"])], groups)
+        .listing(&[Listing::Users]),
     module!("proxmox_role", ROLE_ARGS, role),
-    module!("proxmox_access_acl", ACL_ARGS, acl).rules(|spec| {
+    module!("proxmox_access_acl", ACL_ARGS, acl).listing(&[Listing::Rules]).rules(|spec| {
         spec.required_if("state", "present", &["path", "roleid", "type", "ugid"]).required_if(
             "state",
             "absent",

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::Needs;
 use stead_pve::Watcher;
+use stead_pve::objects::Listing;
 use stead_pve::objects::access::POOL;
 use stead_pve::objects::text;
 use stead_pve_api::{Json, Loose, Method, Params, path};
@@ -31,9 +33,10 @@ const MEMBER_ARGS: &[Arg] = &[
 ];
 
 pub(super) const MODULE: Definition =
-    module!("proxmox_pool", &[ID, Arg::str("comment"), STATE], pool);
-pub(super) const MEMBER: Definition =
-    module!("proxmox_pool_member", MEMBER_ARGS, members).rules(|spec| {
+    module!("proxmox_pool", &[ID, Arg::str("comment"), STATE], pool).listing(&[Listing::Pools]);
+pub(super) const MEMBER: Definition = module!("proxmox_pool_member", MEMBER_ARGS, members)
+    .listing(&[Listing::Guests, Listing::Pools, Listing::Storages])
+    .rules(|spec| {
         spec.required_one_of(&["members", "member"])
             .mutually_exclusive(&["members", "member"])
             .mutually_exclusive(&["members", "type"])
@@ -136,6 +139,16 @@ fn members<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
             continue;
         }
         members.iter().filter(|_| !leave).try_for_each(|member| check_newcomer(task, member))?;
+        let mut needs = Needs::default();
+        for (_, parameter, id) in members.iter().map(Member::parts) {
+            if parameter == "vms" {
+                needs.advise("/vms".to_owned(), "VM.Allocate|Permissions.Modify");
+            } else {
+                needs.advise(format!("/storage/{id}"), "Datastore.Allocate|Permissions.Modify");
+            }
+        }
+        task.cluster.note(&needs);
+        task.cluster.note_change_of_access();
         let mut params = Params::new().with("poolid", id).maybe("delete", leave.then_some(true));
         params = params.maybe("allow-move", (!leave && args.flag("allow_move")).then_some(true));
         for parameter in ["vms", "storage"] {

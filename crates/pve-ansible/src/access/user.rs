@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::access::{TOKEN, USER};
 use stead_pve_api::{Json, Loose, Method, Params, path};
 use stead_template::{Dict, Value};
@@ -42,9 +43,10 @@ const INFO_ARGS: &[Arg] = &[
 ];
 
 pub(super) const MODULE: Definition = module!("proxmox_user", ARGS, plan);
-pub(super) const INFO: Definition = info!("proxmox_user_info", INFO_ARGS, read).rules(|spec| {
-    spec.mutually_exclusive(&["user", "userid"]).mutually_exclusive(&["domain", "userid"])
-});
+pub(super) const INFO: Definition =
+    info!("proxmox_user_info", INFO_ARGS, read).listing(&[Listing::Users]).rules(|spec| {
+        spec.mutually_exclusive(&["user", "userid"]).mutually_exclusive(&["domain", "userid"])
+    });
 
 fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let mut user = Object::of(task, &USER, "tokens=")?.assuming("enable=1 expire=0");
@@ -116,6 +118,7 @@ fn set_tokens<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, user: &Object) -> Re
         let Some((change, edit)) = token.assuming("expire=0 privsep=1").edit(false)? else {
             continue;
         };
+        task.cluster.note_change_of_access();
         task.step(plan, change, move |task, report| {
             if let Some((_, secret)) =
                 edit.make(task.client())?["secret"].as_str().and_then(|it| it.rsplit_once('='))

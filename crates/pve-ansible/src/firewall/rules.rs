@@ -5,9 +5,10 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::Needs;
 use stead_pve::objects::firewall::SECURITY_GROUP;
 use stead_pve::objects::rules::{self, meaning};
-use stead_pve_api::{Json, Loose, path};
+use stead_pve_api::{Json, Loose, Params, path};
 use stead_template::{Dict, Value};
 
 use super::{LOG_LEVELS, Level};
@@ -109,6 +110,8 @@ fn replace<'a>(
     let lines =
         |rules: &[Json]| rules.iter().map(|rule| spell(&meaning(rule)) + "\n").collect::<String>();
     let (before, after, list) = (lines(old), lines(&new), level.rules.clone());
+    let needs = Needs::to_write(&list, &Params::new());
+    task.cluster.note(&if before == after { needs.as_advice() } else { needs });
     if before != after {
         let change =
             Change::new(format!("the rules at {list}"), Effect::Update).with_diff(&before, after);

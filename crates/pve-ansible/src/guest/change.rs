@@ -69,8 +69,11 @@ pub(crate) fn checked_plan(
     let locate = |fault| settings::locate(task.args, settings, fault);
     let work = stead_pve::plan(state, wanted).map_err(locate)?;
     let mut needs = Needs::for_guest(None, state.pool.as_deref());
-    needs.add_plan(&work);
+    needs.add_plan(state, &work);
     task.cluster.note(&needs);
+    if task.cluster.is_hindered(&needs) {
+        return Ok(work);
+    }
     task.cluster.check(state, &work).into_iter().next().map_or(Ok(work), |fault| Err(locate(fault)))
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Args, Plan};
-use stead_pve::{GuestKind, Vm};
+use stead_pve::{GuestKind, Needs, Vm};
 use stead_pve_api::{Method, Params, PropertyString, Size};
 
 use super::change::reconcile;
@@ -206,6 +206,7 @@ fn set<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, found: Found, is_there: boo
     // The reconciler never allocates over a disk, which is just what is asked for here.
     let after = format!("{slot}: {drive}\nunused: {}\n", old.id);
     let change = Change::new(vm.to_string(), Effect::Update).with_diff(line(vm, slot), after);
+    note_needs(task, vm, text(args, "storage"));
     let params = guarded(vm).with(slot, drive.to_string());
     task.step_on(plan, found, change, move |task, vm| {
         task.send(Method::Post, &vm.path().join("config"), &params)
@@ -268,6 +269,7 @@ fn relocate<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, found: Found) -> Resul
     let (args, slot, vm) = (task.args, task.args.text("disk"), &found.vm);
     let target = if let Some(id) = task.id("target_vmid")? {
         let other = task.or_foreseen(task.observe(id)?, &Subject::Id(id), "target_vmid")?;
+        task.needs_on(&other.vm, "VM.Config.Disk");
         other.vm.to_string()
     } else {
         let storage = task.required("target_storage", "to move a disk, or else `target_vmid`")?;
@@ -280,6 +282,8 @@ fn relocate<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, found: Found) -> Resul
         }
         storage.to_owned()
     };
+    let own_storage = vm.state.config.property(slot, "storage");
+    note_needs(task, vm, text(args, "target_storage").or(own_storage.as_deref()));
     let given = [
         ("storage", "target_storage"),
         ("target-vmid", "target_vmid"),
@@ -312,10 +316,21 @@ fn remove<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, found: Found) {
     let effect =
         lost.map_or(Effect::Update, |volume| Effect::Destroy { lost: vec![volume.to_string()] });
     let change = Change::new(vm.to_string(), effect).with_diff(line(vm, slot), "");
+    let storage = vm.state.config.property(slot, "storage").filter(|_| change.destroys());
+    note_needs(task, vm, storage.as_deref());
     let params = guarded(vm).with("delete", slot).with("force", true);
     task.step_on(plan, found, change, move |task, vm| {
         task.send(Method::Post, &vm.path().join("config"), &params)
     });
+}
+
+fn note_needs(task: &Task<'_>, vm: &Vm, storage: Option<&str>) {
+    let mut needs = Needs::to_change(vm, "VM.Config.Disk");
+    if vm.state.config.raw(task.args.text("disk")).is_some_and(|it| it.contains("media=cdrom")) {
+        needs.on_guest("VM.Config.CDROM");
+    }
+    storage.inspect(|storage| needs.space_on(storage));
+    task.cluster.note(&needs);
 }
 
 /// Parameters with which PVE refuses the write if the VM is no longer as it was seen.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use stead_core::{Diagnostic, Result, parallel_map};
 use stead_module::Arg;
 use stead_pve::Watcher;
+use stead_pve::objects::Listing;
 use stead_pve_api::{Client, Error, ErrorKind, Json, Loose, Method, Params, Path, path};
 use stead_template::Dict;
 
@@ -24,7 +25,8 @@ const ARGS: &[Arg] = &[
 
 const CONCURRENCY: usize = 8;
 
-pub(super) const VM_INFO: Definition = info!("proxmox_vm_info", ARGS, read);
+pub(super) const VM_INFO: Definition =
+    info!("proxmox_vm_info", ARGS, read).listing(&[Listing::Guests]);
 
 fn read(task: &Task<'_>) -> Result<Dict> {
     let (args, id) = (task.args, task.id("vmid")?.map(|id| i64::from(id.get())));

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use stead_core::{Change, Diagnostic, Result};
 use stead_module::Plan;
-use stead_pve::{GuestKind, Vm};
+use stead_pve::objects::Listing;
+use stead_pve::{Cloning, Config, GuestKind, Needs, State, Vm};
 use stead_pve_api::VmId;
 
 use crate::connection::{at, text};
@@ -26,10 +27,6 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    pub(crate) fn needs(&self) -> stead_pve::Needs {
-        stead_pve::Needs::for_guest(Some(self.vm.id), self.vm.state.pool.as_deref())
-    }
-
     pub(crate) fn real(vm: Vm) -> Self {
         Self { vm, absence: None }
     }
@@ -93,6 +90,10 @@ impl<'a> Task<'a> {
     }
 
     pub(crate) fn observe(&self, id: VmId) -> Result<Option<Vm>> {
+        if self.cluster.is_hindered(&Needs::to_see(Some(id))) {
+            self.cluster.note(&Needs::to_see(Some(id)));
+            return Ok(None);
+        }
         let kind = match self.kind {
             Some(kind) => kind,
             None => self.cluster.find_by_id(id)?.map(|guest| guest.kind).unwrap_or_default(),
@@ -134,6 +135,9 @@ impl<'a> Task<'a> {
     }
 
     pub(crate) fn ids_named(&self, name: &str) -> Result<Vec<VmId>> {
+        if self.cluster.is_examining() && self.cluster.sees_nothing() {
+            self.cluster.note(&Needs::to_list(Listing::Guests));
+        }
         let mut ids = Vec::new();
         for kind in [GuestKind::Vm, GuestKind::Container] {
             if self.kind.is_none_or(|own| own == kind) {
@@ -185,8 +189,35 @@ impl<'a> Task<'a> {
         );
         match self.session.foreseen(|vm| subject.is(vm)) {
             Some(vm) => Ok(Found { vm, absence: Some(absence) }),
-            None => Err(self.cluster.client().explain_missing(absence)),
+            None => self.or_hidden(subject, absence),
         }
+    }
+
+    /// For `doctor`, a blank guest stands in for one that the login may be unable to see.
+    fn or_hidden(&self, subject: &Subject, absence: Diagnostic) -> Result<Found> {
+        let id = if let Subject::Id(id) = subject { Some(*id) } else { None };
+        let sight = Needs::to_see(id);
+        if !self.cluster.is_hindered(&sight) {
+            return Err(self.client().explain_missing(absence));
+        }
+        self.cluster.note(&sight);
+        let config = Config::empty(self.kind.unwrap_or_default());
+        let vm = Vm {
+            id: id.map_or_else(|| self.cluster.next_id(), Ok)?,
+            state: State { config, ..State::default() },
+            ha_managed: false,
+        };
+        Ok(Found { vm, absence: Some(absence) })
+    }
+
+    pub(crate) fn note_clone(&self, source: &Found, cloning: &Cloning) {
+        let mut needs = Needs::default();
+        if source.vm.state.node.is_empty() {
+            needs.add_hidden_clone(None, cloning);
+        } else {
+            needs.add_clone(&source.vm, cloning);
+        }
+        self.cluster.note(&needs);
     }
 
     pub(crate) fn noun(&self) -> String {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::Plan;
-use stead_pve::{Destruction, GuestKind, Vm, Watcher};
+use stead_pve::{Destruction, GuestKind, Needs, Vm, Watcher};
 use stead_pve_api::{Method, Params, Path};
 
 use super::lookup::{Found, Subject, name_of};
@@ -61,9 +61,7 @@ pub(crate) fn switch<'a>(task: &Rc<Task<'a>>, state: &str) -> Result<Plan<'a>> {
     };
     plan.set("msg", format!("VM {} {outcome}", vm.id));
     if let Some(work) = work {
-        let mut needs = found.needs();
-        needs.on_guest("VM.PowerMgmt");
-        task.cluster.note(&needs);
+        task.needs_on(vm, "VM.PowerMgmt");
         let effect = if vm.state.running { Effect::Disrupt } else { Effect::Update };
         let change = Change::new(vm.to_string(), effect)
             .with_diff(format!("{status}\n"), format!("{state}\n"));
@@ -137,7 +135,7 @@ pub(crate) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         purge: args.flag("purge"),
         unreferenced_disks: args.flag("destroy_unreferenced_disks"),
     };
-    let mut needs = found.needs();
+    let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
     needs.add_destroy(vm);
     task.cluster.note(&needs);
     let mut change = task.cluster.plan_destruction(vm, how)?.with_diff(configuration(vm), "");

@@ -83,6 +83,7 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (keys, found) = (keys(task.args)?, task.require()?);
     let delay = Duration::try_from_secs_f64(task.args.float("delay").unwrap_or_default())
         .unwrap_or_default();
+    task.needs_on(&found.vm, "VM.Console");
     let mut plan = found.plan();
     plan.set("total_keys", keys.clone());
     plan.set("keys_num", keys.len());

@@ -78,6 +78,7 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
             let lost = vec![format!("all that has changed in it since the snapshot {name}")];
             let change = Change::new(task.cluster.with_last_backup(vm), Effect::Destroy { lost })
                 .with_diff("current\n", format!("{name}\n"));
+            task.needs_on(vm, "VM.Snapshot.Rollback|VM.Snapshot");
             let path = vm.path().join("snapshot").join(name).join("rollback");
             task.request(&mut plan, change, Method::Post, path, Params::new());
             "is rolled back to"
@@ -101,6 +102,7 @@ fn oldest_first(listed: &[Json]) -> Vec<String> {
 }
 
 fn delete<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, vm: &Vm, name: &str) {
+    task.needs_on(vm, "VM.Snapshot");
     let effect = Effect::Destroy { lost: vec![format!("its snapshot {name}")] };
     let change = Change::new(vm.to_string(), effect).with_diff(format!("snapshot: {name}\n"), "");
     let params = Params::new().maybe("force", task.args.flag("force").then_some(true));
@@ -109,6 +111,7 @@ fn delete<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, vm: &Vm, name: &str) {
 
 fn take<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, found: Found) -> Result<()> {
     let (args, vm) = (task.args, &found.vm);
+    task.needs_on(vm, "VM.Snapshot");
     let params = Params::new()
         .with("snapname", args.text("snapname"))
         .maybe("description", text(args, "description"))

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::{Plan, Report};
-use stead_pve::{Cloning, Config, GuestKind, Job, NewId, State, Vm, Want};
+use stead_pve::{Cloning, Config, Job, NewId, State, Vm, Want};
 use stead_pve_api::Params;
 use stead_template::Dict;
 
@@ -47,9 +47,7 @@ pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         format: owned("format").filter(|format| format != "unspecified"),
         snapshot: owned("snapname"),
     };
-    let mut needs = stead_pve::Needs::default();
-    needs.add_clone(&source.vm, &cloning);
-    task.cluster.note(&needs);
+    task.note_clone(&source, &cloning);
     if source.is_real() {
         task.cluster
             .check_clone(&source.vm, &cloning)
@@ -93,8 +91,7 @@ fn source(task: &Task<'_>) -> Result<Found> {
         Some(id) => (Some(id), "vmid"),
         None => (task.only(name, task.ids_named(name)?, "clone")?.or(name.parse().ok()), "clone"),
     };
-    let vm =
-        id.map_or(Ok(None), |id| task.cluster.observe_settled(GuestKind::Vm, id, &task.job()))?;
+    let vm = id.map_or(Ok(None), |id| task.observe(id))?;
     task.or_foreseen(vm, &id.map_or_else(|| Subject::Name(name.to_owned()), Subject::Id), argument)
 }
 

@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
-use stead_pve::{Cloning, Config, Destruction, GuestKind, Job, NewId, Origin, State, Vm, Want};
+use stead_pve::{
+    Cloning, Config, Destruction, GuestKind, Job, Needs, NewId, Origin, State, Vm, Want,
+};
 
 use crate::connection::{at, text};
 use crate::definition::{Definition, module};
@@ -175,10 +177,15 @@ fn create<'a>(task: &Rc<Task<'a>>, old: Option<Vm>) -> Result<Plan<'a>> {
         unprivileged: Some(args.flag("unprivileged")),
         ..Origin::default()
     });
-    task.cluster.check_origin(node, &wanted).map_err(|fault| {
-        let argument = if fault.option == "ssh-public-keys" { "pubkey" } else { &fault.option };
-        at(args, argument, fault.diagnostic.clone())
-    })?;
+    let mut needs = Needs::default();
+    task.cluster.add_origin_needs(&wanted, &mut needs);
+    task.cluster.note(&needs);
+    if !task.cluster.is_hindered(&needs) {
+        task.cluster.check_origin(node, &wanted).map_err(|fault| {
+            let argument = if fault.option == "ssh-public-keys" { "pubkey" } else { &fault.option };
+            at(args, argument, fault.diagnostic.clone())
+        })?;
+    }
     let work = checked_plan(task, &wanted.starting_from(&state), &wanted, &settings)?;
     let set = work.edits().filter_map(|edit| Some((edit.option.as_str(), edit.after.text()?)));
     state.config = set.chain(args.flag("unprivileged").then_some(("unprivileged", "1"))).collect();
@@ -245,6 +252,7 @@ fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         storage: owned("storage").filter(|_| is_full),
         ..Cloning::default()
     };
+    task.note_clone(&source, &cloning);
     if source.is_real() {
         task.cluster
             .check_clone(&source.vm, &cloning)

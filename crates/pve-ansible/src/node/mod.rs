@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::node::DNS;
 use stead_pve_api::{Json, Loose, Method, Params, path};
 use stead_template::{Dict, Value};
@@ -41,8 +42,8 @@ const TASKS_ARGS: &[Arg] = &[
 
 pub(crate) const MODULES: &[Definition] = &[
     module!("proxmox_node", ARGS, plan),
-    info!("proxmox_node_info", &[], nodes),
-    info!("proxmox_tasks_info", TASKS_ARGS, tasks),
+    info!("proxmox_node_info", &[], nodes).listing(&[Listing::Nodes]),
+    info!("proxmox_tasks_info", TASKS_ARGS, tasks).listing(&[Listing::Nodes]),
     network::INFO,
     network::MODULE,
 ];

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Args, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::network::STAGED_INTERFACE;
 use stead_pve_api::{Json, Loose, Method, Params, Path, path};
 use stead_template::{Dict, dict};
@@ -90,8 +91,10 @@ const FLAGS: &str = "active autostart bridge_vlan_aware exists";
 /// What a dry run notes of a node whose edits it would have staged.
 const STAGED: &str = "staged network";
 
-pub(super) const MODULE: Definition =
-    module!("proxmox_node_network", ARGS, plan).per_node().rules(|spec| {
+pub(super) const MODULE: Definition = module!("proxmox_node_network", ARGS, plan)
+    .per_node()
+    .listing(&[Listing::Networks])
+    .rules(|spec| {
         let spec = spec.required_if("state", "present", &["iface", "iface_type"]).required_if(
             "state",
             "absent",
@@ -99,7 +102,8 @@ pub(super) const MODULE: Definition =
         );
         OPTIONS.iter().fold(spec, |spec, (arg, _)| spec.args(&[*arg]))
     });
-pub(super) const INFO: Definition = info!("proxmox_node_network_info", INFO_ARGS, read);
+pub(super) const INFO: Definition =
+    info!("proxmox_node_network_info", INFO_ARGS, read).listing(&[Listing::Networks]);
 
 fn network(task: &Task<'_>) -> Result<Path> {
     Ok(path!["nodes", task.node("node")?, "network"])

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use stead_core::Result;
 use stead_module::{Arg, Kind, Plan};
+use stead_pve::objects::Listing;
 use stead_pve::objects::storage::STORAGE;
 use stead_pve_api::{Json, Params, PropertyString, path};
 use stead_template::Dict;
@@ -67,6 +68,7 @@ pub(crate) const MODULES: &[Definition] = &[
         &[Arg::str("storage").aliases(&["name"]), Arg::str("type")],
         storages
     )
+    .listing(&[Listing::Storages])
     .rules(|spec| spec.mutually_exclusive(&["storage", "type"])),
     info!("proxmox_storage_contents_info", CONTENTS_ARGS, contents),
     template::TEMPLATE,

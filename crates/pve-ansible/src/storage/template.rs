@@ -7,7 +7,7 @@ use std::rc::Rc;
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_host::{Input, Script};
 use stead_module::{Arg, Plan};
-use stead_pve::{Download, FilePlace};
+use stead_pve::{Download, FilePlace, Needs};
 use stead_pve_api::{Method, Params, Upload, path};
 
 use crate::connection::text;
@@ -42,6 +42,13 @@ const LOCATE: &str =
 
 fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (args, place) = (task.args, place(task)?);
+    let storing = match text(args, "url") {
+        Some(_) => Needs::to_download(&place.node, &place.storage),
+        None => Needs::to_upload(&place.storage),
+    };
+    let deleting = Needs::to_delete_file(&place.storage);
+    let usual = if task.wants_absent() { &deleting } else { &storing };
+    task.cluster.note(&usual.clone().as_advice());
     let is_there =
         !task.is_expected("storage", &place.storage) && task.cluster.find_file(&place)?.is_some();
     let (mut plan, subject, line) =
@@ -49,6 +56,7 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let outcome = match (task.wants_absent(), is_there) {
         (true, false) => "does not exist",
         (true, true) => {
+            task.cluster.note(&deleting);
             let change = Change::new(&subject, Effect::Update).with_diff(line, "");
             task.step(&mut plan, change, move |task, _| {
                 task.cluster.delete_file(&place, &task.job())
@@ -57,6 +65,10 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         }
         (false, true) if !args.flag("force") => "exists",
         (false, _) => {
+            task.cluster.note(&storing);
+            if is_there && args.is_given("url") {
+                task.cluster.note(&deleting);
+            }
             task.cluster.check_file_place(&place)?;
             task.expect(&mut plan, "file", &place.id());
             if args.is_given("checksum") && text(args, "url").is_none() {

@@ -26,7 +26,9 @@ fn steps(file: &std::path::Path) -> Vec<Dict> {
         .collect()
 }
 
-fn play(name: &str) {
+type Runner = fn(&Lab, &str, &Dict, &Dict);
+
+fn play(name: &str, task: Runner) {
     let steps = steps(&folder().join(name).with_extension("yml"));
     let setting = |name| steps[0].get("sandbox").unwrap().get(name).and_then(Value::as_int);
     let version = if setting("pve") == Some(8) { Version::Pve8 } else { Version::Pve9 };
@@ -53,7 +55,7 @@ fn request(lab: &Lab, line: &str) {
 }
 
 #[expect(clippy::print_stdout, reason = "a test that fails shows which task it was at")]
-fn task(lab: &Lab, module: &str, given: &Dict, step: &Dict) {
+fn as_root(lab: &Lab, module: &str, given: &Dict, step: &Dict) {
     println!("{module} {given:?}");
     let predicted = lab.writing_nothing(|| lab.call(module, given, true));
     if let Some(text) = step.get("fails") {
@@ -84,7 +86,8 @@ macro_rules! cases {
     ($($name:ident),+) => {$(
         #[test]
         fn $name() {
-            play(stringify!($name));
+            play(stringify!($name), as_root);
+            play(stringify!($name), crate::privileges::as_prescribed);
         }
     )+};
 }

@@ -6,5 +6,6 @@ mod cloning;
 mod hosts;
 mod inventory;
 mod lifecycle;
+mod privileges;
 mod safety;
 mod support;

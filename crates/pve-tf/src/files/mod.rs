@@ -75,9 +75,7 @@ pub(crate) fn overwriting(
 
 pub(crate) fn plan_deletion(on: &Session, place: Option<FilePlace>) -> Result<Vec<Note>> {
     let Some(place) = place else { return Ok(Vec::new()) };
-    let mut needs = Needs::default();
-    needs.on(format!("/storage/{}", place.storage), "Datastore.Allocate");
-    on.cluster.check_privileges(&needs)?;
+    on.cluster.check_privileges(&Needs::to_delete_file(&place.storage))?;
     Ok(vec![Note::new(Impact::Loss, format!("deletes the file {place}"))])
 }
 

@@ -387,6 +387,9 @@ impl Resource for Built {
         if request.prior.is_none_or(|prior| prior.value != planned.object.value) {
             let options = self.options(&planned.object.value);
             session.map_or(Ok(()), |on| {
+                if self.plain.table.grants_access() {
+                    on.cluster.note_change_of_access();
+                }
                 on.cluster.check_privileges(&self.plain.table.needs(&options))
             })?;
             planned.notes.extend((self.plain.consequence)(&options, false));

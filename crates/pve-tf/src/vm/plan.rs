@@ -115,7 +115,7 @@ impl Vms<'_> {
     }
 
     fn add_work(self, state: &State, plan: &Plan, needs: &mut Needs) {
-        needs.add_plan(plan);
+        needs.add_plan(state, plan);
         self.session.cluster.add_backup_needs(needs);
         let enables = |edit: &Edit| {
             edit.option == "agent"

@@ -184,8 +184,7 @@ impl Cluster {
     /// that only carry the guest's id are doomed too.
     pub fn check_backup(&self, vm: &Vm, doomed: &[Volume], strays: bool) -> Result<()> {
         let Some(storage) = self.backup_storage() else { return Ok(()) };
-        let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
-        needs.on_guest("VM.Backup");
+        let mut needs = Needs::to_change(vm, "VM.Backup");
         needs.space_on(storage);
         self.check_privileges(&needs)?;
         if !self.find_storage(&vm.state.node, storage, "backup")?.takes("backup") {

@@ -75,13 +75,8 @@ impl Cluster {
         if origin.unprivileged == Some(false) && self.is_at_least(9, 0) {
             needs.on("/".to_owned(), "Sys.Modify");
         }
-        if let Some((storage, _)) =
-            origin.archive.as_deref().and_then(|archive| archive.split_once(':'))
-        {
-            needs.on(
-                format!("/storage/{storage}"),
-                "Datastore.AllocateSpace|Datastore.Audit|Datastore.Allocate",
-            );
+        if let Some(archive) = &origin.archive {
+            needs.add_file(archive);
         }
     }
 

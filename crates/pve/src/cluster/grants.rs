@@ -1,6 +1,7 @@
 //! What a login holds, what it lacks, and the smallest grants that would mend that.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use stead_core::{Diagnostic, Result, lock};
@@ -9,9 +10,13 @@ use stead_pve_api::{Json, Loose, Method, Mode, Params, path};
 use super::Cluster;
 use super::privileges::{Need, Needs};
 
-/// All that has been needed on a connection that is being examined.
+/// All that has been noted on a connection.
 #[derive(Default)]
-struct Noted(Mutex<BTreeSet<Need>>);
+struct Noted {
+    needs: Mutex<Needs>,
+    /// The work grants privileges itself.
+    changes_access: AtomicBool,
+}
 
 /// One rule to add.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,18 +55,49 @@ impl Cluster {
         Err(error.hint("`stead doctor` prints the commands that grant just what these files need"))
     }
 
-    /// Only for [`Cluster::grants`].
+    /// For [`Cluster::grants`] and [`Cluster::check_noted`].
     pub fn note(&self, needs: &Needs) {
-        if self.is_examining() {
-            let all = needs.required.iter().chain(&needs.advised).cloned();
-            lock(&self.client.shared::<Noted>().0).extend(all);
-        }
+        let noted = self.client.shared::<Noted>();
+        let mut all = lock(&noted.needs);
+        all.required.extend(needs.required.iter().cloned());
+        all.advised.extend(needs.advised.iter().cloned());
+    }
+
+    /// The work that is being planned changes who may do what.
+    pub fn note_change_of_access(&self) {
+        self.client.shared::<Noted>().changes_access.store(true, Ordering::Relaxed);
+    }
+
+    pub fn expects_change_of_access(&self) -> bool {
+        self.client.shared::<Noted>().changes_access.load(Ordering::Relaxed)
+    }
+
+    /// After a dry run: fails if the login lacks what that was found to require.
+    pub fn check_noted(&self) -> Result<()> {
+        let required = lock(&self.client.shared::<Noted>().needs).required.clone();
+        self.check_privileges(&Needs { required, ..Needs::default() })
+    }
+
+    /// Whether the login lacks anything that has been noted, required or not.
+    pub fn lacks_noted(&self) -> bool {
+        self.noted().iter().any(|need| !self.meets(need))
+    }
+
+    fn noted(&self) -> BTreeSet<Need> {
+        let noted = self.client.shared::<Noted>();
+        let all = lock(&noted.needs);
+        &all.required | &all.advised
     }
 
     /// Whether some of them are missing. What a login may not use is hidden from it, so looking
     /// further would only mislead.
     pub fn lacks(&self, needs: &Needs) -> bool {
         needs.required.iter().any(|need| !self.meets(need))
+    }
+
+    /// Whether an examination had better go on without looking at what these would show.
+    pub fn is_hindered(&self, needs: &Needs) -> bool {
+        self.is_examining() && self.lacks(needs)
     }
 
     pub fn sees_nothing(&self) -> bool {
@@ -71,7 +107,7 @@ impl Cluster {
 
     /// For all that has been needed so far, shallow paths first.
     pub fn grants(&self) -> Vec<Grant> {
-        let needs = lock(&self.client.shared::<Noted>().0).clone();
+        let needs = self.noted();
         let mut by_path: BTreeMap<&str, Grant> = BTreeMap::new();
         // Those with no alternatives come first, since they may meet the others.
         let (single, open): (Vec<_>, Vec<_>) =
@@ -96,6 +132,7 @@ impl Cluster {
                 held[&grant.path].as_object().into_iter().flat_map(|it| it.keys().cloned()),
             );
         }
+        inherit(&mut grants);
         grants
     }
 
@@ -133,5 +170,22 @@ impl Cluster {
             let params = Params::new().maybe("path", at);
             self.client.request(Method::Get, &path!["access", "permissions"], &params)
         })
+    }
+}
+
+/// A new rule must not hide what another new one grants above it, within one family of privileges.
+/// A template is not to get what its clones do.
+fn inherit(grants: &mut [Grant]) {
+    let family = |privilege: &String| privilege.split('.').next().map(str::to_owned);
+    for at in 0..grants.len() {
+        let (earlier, [grant, ..]) = grants.split_at_mut(at) else { break };
+        let is_above = |other: &&Grant| {
+            let rest = grant.path.strip_prefix(other.path.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.starts_with('/')) && !grant.path.starts_with("/vms/")
+        };
+        let families: BTreeSet<_> = grant.role.iter().map(family).collect();
+        let above = earlier.iter().filter(is_above).flat_map(|other| other.missing.clone());
+        let inherited: Vec<String> = above.filter(|it| families.contains(&family(it))).collect();
+        grant.role.extend(inherited);
     }
 }

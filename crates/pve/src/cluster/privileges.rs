@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use stead_core::Diagnostic;
 use stead_pve_api::VmId;
 
 use super::check::storages_of;
 use super::{Cloning, Cluster, Vm, container};
 use crate::options::{Shape, Timing, family, spec};
-use crate::{Config, Edit, GuestKind, Operation, Plan, Want};
+use crate::{Config, Edit, GuestKind, Operation, Plan, State, Want};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Needs {
     /// The paths of the guest and of its pool.
-    guest: Vec<String>,
+    pub(super) guest: Vec<String>,
     pub(super) required: BTreeSet<Need>,
     /// Worth granting, but the work may succeed without.
     pub(super) advised: BTreeSet<Need>,
@@ -50,6 +51,12 @@ impl Needs {
         needs
     }
 
+    pub fn to_change(vm: &Vm, privileges: &str) -> Self {
+        let mut needs = Self::for_guest(Some(vm.id), vm.state.pool.as_deref());
+        needs.on_guest(privileges);
+        needs
+    }
+
     pub fn to_see(id: Option<VmId>) -> Self {
         let mut needs = Self::for_guest(id, None);
         needs.on_guest("VM.Audit");
@@ -76,6 +83,32 @@ impl Needs {
         needs.advise(path.clone(), "Datastore.Audit|Datastore.AllocateSpace");
         needs.on(path, "Datastore.AllocateTemplate");
         needs
+    }
+
+    pub fn to_delete_file(storage: &str) -> Self {
+        let mut needs = Self::default();
+        needs.on(format!("/storage/{storage}"), "Datastore.Allocate");
+        needs
+    }
+
+    /// What PVE's refusal in `error` names. Nothing for any other error.
+    pub fn named_by(error: &Diagnostic) -> Self {
+        let refusal = error.summary().split_once("Permission check failed (/");
+        let named = refusal.and_then(|(_, rest)| rest.split_once(')')?.0.split_once(", "));
+        let Some((path, privileges)) = named else { return Self::default() };
+        let guest = path.strip_prefix("vms/").and_then(|id| id.parse().ok());
+        let mut needs = Self::for_guest(guest, None);
+        match guest {
+            Some(_) => needs.on_guest(privileges),
+            None => needs.on(format!("/{path}"), privileges),
+        }
+        needs
+    }
+
+    /// For work that may turn out not to be due.
+    pub fn as_advice(mut self) -> Self {
+        self.advised.append(&mut self.required);
+        self
     }
 
     pub fn advise(&mut self, path: String, privileges: &str) {
@@ -134,7 +167,7 @@ impl Needs {
         }
     }
 
-    pub fn add_plan(&mut self, plan: &Plan) {
+    pub fn add_plan(&mut self, state: &State, plan: &Plan) {
         for operation in &plan.operations {
             match operation {
                 Operation::Configure(edits) => edits.iter().for_each(|edit| self.add_edit(edit)),
@@ -142,7 +175,16 @@ impl Needs {
                     self.on_guest("VM.Config.Disk");
                     self.space_on(storage);
                 }
-                Operation::GrowDisk { .. } => self.on_guest("VM.Config.Disk"),
+                Operation::GrowDisk { slot, .. } => {
+                    self.on_guest("VM.Config.Disk");
+                    if state.config.kind == GuestKind::Container {
+                        self.on_guest("VM.Config.Options");
+                    }
+                    let is_moved = |it: &Operation| matches!(it, Operation::MoveDisk { slot: moved, .. } if moved == slot);
+                    if !plan.operations.iter().any(is_moved) {
+                        state.config.property(slot, "storage").inspect(|it| self.space_on(it));
+                    }
+                }
                 Operation::Migrate { .. } => self.on_guest("VM.Migrate"),
                 Operation::ChangePool { from, to } => {
                     for pool in from.iter().chain(to) {
@@ -193,10 +235,31 @@ impl Needs {
         if option == "startup" {
             self.on("/".to_owned(), "Sys.Modify");
         }
-        self.add_bridge(&new, option);
+        // To take a device off a bridge needs as much as to put it on.
+        self.add_bridge(&edit.alone(after.or(edit.before.as_deref()).unwrap_or_default()), option);
         let is_allocated = new.property(option, "path").is_some_and(|it| it.parse::<f64>().is_ok());
-        if let Some(storage) = new.property(option, "storage").filter(|_| is_allocated) {
-            self.space_on(&storage);
+        match new.property(option, "storage") {
+            Some(storage) if is_allocated => self.space_on(&storage),
+            // PVE would take it unseen, but the check before it looks for the storage.
+            Some(storage) if new.cloud_init_slot().is_some() => {
+                self.advise(
+                    format!("/storage/{storage}"),
+                    "Datastore.Audit|Datastore.AllocateSpace",
+                );
+            }
+            _ => {}
+        }
+        let files = ["file", "import-from"].into_iter().filter_map(|it| new.property(option, it));
+        for file in files.filter(|file| file.contains(":iso/") || file.contains(":import/")) {
+            self.add_file(&file);
+        }
+    }
+
+    /// To use a file, named as `STORAGE:iso/NAME`.
+    pub(super) fn add_file(&mut self, file: &str) {
+        if let Some((storage, _)) = file.split_once(':') {
+            let privileges = "Datastore.Audit|Datastore.AllocateSpace|Datastore.Allocate";
+            self.on(format!("/storage/{storage}"), privileges);
         }
     }
 

@@ -87,6 +87,7 @@ pub const TOKEN: Table = Table {
 /// One role on one path, for one `user`, `group` or `token`.
 pub const ACL: Table = Table {
     noun: "ACL entry on",
+    written_at: "/access/acl",
     others: "path roleid user group token propagate",
     fixed: "path roleid user group token",
     read: |_, client, key| {
@@ -158,6 +159,7 @@ pub const POOL: Table = Table {
 /// A `vmid` or a `storage` in a pool. A guest leaves any other pool for it.
 pub const POOL_MEMBER: Table = Table {
     noun: "member of the pool",
+    written_at: "/pools",
     others: "poolid vmid storage type",
     fixed: "poolid vmid storage",
     read: read_member,

@@ -78,6 +78,7 @@ fn remove_served(client: &Client, old: &Json) -> Result<()> {
 /// A certificate of the user's own: `certificate`, then `chain`, with its `key`.
 pub const CERTIFICATE: Table = Table {
     noun: "certificate of",
+    written_at: "/nodes/{node}/certificates",
     others: "node certificate chain key force filename fingerprint issuer notafter notbefore public-key-bits \
         public-key-type san subject",
     fixed: "node",
@@ -107,6 +108,7 @@ fn install(client: &Client, new: &Json) -> Result<()> {
 /// A certificate that `account` orders for `domains`, each with `domain` and maybe `plugin` and `alias`.
 pub const ORDER: Table = Table {
     noun: "ACME certificate of",
+    written_at: "/nodes/{node}/certificates",
     others: "node account domains force pem fingerprint issuer notafter notbefore san subject",
     fixed: "node",
     read: |_, client, key| {

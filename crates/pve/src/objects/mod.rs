@@ -17,6 +17,7 @@ pub mod storage;
 mod table;
 mod wire;
 
+pub use privileges::Listing;
 pub use table::{Clearing, Creation, Table};
 pub use wire::{is_unset, text};
 

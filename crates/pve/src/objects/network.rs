@@ -58,6 +58,7 @@ fn reloading<T>(client: &Client, interface: &Json, edit: impl FnOnce() -> Result
 /// Setting it applies all staged SDN changes, if `on_create`; so does deleting it, if `on_destroy`.
 pub const SDN: Table = Table {
     noun: "SDN configuration",
+    written_at: "/cluster/sdn",
     others: "on_create on_destroy",
     fixed: "on_create on_destroy",
     read: |_, _, key| Ok(Some(key.clone())),

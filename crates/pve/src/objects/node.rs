@@ -86,6 +86,7 @@ fn sources(client: &Client, key: &Json) -> Result<Json> {
 /// The entry at `index` in the file at `path`, which can only be turned on and off.
 pub const REPOSITORY: Table = Table {
     noun: "repository in",
+    written_at: "/nodes/{node}/apt",
     others: "node path index Enabled Comment Components FileType Suites Types URIs",
     fixed: "path node index",
     read: |_, client, key| {
@@ -108,6 +109,7 @@ pub const REPOSITORY: Table = Table {
 /// One of Proxmox's own repositories, by its `handle`. The API cannot remove one.
 pub const STANDARD_REPOSITORY: Table = Table {
     noun: "repository",
+    written_at: "/nodes/{node}/apt",
     others: "node handle description name status path index",
     fixed: "handle node",
     read: |_, client, key| {

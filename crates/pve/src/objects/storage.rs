@@ -112,6 +112,7 @@ const TEMPLATE: &str = "/nodes/{node}/storage/{storage}/content/{volid}";
 /// A container template pulled from an OCI registry. `file` ends in `.tar`.
 pub const OCI_IMAGE: Table = Table {
     noun: "image",
+    written_at: "/nodes/{node}/storage",
     others: "node storage reference file volid size timeout overwrite",
     fixed: "reference node storage file",
     read: |_, client, key| read_image(client, key),

@@ -11,6 +11,8 @@ pub struct Table {
     pub noun: &'static str,
     /// Of one object. `{name}` stands for an option, and `{firewall}` for the level's prefix.
     pub path: &'static str,
+    /// For one with no `path`: where its writes go, which decides the privileges.
+    pub(super) written_at: &'static str,
     pub creation: Creation,
     pub texts: &'static str,
     pub flags: &'static str,
@@ -69,6 +71,7 @@ pub enum Clearing {
 pub(super) const PLAIN: Table = Table {
     noun: "",
     path: "",
+    written_at: "",
     creation: Creation::InParent,
     texts: "",
     flags: "",

@@ -93,7 +93,7 @@ impl Loaded {
         self.ask_passwords(context)?;
         let Setup { config, options, vault, .. } = &self.setup;
         let options = Options { check: true, preview, ..options.clone() };
-        let context = &context.within(self.playbooks.iter().filter_map(|it| it.path().parent()))?;
+        let context = &self.within(context)?;
         let setup = super::flags::assemble(config.clone(), options, vault.clone(), context);
         let load = |first: &Playbook| {
             let loaded = Playbook::load(first.path(), &setup).map(|(playbook, _)| playbook);
@@ -103,6 +103,15 @@ impl Loaded {
         };
         let playbooks = self.playbooks.iter().map(load).collect::<Result<_>>()?;
         Ok(Self::of(setup, playbooks, false))
+    }
+
+    /// Under the `stead.toml` files around the playbooks, too.
+    pub(crate) fn within(&self, context: &Context) -> Result<Context> {
+        context.within(self.playbooks.iter().filter_map(|it| it.path().parent()))
+    }
+
+    pub(crate) fn has_proxmox_tasks(&self) -> bool {
+        self.setup.registry.has_found_one_of("community.proxmox")
     }
 
     pub(crate) fn approve(&mut self, losses: Vec<Change>) {

@@ -148,6 +148,10 @@ fn examine_playbooks(
             findings.fail("SSH", &error);
         }
     }
+    for (host, cause) in &forecast.stopped {
+        let unseen = Diagnostic::error(format!("on {host} a dry run stops at {cause}"));
+        findings.warn("Playbooks", &unseen.hint("what the tasks after it need is not known"));
+    }
     if has_ssh && forecast.unreachable.is_empty() {
         findings.pass("SSH", "`ssh` is installed, and the hosts that exist take a login");
     }

@@ -149,7 +149,7 @@ impl Disk {
             on.client().check_in_fence(vm.id)?;
         }
         let mut needs = Needs::for_guest(Some(vm.id), None);
-        needs.add_plan(&plan);
+        needs.add_plan(&vm.state, &plan);
         on.cluster.check_privileges(&needs)?;
         Problems(on.cluster.check(&vm.state, &plan).into_iter().map(locate).collect())
             .into_result()

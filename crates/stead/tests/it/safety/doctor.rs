@@ -184,3 +184,80 @@ fn each_kind_of_trouble_is_named() {
         lab.run(&["doctor"]).exits(1).says(message).never_says("hunter2");
     }
 }
+
+const LOGIN: [(&str, &str); 2] = [("PROXMOX_USER", "terraform@pve"), ("PROXMOX_TOKEN_ID", "t1")];
+
+/// The modules log in with the provider's token.
+fn lab_for_tasks(files: &str, tasks: &[&str]) -> Lab {
+    let mut lab = lab_for(files, Version::Pve9);
+    lab.call(stead_pve_api::Method::Delete, "access/users/terraform@pve/token/t1", &[]);
+    let token = lab.call(Post, "access/users/terraform@pve/token/t1", &[]);
+    let secret = token["value"].as_str().unwrap();
+    lab.project.set_env("PROXMOX_VE_API_TOKEN", format!("{TOKEN}={secret}"));
+    for (name, value) in LOGIN.into_iter().chain([("PROXMOX_TOKEN_SECRET", secret)]) {
+        lab.project.set_env(name, value);
+    }
+    play(&lab, "site.yml", tasks);
+    lab
+}
+
+#[test]
+fn a_playbook_and_data_sources_are_diagnosed_in_one_run() {
+    let sources = r#"
+data "proxmox_virtual_environment_dns" "d" {
+  node_name = "pve1"
+}
+data "proxmox_virtual_environment_pools" "p" {}
+output "pools" {
+  value = data.proxmox_virtual_environment_pools.p.pool_ids
+}
+"#;
+    let tasks = [
+        "proxmox_group: {name: ops}",
+        "proxmox_kvm: {clone: debian-12, vmid: 9000, name: web, node: pve1}",
+        "proxmox_snap: {hostname: web, snapname: fresh}",
+        "proxmox_kvm: {name: web, state: started}",
+        "proxmox_cluster_status_info: {}",
+    ];
+    let lab = lab_for_tasks(&format!("{HEAD}{sources}"), &tasks);
+    follow(&lab, &prescription(&lab));
+    lab.run(&["doctor"]).exits(0);
+    lab.run(&["up", "--auto-approve"]).exits(0).says("changed=4").says("\"lab\"");
+}
+
+#[test]
+fn up_changes_nothing_while_a_playbook_lacks_privileges() {
+    let files = format!("{HEAD}resource \"terraform_data\" \"first\" {{}}\n");
+    let tasks = [
+        "proxmox_kvm: {name: web, node: pve1}",
+        "proxmox_snap: {hostname: web, snapname: fresh}",
+        "proxmox_kvm: {name: web, state: started}",
+    ];
+    let lab = lab_for_tasks(&files, &tasks);
+    let privileges = "VM.Allocate,VM.Audit,VM.Config.Options";
+    lab.call(Post, "access/roles", &[("roleid", "Maker"), ("privs", privileges)]);
+    let rule =
+        [("path", "/vms"), ("roles", "Maker"), ("users", "terraform@pve"), ("tokens", TOKEN)];
+    lab.call(Put, "access/acl", &rule);
+    let up = || lab.run(&["up", "--auto-approve"]);
+    assert_eq!(lab.writes_of(|| up().exits(1).says("VM.PowerMgmt, VM.Snapshot")), [""; 0]);
+    assert!(!lab.project.path("terraform.tfstate").exists());
+    follow(&lab, &prescription(&lab));
+    up().exits(0).says("changed=3");
+}
+
+#[test]
+fn up_goes_on_if_it_grants_the_privileges_itself() {
+    let mut lab = lab_for_tasks(HEAD, &["proxmox_group: {name: ops}"]);
+    lab.project.set_env("PROXMOX_VE_API_TOKEN", lab.sandbox.token());
+    lab.run(&["up", "--auto-approve"]).exits(1).says("Group.Allocate");
+    let rule = |name: &str, to: &str| {
+        let kind = "proxmox_virtual_environment_acl";
+        format!(
+            "resource \"{kind}\" \"{name}\" {{\npath = \"/\"\nrole_id = \"Administrator\"\n{name}_id = \"{to}\"\n}}\n"
+        )
+    };
+    lab.project
+        .write("main.tf", [HEAD, &rule("user", "terraform@pve"), &rule("token", TOKEN)].concat());
+    lab.run(&["up", "--auto-approve"]).exits(0).says("changed=1");
+}
