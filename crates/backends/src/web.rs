@@ -1,6 +1,6 @@
 //! The HTTP client of the s3 and http backends. Their requests may all be repeated.
 
-use std::error::Error;
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use base64::Engine;
@@ -8,7 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::{Method, NoProxy, Proxy, StatusCode};
+use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
+use stead_web::root_cause;
 use url::{Host, Position, Url};
 
 use crate::settings::Given;
@@ -16,6 +18,8 @@ use crate::tls::Tls;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 const ANSWER_LIMIT: Duration = Duration::from_mins(5);
+/// For a state, in any store.
+pub(crate) const STATE_MIB: u64 = 512;
 
 pub(crate) type Headers = Vec<(String, String)>;
 
@@ -34,6 +38,12 @@ pub(crate) struct Web {
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
     pub(crate) body: Vec<u8>,
+    retry_after: Option<Duration>,
+}
+
+struct NoAnswer {
+    cause: String,
+    may_pass: bool,
 }
 
 impl Web {
@@ -46,19 +56,16 @@ impl Web {
     ) -> Result<Self> {
         // The system's certificates take time to load, and a small container has none.
         tls.any_certificate |= urls.iter().all(|url| url.scheme() == "http");
-        let mut builder = Client::builder()
+        let mut builder = stead_web::direct()
             .tls_backend_preconfigured(tls.configure()?)
             // A redirected POST would become a GET, and its success would pass for a save.
             .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
-            .no_proxy()
             .connect_timeout(CONNECT_LIMIT)
             .timeout(ANSWER_LIMIT);
         for url in urls {
             builder = proxy(given, url)?.into_iter().fold(builder, ClientBuilder::proxy);
         }
-        let unusable = |error| Diagnostic::error(format!("cannot set up HTTP: {}", cause(&error)));
-        Ok(Self { client: builder.build().map_err(unusable)?, retries })
+        Ok(Self { client: stead_web::build(builder)?, retries })
     }
 
     /// Ctrl-C does not cut the waits short, since the state must still be saved.
@@ -74,15 +81,16 @@ impl Web {
             let result = self.send_once(method, url, headers, body);
             let may_pass = match &result {
                 Ok(answer) => matches!(answer.status.as_u16(), 429 | 500 | 502..),
-                Err(error) => !error.is_builder() && !cause(error).contains("certificate"),
+                Err(failure) => failure.may_pass,
             };
             if !may_pass || left == 0 {
                 let origin = url.origin().ascii_serialization();
-                return result.map_err(|error| {
-                    Diagnostic::error(format!("cannot reach {origin}: {}", cause(&error)))
+                return result.map_err(|NoAnswer { cause, .. }| {
+                    Diagnostic::error(format!("cannot reach {origin}: {cause}"))
                 });
             }
-            std::thread::sleep(wait.min(self.retries.longest_wait));
+            let asked = result.ok().and_then(|answer| answer.retry_after).unwrap_or_default();
+            std::thread::sleep(wait.max(asked).min(self.retries.longest_wait));
             (wait, left) = (wait.saturating_mul(2), left - 1);
         }
     }
@@ -93,7 +101,7 @@ impl Web {
         url: &Url,
         headers: &Headers,
         body: &[u8],
-    ) -> reqwest::Result<Answer> {
+    ) -> Result<Answer, NoAnswer> {
         let mut request = self.client.request(method.clone(), url.clone());
         for (name, value) in headers {
             request = request.header(name, value);
@@ -101,8 +109,16 @@ impl Web {
         if !body.is_empty() {
             request = request.body(body.to_vec());
         }
-        let response = request.send()?;
-        Ok(Answer { status: response.status(), body: response.bytes()?.into() })
+        let response = request.send().map_err(|error| {
+            let cause = root_cause(&error);
+            NoAnswer { may_pass: !error.is_builder() && !cause.contains("certificate"), cause }
+        })?;
+        let (status, retry_after) = (response.status(), stead_web::retry_after(&response));
+        let body = read_at_most(response, STATE_MIB).map_err(|error| NoAnswer {
+            may_pass: error.kind() != ErrorKind::FileTooLarge,
+            cause: root_cause(&error),
+        })?;
+        Ok(Answer { status, body, retry_after })
     }
 }
 
@@ -121,13 +137,6 @@ fn proxy(given: &Given<'_>, url: &Url) -> Result<Option<Proxy>> {
     let proxy = if url.scheme() == "http" { Proxy::http(address) } else { Proxy::https(address) };
     let proxy = proxy.map_err(|_| Diagnostic::error(format!("`{name}` does not hold a URL")))?;
     Ok(Some(proxy.no_proxy(setting("no_proxy").and_then(NoProxy::from_string))))
-}
-
-/// The innermost cause, which does not quote the URL and its secrets.
-fn cause(error: &reqwest::Error) -> String {
-    let root = std::iter::successors(error.source(), |it| (*it).source()).last();
-    let text = root.map_or_else(|| "the request failed".to_owned(), ToString::to_string);
-    text.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
 pub(crate) fn parse_url(given: &Given<'_>, name: &str, text: &str) -> Result<Url> {

@@ -1,10 +1,30 @@
-//! Files that must survive a crash.
+//! Reading within a limit, and writing files that must survive a crash.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::{Diagnostic, Result};
+
+/// The most that a file of the user's may hold, if it is to be parsed.
+pub const FILE_MIB: u64 = 256;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let bytes = File::open(path).and_then(|file| read_at_most(file, FILE_MIB));
+    bytes.map_err(|error| Diagnostic::io("read", path, &error))
+}
+
+/// For a stream that may never end.
+pub fn read_at_most(stream: impl Read, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
+    if stream.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is over {mebibytes} MiB"),
+        ));
+    }
+    Ok(bytes)
+}
 
 /// Replaces `path` with an owner-only file. After a crash it holds the old bytes or the new ones.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {

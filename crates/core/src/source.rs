@@ -31,8 +31,7 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Arc<Self>> {
-        let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
-        Self::decode(path, bytes)
+        Self::decode(path, crate::fs::read(path)?)
     }
 
     /// Takes UTF-8, and the UTF-16 with a byte order mark that PowerShell's `>` writes.

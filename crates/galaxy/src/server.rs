@@ -1,16 +1,18 @@
 //! Galaxy's API: version 1 for roles, and 3 for collections.
 
-use std::io::Read;
-
 use reqwest::{StatusCode, Url};
+use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
 use stead_template::Value;
 
 use crate::Installer;
 use crate::requirements::text;
 
-const LARGEST_DOWNLOAD: u64 = 512 << 20;
-const MOST_PAGES: usize = 1000;
+const DOWNLOAD_MIB: u64 = 512;
+const DOCUMENT_MIB: u64 = 32;
+/// With [`MOST_PAGES`], this bounds a list.
+const PAGE_MIB: u64 = 2;
+const MOST_PAGES: usize = 200;
 
 #[derive(Clone)]
 pub struct Server {
@@ -42,7 +44,7 @@ fn joined(base: Option<&Url>, text: &str) -> Result<Url> {
 
 impl Installer<'_> {
     /// `None` if there is no such thing.
-    fn get(&self, url: &Url, token: Option<&str>) -> Result<Option<Vec<u8>>> {
+    fn get(&self, url: &Url, token: Option<&str>, mebibytes: u64) -> Result<Option<Vec<u8>>> {
         let failed = |cause: String| {
             Diagnostic::error(format!("cannot get {}: {cause}", shown(url.as_str())))
         };
@@ -60,16 +62,12 @@ impl Installer<'_> {
             }
             _ => {}
         }
-        let mut bytes = Vec::new();
-        let size = response.take(LARGEST_DOWNLOAD).read_to_end(&mut bytes);
-        if size.map_err(|error| failed(stead_web::root_cause(&error)))? as u64 == LARGEST_DOWNLOAD {
-            return Err(failed("it is too large".into()));
-        }
-        Ok(Some(bytes))
+        let bytes = read_at_most(response, mebibytes);
+        bytes.map(Some).map_err(|error| failed(stead_web::root_cause(&error)))
     }
 
     fn need(&self, url: &Url, token: Option<&str>) -> Result<Vec<u8>> {
-        self.get(url, token)?
+        self.get(url, token, DOWNLOAD_MIB)?
             .ok_or_else(|| Diagnostic::error(format!("{} does not exist", shown(url.as_str()))))
     }
 
@@ -106,7 +104,7 @@ impl Installer<'_> {
         let below =
             (!root.path().ends_with("/api/")).then(|| joined(Some(&root), "api/")).transpose()?;
         for base in below.into_iter().chain([root]) {
-            let answer = self.get(&base, server.token.as_deref())?.unwrap_or_default();
+            let answer = self.get(&base, server.token.as_deref(), PAGE_MIB)?.unwrap_or_default();
             let about: Value = serde_json::from_slice(&answer).unwrap_or_default();
             if let Some(versions) = about.get("available_versions") {
                 let base =
@@ -125,6 +123,15 @@ impl Api<'_> {
     }
 
     pub(crate) fn json(&self, path: &str, query: &[(&str, &str)]) -> Result<Option<Value>> {
+        self.json_within(DOCUMENT_MIB, path, query)
+    }
+
+    fn json_within(
+        &self,
+        mebibytes: u64,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<Option<Value>> {
         let mut url = joined(Some(&self.base), path)?;
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
@@ -134,14 +141,16 @@ impl Api<'_> {
                 Diagnostic::error(format!("{} did not answer with JSON", shown(url.as_str())))
             })
         };
-        self.installer.get(&url, self.token_for(&url))?.map(parse).transpose()
+        self.installer.get(&url, self.token_for(&url), mebibytes)?.map(parse).transpose()
     }
 
     /// The items of all pages.
     pub(crate) fn list(&self, path: &str) -> Result<Vec<Value>> {
         let (mut items, mut next) = (Vec::new(), Some(path.to_owned()));
         for _ in 0..MOST_PAGES {
-            let Some(page) = next.map(|path| self.json(&path, &[])).transpose()?.flatten() else {
+            let Some(page) =
+                next.map(|path| self.json_within(PAGE_MIB, &path, &[])).transpose()?.flatten()
+            else {
                 return Ok(items);
             };
             items.extend(

@@ -39,3 +39,5 @@ pub use value::{Kind, Marks, Name, Refinements, Value};
 
 /// How deep syntax and values may nest. Every recursion here is bounded by it.
 const MAX_DEPTH: usize = 128;
+/// Of one value, by its `weight`. Shared parts make it cheap to write one that no machine could print.
+const MAX_WEIGHT: usize = 1 << 24;

@@ -34,6 +34,18 @@ pub(crate) struct SshRoute {
 }
 
 impl Ssh {
+    /// An inventory may take them from a server, and before OpenSSH 9.6 they reach the shell of a
+    /// `ProxyCommand` as they are.
+    fn check_names(&self) -> Result<()> {
+        let is_code = |c: char| c.is_control() || "'`\";&<>|(){}".contains(c);
+        let address =
+            Some(&self.address).filter(|it| it.contains(|c| is_code(c) || "$\\ ".contains(c)));
+        address.or(self.user.as_ref().filter(|it| it.contains(is_code))).map_or(Ok(()), |name| {
+            let summary = format!("`{name}` cannot be an address or a user for `ssh`");
+            Err(Error::unreachable(Diagnostic::error(summary)))
+        })
+    }
+
     /// The program and its options, for one such as rsync that adds the host and the command.
     pub fn remote_shell(&self) -> Vec<String> {
         [vec![self.executable.clone()], options(self)].concat()
@@ -103,6 +115,7 @@ impl Ssh {
 impl SshRoute {
     /// `ssh` with `mode` and the destination.
     pub(crate) fn command(&self, mode: &[&str]) -> Result<Command> {
+        self.ssh.check_names()?;
         // `ssh` keeps an ignored SIGINT ignored, so Ctrl-C lets the work in flight finish.
         let mut command = Command::new("/bin/sh");
         command.args(["-c", r#"trap '' INT; exec "$@""#, "sh", &self.ssh.executable]);

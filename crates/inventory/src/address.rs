@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 
 use stead_core::{Diagnostic, Result};
 
-/// More than this from one name is a typing mistake, and would fill the memory.
+/// More than this from one source is a typing mistake, and would fill the memory.
 pub(crate) const MOST_HOSTS: usize = 1_000_000;
 
 /// Takes a port off the end of a name or address.

@@ -9,7 +9,7 @@ use stead_module::{Args, InventoryContext, Kind, Listing, Registry};
 use stead_template::{Dict, Lookups, Str, Templar, Value, yaml};
 use stead_vault::Keyring;
 
-use crate::address::{expand, split_port};
+use crate::address::{MOST_HOSTS, expand, split_port};
 use crate::vars_files::{has_yaml_ending, visible_entries};
 use crate::{Inventory, Settings, VarsFolder, ini};
 
@@ -96,7 +96,7 @@ impl Reader<'_> {
             }
             return Ok(is_filled);
         }
-        let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let bytes = stead_core::fs::read(path)?;
         let is_filled = !bytes.trim_ascii().is_empty();
         let mut listing = if is_program(path, &bytes) && self.settings.enables("script") {
             let script = format!("the inventory script {}", path.display());
@@ -247,7 +247,11 @@ pub(crate) fn add_hosts(
     vars: &Dict,
 ) -> Result<()> {
     let (pattern, port) = split_port(pattern);
-    for name in expand(pattern)? {
+    let names = expand(pattern)?;
+    if listing.hosts.len() + names.len() > MOST_HOSTS {
+        return Err(Diagnostic::error(format!("this source has more than {MOST_HOSTS} hosts")));
+    }
+    for name in names {
         let is_new = !listing.hosts.contains_key(&name);
         listing.add_to_group(group, &name);
         let host = listing.host(&name);

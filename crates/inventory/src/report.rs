@@ -9,6 +9,9 @@ use stead_template::{Dict, Value, dict};
 use crate::Inventory;
 use crate::inventory::PRIORITY;
 
+/// A group is drawn once for each way that leads to it.
+const MOST_LINES: usize = 2_000_000;
+
 const DERIVED: [&str; 5] = [
     "inventory_hostname",
     "inventory_hostname_short",
@@ -142,6 +145,10 @@ impl<'a> Report<'a> {
         }
         let mut lines = Vec::new();
         self.draw(group, 0, vars, &mut lines);
+        if lines.len() > MOST_LINES {
+            let summary = format!("the graph has more than {MOST_LINES} lines");
+            return Err(Diagnostic::error(summary).hint("name a smaller group, or use `--list`"));
+        }
         Ok(lines)
     }
 
@@ -152,6 +159,9 @@ impl<'a> Report<'a> {
         show: Option<&dyn Fn(&Value) -> String>,
         lines: &mut Vec<String>,
     ) {
+        if lines.len() > MOST_LINES {
+            return;
+        }
         let line = |depth: usize, text: &str| match depth {
             0 => text.to_owned(),
             _ => format!("{}--{text}", "  |".repeat(depth)),

@@ -12,6 +12,8 @@ use stead_core::{Diagnostic, Result};
 pub(crate) const KINDS: [&str; 10] =
     ["zip", "tar.gz", "tgz", "tar.bz2", "tbz2", "tar.xz", "txz", "tar.zst", "tzst", "tar"];
 
+const LARGEST_UNPACKED: u64 = 8 << 30;
+
 pub(crate) fn unpack(archive: &Path, kind: &str, into: &Path) -> Result<()> {
     let unpack = || -> Result<(), Box<dyn Error>> {
         fs::create_dir_all(into)?;
@@ -31,15 +33,22 @@ pub(crate) fn unpack(archive: &Path, kind: &str, into: &Path) -> Result<()> {
 }
 
 fn untar(stream: impl Read, into: &Path) -> Result<(), Box<dyn Error>> {
-    Ok(tar::Archive::new(stream).unpack(into)?)
+    Ok(tar::Archive::new(stream.take(LARGEST_UNPACKED)).unpack(into)?)
 }
 
 /// These are too rare to carry a library for each.
 fn untar_through(program: &str, file: File, into: &Path) -> Result<(), Box<dyn Error>> {
-    let output = Command::new(program).arg("-dc").stdin(file).stderr(Stdio::piped()).output();
-    let output = output.map_err(|_| format!("that needs the program `{program}`"))?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).trim().into());
+    let mut command = Command::new(program);
+    command.arg("-dc").stdin(file).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(|_| format!("that needs the program `{program}`"))?;
+    let mut stream = child.stdout.take().ok_or("it gives no output")?.take(LARGEST_UNPACKED);
+    let unpacked = untar(&mut stream, into);
+    // Its checksum comes after the archive's padding.
+    let _ = std::io::copy(&mut stream, &mut std::io::sink());
+    drop(stream);
+    let output = child.wait_with_output()?;
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        complaint if !output.status.success() && !complaint.is_empty() => Err(complaint.into()),
+        _ => unpacked,
     }
-    untar(&output.stdout[..], into)
 }

@@ -9,6 +9,7 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::redirect::Policy;
 use serde::de::DeserializeOwned;
+use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result, lock};
 use stead_web::root_cause;
 use tempfile::NamedTempFile;
@@ -19,7 +20,9 @@ use crate::Workdir;
 /// For each step of an exchange, however long the whole takes.
 const PATIENCE: Duration = Duration::from_mins(1);
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
-const MAX_DOCUMENT: u64 = 64 << 20;
+const DOCUMENT_MIB: u64 = 64;
+const MAX_DOWNLOAD: usize = 4 << 30;
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 const MAX_REDIRECTS: usize = 10;
 
 /// Nothing is set up until the first request.
@@ -70,7 +73,8 @@ impl Workdir {
         let mut pauses = PAUSES.into_iter();
         loop {
             let request = token.iter().fold(client.get(url.clone()), RequestBuilder::bearer_auth);
-            let cause = match request.send().map(|response| (response.status(), response)) {
+            let (cause, asked) = match request.send().map(|response| (response.status(), response))
+            {
                 Ok((StatusCode::NOT_FOUND, _)) => return Ok(None),
                 Ok((status, response)) if status.is_success() => return Ok(Some(response)),
                 Ok((status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN), _)) => {
@@ -79,10 +83,11 @@ impl Workdir {
                     });
                     return Err(hint.into_iter().fold(failed(url, status), Diagnostic::hint));
                 }
-                Ok((status, _)) => status.to_string(),
-                Err(error) => root_cause(&error),
+                Ok((status, response)) => (status.to_string(), stead_web::retry_after(&response)),
+                Err(error) => (root_cause(&error), None),
             };
-            self.cancel.sleep(pauses.next().ok_or_else(|| failed(url, cause))?)?;
+            let pause = pauses.next().ok_or_else(|| failed(url, cause))?;
+            self.cancel.sleep(asked.unwrap_or(pause).min(LONGEST_PAUSE))?;
         }
     }
 
@@ -110,13 +115,18 @@ impl Workdir {
             self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
         let unwritable = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let (mut file, mut buffer) = (NamedTempFile::new().map_err(unwritable)?, vec![0; 1 << 16]);
-        loop {
+        let mut size = 0;
+        while size <= MAX_DOWNLOAD {
             self.cancel.check()?;
-            match response.read(&mut buffer).map_err(|error| failed(url, root_cause(&error)))? {
-                0 => return Ok(file),
-                count => file.write_all(&buffer[..count]).map_err(unwritable)?,
+            let count =
+                response.read(&mut buffer).map_err(|error| failed(url, root_cause(&error)))?;
+            if count == 0 {
+                return Ok(file);
             }
+            file.write_all(&buffer[..count]).map_err(unwritable)?;
+            size += count;
         }
+        Err(failed(url, "it is over 4 GiB"))
     }
 
     /// Where `host` offers a service such as `providers.v1`. It ends in a slash.
@@ -142,10 +152,6 @@ impl Workdir {
 }
 
 pub(crate) fn body(response: Response) -> Result<Vec<u8>> {
-    let (url, mut bytes) = (response.url().clone(), Vec::new());
-    response
-        .take(MAX_DOCUMENT)
-        .read_to_end(&mut bytes)
-        .map_err(|error| failed(&url, root_cause(&error)))?;
-    Ok(bytes)
+    let url = response.url().clone();
+    read_at_most(response, DOCUMENT_MIB).map_err(|error| failed(&url, root_cause(&error)))
 }

@@ -147,8 +147,10 @@ impl Client {
                 ErrorKind::Unreachable => {
                     !was_connected && self.0.has_answered.load(Ordering::Relaxed)
                 }
-                // A node that hangs would hang again.
-                ErrorKind::OutcomeUnknown => method == Method::Get && !error.says("timed out"),
+                // A node that hangs, or does not stop talking, would do so again.
+                ErrorKind::OutcomeUnknown => {
+                    method == Method::Get && !error.says("timed out") && !error.says("it is over")
+                }
                 _ => false,
             };
             match pauses.next() {

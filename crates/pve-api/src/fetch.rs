@@ -6,7 +6,7 @@ use std::time::Duration;
 use stead_core::{Diagnostic, Env, Result};
 
 use crate::Tls;
-use crate::transport::{builder, proxy_from, root_cause};
+use crate::transport::{builder, proxy_from};
 
 /// What the server says of the file.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub(crate) fn fetch(
     into: &mut dyn Write,
 ) -> Result<Fetched> {
     let failed = |error: reqwest::Error| {
-        Diagnostic::error(format!("cannot download the file: {}", root_cause(&error.without_url())))
+        Diagnostic::error(format!("cannot download the file: {}", stead_web::root_cause(&error)))
     };
     let mut builder = builder(tls)?.timeout(timeout);
     if let Some(proxy) = proxy_from(env)? {

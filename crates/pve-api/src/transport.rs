@@ -1,15 +1,16 @@
 //! One HTTP exchange, and what it means when there is no answer.
 
-use std::error::Error as StdError;
 use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use reqwest::blocking::{ClientBuilder, RequestBuilder};
+use reqwest::blocking::{ClientBuilder, RequestBuilder, Response};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::tls::TlsInfo;
 use serde_json::Value;
+use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Env};
+use stead_web::root_cause;
 
 use crate::{
     Error, ErrorKind, Fingerprint, Loose, Method, Params, Path, Result, Settings, Tls, pinning,
@@ -19,6 +20,8 @@ use crate::{
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
 /// Longer than PVE's own waits: 10 s for a lock, 30 s for a proxied request, 60 s under a lock.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
+/// The list of 5,000 guests takes 2.
+const ANSWER_MIB: u64 = 32;
 
 pub(crate) struct Transport {
     http: reqwest::blocking::Client,
@@ -58,10 +61,7 @@ impl Transport {
         if let Some(proxy) = proxy.clone() {
             builder = builder.proxy(proxy);
         }
-        let http = builder.build().map_err(|error| {
-            Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
-                .hint("install the system's CA certificates")
-        })?;
+        let http = stead_web::build(builder)?;
         let open = |file: &std::path::PathBuf| {
             let opened = File::options().create(true).append(true).open(file);
             opened.map_err(|error| Diagnostic::io("write", file, &error))
@@ -123,17 +123,10 @@ impl Transport {
         request: RequestBuilder,
     ) -> Result<Answer> {
         let started = Instant::now();
-        let exchange = || {
-            let response = request.send()?;
-            let status = response.status();
-            let phrase = match response.extensions().get::<hyper::ext::ReasonPhrase>() {
-                Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
-                None => status.canonical_reason().unwrap_or_default().to_owned(),
-            };
-            let body = serde_json::from_slice(&response.bytes()?).ok();
-            Ok(Answer { status: status.as_u16(), body, phrase })
-        };
-        let answer = exchange().map_err(|error| self.explain(method, path, &error));
+        let answer = request.send().map_err(|error| self.explain(method, path, &error));
+        let answer = answer.and_then(|response| {
+            Answer::read(response).map_err(|error| no_answer(method, path, &root_cause(&error)))
+        });
         if let Some(mut log) = self.log.as_ref() {
             let status = answer.as_ref().map_or("no answer".into(), |it| it.status.to_string());
             let line =
@@ -190,6 +183,16 @@ impl Transport {
 }
 
 impl Answer {
+    fn read(response: Response) -> std::io::Result<Self> {
+        let status = response.status();
+        let phrase = match response.extensions().get::<hyper::ext::ReasonPhrase>() {
+            Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
+            None => status.canonical_reason().unwrap_or_default().to_owned(),
+        };
+        let body = serde_json::from_slice(&read_at_most(response, ANSWER_MIB)?).ok();
+        Ok(Self { status: status.as_u16(), body, phrase })
+    }
+
     /// PVE's words for a refusal. Older servers and some errors have only the reason phrase.
     pub(crate) fn reason(&self) -> String {
         let body = self.body.as_ref().unwrap_or(&Value::Null);
@@ -221,14 +224,7 @@ pub(crate) fn no_answer(method: Method, path: &Path, cause: &str) -> Error {
 }
 
 pub(crate) fn builder(tls: &Tls) -> stead_core::Result<ClientBuilder> {
-    // This fails only when a provider is already installed.
-    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-    drop(rustls::crypto::ring::default_provider().install_default());
-    let mut builder = reqwest::blocking::Client::builder()
-        .user_agent(concat!("stead/", env!("CARGO_PKG_VERSION")))
-        .http1_only()
-        .no_proxy()
-        .tls_danger_accept_invalid_certs(tls.insecure);
+    let mut builder = stead_web::direct().tls_danger_accept_invalid_certs(tls.insecure);
     if tls.require_1_3 {
         builder = builder.tls_version_min(reqwest::tls::Version::TLS_1_3);
     }
@@ -269,10 +265,4 @@ pub(crate) fn proxy_from(env: &Env) -> stead_core::Result<Option<reqwest::Proxy>
     let proxy = reqwest::Proxy::https(url)
         .map_err(|_| Diagnostic::error("the variable HTTPS_PROXY does not hold a URL"))?;
     Ok(Some(proxy.no_proxy(either("NO_PROXY", "no_proxy").and_then(reqwest::NoProxy::from_string))))
-}
-
-pub(crate) fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    let root =
-        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    root.to_string().split(" (os error").next().unwrap_or_default().to_owned()
 }

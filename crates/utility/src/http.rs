@@ -1,12 +1,12 @@
 //! hashicorp/http.
 
-use std::io::Read;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, RETRY_AFTER};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
+use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
 use stead_provider::schema::{Block, Nesting, Syntax, boolean, nested, number, string};
@@ -20,6 +20,7 @@ use crate::run::Run;
 use crate::table::{Outcome, Table};
 use crate::trust::{Trust, Witness};
 
+const BODY_MIB: u64 = 64;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn table() -> Table {
@@ -134,9 +135,7 @@ fn send(
     loop {
         let (cause, asked) = match request().send() {
             Ok(response) if matches!(response.status().as_u16(), 429 | 500 | 502..) => {
-                let after = response.headers().get(RETRY_AFTER);
-                let asked = after.and_then(|it| it.to_str().ok()?.parse().ok());
-                (format!("it answered {}", response.status()), asked.map(Duration::from_secs))
+                (format!("it answered {}", response.status()), stead_web::retry_after(&response))
             }
             Ok(response) => return Ok(Ok(response)),
             Err(error) => (root_cause(&error), None),
@@ -151,15 +150,15 @@ fn send(
 }
 
 /// The headers are those that Go shows, in its spelling.
-fn receive(mut response: Response, unpack: bool) -> std::io::Result<(Value, Vec<u8>)> {
-    let (mut headers, mut body) = (response.headers().clone(), Vec::new());
-    if unpack && headers.get(CONTENT_ENCODING).is_some_and(|it| it == "gzip") {
+fn receive(response: Response, unpack: bool) -> std::io::Result<(Value, Vec<u8>)> {
+    let mut headers = response.headers().clone();
+    let body = if unpack && headers.get(CONTENT_ENCODING).is_some_and(|it| it == "gzip") {
         headers.remove(CONTENT_ENCODING);
         headers.remove(CONTENT_LENGTH);
-        flate2::read::MultiGzDecoder::new(response).read_to_end(&mut body)?;
+        read_at_most(flate2::read::MultiGzDecoder::new(response), BODY_MIB)?
     } else {
-        response.read_to_end(&mut body)?;
-    }
+        read_at_most(response, BODY_MIB)?
+    };
     headers.remove("transfer-encoding");
     if headers.get("connection").is_some_and(|it| it == "close") {
         headers.remove("connection");

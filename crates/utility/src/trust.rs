@@ -3,14 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{CertificateError, ClientConfig, Error, RootCertStore};
 use stead_core::{Diagnostic, Result, lock};
+use stead_web::Shown;
 
 pub(crate) enum Trust<'a> {
     Anyone,
@@ -65,24 +64,19 @@ impl Witness {
     pub(crate) fn client(self: &Arc<Self>, identity: Option<(&str, &str)>) -> Result<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(Arc::clone(&self.crypto));
         let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
-        let builder = builder.dangerous().with_custom_certificate_verifier(self.clone());
+        let (witness, algorithms) =
+            (Arc::clone(self), self.crypto.signature_verification_algorithms);
+        let verifier = stead_web::verifier(algorithms, move |shown| witness.examine(shown));
+        let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
         let Some((chain, key)) = identity else { return Ok(builder.with_no_client_auth()) };
         let key = PrivateKeyDer::from_pem_slice(key.as_bytes());
         let key = key.map_err(|_| unusable("the client's key is not in PEM form"))?;
         builder.with_client_auth_cert(certificates(chain), key).map_err(unusable)
     }
-}
 
-impl ServerCertVerifier for Witness {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        others: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        match self.judge.as_ref().map(|it| it.verify_server_cert(own, others, name, ocsp, now)) {
+    fn examine(&self, shown: &Shown<'_>) -> Result<(), Error> {
+        let Shown { certificate: own, chain: others, name, now } = *shown;
+        match self.judge.as_ref().map(|it| it.verify_server_cert(own, others, name, &[], now)) {
             // `openssl req -x509` marks a server's own certificate as an authority. Go takes that.
             Some(Err(Error::InvalidCertificate(CertificateError::Other(_))))
                 if self.pinned.contains(own) =>
@@ -97,30 +91,6 @@ impl ServerCertVerifier for Witness {
         if chain.is_empty() {
             chain.extend([own].into_iter().chain(others).map(|it| it.to_vec()));
         }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        let algorithms = &self.crypto.signature_verification_algorithms;
-        crypto::verify_tls12_signature(message, by, signature, algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        let algorithms = &self.crypto.signature_verification_algorithms;
-        crypto::verify_tls13_signature(message, by, signature, algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.crypto.signature_verification_algorithms.supported_schemes()
+        Ok(())
     }
 }

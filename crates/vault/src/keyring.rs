@@ -71,7 +71,7 @@ impl Keyring {
 
     /// A file's content, decrypted if it is encrypted.
     pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
-        let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let bytes = stead_core::fs::read(path)?;
         if is_encrypted(&bytes) { self.decrypt_file(path, &bytes) } else { Ok(bytes) }
     }
 

@@ -1,10 +1,14 @@
-//! The set-up that every HTTP client shares: TLS, and the proxies that the environment names.
+//! The set-up that every HTTP client shares: TLS, and the proxies and logins that the environment names.
 
+mod netrc;
 mod verifier;
 
 use std::error::Error;
+use std::time::Duration;
 
-use reqwest::blocking::{Client, ClientBuilder};
+pub use netrc::netrc_login;
+use reqwest::blocking::{Client, ClientBuilder, Response};
+use reqwest::header::RETRY_AFTER;
 use reqwest::{NoProxy, Proxy};
 use stead_core::{Diagnostic, Env, Result};
 pub use verifier::{Shown, verifier};
@@ -44,6 +48,11 @@ pub fn build(builder: ClientBuilder) -> Result<Client> {
         Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
             .hint("install the system's CA certificates")
     })
+}
+
+/// How long a server that refuses for now asks to be left alone.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
 
 /// Why a request failed, without its URL, which may hold a secret.

@@ -1,10 +1,14 @@
 //! The client's side of SCRAM-SHA-256 (RFC 7677), without channel binding.
 
+use std::num::NonZeroU32;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::{digest, hmac, pbkdf2};
 
 pub(super) const MECHANISM: &str = "SCRAM-SHA-256";
+/// Servers ask for 4,096. A false one could keep us busy for hours.
+const MOST_ROUNDS: u32 = 10_000_000;
 
 pub(super) struct Scram {
     nonce: String,
@@ -31,6 +35,7 @@ impl Scram {
         let nonce = field("r=").filter(|nonce| nonce.starts_with(&self.nonce))?;
         let (salt, rounds) =
             (BASE64_STANDARD.decode(field("s=")?).ok()?, field("i=")?.parse().ok()?);
+        let rounds = Some(rounds).filter(|rounds: &NonZeroU32| rounds.get() <= MOST_ROUNDS)?;
         let mut salted = [0; 32];
         pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, rounds, &salt, password.as_bytes(), &mut salted);
         let reply = format!("c=biws,r={nonce}");

@@ -9,9 +9,11 @@ use std::time::Duration;
 use md5::{Digest, Md5};
 use rustix::net::sockopt;
 use rustls::{ClientConnection, StreamOwned};
+use stead_core::fs::read_at_most;
 
 use super::address::Address;
 use super::scram::{MECHANISM, Scram};
+use crate::web::STATE_MIB;
 
 const PROTOCOL: u32 = 3 << 16;
 const TLS_REQUEST: u32 = 80_877_103;
@@ -73,6 +75,8 @@ impl Connection {
             let (step, data) = match (tag, body.split_first_chunk()) {
                 (b'R', Some((step, data))) => (u32::from_be_bytes(*step), data),
                 (b'E', _) => return Err(refusal(&body)),
+                // A notice may come at any time.
+                (b'N', _) => continue,
                 _ => return broken("the server does not speak PostgreSQL's protocol"),
             };
             let text = String::from_utf8_lossy(data);
@@ -119,7 +123,7 @@ impl Connection {
 
     /// Reads until the server is ready for more.
     fn rows(&mut self) -> Result<Vec<Vec<u8>>, Failure> {
-        let (mut rows, mut failure) = (Vec::new(), None);
+        let (mut rows, mut failure, mut received) = (Vec::new(), None, 0);
         loop {
             match (self.receive(), failure) {
                 (Err(_), Some(Failure::Refused { message, .. })) => {
@@ -129,6 +133,10 @@ impl Connection {
                 (Ok((b'Z', _)), failure) => return failure.map_or(Ok(rows), Err),
                 (Ok((b'E', body)), _) => failure = Some(refusal(&body)),
                 (Ok((tag, body)), earlier) => {
+                    received += (body.len() + size_of::<Vec<u8>>()) as u64;
+                    if received > STATE_MIB << 20 {
+                        return broken("the server's answer does not end");
+                    }
                     // Every statement here gives one column, after its count and its length.
                     rows.extend(body.get(6..).filter(|_| tag == b'D').map(<[u8]>::to_vec));
                     failure = earlier;
@@ -147,8 +155,8 @@ impl Connection {
         self.0.read_exact(&mut head)?;
         let [tag, length @ ..] = head;
         let length = u64::from(u32::from_be_bytes(length)).saturating_sub(4);
-        let mut body = Vec::new();
-        if (&mut self.0).take(length).read_to_end(&mut body)? as u64 != length {
+        let body = read_at_most((&mut self.0).take(length), STATE_MIB)?;
+        if body.len() as u64 != length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         Ok((tag, body))

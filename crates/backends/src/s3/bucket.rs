@@ -12,6 +12,9 @@ use crate::settings::Given;
 use crate::tls::Tls;
 use crate::web::{self, Answer, Headers, Retries, Web};
 
+/// Of 1,000 keys each.
+const MOST_PAGES: usize = 1000;
+
 pub(super) struct Bucket {
     pub(super) name: String,
     /// With the bucket in its host or its path.
@@ -97,8 +100,8 @@ impl Bucket {
 
     /// Empty for keys that may use one state but not list the bucket.
     pub(super) fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let (mut keys, mut next) = (Vec::new(), None::<String>);
-        loop {
+        let (mut keys, mut next, mut received) = (Vec::new(), None::<String>, 0);
+        for _ in 0..MOST_PAGES {
             let resume = next.as_deref().map(|token| ("continuation-token", token));
             let query = query(resume.into_iter().chain([("list-type", "2"), ("prefix", prefix)]));
             let answer = self.send(&Method::GET, "", Some(&query), Headers::new(), &[])?;
@@ -112,10 +115,14 @@ impl Bucket {
             }
             keys.extend(elements(&answer, "Key"));
             next = first(&answer, "NextContinuationToken").filter(|token| !token.is_empty());
+            received += answer.body.len() as u64;
             if next.is_none() {
                 return Ok(keys);
+            } else if received > web::STATE_MIB << 20 {
+                break;
             }
         }
+        Err(Diagnostic::error(format!("the list of s3://{}/{prefix} does not end", self.name)))
     }
 
     fn refusal(&self, verb: &str, key: &str, answer: &Answer) -> Diagnostic {

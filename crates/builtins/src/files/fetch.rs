@@ -112,7 +112,10 @@ fn destination(args: &Args, context: &dyn Context, source: &str) -> Result<PathB
         return Ok(dest);
     }
     let below = if args.flag("flat") {
-        PathBuf::from(source.rsplit('/').next().unwrap_or_default())
+        // Or the host could choose which of the files there to overwrite.
+        let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+        let given = name(args.text("src"));
+        PathBuf::from(if given.contains('$') { name(source) } else { given })
     } else {
         let host = text("inventory_hostname")?.unwrap_or(context.host()?.name().to_owned());
         Path::new(&host).join(source.trim_start_matches('/'))

@@ -12,6 +12,9 @@ use crate::remote::Remote;
 /// No path that `find .` prints has two slashes in a row, so they can start a record.
 const RECORD: &[u8] = b"\n//";
 
+/// Some three million files.
+const LONGEST_LISTING: usize = 512 << 20;
+
 /// Lists the directory in `$_p`. A directory that cannot be read is named on standard error.
 const LIST: &str = r#"printf '\n//@%s|%s' "$(date +%s)" "$_p"
 case $_p in /*) ;; *) _p=./$_p ;; esac
@@ -43,7 +46,7 @@ pub fn listing(script: Script, depth: Option<i64>, follow: bool) -> Script {
 
 /// Runs a script of [`listing`]s, and gives what it said on standard error.
 pub fn walk(remote: Remote<'_>, script: &Script, visit: impl FnMut(Found<'_>)) -> Result<String> {
-    let mut records = Records { unread: Vec::new(), visit };
+    let mut records = Records { unread: Vec::new(), count: 0, visit };
     let exit = remote.host.stream(script, Input::None, &mut records)?;
     records.take(RECORD);
     Ok(String::from_utf8_lossy(&exit.stderr).into_owned())
@@ -51,6 +54,8 @@ pub fn walk(remote: Remote<'_>, script: &Script, visit: impl FnMut(Found<'_>)) -
 
 struct Records<F> {
     unread: Vec<u8>,
+    /// Of bytes so far. Callers keep what they are shown.
+    count: usize,
     visit: F,
 }
 
@@ -82,6 +87,10 @@ fn parse(record: &str) -> Option<Found<'_>> {
 impl<F: FnMut(Found<'_>)> Write for Records<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.take(bytes);
+        self.count += bytes.len();
+        if self.count > LONGEST_LISTING {
+            return Err(io::Error::other("the list of files is over 512 MiB"));
+        }
         // A record is a path and some numbers.
         if self.unread.len() > 1 << 20 {
             return Err(io::Error::other("it is not a list of files"));

@@ -20,7 +20,7 @@ impl Evaluator<'_> {
                     index(&value, &self.eval(key)?).map_err(|e| e.at(key.span()))
                 }
                 Postfix::Splat(each, span) => match self.splat(&value, each) {
-                    Ok(result) => super::within_depth(result.marked(value.marks())),
+                    Ok(result) => super::within_limits(result.marked(value.marks())),
                     // The items carry no marks of their own, so a hint could name their keys.
                     Err(error) if value.is_secret() => {
                         Err(Diagnostic::error(error.summary()).at(span))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use stead_core::{Diagnostic, Result};
 
-use super::Evaluator;
+use super::{Evaluator, MAX_ROUNDS};
 use crate::syntax::tree::For;
 use crate::{Kind, Marks, Name, Step, Type, Value};
 
@@ -15,6 +15,7 @@ struct Collected {
     marks: Marks,
     /// A key or a condition was unknown, and so is the shape of the result.
     unknown: bool,
+    weight: usize,
 }
 
 impl Evaluator<'_> {
@@ -38,6 +39,11 @@ impl Evaluator<'_> {
             let result = self.required(condition, &Type::Bool, "condition");
             self.names.truncate(outer);
             collected.marks |= result?.marks();
+        }
+        self.rounds += collection.count().unwrap_or_default();
+        if self.rounds > MAX_ROUNDS {
+            let summary = format!("this takes more than {MAX_ROUNDS} rounds of `for`");
+            return Err(Diagnostic::error(summary));
         }
         for (step, value) in collection.children() {
             if let Some(name) = &each.key_name {
@@ -63,7 +69,8 @@ impl Evaluator<'_> {
             }
         }
         let Some(key_expr) = &each.key else {
-            into.items.push(self.eval(&each.value)?);
+            let item = into.weighed(self.eval(&each.value)?)?;
+            into.items.push(item);
             return Ok(());
         };
         let mut key = self.eval(key_expr)?;
@@ -76,8 +83,9 @@ impl Evaluator<'_> {
             into.unknown = true;
             return Ok(());
         };
+        let item = into.weighed(self.eval(&each.value)?)?;
         let group = into.groups.entry(name.clone()).or_default();
-        group.push(self.eval(&each.value)?);
+        group.push(item);
         if group.len() > 1 && !each.group {
             return Err(repeated(&key).at(key_expr.span()));
         }
@@ -86,6 +94,11 @@ impl Evaluator<'_> {
 }
 
 impl Collected {
+    fn weighed(&mut self, item: Value) -> Result<Value> {
+        self.weight += item.weight() + 1;
+        super::check_weight(self.weight).map(|()| item)
+    }
+
     fn finish(self, each: &For) -> Value {
         let groups = self.groups.into_iter();
         let result = match each.key {

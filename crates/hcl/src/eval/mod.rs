@@ -17,7 +17,10 @@ pub(crate) use self::memo::Varying;
 pub(crate) use self::operators::equals;
 pub(crate) use self::template::unknown_with_prefix;
 use crate::syntax::tree::Node;
-use crate::{Expr, Kind, MAX_DEPTH, Marks, Name, Traversal, Type, Value, functions};
+use crate::{Expr, Kind, MAX_DEPTH, MAX_WEIGHT, Marks, Name, Traversal, Type, Value, functions};
+
+pub(crate) const TOO_LARGE: &str = "the value would be over 16 million items, or 256 MiB of text";
+const MAX_ROUNDS: usize = 100_000_000;
 
 /// What expressions can refer to.
 pub trait Scope {
@@ -78,6 +81,8 @@ pub(crate) struct Evaluator<'a> {
     varying: Varying,
     /// Roughly how many values have been gone through.
     work: usize,
+    /// Of all `for` expressions so far.
+    rounds: usize,
 }
 
 impl Evaluator<'_> {
@@ -97,7 +102,7 @@ impl Evaluator<'_> {
             _ => self.node(expr),
         };
         self.depth -= 1;
-        result.and_then(within_depth).map_err(|error| error.at(expr.span()))
+        result.and_then(within_limits).map_err(|error| error.at(expr.span()))
     }
 
     fn node(&mut self, expr: &Expr) -> Result<Value> {
@@ -208,13 +213,20 @@ impl Evaluator<'_> {
     }
 }
 
-fn within_depth(value: Value) -> Result<Value> {
+fn within_limits(value: Value) -> Result<Value> {
     if value.depth() > MAX_DEPTH {
         return Err(Diagnostic::error(format!(
             "the value is nested more than {MAX_DEPTH} levels deep"
         )));
     }
-    Ok(value)
+    check_weight(value.weight()).map(|()| value)
+}
+
+fn check_weight(weight: usize) -> Result<()> {
+    if weight > MAX_WEIGHT {
+        return Err(Diagnostic::error(TOO_LARGE));
+    }
+    Ok(())
 }
 
 fn require(value: &Value, ty: &Type, role: &str) -> Result<Value> {

@@ -3,6 +3,7 @@
 use stead_core::{Diagnostic, Result};
 
 use super::Evaluator;
+use crate::value::BYTES_PER_WEIGHT;
 use crate::{Expr, Marks, Refinements, Type, Value};
 
 impl Evaluator<'_> {
@@ -54,7 +55,7 @@ impl Text {
         if !self.unknown {
             self.known.push_str(text.as_str().unwrap_or_default());
         }
-        Ok(())
+        super::check_weight(self.known.len() / BYTES_PER_WEIGHT)
     }
 
     fn finish(self) -> Value {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
+use stead_core::fs::{FILE_MIB, read_at_most};
 use stead_core::{Diagnostic, Source};
 
 use super::signature::{
@@ -96,7 +97,7 @@ pub(super) fn reading<T>(
 }
 
 fn bytes(args: &Arguments<'_>) -> Outcome<Vec<u8>> {
-    reading(args, |path| std::fs::read(path))
+    reading(args, |path| read_at_most(std::fs::File::open(path)?, FILE_MIB))
 }
 
 /// The exact content, with any byte order mark: it is data, which may be hashed or uploaded.

@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use regex::{Captures, Regex, RegexBuilder};
 
-use super::signature::{ANY, Arguments, Function, LIST, Outcome, STRING, bad, function};
+use super::signature::{
+    ANY, Arguments, Function, LIST, Outcome, STRING, bad, check_product, function,
+};
 use crate::{Type, Value};
 
 const CACHE_SIZE: usize = 64;
@@ -168,8 +170,11 @@ fn all_matches(args: &Arguments<'_>) -> Outcome {
 
 fn replace(args: &Arguments<'_>) -> Outcome {
     let (text, search, replacement) = (args.text(0), args.text(1), args.text(2));
-    Ok(match search.strip_prefix('/').and_then(|search| search.strip_suffix('/')) {
-        Some(pattern) => Value::from(&*compile(pattern, 1)?.replace_all(text, replacement)),
-        None => text.replace(search, replacement).into(),
-    })
+    let Some(pattern) = search.strip_prefix('/').and_then(|search| search.strip_suffix('/')) else {
+        check_product(text.matches(search).count(), replacement.len())?;
+        return Ok(text.replace(search, replacement).into());
+    };
+    let regex = compile(pattern, 1)?;
+    check_product(regex.find_iter(text).count(), replacement.len())?;
+    Ok(Value::from(&*regex.replace_all(text, replacement)))
 }

@@ -132,6 +132,14 @@ pub(super) fn bad(index: usize, message: impl Into<String>) -> Failure {
     Failure::Message(Some(index), message.into())
 }
 
+/// Before text of `count` times `length` bytes is made.
+pub(super) fn check_product(count: usize, length: usize) -> Outcome<()> {
+    if count.saturating_mul(length) / crate::value::BYTES_PER_WEIGHT > crate::MAX_WEIGHT {
+        return Err(Failure::Message(None, crate::eval::TOO_LARGE.to_owned()));
+    }
+    Ok(())
+}
+
 type Typing = fn(&[Value]) -> Option<Type>;
 
 pub(super) struct Function {

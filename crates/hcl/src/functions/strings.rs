@@ -3,7 +3,7 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::signature::{
-    Arguments, BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, function,
+    Arguments, BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, check_product, function,
 };
 use crate::{Type, Value};
 
@@ -77,6 +77,7 @@ fn indent(args: &Arguments<'_>) -> Outcome {
 fn join(args: &Arguments<'_>) -> Outcome {
     let lists =
         (1..args.values.len()).map(|index| args.texts(index)).collect::<Outcome<Vec<_>>>()?;
+    check_product(lists.iter().map(Vec::len).sum(), args.text(0).len())?;
     Ok(lists.concat().join(args.text(0)).into())
 }
 

@@ -10,6 +10,8 @@ use super::lexer::{Mode, Sign, Token, tokenize};
 use super::tree::{Attribute, Block, Body, Expr, Label, Node};
 use crate::{MAX_DEPTH, Name};
 
+const MOST_ERRORS: usize = 100;
+
 /// Text to parse, and where it is in the user's file.
 pub(super) struct Input<'a> {
     pub(super) text: &'a str,
@@ -175,7 +177,9 @@ impl<'a> Parser<'a> {
     /// After an error, it goes on with the next block that follows a `}` at the start of a line.
     pub(super) fn errors(mut self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
-        while let Err(error) = self.items_to_the_end() {
+        while found.len() < MOST_ERRORS
+            && let Err(error) = self.items_to_the_end()
+        {
             found.push(error);
             let closes = |token: &Token| {
                 token.sign == Sign::CloseBrace && self.input.text[..token.start].ends_with('\n')

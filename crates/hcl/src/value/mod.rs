@@ -41,12 +41,16 @@ enum Repr {
 
 type Entry = (Name, Value);
 
+pub(crate) const BYTES_PER_WEIGHT: usize = 16;
+
 /// What lies anywhere inside a value, so that asking costs nothing however wide it is.
 #[derive(Clone, Copy, Default)]
 struct Summary {
     marks: Marks,
     unknown: bool,
-    depth: u16,
+    depth: u8,
+    /// A `u32` without its alignment, which would widen every value.
+    weight: [u8; 4],
 }
 
 impl Summary {
@@ -55,7 +59,12 @@ impl Summary {
             marks: all.marks | one.marks,
             unknown: all.unknown || one.unknown,
             depth: all.depth.max(one.depth.saturating_add(1)),
+            weight: all.weight().saturating_add(one.weight()).saturating_add(1).to_ne_bytes(),
         })
+    }
+
+    fn weight(self) -> u32 {
+        u32::from_ne_bytes(self.weight)
     }
 }
 
@@ -151,6 +160,10 @@ impl Value {
                 let inner = inner.summary();
                 Summary { marks: inner.marks | *marks, ..inner }
             }
+            Repr::String(text) => {
+                let weight = u32::try_from(text.len() / BYTES_PER_WEIGHT).unwrap_or(u32::MAX);
+                Summary { weight: weight.to_ne_bytes(), ..Summary::default() }
+            }
             _ => Summary::default(),
         }
     }
@@ -218,6 +231,11 @@ impl Value {
     /// How many collections lie within one another.
     pub fn depth(&self) -> usize {
         self.summary().depth.into()
+    }
+
+    /// How many values lie inside, with one more for each 16 bytes of text. Takes constant time.
+    pub(crate) fn weight(&self) -> usize {
+        self.summary().weight() as usize
     }
 
     pub fn as_bool(&self) -> Option<bool> {

@@ -15,6 +15,8 @@ use crate::address::Key;
 
 /// Far more than any real project has, and reached at once by a module that calls itself.
 const MAX_MODULE_DEPTH: usize = 32;
+/// A module counts once for each way that leads to it.
+const MAX_MODULES: usize = 10_000;
 
 const EXTENSIONS: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
 
@@ -173,6 +175,10 @@ impl<'a> Loader<'a> {
                 loader.found.keep(result);
             }
             next += 1;
+            if loader.config.modules.len() > MAX_MODULES {
+                let summary = format!("the modules call more than {MAX_MODULES} modules in all");
+                return Err(Diagnostic::error(summary).into());
+            }
         }
         loader.found.into_result().map(|_| loader.config)
     }

@@ -36,6 +36,7 @@ impl Evaluation<'_> {
                 Err(_) if self.forgives(block.node) => Vec::new(),
                 result => result?,
             };
+            super::check_total(&resource.repeat, opened.len() + all.len())?;
             for each in all {
                 let (resource_addr, key) = (Arc::clone(&resource_addr), each.key());
                 let addr = InstanceAddr { resource: resource_addr, key: key.clone() }.current();

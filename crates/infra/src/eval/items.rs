@@ -85,8 +85,9 @@ impl Evaluation<'_> {
                 slot.value.get_or_init(|| Value::UNKNOWN);
                 continue;
             }
-            let first = frames.len();
-            frames.extend(expanded?.into_iter().map(|each| {
+            let (first, expanded) = (frames.len(), expanded?);
+            super::check_total(&call.repeat, first + expanded.len())?;
+            frames.extend(expanded.into_iter().map(|each| {
                 Frame::new(outer.addr.child(&call.name, &each.key()), id, module, position, each)
             }));
             slot.frames.get_or_init(|| first..frames.len());

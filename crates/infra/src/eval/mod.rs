@@ -15,7 +15,7 @@ use std::time::SystemTime;
 
 pub use checks::{CheckKind, CheckResult, CheckStatus, CheckedInstance};
 pub(crate) use decode::{Lifetime, block_kind, decode, decode_for};
-pub(crate) use repeat::{Each, instances};
+pub(crate) use repeat::{Each, check_total, instances};
 pub(crate) use report::Reporter;
 pub(crate) use scope::{Place, address_steps};
 use stead_core::Diagnostics;

@@ -56,6 +56,15 @@ pub(crate) fn instances(repeat: &Repeat, scope: &dyn Scope) -> Result<Vec<Each>>
     })
 }
 
+/// `count` is for one block, in all instances of its module.
+pub(crate) fn check_total(repeat: &Repeat, count: usize) -> Result<()> {
+    if count <= MAX_INSTANCES {
+        return Ok(());
+    }
+    let summary = format!("with its modules, this block has more than {MAX_INSTANCES} instances");
+    Err(repeat.expr().into_iter().map(Expr::span).fold(Diagnostic::error(summary), Diagnostic::at))
+}
+
 /// `None` if they are not known yet.
 fn expand(repeat: &Repeat, scope: &dyn Scope) -> Result<Option<Vec<Each>>> {
     let Some(expr) = repeat.expr() else { return Ok(Some(vec![Each::None])) };

@@ -138,6 +138,7 @@ impl<'a> Planner<'a> {
                 Err(_) if evaluation.forgives(block.node) => Vec::new(),
                 result => result.map_err(|error| error.context(&addr))?,
             };
+            crate::eval::check_total(&resource.repeat, jobs.len() + all.len())?;
             for each in all {
                 let addr = InstanceAddr { resource: Arc::clone(&addr), key: each.key() };
                 let import_id = ids.remove(&addr).map(|(id, _)| id);

@@ -6,9 +6,12 @@ use reqwest::blocking::Client;
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, StatusCode, Url};
 use stead_core::Diagnostic;
+use stead_core::fs::read_at_most;
 use stead_template::{Error, Value};
 
 use super::{Found, Query, mistake};
+
+const BODY_MIB: u64 = 64;
 
 pub(super) const OPTIONS: [&str; 14] = [
     "split_lines",
@@ -101,7 +104,9 @@ fn get(client: &Client, url: &Url, query: &Query<'_>) -> Result<String, Error> {
     };
     let given = query.text("username").map(|user| (user, query.text("password")));
     let waits_to_be_asked = given.is_some() && query.flag("force_basic_auth") != Some(true);
-    let login = given.or_else(|| netrc_login(url, query));
+    let uses_netrc = query.flag("use_netrc") != Some(false) && url.username().is_empty();
+    let stored = || stead_web::netrc_login(&query.library.setup.env, url.host_str()?);
+    let login = given.or_else(|| uses_netrc.then(stored)?);
     let mut response = send(login.as_ref().filter(|_| !waits_to_be_asked))?;
     if waits_to_be_asked && response.status() == StatusCode::UNAUTHORIZED {
         response = send(login.as_ref())?;
@@ -109,27 +114,7 @@ fn get(client: &Client, url: &Url, query: &Query<'_>) -> Result<String, Error> {
     if !response.status().is_success() {
         return Err(failed(format!("the server answered {}", response.status())));
     }
-    let bytes = response.bytes().map_err(|error| failed(stead_web::root_cause(&error)))?;
+    let bytes =
+        read_at_most(response, BODY_MIB).map_err(|error| failed(stead_web::root_cause(&error)))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn netrc_login(url: &Url, query: &Query<'_>) -> Option<(String, Option<String>)> {
-    let env = Some(&query.library.setup.env)
-        .filter(|_| query.flag("use_netrc") != Some(false) && url.username().is_empty())?;
-    let text =
-        std::fs::read_to_string(env.expand_home(env.non_empty("NETRC").unwrap_or("~/.netrc")))
-            .ok()?;
-    let words: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'))
-        .flat_map(str::split_whitespace)
-        .collect();
-    let start = words
-        .windows(2)
-        .position(|pair| pair[0] == "machine" && Some(pair[1]) == url.host_str())?;
-    let pairs = || {
-        words[start + 2..].chunks(2).take_while(|pair| !matches!(pair[0], "machine" | "default"))
-    };
-    let field = |name| Some((*pairs().find(|pair| pair[0] == name)?.get(1)?).to_owned());
-    Some((field("login")?, field("password")))
 }

@@ -88,18 +88,9 @@ fn archive_kind(url: &mut Url) -> Option<String> {
 
 /// With the login that `~/.netrc` has for the host, unless it has one of its own.
 fn with_login(workdir: &Workdir, mut url: Url) -> Url {
-    let path = workdir.env.expand_home(workdir.env.non_empty("NETRC").unwrap_or("~/.netrc"));
-    let text = std::fs::read_to_string(path).unwrap_or_default();
-    let words: Vec<&str> = text.split_whitespace().collect();
-    let mut entries = words.split(|word| matches!(*word, "machine" | "default"));
-    if let Some([_, entry @ ..]) = entries.find(|it| it.first().copied() == url.host_str())
-        && url.username().is_empty()
-    {
-        let value = |name| entry.chunks(2).find(|pair| pair[0] == name)?.get(1).copied();
-        let _ = (
-            url.set_username(value("login").unwrap_or_default()),
-            url.set_password(value("password")),
-        );
+    let stored = url.host_str().and_then(|host| stead_web::netrc_login(&workdir.env, host));
+    if let Some((user, password)) = stored.filter(|_| url.username().is_empty()) {
+        let _ = (url.set_username(&user), url.set_password(password.as_deref()));
     }
     url
 }

@@ -48,6 +48,12 @@ fn a_missing_privilege_comes_with_the_command_to_grant_it() {
 }
 
 #[test]
+fn an_answer_too_large_to_keep_is_an_error_and_is_not_asked_for_again() {
+    let (_, text) = failure(vec![("200 OK", " ".repeat(33 << 20)), ok("1")]);
+    assert!(text.contains("over 32 MiB"), "{text}");
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let (_, text) = failure(vec![("302 Found\r\nLocation: /elsewhere", String::new()), ok("1")]);
     assert!(text.contains("redirect"), "{text}");

@@ -5,6 +5,8 @@ use stead_core::Diagnostic;
 
 use super::diagnostics::{first_line, may_hold_secret};
 
+const LONGEST_QUOTE: usize = 2000;
+
 pub(super) fn render(diagnostic: &Diagnostic) -> String {
     let (level, color) = if diagnostic.is_error() {
         ("ERROR", AnsiColor::Red)
@@ -15,7 +17,10 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
     if let Some(span) = diagnostic.span() {
         lines.push(format!("Origin: {span}"));
         let (line, marked) = first_line(span);
-        if diagnostic.quotes_source() && !may_hold_secret(line) && !line.is_empty() {
+        if diagnostic.quotes_source()
+            && !may_hold_secret(line)
+            && (1..=LONGEST_QUOTE).contains(&line.len())
+        {
             let width = |range| line.get(range).map_or(0, |text: &str| text.chars().count());
             let number = format!("{} ", span.line());
             let margin = " ".repeat(number.len() + width(0..marked.start));

@@ -78,7 +78,7 @@ impl Ui {
         // Stripped in one go, a long plan takes one write and not one for each line.
         match anstream::AutoStream::choice(&std::io::stdout()) {
             ColorChoice::Never => self.data(&anstream::adapter::strip_str(&text).to_string()),
-            _ => self.data(&text),
+            _ => self.data(&colours_only(&text)),
         }
     }
 
@@ -95,7 +95,7 @@ impl Ui {
 
     /// Writes `text` to stderr in one piece.
     pub(crate) fn err(&self, text: &str) {
-        write_whole(anstream::stderr(), self.masked(text));
+        write_whole(anstream::stderr(), colours_only(&self.masked(text)));
     }
 
     pub(crate) fn report<'a>(&self, found: impl IntoIterator<Item = &'a Diagnostic>) {
@@ -177,4 +177,19 @@ impl Ui {
 fn write_whole(mut stream: impl Write, text: impl AsRef<[u8]>) {
     let _one_at_a_time = footer::erase();
     let _ = stream.write_all(text.as_ref()).and_then(|()| stream.flush());
+}
+
+/// Servers and hosts have a say in what is printed, and must not be able to drive the terminal.
+fn colours_only(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    let mut parts = text.split('\x1b');
+    let mut safe = printable(parts.next().unwrap_or_default());
+    for part in parts {
+        let code = part
+            .strip_prefix('[')
+            .map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+        safe.push(if code.is_some_and(|it| it.starts_with('m')) { '\x1b' } else { '\u{fffd}' });
+        safe += &printable(part);
+    }
+    safe
 }

@@ -4,6 +4,8 @@
 mod backends;
 mod commands;
 mod fuzz;
+mod hostile;
+mod limits;
 mod manual;
 mod playbooks;
 mod providers;

@@ -72,7 +72,8 @@ impl Evaluator<'_> {
     ) -> Result<Value> {
         let arguments = self.arguments(arguments)?;
         if library::is_mutator(name) {
-            let (templar, arguments) = (self.templar, self.copied(arguments));
+            let (templar, mut arguments) = (self.templar, self.copied(arguments));
+            arguments.values_mut().try_for_each(|value| value.check_extent())?;
             return self.mutate(object, |object| library::mutate(templar, object, name, arguments));
         }
         let object = self.eval(object)?;

@@ -9,6 +9,10 @@ impl Evaluator<'_> {
     /// The value of `expr`, which may be undefined.
     pub(super) fn eval(&mut self, expr: &Expr) -> Result<Value> {
         let value = stack::check().and_then(|()| self.node(expr));
+        // What is only named was measured when it was made.
+        let is_named = matches!(*expr.node, Node::Variable(_) | Node::Member { .. });
+        let value =
+            value.and_then(|it| if is_named { Ok(it) } else { it.check_extent().map(|()| it) });
         let value = value.map_err(|error| self.place(error, expr))?;
         match value.as_object() {
             Some(Kind::Deferred(error)) if !error.is_undefined() => {

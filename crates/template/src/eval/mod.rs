@@ -18,6 +18,8 @@ use crate::error::Result;
 use crate::syntax::{Expr, Macro, Unit};
 use crate::{Error, Str, Templar, Value};
 
+const MOST_ROUNDS: usize = 20_000_000;
+
 /// The template's result, which may still be or hold the undefined and other objects.
 pub(crate) fn run(templar: &Templar<'_>, unit: &Unit) -> Result<Value> {
     let mut evaluator = Evaluator {
@@ -29,6 +31,7 @@ pub(crate) fn run(templar: &Templar<'_>, unit: &Unit) -> Result<Value> {
         mutates: false,
         blocks: Vec::new(),
         parent: None,
+        rounds: 0,
     };
     let mut output = Output::default();
     evaluator.template(unit.clone(), &mut output)?;
@@ -57,6 +60,8 @@ struct Evaluator<'a> {
     blocks: Vec<(Arc<Macro>, Unit)>,
     /// The template that the running one extends.
     parent: Option<Unit>,
+    /// Of loops, macros and includes, so far.
+    rounds: usize,
 }
 
 #[derive(Default)]
@@ -70,6 +75,12 @@ struct Scope {
 impl Evaluator<'_> {
     /// Runs `work` in a new scope inside `outer`.
     fn scoped<T>(&mut self, outer: usize, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.rounds += 1;
+        if self.rounds > MOST_ROUNDS {
+            let summary =
+                format!("the template's loops and calls take more than {MOST_ROUNDS} rounds");
+            return Err(Error::exhausted(summary));
+        }
         let index = self.scopes.len();
         self.scopes.push(Scope { outer: Some(outer), ..Scope::default() });
         let previous = std::mem::replace(&mut self.current, index);

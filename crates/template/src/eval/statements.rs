@@ -74,6 +74,7 @@ impl Evaluator<'_> {
         match target {
             Target::Name(name) => self.define(name, value),
             Target::Attribute { object, name } => {
+                value.check_extent()?;
                 self.mutate(object, |namespace| {
                     let error = || Error::new("only the attributes of a `namespace()` can be set");
                     namespace.as_dict_mut().ok_or_else(error)?.insert(name.clone(), value);

@@ -6,6 +6,7 @@ use stead_core::Span;
 
 use super::Value;
 use super::compare::Name;
+use super::extent::Extent;
 
 /// Builds a [`Dict`]: `dict! { "changed" => true, "vmid" => 100 }`.
 #[macro_export]
@@ -25,6 +26,7 @@ struct Inner {
     entries: IndexMap<Value, Value>,
     span: Option<Span>,
     has_templates: OnceLock<bool>,
+    extent: OnceLock<Extent>,
 }
 
 impl Dict {
@@ -112,6 +114,7 @@ impl Dict {
     pub fn entries_mut(&mut self) -> &mut IndexMap<Value, Value> {
         let inner = Arc::make_mut(&mut self.0);
         inner.has_templates.take();
+        inner.extent.take();
         &mut inner.entries
     }
 
@@ -128,6 +131,12 @@ impl Dict {
 
     pub(super) fn holders(&self) -> usize {
         Arc::strong_count(&self.0)
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        *self.0.extent.get_or_init(|| {
+            Extent::around(self.0.entries.iter().flat_map(|(key, value)| [key, value]))
+        })
     }
 
     pub(super) fn has_templates(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use stead_core::Span;
 
 use super::Value;
+use super::extent::Extent;
 
 /// A list that is shared until it is written to. Dereferences to `[Value]`.
 #[derive(Clone, Default)]
@@ -17,6 +18,7 @@ struct Inner {
     /// Tuples differ from lists in how they print and what `%` does with them.
     tuple: bool,
     has_templates: OnceLock<bool>,
+    extent: OnceLock<Extent>,
 }
 
 impl List {
@@ -40,6 +42,7 @@ impl List {
     pub fn items_mut(&mut self) -> &mut Vec<Value> {
         let inner = Arc::make_mut(&mut self.0);
         inner.has_templates.take();
+        inner.extent.take();
         &mut inner.items
     }
 
@@ -62,6 +65,10 @@ impl List {
 
     pub(super) fn holders(&self) -> usize {
         Arc::strong_count(&self.0)
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        *self.0.extent.get_or_init(|| Extent::around(self.iter()))
     }
 
     pub(super) fn has_templates(&self) -> bool {

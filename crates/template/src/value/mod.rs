@@ -4,6 +4,7 @@ mod compare;
 mod convert;
 mod dict;
 mod display;
+mod extent;
 mod identity;
 mod list;
 mod moment;

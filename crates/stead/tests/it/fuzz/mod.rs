@@ -1,60 +1,26 @@
 //! Mutated copies of real files give a result or an error, and never a panic.
 //! With `STEAD_FUZZ_SECONDS`, each test goes on for that long, from a random seed.
 
-use std::panic::{RefUnwindSafe, catch_unwind};
+mod targets;
+
+use std::panic::catch_unwind;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use stead_core::Source;
-use stead_template::{Dict, RenderOptions, Templar, yaml};
+use stead_core::{Cancel, Env, lock};
+use stead_host::{Connector, Script, SystemConnector, Target};
 
 macro_rules! sample {
     ($path:literal) => {
-        include_str!(concat!("../../../../", $path))
+        include_str!(concat!("../../../../../", $path))
     };
 }
 
 const ROUNDS: usize = 300;
+#[rustfmt::skip]
 const SPLINTERS: &[&str] = &[
-    "{",
-    "}",
-    "[",
-    "]",
-    "(",
-    ")",
-    "\"",
-    "'",
-    "\\",
-    "\n",
-    "\r",
-    "\t",
-    "\0",
-    " ",
-    ",",
-    ":",
-    "=",
-    "-",
-    ".",
-    "|",
-    "~",
-    "#",
-    "*",
-    "&a",
-    "*a",
-    "${",
-    "%{",
-    "{{",
-    "}}",
-    "{%",
-    "%}",
-    "<<-E\n",
-    "!!",
-    "\u{feff}",
-    "é",
-    "实",
-    "😀",
-    "-1",
-    "0",
-    "1e999",
+    "{", "}", "[", "]", "(", ")", "\"", "'", "\\", "\n", "\r", "\t", "\0", " ", ",", ":", "=", "-", ".", "|", "~", "#", "*",
+    "&a", "*a", "${", "%{", "{{", "}}", "{%", "%}", "<<-E\n", "!!", "\u{feff}", "é", "实", "😀", "-1", "0", "1e999",
     "9223372036854775808",
 ];
 
@@ -78,8 +44,8 @@ fn mutate(samples: &[&str], random: &mut fastrand::Rng) -> String {
 }
 
 /// `accepts` says whether the text was valid.
-fn fuzz(samples: &[&str], accepts: impl Fn(&str) -> bool + RefUnwindSafe) {
-    assert!(samples.iter().all(|sample| accepts(sample)));
+fn fuzz(samples: &[&str], accepts: fn(&str) -> bool) {
+    assert_eq!(samples.iter().find(|sample| !accepts(sample)), None);
     let time =
         std::env::var("STEAD_FUZZ_SECONDS").ok().map(|it| Duration::from_secs(it.parse().unwrap()));
     let (mut random, started) =
@@ -97,10 +63,7 @@ fn hcl() {
     let heredoc = "a = <<-E\n  x ${[for k, v in {a = 1} : \"%{if v > 0}${k}%{endif}\"][0]}\n  E\nb = c[*].d ? -1.5e3 : f(g...)\n";
     fuzz(
         &[sample!("examples/lab/main.tf"), sample!("examples/lab/variables.tf"), heredoc],
-        |text| {
-            let source = Source::new("a.tf", text);
-            stead_hcl::syntax_errors(&source).is_empty() && stead_hcl::format(&source).is_ok()
-        },
+        targets::hcl,
     );
 }
 
@@ -112,19 +75,13 @@ fn templates() {
         "{% set n = namespace(v='a,b'.split(',')) %}{{ '%5s %d' | format(n.v[0], 3) | regex_replace('(a)', '\\\\1') }}",
         "{{ range(3) | map('string') | batch(2, 0) | list | to_nice_yaml(indent=2) | indent(4) | truncate(20) }}{% raw %}{{{% endraw %}",
     ];
-    fuzz(&samples, |text| {
-        Templar::new(&Dict::new())
-            .render(&Source::new("a.j2", text), &RenderOptions::default())
-            .is_ok()
-    });
+    fuzz(&samples, targets::templates);
 }
 
 #[test]
 fn yaml() {
     let marks = "a: &a {b: 0o7, c: 1:30, d: !unsafe x}\ne:\n  <<: *a\n  f: |+\n    g\n";
-    fuzz(&[sample!("examples/lab/site.yml"), marks], |text| {
-        yaml::load(&Source::new("a.yml", text)).map(|it| yaml::dump(&it)).is_ok()
-    });
+    fuzz(&[sample!("examples/lab/site.yml"), marks], targets::yaml);
 }
 
 #[test]
@@ -134,16 +91,7 @@ fn property_strings() {
             "local-lvm:vm-100-disk-0,size=8G,serial=\"a,b\"",
             "virtio=BC:24:11:00:00:01,bridge=vmbr0",
         ],
-        |text| {
-            let parsed = stead_pve_api::PropertyString::parse(text, "file");
-            for (_, value) in parsed.iter() {
-                std::hint::black_box((
-                    stead_pve_api::Size::parse(value),
-                    stead_pve_api::VmId::owning(value),
-                ));
-            }
-            !parsed.to_string().is_empty()
-        },
+        targets::property_strings,
     );
 }
 
@@ -154,7 +102,7 @@ fn vaults() {
         format!("$ANSIBLE_VAULT;1.1;AES256\n{body}\n"),
         format!("$ANSIBLE_VAULT;1.2;AES256;prod\n{body}"),
     ];
-    fuzz(&[&samples[0], &samples[1]], |text| stead_vault::Envelope::parse(text.as_bytes()).is_ok());
+    fuzz(&[&samples[0], &samples[1]], targets::vaults);
 }
 
 #[test]
@@ -164,5 +112,43 @@ fn states() {
 "resources":[{"module":"module.m[\"k\"]","mode":"managed","type":"terraform_data","name":"a",
 "provider":"provider[\"terraform.io/builtin/terraform\"]","instances":[{"index_key":0,"status":"tainted","schema_version":0,
 "attributes":{"id":"x"},"sensitive_attributes":[[{"type":"get_attr","value":"id"}]],"private":"e30=","dependencies":["b.c"]}]}]}"#;
-    fuzz(&[state], |text| stead_infra::State::from_json(text).and_then(|it| it.to_json()).is_ok());
+    fuzz(&[state], targets::states);
+}
+
+#[test]
+fn ini() {
+    let inventory = "a:22 x=1 y=\"b c\" z=[1,{'k':None}] # d\n[web]\nw[01:03:2][a:c]\n[all:children]\nweb\n[web:vars]\nv = 'x'\n";
+    let settings = "[defaults]\nforks = 5 ; c\ninventory: a,b\n  more\n[ssh_connection]\nssh_args = -o 'A=%%h'\n";
+    fuzz(&[inventory, settings], targets::ini);
+}
+
+#[test]
+fn arguments() {
+    let samples = [
+        "dest=\"/a b\" content='x\\ty\\u00e9\\x41' mode={{ m | default('a b') }} {# c #}",
+        "copy src={% if a %}b c{% endif %} dest=d\\=e",
+        "echo \"a $b\" \\\n  'c' | tr a b chdir=/tmp creates=x",
+    ];
+    fuzz(&samples, targets::arguments);
+}
+
+/// The samples are what this machine answers. Those of tasks that it cannot do are left out.
+#[test]
+fn answers_of_hosts() {
+    let env = Env::default().with("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    let host =
+        SystemConnector::new(env, Cancel::default()).host(&Target::local("localhost")).unwrap();
+    let record = |(number, task): (usize, &&str)| {
+        let (host, heard) = (Arc::clone(&host), Arc::new(Mutex::new(number.to_string())));
+        let kept = Arc::clone(&heard);
+        let relay = targets::Scripted(move |script: &Script| {
+            let said = host.run(script).ok()?.stdout_text().into_owned();
+            lock(&kept).extend([targets::NEXT.to_string(), said.clone()]);
+            Some(said)
+        });
+        targets::check(task, Arc::new(relay)).then(|| lock(&heard).clone())
+    };
+    let samples: Vec<String> = targets::TASKS.iter().enumerate().filter_map(record).collect();
+    assert!(samples.len() > 5, "{samples:?}");
+    fuzz(&samples.iter().map(String::as_str).collect::<Vec<_>>(), targets::answers);
 }
