@@ -160,6 +160,18 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
+    /// Runs a shell script under `stead sandbox run`, with `stead` on its PATH.
+    pub fn script_beside_sandbox(
+        &self,
+        script: &str,
+        options: impl FnOnce(Cmd) -> Cmd,
+    ) -> Result<()> {
+        fs::create_dir(self.path("bin"))?;
+        fs::copy(self.context.stead(), self.path("bin/stead"))?;
+        let sandbox = options(self.command("bin/stead").args(["sandbox", "run"]));
+        sandbox.args(["sh", "-c", r#"PATH=$PWD/bin:$PATH exec sh -e "$0""#, script]).ok().map(drop)
+    }
+
     /// A variable of the sandbox, such as `PROXMOX_VE_ENDPOINT`.
     pub fn variable(&self, name: &str) -> Result<&str> {
         self.variables.get(name).map(String::as_str).with_context(|| format!("{name} is not set"))

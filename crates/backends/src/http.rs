@@ -139,7 +139,7 @@ impl Server {
         if expected.contains(&answer.status.as_u16()) {
             return Ok(answer);
         }
-        let (place, status) = (web::shown(url), answer.status);
+        let (place, status) = (stead_web::shown(url), answer.status);
         let error =
             Diagnostic::error(format!("cannot {verb} {place}: the server answered {status}"));
         Err(match status.as_u16() {
@@ -168,7 +168,7 @@ impl Resource {
 
 impl Slot for Resource {
     fn place(&self) -> String {
-        web::shown(self.url())
+        stead_web::shown(self.url())
     }
 
     fn identity(&self) -> String {

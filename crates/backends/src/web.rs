@@ -11,7 +11,7 @@ use reqwest::{Method, NoProxy, Proxy, StatusCode};
 use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
 use stead_web::root_cause;
-use url::{Host, Position, Url};
+use url::{Host, Url};
 
 use crate::settings::Given;
 use crate::tls::Tls;
@@ -142,11 +142,6 @@ fn proxy(given: &Given<'_>, url: &Url) -> Result<Option<Proxy>> {
 pub(crate) fn parse_url(given: &Given<'_>, name: &str, text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| given.fault(name, "must be an http:// or https:// URL"))
-}
-
-/// Without the user, the password and the query.
-pub(crate) fn shown(url: &Url) -> String {
-    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
 }
 
 pub(crate) fn header(name: &str, value: impl Into<String>) -> (String, String) {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use stead_core::Change;
+pub use stead_core::split_words;
 use stead_host::{Host, Input, Output, Script};
 use stead_module::{Context, Failure};
 use stead_template::{Dict, json};
@@ -176,36 +177,6 @@ pub fn with_properties(change: Change, before: Dict, after: Dict) -> Change {
     change.with_diff(text(before), text(after))
 }
 
-/// Splits a command line that the user wrote into words, as Python's `shlex.split` does.
-pub fn split_words(line: &str) -> Option<Vec<String>> {
-    let mut words = Vec::new();
-    let mut word: Option<String> = None;
-    let mut chars = line.chars();
-    while let Some(c) = chars.next() {
-        if matches!(c, ' ' | '\t' | '\r' | '\n') {
-            words.extend(word.take());
-            continue;
-        }
-        let word = word.get_or_insert_default();
-        match c {
-            '\\' => word.push(chars.next()?),
-            '\'' | '"' => loop {
-                match chars.next()? {
-                    end if end == c => break,
-                    '\\' if c == '"' => match chars.next()? {
-                        escaped @ ('"' | '\\') => word.push(escaped),
-                        other => word.extend(['\\', other]),
-                    },
-                    other => word.push(other),
-                }
-            },
-            _ => word.push(c),
-        }
-    }
-    words.extend(word);
-    Some(words)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -215,12 +186,5 @@ mod tests {
         let sections = Sections::parse(b"noise\0a\0one\n\0empty\0\0rest\0x\0y\0");
         assert_eq!((sections.get("a"), sections.get("empty")), (Some("one\n"), Some("")));
         assert_eq!(sections.rest.unwrap(), b"x\0y\0");
-    }
-
-    #[test]
-    fn words_split_as_in_python() {
-        let words = split_words(r#"a#b #c 'd e'f "g\"\$h" '' i\ j"#).unwrap();
-        assert_eq!(words, ["a#b", "#c", "d ef", r#"g"\$h"#, "", "i j"]);
-        assert_eq!(split_words("it's"), None);
     }
 }

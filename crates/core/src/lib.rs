@@ -10,6 +10,7 @@ mod gate;
 mod parallel;
 mod source;
 mod suggest;
+mod words;
 
 pub use cancel::Cancel;
 pub use change::{Change, Diff, Effect};
@@ -20,3 +21,4 @@ pub use gate::{Consent, Gate};
 pub use parallel::{lock, parallel_map};
 pub use source::{Source, Span};
 pub use suggest::nearest;
+pub use words::split_words;

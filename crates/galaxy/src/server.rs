@@ -29,10 +29,7 @@ pub(crate) struct Api<'a> {
 
 /// Without the parts that may hold a secret.
 pub(crate) fn shown(url: &str) -> String {
-    let Ok(mut url) = Url::parse(url) else { return url.to_owned() };
-    let _ = (url.set_username(""), url.set_password(None));
-    url.set_query(None);
-    url.into()
+    Url::parse(url).map_or_else(|_| url.to_owned(), |url| stead_web::shown(&url))
 }
 
 fn joined(base: Option<&Url>, text: &str) -> Result<Url> {

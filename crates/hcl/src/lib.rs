@@ -28,6 +28,7 @@ pub use functions::names as function_names;
 pub use functions::time::duration as parse_duration;
 pub use number::Number;
 pub use path::{Path, Step};
+pub use render::literal;
 pub use syntax::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 pub use syntax::{
     format, is_identifier, parse_expression, parse_file, parse_json_file, parse_json_values,

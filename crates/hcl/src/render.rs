@@ -114,6 +114,20 @@ fn write_heredoc(string: &str, indent: &str, text: &mut String) {
     }
 }
 
+/// `text` as a string literal of the language, on one line.
+pub fn literal(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
+        match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            _ if is_printable(c) => quoted.push(c),
+            ..='\u{ffff}' => _ = write!(quoted, "\\u{:04x}", u32::from(c)),
+            _ => _ = write!(quoted, "\\U{:08x}", u32::from(c)),
+        }
+    }
+    quoted + "\""
+}
+
 /// In double quotes, with escapes for what cannot be seen.
 pub(crate) fn quote(string: &str) -> String {
     let mut text = String::from('"');

@@ -31,6 +31,24 @@ impl Error {
         Self { kind: ErrorKind::Failed, diagnostic }
     }
 
+    /// Whether sshd hung up before a login could begin, as it does when many come at once.
+    pub(crate) fn is_turned_away(&self) -> bool {
+        let said = self.diagnostic.detail_text().unwrap_or_default();
+        let has_any = |texts: &[&str]| texts.iter().any(|text| said.contains(text));
+        // A jump host hangs up too when it gets no further.
+        let has_cause = has_any(&[
+            "open failed",
+            "Permission denied",
+            "Host key",
+            "connect to host",
+            "resolve",
+            "Too many",
+        ]);
+        self.kind == ErrorKind::Unreachable
+            && has_any(&["_exchange_identification", "Connection closed by", "Connection reset by"])
+            && !has_cause
+    }
+
     /// Whether `ssh` did not trust the host's key, which no waiting will mend.
     pub fn is_host_key_refusal(&self) -> bool {
         let causes = [KEY_CHANGED, KEY_UNKNOWN];

@@ -15,6 +15,7 @@ use crate::{Become, Error, Result, Route};
 
 /// `ssh` has its own limit for connecting. This one leaves time to answer its questions.
 const LOGIN_LIMIT: Duration = Duration::from_mins(2);
+const CROWD_LIMIT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Login<'a> {
     pub(crate) host: &'a str,
@@ -24,7 +25,22 @@ pub(crate) struct Login<'a> {
 }
 
 impl Login<'_> {
+    /// A jump host, or a node with many containers, sees the logins of many hosts at once.
     pub(crate) fn start(&self) -> Result<Session> {
+        let (started, mut longest_pause) = (Instant::now(), Duration::from_millis(200));
+        loop {
+            match self.try_once() {
+                Err(error) if error.is_turned_away() && started.elapsed() < CROWD_LIMIT => {}
+                ended => return ended,
+            }
+            // At random, or they would all come back together.
+            let pause = longest_pause * (getrandom::u32().unwrap_or(50) % 100) / 100;
+            self.cancel.unwrap_or(&Cancel::default()).sleep(pause).map_err(Error::unreachable)?;
+            longest_pause = (longest_pause * 2).min(Duration::from_secs(3));
+        }
+    }
+
+    fn try_once(&self) -> Result<Session> {
         let marker = random_marker().map_err(|error| {
             Error::unreachable(Diagnostic::error(format!("no random numbers: {error}")))
         })?;

@@ -201,7 +201,7 @@ fn split_words(line: &str) -> Option<Vec<String>> {
         }
         false
     };
-    shlex::split(line.split(starts_comment).next()?)
+    stead_core::split_words(line.split(starts_comment).next()?)
 }
 
 #[cfg(test)]
@@ -246,6 +246,13 @@ mod tests {
         assert_eq!(error.span().unwrap().text(), "é ansible_password=**********");
     }
 
+    /// As Python's `shlex.split`, unlike a shell.
+    #[test]
+    fn a_backslash_stays_before_a_dollar_in_double_quotes() {
+        let listing = read(r#"h v="a\$b""#).unwrap();
+        assert_eq!(listing.hosts["h"].get("v").unwrap().as_str(), Some(r"a\$b"));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -260,7 +267,7 @@ mod tests {
 
         #[test]
         fn a_quoted_value_arrives_whole(value in "x[ -~é实]{0,20}", end in "\n|\r\n| # note|") {
-            let text = format!("[g]\nh v={}{end}", shlex::try_quote(&value).unwrap());
+            let text = format!("[g]\nh v='{}'{end}", value.replace('\'', r"'\''"));
             let listing = read(&text).unwrap();
             prop_assert_eq!(listing.hosts["h"].get("v").unwrap().as_str(), Some(value.as_str()));
         }

@@ -11,7 +11,7 @@ use reqwest::redirect::Policy;
 use serde::de::DeserializeOwned;
 use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result, lock};
-use stead_web::root_cause;
+use stead_web::{root_cause, shown};
 use tempfile::NamedTempFile;
 use url::Url;
 
@@ -30,11 +30,6 @@ const MAX_REDIRECTS: usize = 10;
 pub(crate) struct Connections {
     client: OnceLock<Result<Client>>,
     services: Mutex<BTreeMap<String, (Url, serde_json::Value)>>,
-}
-
-/// Without the password and the query, which may be secrets.
-pub(crate) fn shown(url: &Url) -> String {
-    format!("{}://{}{}", url.scheme(), host(url), url.path())
 }
 
 pub(crate) fn host(url: &Url) -> &str {

@@ -83,10 +83,6 @@ impl Client {
 
     fn check_listed(&self, id: VmId, entry: &Value) -> Result<()> {
         let (fences, part) = (self.fences(), |name: &str| entry[name].as_str());
-        let config = || {
-            let [node, kind] = ["node", "type"].map(|name| part(name).unwrap_or_default());
-            self.get(&path!["nodes", node, kind, id, "config"])
-        };
         let is_own = lock(&self.shared::<Made>().0).contains(&id);
         for fence in fences {
             fence.check_id(id)?;
@@ -96,11 +92,15 @@ impl Client {
                 pool => pool.map(str::to_owned),
             };
             fence.check_pool(&format!("guest {id}"), pool.as_deref())?;
-            if !is_own && !fence.protected_tags.is_empty() {
-                fence.check_tags(id, &config()?["tags"].text().unwrap_or_default())?;
-            }
         }
-        Ok(())
+        if is_own || fences.iter().all(|fence| fence.protected_tags.is_empty()) {
+            return Ok(());
+        }
+        let [node, kind] = ["node", "type"].map(|name| part(name).unwrap_or_default());
+        let tags = self.get(&path!["nodes", node, kind, id, "config"])?["tags"].text();
+        fences
+            .iter()
+            .try_for_each(|fence| fence.check_tags(id, tags.as_deref().unwrap_or_default()))
     }
 
     fn pool_of(&self, id: VmId, fence: &Fence) -> Option<String> {

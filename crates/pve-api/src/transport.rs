@@ -20,6 +20,8 @@ use crate::{
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
 /// Longer than PVE's own waits: 10 s for a lock, 30 s for a proxied request, 60 s under a lock.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(75);
+/// Beyond this pveproxy hangs up, which would leave the outcome in doubt.
+const REQUEST_KIB: usize = 512;
 /// The list of 5,000 guests takes 2.
 const ANSWER_MIB: u64 = 32;
 
@@ -95,6 +97,11 @@ impl Transport {
     ) -> Result<Answer> {
         let url = format!("{}/api2/json{path}", self.settings.endpoint);
         let form = params.encode();
+        if form.len() > REQUEST_KIB << 10 {
+            let summary =
+                format!("{method} {path} is over the {REQUEST_KIB} KiB that Proxmox VE takes");
+            return Err(Diagnostic::error(summary).into());
+        }
         let with_query = || if form.is_empty() { url.clone() } else { format!("{url}?{form}") };
         let with_form = |request: RequestBuilder| {
             request

@@ -1,8 +1,9 @@
 //! Building a program's command line on the host, and reading what came of it.
 
 use stead_builtins::fs::looking;
-use stead_builtins::remote::{Sections, expand, split_words, switch};
+use stead_builtins::remote::{Sections, expand, switch};
 use stead_builtins::scratch::SCRATCH;
+use stead_builtins::words::Words;
 use stead_core::Change;
 use stead_host::{Script, quote};
 use stead_module::{Args, Failure, Plan, Report};
@@ -133,9 +134,7 @@ pub fn not_an_option<'t>(args: &Args, argument: &str, text: &'t str) -> Result<&
 
 /// An argument that holds further words for a command line.
 pub fn words(args: &Args, argument: &str) -> Result<Vec<String>> {
-    split_words(args.text(argument)).ok_or_else(|| {
-        args.error(argument, format!("`{argument}` has a quote that is not closed")).into()
-    })
+    Words::split(args, argument).map(|words| words.0)
 }
 
 /// A command line for a result, quoted only where that is needed.

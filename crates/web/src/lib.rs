@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use netrc::netrc_login;
 use reqwest::blocking::{Client, ClientBuilder, Response};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{NoProxy, Proxy};
+use reqwest::{NoProxy, Proxy, Url};
 use stead_core::{Diagnostic, Env, Result};
 pub use verifier::{Shown, verifier};
 
@@ -48,6 +48,12 @@ pub fn build(builder: ClientBuilder) -> Result<Client> {
         Diagnostic::error(format!("cannot set up TLS: {}", root_cause(&error)))
             .hint("install the system's CA certificates")
     })
+}
+
+/// Without the user, the password and the query, which may be secrets.
+pub fn shown(url: &Url) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
 }
 
 /// How long a server that refuses for now asks to be left alone.

@@ -137,7 +137,19 @@ fn pg(context: &Context) -> Result<()> {
     Store::psql(&lab)?.args(["-Atc", cut]).ok()?.has("t")?;
     lab.write("alone/go", "")?;
     apply.wait()?.has("2 added")?;
-    stead().args(["plan", "-detailed-exitcode"]).exits(0).map(drop)
+    stead().args(["plan", "-detailed-exitcode"]).exits(0)?;
+
+    // This time another run comes and goes while the connection is down.
+    std::fs::remove_file(lab.path("alone/go"))?;
+    let apply = stead().args(["apply", "-auto-approve", "-replace=terraform_data.gate"]).spawn()?;
+    apply.until(|| apply.so_far().has("Executing").is_ok())?;
+    Store::psql(&lab)?.args(["-Atc", cut]).ok()?.has("t")?;
+    let other = "UPDATE terraform_remote_state.states SET data = data || ' '";
+    Store::psql(&lab)?.args(["-Atc", other]).ok()?;
+    lab.write("alone/go", "")?;
+    apply.wait()?.has("another run has changed the state")?;
+    let kept = "SELECT right(data, 1) = ' ' FROM terraform_remote_state.states";
+    Store::psql(&lab)?.args(["-Atc", kept]).ok()?.has("t").map(drop)
 }
 
 const KEYS: &str = r#"

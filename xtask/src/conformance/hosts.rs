@@ -23,6 +23,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("hosts/facts-and-keys-on-busybox", busybox),
     Check::new("hosts/apt-waits-for-its-locks", apt_waits),
     Check::new("hosts/passwords-and-become", connections::passwords),
+    Check::new("hosts/many-logins-pass-one-sshd", connections::crowd),
     Check::new("hosts/failures-are-explained", connections::failures),
     Check::new("hosts/a-cut-or-a-full-disk-keeps-the-old-file", connections::interrupted_writes),
     Check::new("hosts/ctrl-c-kills-the-command", connections::ctrl_c),

@@ -8,6 +8,7 @@ mod galaxy;
 mod guests;
 mod hosts;
 pub(crate) mod kubernetes;
+mod manual;
 mod package;
 mod playbooks;
 mod plugins;
@@ -49,6 +50,7 @@ pub const TOPICS: &[&[Check]] = &[
     kubernetes::CHECKS,
     safety::CHECKS,
     package::CHECKS,
+    manual::CHECKS,
     sandbox::CHECKS,
     schema::CHECKS,
     templates::CHECKS,

@@ -1,7 +1,5 @@
 //! Undo, host keys, the terminal and `adopt`, with guests that really run and the real peers.
 
-use std::fs;
-
 use anyhow::Result;
 
 use super::providers::configurations::add_container_template;
@@ -11,19 +9,17 @@ use crate::{Check, Cmd, Context, Lab};
 
 pub(super) const CHECKS: &[Check] = &[
     Check::new("safety/a-file-survives-a-destroy", |context| {
-        steps(&lab(context)?, "undo.sh", |sandbox| sandbox.arg("--time-scale=0"))
+        steps(context, "undo.sh", |sandbox| sandbox.arg("--time-scale=0"))
     }),
     Check::new("safety/only-new-guests-have-new-keys", |context| {
         let image = Hosts::debian_system(context)?;
-        steps(&lab(context)?, "host_keys.sh", |sandbox| {
+        steps(context, "host_keys.sh", |sandbox| {
             sandbox.args(["--time-scale=0", "--image"]).arg(image)
         })
     }),
     Check::new("safety/on-a-terminal", |context| {
         context.rigs().debian_packages(&[("tmux", "tmux")])?;
-        steps(&lab(context)?, "terminal.sh", |sandbox| {
-            sandbox.args(["--time-scale=0.3", "--guests=1"])
-        })
+        steps(context, "terminal.sh", |sandbox| sandbox.args(["--time-scale=0.3", "--guests=1"]))
     }),
     Check::new("safety/fifty-are-adopted", |context| adopt(&mut context.lab()?)),
     Check::new("bpg/fifty-are-adopted", |context| {
@@ -33,18 +29,10 @@ pub(super) const CHECKS: &[Check] = &[
     }),
 ];
 
-/// With the scripts, and `stead` in a folder for their PATH.
-fn lab(context: &Context) -> Result<Lab<'_>> {
+fn steps(context: &Context, script: &str, options: impl FnOnce(Cmd) -> Cmd) -> Result<()> {
     let lab = context.lab()?;
     lab.copy("xtask/cases/safety", ".")?;
-    fs::create_dir(lab.path("bin"))?;
-    fs::copy(context.stead(), lab.path("bin/stead"))?;
-    Ok(lab)
-}
-
-fn steps(lab: &Lab<'_>, script: &str, options: impl FnOnce(Cmd) -> Cmd) -> Result<()> {
-    let sandbox = options(lab.command("bin/stead").args(["sandbox", "run"]));
-    sandbox.args(["sh", "-c", r#"PATH=$PWD/bin:$PATH exec sh -e "$0""#, script]).ok().map(drop)
+    lab.script_beside_sandbox(script, options)
 }
 
 fn adopt(lab: &mut Lab<'_>) -> Result<()> {

@@ -15,6 +15,7 @@ use self::address::Address;
 use self::wire::{Connection, Failure};
 use crate::settings::Shape::{Flag, Text};
 use crate::settings::{Given, Kind, argument};
+use crate::web::md5;
 use crate::{Attempt, Backend, Holder, Slot};
 
 const UNDEFINED_TABLE: &str = "42P01";
@@ -97,6 +98,11 @@ impl Table {
         }
     }
 
+    fn read(&self, connection: &mut Connection, workspace: &str) -> Result<Vec<u8>, Failure> {
+        let sql = format!("SELECT data FROM {} WHERE name = $1", self.name);
+        Ok(self.select(connection, &sql, &[workspace.as_bytes()])?.pop().unwrap_or_default())
+    }
+
     fn create(&self, connection: &mut Connection) -> Result<(), Failure> {
         let sql = "SELECT to_regclass($1) IS NULL";
         if connection.query(sql, &[self.name.as_bytes()])? != [b"t"] {
@@ -138,7 +144,13 @@ impl Backend for Arc<Table> {
 
     fn slot(&self, workspace: &str) -> Result<Box<dyn Slot>> {
         let (table, workspace) = (Arc::clone(self), workspace.to_owned());
-        Ok(Box::new(Row { table, workspace, connection: None, is_locked: false }))
+        Ok(Box::new(Row {
+            table,
+            workspace,
+            connection: None,
+            is_locked: false,
+            known: Vec::new(),
+        }))
     }
 }
 
@@ -147,6 +159,8 @@ struct Row {
     workspace: String,
     connection: Option<Connection>,
     is_locked: bool,
+    /// Digests of what the row may hold unless another run has written it.
+    known: Vec<String>,
 }
 
 impl Row {
@@ -163,9 +177,17 @@ impl Row {
             Some(result) => return result.map_err(blame),
         }
         let mut connection = Connection::open(&table.address).map_err(blame)?;
+        let overtaken = |how| {
+            blame(Failure::Broken(format!("the connection was lost, and another run has {how}")))
+        };
         if self.is_locked && !table.try_lock(&mut connection, workspace).map_err(blame)? {
-            let reason = "the connection was lost, and another run has taken the lock";
-            return Err(blame(Failure::Broken(reason.to_owned())));
+            return Err(overtaken("taken the lock"));
+        }
+        if self.is_locked && !self.known.is_empty() {
+            let now = table.read(&mut connection, workspace).map_err(blame)?;
+            if !self.known.contains(&md5(&now)) {
+                return Err(overtaken("changed the state"));
+            }
         }
         work(table, self.connection.insert(connection), workspace).map_err(blame)
     }
@@ -177,21 +199,21 @@ impl Slot for Row {
     }
 
     fn read(&mut self) -> Result<Vec<u8>> {
-        self.run("read", |table, connection, name| {
-            let sql = format!("SELECT data FROM {} WHERE name = $1", table.name);
-            Ok(table.select(connection, &sql, &[name.as_bytes()])?.pop().unwrap_or_default())
-        })
+        self.run("read", Table::read).inspect(|bytes| self.known = vec![md5(bytes)])
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.run("write", |table, connection, name| {
+        // A write whose answer is lost may have arrived.
+        self.known.extend((!self.known.is_empty()).then(|| md5(bytes)));
+        let written = self.run("write", |table, connection, name| {
             table.create(connection)?;
             let sql = format!(
                 "INSERT INTO {} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = $2",
                 table.name
             );
             connection.query(&sql, &[name.as_bytes(), bytes]).map(drop)
-        })
+        });
+        written.inspect(|()| self.known = vec![md5(bytes)])
     }
 
     fn delete(&mut self) -> Result<()> {

@@ -138,7 +138,7 @@ impl Bucket {
                 error.hint("check `region`")
             }
             Some(_) => error,
-            None => error.hint(format!("check that {} is an S3 API", web::shown(&self.url))),
+            None => error.hint(format!("check that {} is an S3 API", stead_web::shown(&self.url))),
         }
     }
 }

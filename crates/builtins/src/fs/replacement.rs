@@ -58,15 +58,6 @@ pub struct Written {
 }
 
 impl WriteOptions {
-    pub fn backing_up(self, backup: bool) -> Self {
-        Self { backup, ..self }
-    }
-
-    /// `%s` in a word stands for the new file.
-    pub fn validating(self, command: &[&str]) -> Self {
-        Self { validate: command.iter().map(|word| (*word).to_owned()).collect(), ..self }
-    }
-
     pub fn from_args(args: &Args) -> Result<Self> {
         let validate = match args.str("validate").filter(|line| !line.is_empty()) {
             None => Vec::new(),

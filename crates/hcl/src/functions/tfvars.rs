@@ -1,11 +1,9 @@
 //! The functions of OpenTofu's built-in provider, which write and read the language itself.
 
-use std::fmt::Write;
-
 use stead_core::Source;
 
 use super::signature::{ANY, Arguments, Function, Outcome, STRING, bad, function};
-use crate::render::is_printable;
+use crate::render::literal;
 use crate::{Kind, Value, format, is_identifier, parse_file};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -50,14 +48,14 @@ fn source(value: &Value) -> String {
         Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
         Kind::Bool(flag) => flag.to_string(),
         Kind::Number(number) => number.to_string(),
-        Kind::String(text) => quote(text),
+        Kind::String(text) => literal(text),
         Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
             format!("[{}]", items.iter().map(source).collect::<Vec<_>>().join(", "))
         }
         Kind::Map([]) | Kind::Object([]) => "{}".to_owned(),
         Kind::Map(entries) | Kind::Object(entries) => {
             let key = |name: &str| {
-                if is_identifier(name) && name != "for" { name.to_owned() } else { quote(name) }
+                if is_identifier(name) && name != "for" { name.to_owned() } else { literal(name) }
             };
             let lines = entries
                 .iter()
@@ -65,17 +63,4 @@ fn source(value: &Value) -> String {
             format!("{{\n{}}}", lines.collect::<String>())
         }
     }
-}
-
-fn quote(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
-        match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
-            _ if is_printable(c) => quoted.push(c),
-            ..='\u{ffff}' => _ = write!(quoted, "\\u{:04x}", u32::from(c)),
-            _ => _ = write!(quoted, "\\U{:08x}", u32::from(c)),
-        }
-    }
-    quoted + "\""
 }

@@ -22,6 +22,15 @@ pub use self::tree::{Accessor, Attribute, Block, Body, Expr, Label, Traversal};
 
 /// Parses a `.tf` or `.tfvars` file, up to its first syntax error.
 pub fn parse_file(source: &Arc<Source>) -> Result<Body> {
+    // A comment runs to the next line feed, so such a file could pass for empty, and its plan destroy all.
+    if let Some(at) =
+        source.text().trim_end().find('\r').filter(|_| !source.text().trim_end().contains('\n'))
+    {
+        return Err(Diagnostic::error("the lines of this file end with a carriage return alone")
+            .at(&source.span(at..at))
+            .without_quote()
+            .hint("save it with the line endings LF or CRLF"));
+    }
     Parser::code(Input::whole(source))?.file()
 }
 

@@ -33,6 +33,12 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn lines_that_end_in_carriage_returns_are_not_one_comment() {
+    let error = parse_file(&source("# guests\ra {\r}\r")).unwrap_err();
+    assert!(error.summary().contains("carriage return alone"), "{error}");
+}
+
+#[test]
 fn syntax_errors_name_the_place_and_the_cause() {
     for (text, expected) in [
         ("a {\n  b = 1\n", "1:3: this `{` is never closed"),

@@ -53,7 +53,7 @@ impl Helm<'_> {
         args.list("set_values").iter().fold(command, |command, set| {
             let [value, kind] = ["value", "value_type"]
                 .map(|it| set.get(it).and_then(Value::as_str).unwrap_or_default());
-            match (kind, shlex::split(value).as_deref()) {
+            match (kind, stead_core::split_words(value).as_deref()) {
                 // The collection takes the quotes off these, as a shell would.
                 ("raw", Some([word])) => command.option("set", Some(word)),
                 ("raw", _) => command.option("set", Some(value)),

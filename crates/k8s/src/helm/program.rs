@@ -47,8 +47,8 @@ impl<'a> Helm<'a> {
             cluster: Cluster::default(),
             version: OnceCell::new(),
         };
-        let words =
-            shlex::split(call.given("binary_path").unwrap_or("helm")).filter(|it| !it.is_empty());
+        let words = stead_core::split_words(call.given("binary_path").unwrap_or("helm"))
+            .filter(|it| !it.is_empty());
         let words = words
             .ok_or_else(|| call.args.error("binary_path", "`binary_path` names no program"))?;
         helm.program = words.iter().map(|word| helm.expand(word)).collect();

@@ -41,7 +41,8 @@ struct Limited<W> {
 }
 
 fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
-    let words = split(call.args.text("command")).filter(|words| !words.is_empty());
+    let words =
+        stead_core::split_words(call.args.text("command")).filter(|words| !words.is_empty());
     let words = words
         .ok_or_else(|| call.args.error("command", "the command is empty or has an open quote"))?;
     let (mut pod, mut plan) = (Pod::new(call)?, Plan::new());
@@ -64,12 +65,6 @@ fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
         }
     });
     Ok(plan)
-}
-
-/// As Python's `shlex.split`, for which `#` starts no comment.
-fn split(command: &str) -> Option<Vec<String>> {
-    let words = shlex::split(&command.replace('#', "\0"))?;
-    Some(words.into_iter().map(|word| word.replace('\0', "#")).collect())
 }
 
 impl<'a> Pod<'a> {

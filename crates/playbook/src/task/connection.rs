@@ -251,7 +251,7 @@ impl Sources<'_> {
         setting: Option<&str>,
     ) -> Result<Vec<String>> {
         let text = self.value(&[name], keyword)?.map(|value| value.to_string());
-        shlex::split(text.as_deref().or(setting).unwrap_or_default())
+        stead_core::split_words(text.as_deref().or(setting).unwrap_or_default())
             .ok_or_else(|| Diagnostic::error(format!("a quote is not closed in `{name}`")))
     }
 

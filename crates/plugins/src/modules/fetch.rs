@@ -7,11 +7,12 @@ use std::process::{Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 use stead_core::{Diagnostic, Result};
+use stead_web::shown;
 use url::Url;
 
 use super::source::{ModuleSource, Package};
 use crate::files::Staging;
-use crate::remote::{body, join, shown};
+use crate::remote::{body, join};
 use crate::{Workdir, archive, hash};
 
 const MAX_REFERRALS: usize = 10;

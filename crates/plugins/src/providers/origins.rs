@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use stead_core::{Diagnostic, Result};
 use stead_provider::{PUBLIC_REGISTRIES, Version};
+use stead_web::shown;
 use tempfile::NamedTempFile;
 use url::Url;
 
 use super::pgp;
-use crate::remote::{host, join, shown};
+use crate::remote::{host, join};
 use crate::{Address, Origin, Report, Workdir, files, hash};
 
 pub(super) enum Content {

@@ -54,6 +54,14 @@ fn an_answer_too_large_to_keep_is_an_error_and_is_not_asked_for_again() {
 }
 
 #[test]
+fn a_request_too_large_for_the_server_is_not_sent() {
+    let server = Server::start(vec![ok("1")]);
+    let params = Params::new().with("description", "x".repeat(600_000));
+    let sent = connect(server.settings()).request(Method::Put, &path!["pools"], &params);
+    assert!(sent.unwrap_err().says("512 KiB") && server.requests().is_empty());
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let (_, text) = failure(vec![("302 Found\r\nLocation: /elsewhere", String::new()), ok("1")]);
     assert!(text.contains("redirect"), "{text}");

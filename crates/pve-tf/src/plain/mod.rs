@@ -2,10 +2,14 @@
 //! attributes with their options and defaults; the schema and the whole life cycle follow.
 
 mod attribute;
+mod declaration;
 mod lookup;
 mod resource;
+mod rule;
 mod state;
 
 pub(crate) use attribute::*;
+pub(crate) use declaration::Plain;
 pub(crate) use lookup::Lookup;
-pub(crate) use resource::{Plain, Rule, expect};
+pub(crate) use resource::expect;
+pub(crate) use rule::Rule;

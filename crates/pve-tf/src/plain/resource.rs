@@ -3,165 +3,29 @@
 use std::sync::Arc;
 
 use stead_core::Diagnostic;
-use stead_hcl::{Path, Step, Value};
+use stead_hcl::{Step, Value};
 use stead_provider::schema::Nesting;
 use stead_provider::{
-    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems,
-    Schema, plan_by_schema,
+    ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problems, Schema,
+    plan_by_schema,
 };
 use stead_pve::Expected;
-use stead_pve::objects::{Creation, Table};
+use stead_pve::objects::Creation;
 use stead_pve_api::{Client, Json};
 
-use super::attribute::{Attribute, Attributes, Reading, all, finish, texts};
-use super::lookup::Lookup;
-use super::state::{Nulls, decode, encode, spell, unspell};
+use super::Plain;
+use super::attribute::{Attribute, Reading};
+use super::state::{Nulls, decode, encode, unspell};
 use crate::catalog::Resource;
 use crate::session::Session;
-use crate::values::{Attributes as _, fill_unknowns, is_alike, is_blank};
+use crate::values::{Attributes as _, fill_unknowns, is_alike};
 
 /// The private data of an object between its import and its first read.
 const IMPORTED: &[u8] = br#"{"imported":true}"#;
 
-/// What holds between attributes, whose names are apart by spaces.
-#[derive(Clone, Copy)]
-pub(crate) enum Rule {
-    AtMostOne(&'static str),
-    ExactlyOne(&'static str),
-    /// The first needs the second.
-    Needs(&'static str, &'static str),
-    Own(fn(&Value) -> Result<(), Problem>),
-}
-
-#[derive(Clone)]
-pub(crate) struct Plain {
-    pub(crate) table: &'static Table,
-    pub(crate) attributes: Attributes,
-    /// Options that follow from the type of resource.
-    pub(crate) constants: Vec<(&'static str, &'static str)>,
-    /// Upstream's is built on SDKv2.
-    pub(crate) legacy: bool,
-    /// The attribute `id` as a template over options, unless it is an option itself.
-    pub(crate) id: &'static str,
-    /// For an id that no template gives.
-    pub(crate) own_id: Option<fn(&Json) -> String>,
-    /// The forms of an import's id, if not just `id`.
-    pub(crate) imports: &'static [&'static str],
-    pub(crate) rules: &'static [Rule],
-    /// Refines a plan, given the prior value.
-    pub(crate) refine: fn(Option<&Session>, &PlanRequest<'_>, &mut Planned),
-    /// What a change, or with `true` a deletion, brings about beside its diff.
-    pub(crate) consequence: fn(&Json, bool) -> Option<Note>,
-}
-
 pub(crate) struct Built {
-    plain: Plain,
-    schema: Arc<Schema>,
-}
-
-impl Plain {
-    pub(crate) fn new(
-        table: &'static Table,
-        id: &'static str,
-        attributes: impl IntoIterator<Item = Attributes>,
-    ) -> Self {
-        Self {
-            table,
-            attributes: all(attributes),
-            constants: Vec::new(),
-            legacy: false,
-            id,
-            own_id: None,
-            imports: &[],
-            rules: &[],
-            refine: |_, _, _| {},
-            consequence: |_, _| None,
-        }
-    }
-
-    pub(crate) fn legacy(self) -> Self {
-        Self { legacy: true, ..self }
-    }
-
-    pub(crate) fn constant(mut self, option: &'static str, value: &'static str) -> Self {
-        self.constants.push((option, value));
-        self
-    }
-
-    fn has_id(&self) -> bool {
-        !self.id.is_empty() || self.own_id.is_some()
-    }
-
-    fn id_of(&self, options: &Json) -> Value {
-        self.own_id.map_or_else(|| spell(self.id, options), |id| id(options)).into()
-    }
-
-    pub(crate) fn build(mut self) -> Built {
-        for attribute in &mut self.attributes.0 {
-            let option = attribute.option.split('.').next().unwrap_or_default();
-            debug_assert!(
-                option.is_empty() || self.table.has(option),
-                "the {} has no `{option}`",
-                self.table.noun
-            );
-            attribute.field.replaces |= self.table.is_fixed(option) && !attribute.field.read_only;
-        }
-        if self.has_id() {
-            let id = if self.legacy { texts("id=").computed() } else { texts("id=").read_only() };
-            self.attributes.0.extend(id.0);
-        }
-        let schema = Schema::of(finish(&mut self.attributes.0, self.legacy));
-        Built {
-            schema: Arc::new(if self.legacy { schema.legacy_nulls() } else { schema }),
-            plain: self,
-        }
-    }
-
-    /// The data source that finds such an object by `inputs`, and gives all but `omitted`.
-    pub(crate) fn lookup(&self, inputs: &str, omitted: &str) -> Lookup {
-        let mut outputs = self.attributes.clone().select(inputs, false).select(omitted, false);
-        outputs.0.retain(|it| it.reading != Reading::Never);
-        let plain = self.clone();
-        let fetch = move |client: &Client, key: &Json| {
-            // An inline ACL is read only for those who have one.
-            let mut key = key.clone();
-            key["acl"] = "1".into();
-            let mut found = plain.table.read(client, &key)?.ok_or_else(|| {
-                client.explain_missing(Diagnostic::error(format!(
-                    "{} does not exist",
-                    plain.table.describe(&key)
-                )))
-            })?;
-            plain.require_own_kind(&found)?;
-            found["ID"] = plain.id_of(&key).as_str().into();
-            Ok(found)
-        };
-        let mut lookup = Lookup::new(
-            [self.attributes.clone().select(inputs, true).required(), outputs.read_only()],
-            fetch,
-        );
-        if self.has_id() {
-            lookup = lookup.with_id();
-        }
-        if self.legacy { lookup.legacy() } else { lookup }
-    }
-
-    /// An NFS storage must not be taken for a directory because they have the same name.
-    fn require_own_kind(&self, found: &Json) -> Result<(), Diagnostic> {
-        let actual = |option| found[option].as_str();
-        match self
-            .constants
-            .iter()
-            .find(|(option, value)| actual(*option).is_some_and(|it| it != *value))
-        {
-            Some((option, value)) => Err(Diagnostic::error(format!(
-                "the {} has the {option} `{}`, and this is for `{value}`",
-                self.table.noun,
-                actual(*option).unwrap_or_default()
-            ))),
-            None => Ok(()),
-        }
-    }
+    pub(super) plain: Plain,
+    pub(super) schema: Arc<Schema>,
 }
 
 impl Built {
@@ -292,37 +156,6 @@ fn with_defaults_due(attributes: &[Attribute], config: &Value, proposed: &Value)
             _ => proposed,
         }
     })
-}
-
-impl Rule {
-    fn check(self, config: &Value) -> Result<(), Problem> {
-        let given =
-            |names: &'static str| names.split(' ').filter(|name| !is_blank(config.attr(name)));
-        let known = |names| given(names).filter(|name| !config.attr(name).is_unknown());
-        let (name, text) = match self {
-            Self::Own(check) => return check(config),
-            Self::ExactlyOne(names) if given(names).next().is_none() => {
-                return Err(Diagnostic::error(format!(
-                    "one of `{}` is required",
-                    names.replace(' ', "`, `")
-                ))
-                .into());
-            }
-            Self::AtMostOne(names) | Self::ExactlyOne(names) => match known(names)
-                .collect::<Vec<_>>()[..]
-            {
-                [first, second, ..] => (second, format!("cannot be set together with `{first}`")),
-                _ => return Ok(()),
-            },
-            Self::Needs(name, other)
-                if known(name).next().is_some() && given(other).next().is_none() =>
-            {
-                (name, format!("needs `{other}` too"))
-            }
-            Self::Needs(..) => return Ok(()),
-        };
-        Err(Problem::at(Path::root().attr(name), Diagnostic::error(format!("`{name}` {text}"))))
-    }
 }
 
 impl Resource for Built {

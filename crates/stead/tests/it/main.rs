@@ -13,6 +13,7 @@ mod proxmox_ansible;
 mod proxmox_tf;
 mod safety;
 mod sandbox;
+mod saved;
 mod support;
 mod terraform;
 mod up;

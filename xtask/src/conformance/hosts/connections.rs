@@ -51,6 +51,16 @@ pub(super) fn passwords(context: &Context) -> Result<()> {
     Ok(())
 }
 
+/// sshd turns away logins beyond ten at a time, as on a jump host or on a node with many containers.
+pub(super) fn crowd(context: &Context) -> Result<()> {
+    let lab = context.lab_with_hosts(2, HostKind::NoPython)?;
+    lab.write("ping.yml", "[{hosts: crowd, gather_facts: false, tasks: [ping: ]}]")?;
+    lab.write("crowd.ini", "[crowd]\ndirect[1:20] ansible_host=h1\nbehind[1:20] ansible_host=h2 ansible_ssh_extra_args=-Jh1")?;
+    let settings = format!("-F {}", lab.hosts()?.ssh_config().display());
+    let playbook = stead(&lab)?.args(["-i", "crowd.ini", "-f", "40", "ping.yml"]);
+    playbook.env("ANSIBLE_SSH_COMMON_ARGS", settings).ok().map(drop)
+}
+
 pub(super) fn failures(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(2, HostKind::NoPython)?;
     let only = |variables: Value| {

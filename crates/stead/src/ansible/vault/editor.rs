@@ -70,7 +70,7 @@ impl Vault<'_> {
     }
 
     fn program(&self, line: &str) -> Option<Command> {
-        let words = shlex::split(line)?;
+        let words = stead_core::split_words(line)?;
         let mut command = Command::new(words.first()?);
         command.args(&words[1..]).envs(self.context.env.iter());
         Some(command)

@@ -1,0 +1,6 @@
+variable "name" {}
+
+/* 输出 */
+output "name" {
+  value = "模块：${var.name}"
+}
