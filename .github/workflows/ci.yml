@@ -21,7 +21,6 @@ jobs:
       - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --workspace --all-targets -- -D warnings
-        if: runner.os == 'Linux'
       - run: cargo test --locked --workspace
       - run: cargo xtask licences
         if: runner.os == 'Linux'

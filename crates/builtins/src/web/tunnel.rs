@@ -67,8 +67,7 @@ impl Request<'_> {
             .tls_danger_accept_invalid_certs(!self.validates());
         let trusted = Certificate::from_pem_bundle(host.text("trusted").as_bytes())
             .map_err(|error| unusable("the host's certificate authorities", error))?;
-        // Plain HTTP must work on a controller that has no authorities.
-        if !trusted.is_empty() || self.url.scheme() == "http" {
+        if !trusted.is_empty() {
             builder = builder.tls_certs_only(trusted);
         }
         if !host.text("identity").is_empty() {

@@ -143,7 +143,9 @@ impl Lookups for Library<'_> {
 
 /// Each lookup's full name, with the names of its options.
 pub fn signatures() -> impl Iterator<Item = (String, Vec<&'static str>)> {
-    LOOKUPS.iter().map(|(name, options, _)| {
+    let is_short_form =
+        |name: &str| LOOKUPS.iter().any(|it| it.0.rsplit_once('.').is_some_and(|it| it.1 == name));
+    LOOKUPS.iter().filter(move |it| !is_short_form(it.0)).map(|(name, options, _)| {
         (
             if name.contains('.') { (*name).into() } else { format!("ansible.builtin.{name}") },
             options.to_vec(),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::Plan;
-use stead_pve::{Vm, Want, Wanted};
+use stead_pve::{Needs, Vm, Want, Wanted};
 use stead_pve_api::{Loose, Method, Params, path};
 use stead_template::crypt;
 
@@ -93,6 +93,11 @@ pub(super) fn revert<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     plan.set("msg", format!("{vm} has no pending change to these options"));
     if !options.is_empty() {
         require_digest(task, vm)?;
+        let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+        for option in &options {
+            needs.add_revert(option);
+        }
+        task.cluster.note(&needs);
         let params = Params::new()
             .with("revert", options.join(","))
             .maybe("digest", vm.state.config.raw("digest"))

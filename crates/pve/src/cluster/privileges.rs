@@ -185,7 +185,10 @@ impl Needs {
                         state.config.property(slot, "storage").inspect(|it| self.space_on(it));
                     }
                 }
-                Operation::Migrate { .. } => self.on_guest("VM.Migrate"),
+                Operation::Migrate { .. } => {
+                    self.on_guest("VM.Migrate");
+                    storages_of(&state.config).for_each(|storage| self.add_sight_of(&storage));
+                }
                 Operation::ChangePool { from, to } => {
                     for pool in from.iter().chain(to) {
                         self.on(format!("/pool/{pool}"), "Pool.Allocate");
@@ -197,6 +200,12 @@ impl Needs {
                 }
             }
         }
+    }
+
+    /// To drop the change that is pending for an option of a VM.
+    pub fn add_revert(&mut self, option: &str) {
+        let (kind, option) = (GuestKind::Vm, option.to_owned());
+        self.add_edit(&Edit { kind, option, before: None, after: Want::Unset });
     }
 
     fn add_edit(&mut self, edit: &Edit) {
@@ -240,19 +249,18 @@ impl Needs {
         let is_allocated = new.property(option, "path").is_some_and(|it| it.parse::<f64>().is_ok());
         match new.property(option, "storage") {
             Some(storage) if is_allocated => self.space_on(&storage),
-            // PVE would take it unseen, but the check before it looks for the storage.
-            Some(storage) if new.cloud_init_slot().is_some() => {
-                self.advise(
-                    format!("/storage/{storage}"),
-                    "Datastore.Audit|Datastore.AllocateSpace",
-                );
-            }
+            Some(storage) if new.cloud_init_slot().is_some() => self.add_sight_of(&storage),
             _ => {}
         }
         let files = ["file", "import-from"].into_iter().filter_map(|it| new.property(option, it));
         for file in files.filter(|file| file.contains(":iso/") || file.contains(":import/")) {
             self.add_file(&file);
         }
+    }
+
+    /// PVE would use the storage unseen, but the check before that looks for it.
+    fn add_sight_of(&mut self, storage: &str) {
+        self.advise(format!("/storage/{storage}"), "Datastore.Audit|Datastore.AllocateSpace");
     }
 
     /// To use a file, named as `STORAGE:iso/NAME`.

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use stead_core::{Diagnostic, Diagnostics};
 use stead_infra::Plan;
 use stead_pve::Cluster;
-use stead_pve_api::Mode;
+use stead_pve_api::{Client, Mode, path};
 
 use self::findings::Findings;
 use crate::ansible::{HostFlags, LoginFlags, PlaybookFlags};
@@ -61,8 +61,15 @@ fn examine(flags: Flags, context: &Context) -> Result<ExitCode, Diagnostics> {
 
     // The playbooks may have named further clusters.
     let all = context.clusters.connected();
-    for client in &all[known.len()..] {
-        cluster::examine(client, &mut findings);
+    for (at, client) in all.iter().enumerate().skip(known.len()) {
+        let is_alike = |other: &Client| {
+            (other.endpoint(), other.identity(), other.is_insecure())
+                == (client.endpoint(), client.identity(), client.is_insecure())
+        };
+        // The same login may still have another secret.
+        if !all[..at].iter().any(is_alike) || client.get(&path!["version"]).is_err() {
+            cluster::examine(client, &mut findings);
+        }
     }
     if all.is_empty() && can_plan {
         findings.warn("Endpoint", &no_cluster());
@@ -132,8 +139,9 @@ fn examine_playbooks(
     );
     let has_ssh = std::env::split_paths(context.env.get("PATH").unwrap_or_default())
         .any(|dir| dir.join("ssh").is_file());
+    // The tasks may all be for this machine. A host that is out of reach fails below.
     if !has_ssh {
-        findings.fail(
+        findings.warn(
             "SSH",
             &Diagnostic::error("there is no `ssh` on the PATH").hint("install the OpenSSH client"),
         );

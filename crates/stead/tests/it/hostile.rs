@@ -94,3 +94,13 @@ fn no_answer_drives_the_terminal() {
     let run = project.run(&["apply", "-auto-approve"]).exits(0).says("2Jshown").says("\x1b[");
     run.never_says("\x1b]").never_says("\x1b[2J").never_says("\x07");
 }
+
+#[test]
+fn plain_http_needs_no_certificates_on_this_machine() {
+    let (mut project, url) = (Project::new(), server("an answer", ""));
+    for name in ["SSL_CERT_FILE", "SSL_CERT_DIR"] {
+        project.set_env(name, "/dev/null");
+    }
+    let lookup = format!("{{debug: {{msg: \"{{{{ lookup('url', '{url}') }}}}\"}}}}");
+    play(&project, "", &lookup).exits(0).says("an answer");
+}
