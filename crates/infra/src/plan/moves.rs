@@ -1,6 +1,6 @@
 //! Renames objects in the state as `moved` blocks say, and as adding or removing `count` implies.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Result};
@@ -14,6 +14,8 @@ use crate::{Config, Engine, InstanceAddr, Key, ModuleAddr, ObjectAddr, State, Ta
 pub(super) struct Moves<'a> {
     /// Each with the module that holds it, which has no keys.
     statements: Vec<(&'a ModuleAddr, &'a Moved)>,
+    /// The positions of the statements, by the last name of either end.
+    by_name: HashMap<&'a str, Vec<usize>>,
     /// The old address of each object that has moved.
     origins: BTreeMap<InstanceAddr, InstanceAddr>,
 }
@@ -22,7 +24,16 @@ impl<'a> Moves<'a> {
     pub(super) fn apply(engine: &Engine, config: &'a Config, state: &mut State) -> Result<Self> {
         let all =
             config.modules.iter().flat_map(|it| it.moved.iter().map(|moved| (&it.addr, moved)));
-        let mut moves = Self { statements: all.collect(), origins: BTreeMap::new() };
+        let mut moves = Self { statements: all.collect(), ..Self::default() };
+        for (at, (_, moved)) in moves.statements.iter().enumerate() {
+            for end in [&moved.from, &moved.to] {
+                let name = match end {
+                    Target::Resource(it) => &*it.resource.name,
+                    Target::Module(it) => it.0.last().map_or("", |(name, _)| name),
+                };
+                moves.by_name.entry(name).or_default().push(at);
+            }
+        }
         let resources = config.modules.iter().flat_map(|module| module.resources.values());
         let resources: BTreeMap<_, _> = resources.map(|it| (&*it.addr, it)).collect();
         let mut pending = Vec::new();
@@ -60,8 +71,19 @@ impl<'a> Moves<'a> {
         Ok(moves)
     }
 
+    /// Those that could be about `addr`, in their order.
+    fn candidates(
+        &self,
+        addr: &InstanceAddr,
+    ) -> impl Iterator<Item = &(&'a ModuleAddr, &'a Moved)> {
+        let names =
+            addr.resource.module.0.iter().map(|(name, _)| name).chain([&addr.resource.name]);
+        let positions = names.filter_map(|name| self.by_name.get(&**name)).flatten();
+        positions.collect::<BTreeSet<_>>().into_iter().map(|at| &self.statements[*at])
+    }
+
     fn step(&self, addr: &InstanceAddr) -> Option<(InstanceAddr, &'a Moved)> {
-        self.statements.iter().find_map(|(module, moved)| {
+        self.candidates(addr).find_map(|(module, moved)| {
             let holder = ModuleAddr(addr.resource.module.0.get(..module.0.len())?.into());
             let (from, to) = (moved.from.within(&holder), moved.to.within(&holder));
             let renamed =
@@ -93,7 +115,7 @@ impl<'a> Moves<'a> {
             matches!(end, Target::Resource(it) if it.key != Key::None)
                 && end.within(module).touches(&resource.addr)
         };
-        let mut stated = self.statements.iter();
+        let mut stated = self.candidates(addr);
         let stated = stated.any(|(module, it)| names(module, &it.from) || names(module, &it.to));
         (!stated).then(|| InstanceAddr { key, ..addr.clone() })
     }

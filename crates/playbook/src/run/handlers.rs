@@ -46,8 +46,12 @@ impl Batch<'_, '_> {
             .chunk_by(|a, b| a.span.source().path() == b.span.source().path());
         let latest_first = || files.clone().rev().flatten();
         let is_named = |handler: &&Arc<Task>| {
-            self.name_of(handler)
-                .is_some_and(|name| handler.spellings(&name).iter().any(|known| known == topic))
+            // Every spelling ends with the name, which rules out most without any work.
+            let plain = handler.name.as_ref().filter(|name| !name.has_templates());
+            plain.and_then(Value::as_str).is_none_or(|name| topic.trim_end().ends_with(name.trim()))
+                && self
+                    .name_of(handler)
+                    .is_some_and(|name| handler.spellings(&name).iter().any(|known| known == topic))
         };
         let mut found: Vec<Arc<Task>> =
             latest_first().find(is_named).cloned().into_iter().collect();
