@@ -89,9 +89,18 @@ impl<'a> Task<'a> {
         id.map_or(Ok(None), |id| self.observe(id))
     }
 
+    /// Whether `doctor` must go on without seeing the guest. It then notes what that would take.
+    pub(crate) fn is_hidden(&self, id: Option<VmId>) -> bool {
+        let sight = Needs::to_see(id);
+        let is_hidden = self.cluster.is_hindered(&sight);
+        if is_hidden {
+            self.cluster.note(&sight);
+        }
+        is_hidden
+    }
+
     pub(crate) fn observe(&self, id: VmId) -> Result<Option<Vm>> {
-        if self.cluster.is_hindered(&Needs::to_see(Some(id))) {
-            self.cluster.note(&Needs::to_see(Some(id)));
+        if self.is_hidden(Some(id)) {
             return Ok(None);
         }
         let kind = match self.kind {
@@ -196,11 +205,9 @@ impl<'a> Task<'a> {
     /// For `doctor`, a blank guest stands in for one that the login may be unable to see.
     fn or_hidden(&self, subject: &Subject, absence: Diagnostic) -> Result<Found> {
         let id = if let Subject::Id(id) = subject { Some(*id) } else { None };
-        let sight = Needs::to_see(id);
-        if !self.cluster.is_hindered(&sight) {
+        if !self.is_hidden(id) {
             return Err(self.client().explain_missing(absence));
         }
-        self.cluster.note(&sight);
         let config = Config::empty(self.kind.unwrap_or_default());
         let vm = Vm {
             id: id.map_or_else(|| self.cluster.next_id(), Ok)?,

@@ -135,7 +135,7 @@ pub(crate) fn remove<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         purge: args.flag("purge"),
         unreferenced_disks: args.flag("destroy_unreferenced_disks"),
     };
-    let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+    let mut needs = Needs::for_vm(vm);
     needs.add_destroy(vm);
     task.cluster.note(&needs);
     let mut change = task.cluster.plan_destruction(vm, how)?.with_diff(configuration(vm), "");

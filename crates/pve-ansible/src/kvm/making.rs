@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use stead_core::{Change, Effect, Result};
 use stead_module::{Plan, Report};
-use stead_pve::{Cloning, Config, Job, NewId, State, Vm, Want};
+use stead_pve::{Cloning, Config, GuestKind, Job, NewId, State, Vm, Want};
 use stead_pve_api::Params;
 use stead_template::Dict;
 
@@ -91,7 +91,9 @@ fn source(task: &Task<'_>) -> Result<Found> {
         Some(id) => (Some(id), "vmid"),
         None => (task.only(name, task.ids_named(name)?, "clone")?.or(name.parse().ok()), "clone"),
     };
-    let vm = id.map_or(Ok(None), |id| task.observe(id))?;
+    // The task's `lock` and `skiplock` are about the clone, so the source is always waited for.
+    let settled = |id| task.cluster.observe_settled(GuestKind::Vm, id, &task.job());
+    let vm = id.filter(|id| !task.is_hidden(Some(*id))).map_or(Ok(None), settled)?;
     task.or_foreseen(vm, &id.map_or_else(|| Subject::Name(name.to_owned()), Subject::Id), argument)
 }
 

@@ -93,7 +93,7 @@ pub(super) fn revert<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     plan.set("msg", format!("{vm} has no pending change to these options"));
     if !options.is_empty() {
         require_digest(task, vm)?;
-        let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+        let mut needs = Needs::for_vm(vm);
         for option in &options {
             needs.add_revert(option);
         }

@@ -231,7 +231,7 @@ impl Vms<'_> {
         let cluster = &self.session.cluster;
         let id = self.dialect.id(value).filter(|_| cluster.is_examining());
         if let Some(vm) = id.and_then(|id| self.survey(id).ok()?) {
-            let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+            let mut needs = Needs::for_vm(&vm);
             needs.add_destroy(&vm);
             cluster.add_backup_needs(&mut needs);
             cluster.note(&needs);
@@ -248,7 +248,7 @@ impl Vms<'_> {
         let Some(vm) = self.find(prior, &job, Self::survey)? else {
             return Ok(Vec::new());
         };
-        let mut needs = Needs::for_guest(Some(vm.id), vm.state.pool.as_deref());
+        let mut needs = Needs::for_vm(&vm);
         needs.add_destroy(&vm);
         cluster.check_privileges(&needs)?;
         let how = self.dialect.destruction(&prior.value);

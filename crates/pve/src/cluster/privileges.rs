@@ -51,8 +51,12 @@ impl Needs {
         needs
     }
 
+    pub fn for_vm(vm: &Vm) -> Self {
+        Self::for_guest(Some(vm.id), vm.state.pool.as_deref())
+    }
+
     pub fn to_change(vm: &Vm, privileges: &str) -> Self {
-        let mut needs = Self::for_guest(Some(vm.id), vm.state.pool.as_deref());
+        let mut needs = Self::for_vm(vm);
         needs.on_guest(privileges);
         needs
     }
