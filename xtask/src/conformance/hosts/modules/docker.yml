@@ -7,7 +7,8 @@
 #< docker push -q localhost:5000/t; docker tag localhost:5000/t t:1; docker rmi localhost:5000/t
 #< printf '# note\nF=file\nA=file\n' >env; printf 'FROM t:1\nARG V\nENV V=$V\n' >b/Dockerfile
 #< echo '{services: {web: {image: "t:1", cap_drop: [MKNOD], environment: ["V=${V:-1}"], volumes: ["data:/data"]}}, volumes: {data: }}' >p/compose.yaml
-#> docker ps -a --format '{{.Names}} {{.State}} {{.Networks}}' | sort; docker images --format '{{.Repository}}:{{.Tag}}' | sort
+# `docker ps` lists a container's networks in no fixed order; a template's `range` sorts them.
+#> docker ps -aq | xargs -r docker inspect --format '{{.Name}} {{.State.Status}}{{range $name, $_ := .NetworkSettings.Networks}} {{$name}}{{end}}' | sort; docker images --format '{{.Repository}}:{{.Tag}}' | sort
 #> docker network ls --format '{{.Name}}'; docker volume ls -qf dangling=true | cut -c1-64 | sed 's/^.\{64\}$/anonymous/' | sort; ls -A /var/tmp | grep -v systemd- || true
 # twin: volatile /var/lib/docker /var/lib/containerd /root/.docker /srv/old/buildx /tmp
 # twin: ignore Id ID Created CreatedAt Image Parent Container ContainerConfig Metadata LastTagTime RootFS RepoDigests Size VirtualSize RunningFor Status
