@@ -8,12 +8,13 @@ use base64::prelude::BASE64_STANDARD;
 use reqwest::Method;
 use reqwest::header::{HeaderName, HeaderValue};
 use stead_core::{Diagnostic, Result};
+use stead_web::Retries;
 use url::{Position, Url};
 
 use crate::settings::Shape::{Flag, Map, Number, Text};
 use crate::settings::{Given, Kind, argument};
 use crate::tls::Tls;
-use crate::web::{self, Answer, Headers, Retries, Web};
+use crate::web::{self, Answer, Headers, Web};
 use crate::{Attempt, Backend, DEFAULT_WORKSPACE, Holder, Slot};
 
 pub(crate) const KIND: Kind = Kind {
@@ -64,7 +65,7 @@ fn open(given: &Given<'_>) -> Result<Box<dyn Backend>> {
         |name, default| given.count(name, default).map(|it| Duration::from_secs(it.into()));
     let retries = Retries {
         count: given.count("retry_max", 2)?,
-        first_wait: seconds("retry_wait_min", 1)?,
+        wait: seconds("retry_wait_min", 1)?,
         longest_wait: seconds("retry_wait_max", 30)?,
     };
     let urls: Vec<&Url> =
@@ -135,7 +136,7 @@ impl Server {
         if !body.is_empty() {
             headers.extend(web::describe(body));
         }
-        let answer = self.web.send(method, url, &headers, body)?;
+        let answer = self.web.send((method, url), || headers.clone(), body, |_| false)?;
         if expected.contains(&answer.status.as_u16()) {
             return Ok(answer);
         }

@@ -7,11 +7,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use reqwest::blocking::{Client, ClientBuilder};
-use reqwest::{Method, NoProxy, Proxy, StatusCode};
+use reqwest::{Method, StatusCode};
 use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
-use stead_web::root_cause;
-use url::{Host, Url};
+use stead_web::{Retries, is_passing_error, is_passing_status, root_cause};
+use url::Url;
 
 use crate::settings::Given;
 use crate::tls::Tls;
@@ -22,13 +22,6 @@ const ANSWER_LIMIT: Duration = Duration::from_mins(5);
 pub(crate) const STATE_MIB: u64 = 512;
 
 pub(crate) type Headers = Vec<(String, String)>;
-
-pub(crate) struct Retries {
-    pub(crate) count: u32,
-    /// It doubles each time.
-    pub(crate) first_wait: Duration,
-    pub(crate) longest_wait: Duration,
-}
 
 pub(crate) struct Web {
     client: Client,
@@ -60,38 +53,42 @@ impl Web {
             .tls_backend_preconfigured(tls.configure()?)
             // A redirected POST would become a GET, and its success would pass for a save.
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_LIMIT)
-            .timeout(ANSWER_LIMIT);
+            .connect_timeout(CONNECT_LIMIT);
+        let setting =
+            |name: &str| given.text(name).or_else(|| stead_web::proxy_variable(given.env, name));
         for url in urls {
-            builder = proxy(given, url)?.into_iter().fold(builder, ClientBuilder::proxy);
+            builder = stead_web::proxy(url.scheme(), setting)?
+                .into_iter()
+                .fold(builder, ClientBuilder::proxy);
         }
         Ok(Self { client: stead_web::build(builder)?, retries })
     }
 
-    /// Ctrl-C does not cut the waits short, since the state must still be saved.
+    /// `headers` are made for each try, since a signature expires. Ctrl-C does not cut the waits
+    /// short, since the state must still be saved.
     pub(crate) fn send(
         &self,
-        method: &Method,
-        url: &Url,
-        headers: &Headers,
+        (method, url): (&Method, &Url),
+        headers: impl Fn() -> Headers,
         body: &[u8],
+        is_passing: impl Fn(&Answer) -> bool,
     ) -> Result<Answer> {
-        let (mut wait, mut left) = (self.retries.first_wait, self.retries.count);
+        let mut retries = self.retries;
         loop {
-            let result = self.send_once(method, url, headers, body);
-            let may_pass = match &result {
-                Ok(answer) => matches!(answer.status.as_u16(), 429 | 500 | 502..),
-                Err(failure) => failure.may_pass,
+            let result = self.send_once(method, url, &headers(), body);
+            let (may_pass, asked) = match &result {
+                Ok(answer) => {
+                    (is_passing_status(answer.status) || is_passing(answer), answer.retry_after)
+                }
+                Err(failure) => (failure.may_pass, None),
             };
-            if !may_pass || left == 0 {
+            let Some(pause) = retries.next_pause(asked).filter(|_| may_pass) else {
                 let origin = url.origin().ascii_serialization();
                 return result.map_err(|NoAnswer { cause, .. }| {
                     Diagnostic::error(format!("cannot reach {origin}: {cause}"))
                 });
-            }
-            let asked = result.ok().and_then(|answer| answer.retry_after).unwrap_or_default();
-            std::thread::sleep(wait.max(asked).min(self.retries.longest_wait));
-            (wait, left) = (wait.saturating_mul(2), left - 1);
+            };
+            std::thread::sleep(pause);
         }
     }
 
@@ -102,16 +99,17 @@ impl Web {
         headers: &Headers,
         body: &[u8],
     ) -> Result<Answer, NoAnswer> {
-        let mut request = self.client.request(method.clone(), url.clone());
+        // On a request the limit takes in the whole body; on a client, each read of it.
+        let mut request = self.client.request(method.clone(), url.clone()).timeout(ANSWER_LIMIT);
         for (name, value) in headers {
             request = request.header(name, value);
         }
         if !body.is_empty() {
             request = request.body(body.to_vec());
         }
-        let response = request.send().map_err(|error| {
-            let cause = root_cause(&error);
-            NoAnswer { may_pass: !error.is_builder() && !cause.contains("certificate"), cause }
+        let response = request.send().map_err(|error| NoAnswer {
+            may_pass: is_passing_error(&error),
+            cause: root_cause(&error),
         })?;
         let (status, retry_after) = (response.status(), stead_web::retry_after(&response));
         let body = read_at_most(response, STATE_MIB).map_err(|error| NoAnswer {
@@ -120,23 +118,6 @@ impl Web {
         })?;
         Ok(Answer { status, body, retry_after })
     }
-}
-
-fn proxy(given: &Given<'_>, url: &Url) -> Result<Option<Proxy>> {
-    let setting = |name: &str| {
-        let variable = || given.env.non_empty(&name.to_uppercase()).or(given.env.non_empty(name));
-        given.text(name).or_else(variable)
-    };
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    let name = format!("{}_proxy", url.scheme());
-    let Some(address) = setting(&name).filter(|_| !is_loopback) else { return Ok(None) };
-    let proxy = if url.scheme() == "http" { Proxy::http(address) } else { Proxy::https(address) };
-    let proxy = proxy.map_err(|_| Diagnostic::error(format!("`{name}` does not hold a URL")))?;
-    Ok(Some(proxy.no_proxy(setting("no_proxy").and_then(NoProxy::from_string))))
 }
 
 pub(crate) fn parse_url(given: &Given<'_>, name: &str, text: &str) -> Result<Url> {

@@ -45,9 +45,7 @@ impl Diagnostic {
 
     /// `cannot {verb} {path}: {error}`
     pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
-        let cause = error.to_string();
-        let cause = cause.split(" (os error").next().unwrap_or_default();
-        Self::error(format!("cannot {verb} {}: {cause}", path.display()))
+        Self::error(format!("cannot {verb} {}: {}", path.display(), plain_cause(error)))
     }
 
     pub fn into_warning(mut self) -> Self {
@@ -214,6 +212,10 @@ impl fmt::Display for Diagnostics {
 
 impl std::error::Error for Diagnostics {}
 
+/// An error's words, without the number that the system gives it.
+pub fn plain_cause(error: &dyn fmt::Display) -> String {
+    error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
+}
 #[cfg(test)]
 mod tests {
     use super::*;

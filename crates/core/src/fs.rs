@@ -18,12 +18,13 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 pub fn read_at_most(stream: impl Read, mebibytes: u64) -> io::Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
     if stream.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            format!("it is over {mebibytes} MiB"),
-        ));
+        return Err(too_large(mebibytes));
     }
     Ok(bytes)
+}
+
+pub fn too_large(mebibytes: u64) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {mebibytes} MiB"))
 }
 
 /// Replaces `path` with an owner-only file. After a crash it holds the old bytes or the new ones.

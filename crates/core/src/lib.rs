@@ -14,7 +14,7 @@ mod words;
 
 pub use cancel::Cancel;
 pub use change::{Change, Diff, Effect};
-pub use diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Result, Severity, plain_cause};
 pub use env::Env;
 pub use events::Events;
 pub use gate::{Consent, Gate};

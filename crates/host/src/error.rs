@@ -1,6 +1,6 @@
 use stead_core::Diagnostic;
 
-use crate::ssh::{KEY_CHANGED, KEY_UNKNOWN};
+use crate::causes::{DENIED, KEY_REFUSALS, TURNED_AWAY};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -33,26 +33,21 @@ impl Error {
 
     /// Whether sshd hung up before a login could begin, as it does when many come at once.
     pub(crate) fn is_turned_away(&self) -> bool {
-        let said = self.diagnostic.detail_text().unwrap_or_default();
-        let has_any = |texts: &[&str]| texts.iter().any(|text| said.contains(text));
-        // A jump host hangs up too when it gets no further.
-        let has_cause = has_any(&[
-            "open failed",
-            "Permission denied",
-            "Host key",
-            "connect to host",
-            "resolve",
-            "Too many",
-        ]);
-        self.kind == ErrorKind::Unreachable
-            && has_any(&["_exchange_identification", "Connection closed by", "Connection reset by"])
-            && !has_cause
+        self.has_cause(TURNED_AWAY)
+    }
+
+    /// Whether sshd refused the user. It holds that against this machine for some seconds.
+    pub fn is_denied_login(&self) -> bool {
+        self.has_cause(DENIED)
     }
 
     /// Whether `ssh` did not trust the host's key, which no waiting will mend.
     pub fn is_host_key_refusal(&self) -> bool {
-        let causes = [KEY_CHANGED, KEY_UNKNOWN];
-        causes.iter().any(|cause| self.diagnostic.summary().ends_with(cause))
+        KEY_REFUSALS.iter().any(|cause| self.has_cause(cause))
+    }
+
+    fn has_cause(&self, cause: &str) -> bool {
+        self.diagnostic.summary().ends_with(cause)
     }
 }
 

@@ -124,7 +124,7 @@ impl Bounded {
 impl Write for Bounded {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.len() + bytes.len() > OUTPUT_LIMIT {
-            return Err(io::Error::other(format!("it is over {} MiB", OUTPUT_LIMIT >> 20)));
+            return Err(stead_core::fs::too_large(OUTPUT_LIMIT as u64 >> 20));
         }
         self.0.write(bytes)
     }

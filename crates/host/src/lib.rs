@@ -8,10 +8,12 @@
 //! This crate must never put a user's text into a script unquoted, put a password into an
 //! argument list, or send a script a second time: after a lost connection its outcome is unknown.
 
+mod askpass;
+mod causes;
 mod connector;
 mod error;
 mod escalation;
-mod fallback;
+
 mod guests;
 mod host;
 mod interrupt;
@@ -22,9 +24,11 @@ mod script;
 mod session;
 mod shell;
 mod ssh;
+mod ssh_config;
 mod stream;
 mod target;
 
+pub use askpass::{Askpass, askpass};
 pub use connector::{Connections, Connector, SystemConnector};
 pub use error::{Error, ErrorKind, Result};
 pub use guests::{Agent, Pct};
@@ -32,6 +36,5 @@ pub use host::{Exit, Host, Input, Output};
 pub use relay::Relay;
 pub use script::{Script, is_identifier, quote};
 pub use shell::{Route, ShellHost};
-pub use ssh::{Askpass, askpass};
 pub use stream::Stream;
 pub use target::{Become, BecomeMethod, Password, Ssh, Target, Transport};

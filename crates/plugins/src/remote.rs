@@ -11,18 +11,20 @@ use reqwest::redirect::Policy;
 use serde::de::DeserializeOwned;
 use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result, lock};
-use stead_web::{root_cause, shown};
+use stead_web::{Retries, is_passing_error, is_passing_status, root_cause, shown};
 use tempfile::NamedTempFile;
 use url::Url;
 
 use crate::Workdir;
+use crate::protocol::LANGUAGE_VERSION;
+use crate::settings::Persistence;
 
-/// For each step of an exchange, however long the whole takes.
+/// For each step of a download, however long the whole takes.
 const PATIENCE: Duration = Duration::from_mins(1);
-const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+const FIRST_PAUSE: Duration = Duration::from_millis(400);
 const DOCUMENT_MIB: u64 = 64;
 const MAX_DOWNLOAD: usize = 4 << 30;
-const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
 
 /// Nothing is set up until the first request.
@@ -45,6 +47,14 @@ fn failed(url: &Url, cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("cannot get {}: {cause}", shown(url)))
 }
 
+fn refusal(url: &Url, status: StatusCode, as_user_of: Option<&str>) -> Diagnostic {
+    let host =
+        as_user_of.filter(|_| matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN));
+    let hint = host
+        .map(|host| format!("give a token for {host} in a `credentials` block or in TF_TOKEN_*"));
+    hint.into_iter().fold(failed(url, status), Diagnostic::hint)
+}
+
 fn redirects() -> Policy {
     Policy::custom(|attempt| {
         let was_secure = attempt.previous().iter().any(|url| url.scheme() == "https");
@@ -57,32 +67,45 @@ fn redirects() -> Policy {
 }
 
 impl Workdir {
-    /// `None` for a 404. The token of the host `as_user_of` goes with the request.
+    /// `None` for a 404. With `as_user_of` it is a request to that host's API, and has its token.
     pub(crate) fn get(&self, url: &Url, as_user_of: Option<&str>) -> Result<Option<Response>> {
+        let Persistence { registry_retries, download_retries, .. } = self.settings()?.persistence;
+        let retries = if as_user_of.is_some() { registry_retries } else { download_retries };
+        self.get_with(url, as_user_of, retries)
+    }
+
+    fn get_with(
+        &self,
+        url: &Url,
+        as_user_of: Option<&str>,
+        count: u32,
+    ) -> Result<Option<Response>> {
         let client = self.connections.client.get_or_init(|| {
             stead_web::build(stead_web::client(&self.env)?.timeout(PATIENCE).redirect(redirects()))
         });
-        let client = client.as_ref().map_err(Clone::clone)?;
-        let token =
-            as_user_of.map(|host| self.settings()?.token(host, &self.env)).transpose()?.flatten();
-        let mut pauses = PAUSES.into_iter();
+        let (client, settings) = (client.as_ref().map_err(Clone::clone)?, self.settings()?);
+        let token = as_user_of.map(|host| settings.token(host, &self.env)).transpose()?.flatten();
+        let mut retries = Retries { count, wait: FIRST_PAUSE, longest_wait: LONGEST_PAUSE };
         loop {
-            let request = token.iter().fold(client.get(url.clone()), RequestBuilder::bearer_auth);
+            let mut request =
+                token.iter().fold(client.get(url.clone()), RequestBuilder::bearer_auth);
+            if as_user_of.is_some() {
+                request = request
+                    .header("x-terraform-version", LANGUAGE_VERSION)
+                    .timeout(settings.persistence.registry_timeout);
+            }
             let (cause, asked) = match request.send().map(|response| (response.status(), response))
             {
                 Ok((StatusCode::NOT_FOUND, _)) => return Ok(None),
                 Ok((status, response)) if status.is_success() => return Ok(Some(response)),
-                Ok((status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN), _)) => {
-                    let hint = as_user_of.map(|host| {
-                        format!("give a token for {host} in a `credentials` block or in TF_TOKEN_*")
-                    });
-                    return Err(hint.into_iter().fold(failed(url, status), Diagnostic::hint));
+                Ok((status, response)) if is_passing_status(status) => {
+                    (status.to_string(), stead_web::retry_after(&response))
                 }
-                Ok((status, response)) => (status.to_string(), stead_web::retry_after(&response)),
-                Err(error) => (root_cause(&error), None),
+                Ok((status, _)) => return Err(refusal(url, status, as_user_of)),
+                Err(error) if is_passing_error(&error) => (root_cause(&error), None),
+                Err(error) => return Err(failed(url, root_cause(&error))),
             };
-            let pause = pauses.next().ok_or_else(|| failed(url, cause))?;
-            self.cancel.sleep(asked.unwrap_or(pause).min(LONGEST_PAUSE))?;
+            self.cancel.sleep(retries.next_pause(asked).ok_or_else(|| failed(url, cause))?)?;
         }
     }
 
@@ -105,9 +128,11 @@ impl Workdir {
         )))
     }
 
-    pub(crate) fn download(&self, url: &Url) -> Result<NamedTempFile> {
+    /// `retries` takes the place of the usual number.
+    pub(crate) fn download(&self, url: &Url, retries: Option<u32>) -> Result<NamedTempFile> {
+        let retries = retries.unwrap_or(self.settings()?.persistence.download_retries);
         let mut response =
-            self.get(url, None)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
+            self.get_with(url, None, retries)?.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))?;
         let unwritable = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let (mut file, mut buffer) = (NamedTempFile::new().map_err(unwritable)?, vec![0; 1 << 16]);
         let mut size = 0;

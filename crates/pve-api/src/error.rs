@@ -52,7 +52,7 @@ impl Error {
             ErrorKind::VmIdTaken
         } else if says(&["can't lock file", "got lock request timeout"]) {
             ErrorKind::Busy
-        } else if says(&["checksum mismatch (file change"]) {
+        } else if says(&["checksum mismatch (file change", "detected modified configuration"]) {
             ErrorKind::Stale
         } else {
             ErrorKind::Other
@@ -60,6 +60,10 @@ impl Error {
         if says(&["no quorum"]) || says(&["unable to open file '/etc/pve/"]) {
             diagnostic = diagnostic
                 .hint("a cluster without quorum takes no changes; check `pvecm status` on a node");
+        } else if kind == ErrorKind::Stale {
+            diagnostic = diagnostic.hint("something else changed it meanwhile; run again");
+        } else if says(&["Method '"]) && says(&["' not implemented"]) {
+            diagnostic = diagnostic.hint("this version of Proxmox VE has no such request");
         } else if says(&["only root can"]) {
             diagnostic = diagnostic.hint(
                 "log in as root@pam with its password; no token may do this, not even root's",
@@ -133,6 +137,7 @@ mod tests {
             ("disk image '/srv/data/images/100/vm-100-cloudinit.qcow2' already exists", Other),
             ("can't lock file '/var/lock/qemu-server/lock-100.conf' - got timeout", Busy),
             ("checksum mismatch (file change by other user?)", Stale),
+            ("detected modified configuration - file changed by other user? Try again.", Stale),
             ("storage 'nosuch' does not exist", Other),
         ] {
             assert_eq!(Error::refusal("GET /", text).kind(), kind, "{text}");

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::time::Duration;
 
+use reqwest::blocking::ClientBuilder;
 use stead_core::{Diagnostic, Env, Result};
 
 use crate::Tls;
-use crate::transport::{builder, proxy_from};
+use crate::transport::builder;
 
 /// What the server says of the file.
 #[derive(Clone, Debug, Default)]
@@ -27,10 +28,9 @@ pub(crate) fn fetch(
     let failed = |error: reqwest::Error| {
         Diagnostic::error(format!("cannot download the file: {}", stead_web::root_cause(&error)))
     };
-    let mut builder = builder(tls)?.timeout(timeout);
-    if let Some(proxy) = proxy_from(env)? {
-        builder = builder.proxy(proxy);
-    }
+    let builder = stead_web::proxies(env)?
+        .into_iter()
+        .fold(builder(tls)?.timeout(timeout), ClientBuilder::proxy);
     let answer = builder.build().and_then(|client| client.get(url).send()?.error_for_status());
     let mut answer = answer.map_err(failed)?;
     let header = |name: &str| Some(answer.headers().get(name)?.to_str().ok()?.to_owned());

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use rustls::ClientConfig;
 use sha2::{Digest, Sha256};
@@ -40,18 +39,12 @@ impl fmt::Display for Fingerprint {
 }
 
 pub(crate) fn config(pins: &[Fingerprint], require_1_3: bool) -> Result<ClientConfig> {
-    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let pins = pins.to_vec();
-    let verifier = stead_web::verifier(provider.signature_verification_algorithms, move |shown| {
-        match Fingerprint::of(shown.certificate) {
+    let verifier =
+        stead_web::Verifier::new(move |shown| match Fingerprint::of(shown.certificate) {
             met if pins.contains(&met) => Ok(()),
             met => Err(rustls::Error::General(format!("{MISMATCH}{met}"))),
-        }
-    });
+        });
     let versions = if require_1_3 { &[&rustls::version::TLS13] } else { rustls::ALL_VERSIONS };
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_protocol_versions(versions)
-        .map_err(|error| Diagnostic::error(format!("cannot set up TLS: {error}")))?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+    stead_web::tls_config(verifier, None, versions)
 }

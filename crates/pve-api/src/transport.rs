@@ -50,8 +50,7 @@ impl Transport {
             .retry(reqwest::retry::never())
             .default_headers(extra_headers(&settings)?)
             .pool_idle_timeout(IDLE_TIMEOUT)
-            .connect_timeout(settings.connect_timeout)
-            .timeout(ANSWER_TIMEOUT);
+            .connect_timeout(settings.connect_timeout);
         if let Some(pem) = settings.authorities.as_ref().filter(|_| !settings.tls.insecure) {
             builder = builder.tls_certs_only(authorities(pem, "the file of authorities")?);
         }
@@ -115,7 +114,7 @@ impl Transport {
             Method::Post => with_form(self.http.post(&url)),
             Method::Put => with_form(self.http.put(&url)),
         };
-        self.exchange(method, path, params, request.headers(headers))
+        self.exchange(method, path, params, request.headers(headers).timeout(ANSWER_TIMEOUT))
     }
 
     pub(crate) fn post(&self, path: &Path) -> RequestBuilder {
@@ -263,13 +262,8 @@ fn proxy(settings: &Settings, env: &Env) -> stead_core::Result<Option<reqwest::P
         let malformed = |_| Diagnostic::error("the proxy server is not a URL").without_quote();
         return reqwest::Proxy::all(&url.0).map(Some).map_err(malformed);
     }
-    if settings.endpoint.is_loopback() { Ok(None) } else { proxy_from(env) }
-}
-
-pub(crate) fn proxy_from(env: &Env) -> stead_core::Result<Option<reqwest::Proxy>> {
-    let either = |upper, lower| env.non_empty(upper).or_else(|| env.non_empty(lower));
-    let Some(url) = either("HTTPS_PROXY", "https_proxy") else { return Ok(None) };
-    let proxy = reqwest::Proxy::https(url)
-        .map_err(|_| Diagnostic::error("the variable HTTPS_PROXY does not hold a URL"))?;
-    Ok(Some(proxy.no_proxy(either("NO_PROXY", "no_proxy").and_then(reqwest::NoProxy::from_string))))
+    if settings.endpoint.is_loopback() {
+        return Ok(None);
+    }
+    stead_web::proxy("https", |name| stead_web::proxy_variable(env, name))
 }

@@ -6,11 +6,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
+use rustls::CertificateError;
 use stead_core::fs::read_at_most;
 use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
 use stead_provider::schema::{Block, Nesting, Syntax, boolean, nested, number, string};
-use stead_web::root_cause;
+use stead_web::{
+    Identity, Retries, Trust, Verifier, is_passing_error, is_passing_status, root_cause, tls_config,
+};
 use url::Url;
 
 use crate::fields::{
@@ -18,7 +21,6 @@ use crate::fields::{
 };
 use crate::run::Run;
 use crate::table::{Outcome, Table};
-use crate::trust::{Trust, Witness};
 
 const BODY_MIB: u64 = 64;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -62,22 +64,36 @@ fn milliseconds(block: &Value, name: &str) -> Option<Duration> {
 
 fn client(run: &Run<'_>, config: &Value, url: &Url) -> Result<Client> {
     let trust = match config.attr("ca_cert_pem").as_str() {
-        Some(pem) => Trust::Only(pem),
+        Some(pem) => {
+            let trusted = stead_web::certificates(pem.as_bytes());
+            let trusted = trusted.ok_or_else(|| {
+                Diagnostic::error("`ca_cert_pem` holds no certificate in PEM form")
+            })?;
+            Trust::Authorities { trusted, any_name: false }
+        }
         None if config.is_on("insecure") => Trust::Anyone,
         None => Trust::System,
     };
+    // Plain HTTP must work where the system has no certificates.
+    let may_trust_no_one = matches!(trust, Trust::System) && url.scheme() == "http";
+    let verifier = match trust.verifier() {
+        Err(_) if may_trust_no_one => {
+            Verifier::new(|_| Err(CertificateError::UnknownIssuer.into()))
+        }
+        verifier => verifier?,
+    };
     let identity =
         config.attr("client_cert_pem").as_str().zip(config.attr("client_key_pem").as_str());
-    // Plain HTTP must work where the system has no certificates.
-    let witness = Witness::new(&trust).or_else(|error| match url.scheme() {
-        "http" if matches!(trust, Trust::System) => Witness::new(&Trust::NoOne),
-        _ => Err(error),
-    })?;
+    let identity =
+        identity.map(|(chain, key)| Identity::from_pem(chain.as_bytes(), key.as_bytes()));
     let builder = stead_web::client(&run.place.env)?
-        .tls_backend_preconfigured(witness.client(identity)?)
+        .tls_backend_preconfigured(tls_config(
+            verifier,
+            identity.transpose()?,
+            rustls::ALL_VERSIONS,
+        )?)
         .http1_title_case_headers()
-        .connect_timeout(CONNECT_TIMEOUT)
-        .timeout(milliseconds(config, "request_timeout_ms"));
+        .connect_timeout(CONNECT_TIMEOUT);
     stead_web::build(builder)
 }
 
@@ -97,6 +113,9 @@ fn read(run: &Run<'_>, config: &Value) -> Outcome {
     let request = || {
         let method = config.text("method").parse().unwrap_or(Method::GET);
         let request = client.request(method, url.clone()).headers(headers.clone());
+        let request = milliseconds(config, "request_timeout_ms")
+            .into_iter()
+            .fold(request, RequestBuilder::timeout);
         match config.attr("request_body").as_str() {
             Some(body) => request.body(body.to_owned()),
             None => request,
@@ -129,23 +148,23 @@ fn send(
     retry: &Value,
     request: &dyn Fn() -> RequestBuilder,
 ) -> Result<Result<Response, String>> {
-    let mut pause = milliseconds(retry, "min_delay_ms").unwrap_or(Duration::from_secs(1));
-    let longest = milliseconds(retry, "max_delay_ms").unwrap_or(Duration::from_secs(30));
-    let mut left = retry.int("attempts");
+    let mut retries = Retries {
+        count: retry.int("attempts").try_into().unwrap_or(u32::MAX),
+        wait: milliseconds(retry, "min_delay_ms").unwrap_or(Duration::from_secs(1)),
+        longest_wait: milliseconds(retry, "max_delay_ms").unwrap_or(Duration::from_secs(30)),
+    };
     loop {
         let (cause, asked) = match request().send() {
-            Ok(response) if matches!(response.status().as_u16(), 429 | 500 | 502..) => {
+            Ok(response) if is_passing_status(response.status()) => {
                 (format!("it answered {}", response.status()), stead_web::retry_after(&response))
             }
             Ok(response) => return Ok(Ok(response)),
-            Err(error) => (root_cause(&error), None),
+            Err(error) if is_passing_error(&error) => (root_cause(&error), None),
+            Err(error) => return Ok(Err(root_cause(&error))),
         };
-        if left == 0 || cause.contains("invalid peer certificate") {
-            return Ok(Err(cause));
-        }
+        let Some(pause) = retries.next_pause(asked) else { return Ok(Err(cause)) };
         run.call.progress(&format!("trying again: {cause}"));
-        run.call.cancel.sleep(asked.unwrap_or(pause.min(longest)))?;
-        (left, pause) = (left - 1, pause.saturating_mul(2));
+        run.call.cancel.sleep(pause)?;
     }
 }
 

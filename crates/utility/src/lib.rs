@@ -20,7 +20,6 @@ mod table;
 mod template;
 mod time;
 mod tls;
-mod trust;
 
 use std::sync::{Arc, OnceLock};
 

@@ -1,7 +1,6 @@
 //! A rule of one's own for which certificate to trust. The server must still prove that it holds the key.
 
 use std::fmt;
-use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -18,16 +17,22 @@ pub struct Shown<'a> {
 
 type Rule = dyn Fn(&Shown<'_>) -> Result<(), Error> + Send + Sync;
 
-pub fn verifier(
-    algorithms: WebPkiSupportedAlgorithms,
-    rule: impl Fn(&Shown<'_>) -> Result<(), Error> + Send + Sync + 'static,
-) -> Arc<dyn ServerCertVerifier> {
-    Arc::new(Verifier { algorithms, rule: Box::new(rule) })
-}
-
-struct Verifier {
+pub struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     rule: Box<Rule>,
+}
+
+impl Verifier {
+    pub fn new(rule: impl Fn(&Shown<'_>) -> Result<(), Error> + Send + Sync + 'static) -> Self {
+        Self {
+            algorithms: crate::tls::crypto().signature_verification_algorithms,
+            rule: Box::new(rule),
+        }
+    }
+
+    pub fn check(&self, shown: &Shown<'_>) -> Result<(), Error> {
+        (self.rule)(shown)
+    }
 }
 
 impl fmt::Debug for Verifier {
@@ -45,7 +50,7 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        (self.rule)(&Shown { certificate, chain, name, now })
+        self.check(&Shown { certificate, chain, name, now })
             .map(|()| ServerCertVerified::assertion())
     }
 

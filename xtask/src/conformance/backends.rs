@@ -120,14 +120,20 @@ fn pg(context: &Context) -> Result<()> {
     with("host=127.0.0.1 sslmode=verify-full")?.exits(1)?.has("certificate")?;
     with(&format!("host=localhost {trusted}"))?.exits(1)?.has("not valid for name")?;
     with("host=127.0.0.1 sslmode=disable")?.ok()?;
+
+    let for_the_driver = "binary_parameters=yes sslsni=0 fallback_application_name=lab";
+    with(&format!("host=127.0.0.1 {for_the_driver}"))?.ok()?;
+    with("host=127.0.0.1")?.env("PGSERVICE", "other").exits(1)?.has("`service`")?;
     with(&format!("host=127.0.0.1 {trusted}"))?.ok()?;
 
     // The first state of a table has no row to lock, and its connection is cut before the save.
     let gate = "provisioner \"local-exec\" { command = \"until [ -e go ]; do sleep 0.05; done\" }";
     lab.write("alone/gate.tf", format!("resource \"terraform_data\" \"gate\" {{\n{gate}\n}}"))?;
     let stead = || lab.stead().envs(variables).arg("-chdir=alone");
-    let apply = stead().args(["apply", "-auto-approve"]).spawn()?;
+    let impatient = stead().env("PGOPTIONS", "-c idle_session_timeout=1000");
+    let apply = impatient.args(["apply", "-auto-approve"]).spawn()?;
     apply.until(|| apply.so_far().has("Executing").is_ok())?;
+    std::thread::sleep(std::time::Duration::from_millis(1500));
     lab.tofu()?
         .envs(variables)
         .args(["-chdir=alone", "plan"])

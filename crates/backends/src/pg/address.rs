@@ -9,7 +9,7 @@ use stead_core::Result;
 use crate::settings::Given;
 use crate::tls::Tls;
 
-const VARIABLES: [(&str, &str); 13] = [
+const VARIABLES: &[(&str, &str)] = &[
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
@@ -23,7 +23,18 @@ const VARIABLES: [(&str, &str); 13] = [
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
+    ("sslsni", "PGSSLSNI"),
+    ("sslcrl", "PGSSLCRL"),
+    ("hostaddr", "PGHOSTADDR"),
+    ("service", "PGSERVICE"),
+    ("requirepeer", "PGREQUIREPEER"),
+    ("requiressl", "PGREQUIRESSL"),
 ];
+/// Passing over one of these could lead to another server, or to one that is trusted too much.
+const UNSUPPORTED: [&str; 7] =
+    ["hostaddr", "service", "sslcrl", "requirepeer", "requiressl", "krbsrvname", "krbspn"];
+/// They make OpenTofu's driver send a statement in one go, for PgBouncer. Ours always does.
+const ALWAYS_ON: [&str; 2] = ["binary_parameters", "disable_prepared_binary_result"];
 
 type Parameters = BTreeMap<String, String>;
 
@@ -36,6 +47,8 @@ pub(super) struct Address {
     pub(super) password: Option<String>,
     pub(super) timeout: Duration,
     pub(super) tls: Option<Tls>,
+    /// Whether the greeting of TLS has the host's name.
+    pub(super) names_server: bool,
     /// Whether a server without TLS will do.
     pub(super) may_be_plain: bool,
     /// Settings of the session, which the server checks.
@@ -56,6 +69,15 @@ impl Address {
         all.extend(
             written.ok_or_else(|| fault("is neither a postgres:// URL nor `name=value` pairs"))?,
         );
+        if let Some(name) = UNSUPPORTED.into_iter().find(|name| all.contains_key(*name)) {
+            return Err(fault(&format!(
+                "has `{name}`, perhaps from a PG variable, which is not supported"
+            )));
+        }
+        all.retain(|name, _| !ALWAYS_ON.contains(&name.as_str()));
+        if let Some(name) = all.remove("fallback_application_name") {
+            all.entry("application_name".to_owned()).or_insert(name);
+        }
         let mut take = |name: &str| all.remove(name);
         let host = take("host").unwrap_or_else(|| "localhost".to_owned());
         let port = take("port")
@@ -73,8 +95,11 @@ impl Address {
         let seconds = take("connect_timeout").map_or(Ok(0), |it| it.parse());
         let seconds = seconds.map_err(|_| fault("has an invalid `connect_timeout`"))?;
         let mode = take("sslmode").unwrap_or_else(|| "require".to_owned());
-        let tls = tls(given, &mode, ["sslrootcert", "sslcert", "sslkey"].map(take))?;
+        let is_inline = take("sslinline").is_some_and(|it| it == "true");
+        let names_server = take("sslsni").is_none_or(|it| it.starts_with('1'));
+        let tls = tls(given, &mode, ["sslrootcert", "sslcert", "sslkey"].map(take), is_inline)?;
         Ok(Self {
+            names_server,
             tls: tls.filter(|_| !host.starts_with('/')),
             may_be_plain: matches!(&*mode, "allow" | "prefer"),
             timeout: Duration::from_secs(if seconds == 0 { 15 } else { seconds }),
@@ -88,19 +113,25 @@ impl Address {
     }
 }
 
-fn tls(given: &Given<'_>, mode: &str, files: [Option<String>; 3]) -> Result<Option<Tls>> {
+/// With `is_inline`, the files' texts stand in place of their paths.
+fn tls(
+    given: &Given<'_>,
+    mode: &str,
+    files: [Option<String>; 3],
+    is_inline: bool,
+) -> Result<Option<Tls>> {
     match mode {
         "disable" => return Ok(None),
         "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => {}
         _ => return Err(given.fault("conn_str", "has an unknown `sslmode`")),
     }
     let [root, certificate, key] = files;
+    let content = |it: String| if is_inline { Ok(it.into_bytes()) } else { given.read_file(&it) };
     let read = |path: Option<String>, usual: &str| match path {
-        Some(path) => given.read_file(&path).map(Some),
+        Some(path) => content(path).map(Some),
         None => Ok(given.read_file(&format!("~/.postgresql/{usual}")).ok()),
     };
-    let authorities =
-        root.filter(|it| it != "system").map(|it| given.read_file(&it)).transpose()?;
+    let authorities = root.filter(|it| it != "system").map(content).transpose()?;
     Ok(Some(Tls {
         any_certificate: !mode.starts_with("verify") && authorities.is_none(),
         any_name: mode != "verify-full",

@@ -19,6 +19,9 @@ use crate::web::md5;
 use crate::{Attempt, Backend, Holder, Slot};
 
 const UNDEFINED_TABLE: &str = "42P01";
+/// From version 14 a server may end a session that idles, as one does during a long apply.
+const STAY_CONNECTED: &str =
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'";
 
 pub(crate) const KIND: Kind = Kind {
     name: "pg",
@@ -119,6 +122,7 @@ impl Table {
 
     fn try_lock(&self, connection: &mut Connection, workspace: &str) -> Result<bool, Failure> {
         self.create(connection)?;
+        connection.query(STAY_CONNECTED, &[])?;
         let (take, release) = ("SELECT pg_try_advisory_lock($1)", "SELECT pg_advisory_unlock($1)");
         let whole_table = [self.creation_lock.as_bytes()];
         if connection.query(take, &whole_table)? != [b"t"] {

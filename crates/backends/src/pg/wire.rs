@@ -35,7 +35,7 @@ impl From<io::Error> for Failure {
         Self::Broken(match error.kind() {
             io::ErrorKind::UnexpectedEof => "the server closed the connection".to_owned(),
             io::ErrorKind::WouldBlock => "the server did not answer in time".to_owned(),
-            _ => error.to_string().split(" (os error").next().unwrap_or_default().to_owned(),
+            _ => stead_core::plain_cause(&error),
         })
     }
 }
@@ -172,7 +172,9 @@ impl Drop for Connection {
 fn connect(address: &Address) -> Result<Box<dyn Duplex>, Failure> {
     let Address { host, port, .. } = address;
     if host.starts_with('/') {
-        return Ok(Box::new(UnixStream::connect(format!("{host}/.s.PGSQL.{port}"))?));
+        let socket = UnixStream::connect(format!("{host}/.s.PGSQL.{port}"))?;
+        socket.set_read_timeout(Some(ANSWER_LIMIT))?;
+        return Ok(Box::new(socket));
     }
     let mut socket = Err(io::Error::other("the name has no address"));
     for candidate in (&**host, *port).to_socket_addrs()? {
@@ -193,7 +195,9 @@ fn connect(address: &Address) -> Result<Box<dyn Duplex>, Failure> {
         b"N" if address.may_be_plain => return Ok(Box::new(socket)),
         _ => return broken("the server has no TLS; add `sslmode=disable` to do without"),
     }
-    let config = tls.configure().map_err(|error| Failure::Broken(error.summary().to_owned()))?;
+    let mut config =
+        tls.configure().map_err(|error| Failure::Broken(error.summary().to_owned()))?;
+    config.enable_sni = address.names_server;
     let name = host.clone().try_into().map_err(io::Error::other)?;
     let session = ClientConnection::new(Arc::new(config), name).map_err(io::Error::other)?;
     Ok(Box::new(StreamOwned::new(session, socket)))

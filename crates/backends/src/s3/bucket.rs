@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use reqwest::Method;
 use stead_core::{Diagnostic, Result};
+use stead_web::Retries;
 use url::Url;
 
 use super::profile::Profile;
 use super::sign::{Keys, escape, query};
 use crate::settings::Given;
 use crate::tls::Tls;
-use crate::web::{self, Answer, Headers, Retries, Web};
+use crate::web::{self, Answer, Headers, Web};
 
 /// Of 1,000 keys each.
 const MOST_PAGES: usize = 1000;
@@ -39,7 +40,7 @@ impl Bucket {
         };
         let retries = Retries {
             count: given.count("max_retries", 5)?,
-            first_wait: Duration::from_millis(200),
+            wait: Duration::from_millis(200),
             longest_wait: Duration::from_secs(20),
         };
         let web = Web::new(given, &[&url], tls, retries)?;
@@ -57,7 +58,7 @@ impl Bucket {
         method: &Method,
         key: &str,
         query: Option<&str>,
-        mut headers: Headers,
+        headers: &Headers,
         body: &[u8],
     ) -> Result<Answer> {
         let mut url = self.url.clone();
@@ -67,13 +68,17 @@ impl Bucket {
         }
         url.set_query(query);
         let keys = self.keys.as_ref().map_err(Clone::clone)?;
-        keys.sign(&self.region, method.as_str(), &url, &mut headers, body);
-        self.web.send(method, &url, &headers, body)
+        let signed = || {
+            let mut headers = headers.clone();
+            keys.sign(&self.region, method.as_str(), &url, &mut headers, body);
+            headers
+        };
+        self.web.send((method, &url), signed, body, is_passing)
     }
 
     /// `None` only if the store says that it has no such key: any proxy can say 404.
     pub(super) fn get(&self, key: &str, headers: &Headers) -> Result<Option<Vec<u8>>> {
-        let answer = self.send(&Method::GET, key, None, headers.clone(), &[])?;
+        let answer = self.send(&Method::GET, key, None, headers, &[])?;
         match answer.status.as_u16() {
             200 => Ok(Some(answer.body)),
             404 if first(&answer, "Code").as_deref() == Some("NoSuchKey") => Ok(None),
@@ -85,16 +90,16 @@ impl Bucket {
     pub(super) fn put(&self, key: &str, mut headers: Headers, body: &[u8]) -> Result<bool> {
         let is_conditional = headers.iter().any(|(name, _)| name.starts_with("if-"));
         headers.extend(web::describe(body));
-        let answer = self.send(&Method::PUT, key, None, headers, body)?;
+        let answer = self.send(&Method::PUT, key, None, &headers, body)?;
         match answer.status.as_u16() {
             200 => Ok(true),
-            409 | 412 if is_conditional => Ok(false),
+            412 if is_conditional => Ok(false),
             _ => Err(self.refusal("write", key, &answer)),
         }
     }
 
     pub(super) fn delete(&self, key: &str) -> Result<()> {
-        let answer = self.send(&Method::DELETE, key, None, Headers::new(), &[])?;
+        let answer = self.send(&Method::DELETE, key, None, &Headers::new(), &[])?;
         if answer.status.is_success() { Ok(()) } else { Err(self.refusal("delete", key, &answer)) }
     }
 
@@ -104,7 +109,7 @@ impl Bucket {
         for _ in 0..MOST_PAGES {
             let resume = next.as_deref().map(|token| ("continuation-token", token));
             let query = query(resume.into_iter().chain([("list-type", "2"), ("prefix", prefix)]));
-            let answer = self.send(&Method::GET, "", Some(&query), Headers::new(), &[])?;
+            let answer = self.send(&Method::GET, "", Some(&query), &Headers::new(), &[])?;
             if answer.status != 200 {
                 let is_denied = first(&answer, "Code").as_deref() == Some("AccessDenied");
                 return if is_denied {
@@ -137,6 +142,11 @@ impl Bucket {
             Some("PermanentRedirect" | "AuthorizationHeaderMalformed") => {
                 error.hint("check `region`")
             }
+            Some("ExpiredToken") => error.hint("get new keys"),
+            Some("RequestTimeTooSkewed") => error.hint("set this machine's clock"),
+            Some("NotImplemented") if key.ends_with(".tflock") => {
+                error.hint("this store has no conditional writes, which `use_lockfile` needs")
+            }
             Some(_) => error,
             None => error.hint(format!("check that {} is an S3 API", stead_web::shown(&self.url))),
         }
@@ -167,6 +177,12 @@ fn address(given: &Given<'_>, profile: &Profile, bucket: &str, region: &str) -> 
         url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), escape(bucket)));
     }
     Ok(url)
+}
+
+/// Beside the usual statuses: a connection that idled, and a write that met another in progress.
+fn is_passing(answer: &Answer) -> bool {
+    answer.status == 409
+        || answer.status == 400 && first(answer, "Code").as_deref() == Some("RequestTimeout")
 }
 
 fn first(answer: &Answer, name: &str) -> Option<String> {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use stead_core::{Cancel, Env};
 use stead_host::{
-    Become, BecomeMethod, Connector, ErrorKind, Password, Result, Script, Ssh, SystemConnector,
-    Target, Transport,
+    Askpass, Become, BecomeMethod, Connector, ErrorKind, Password, Result, Script, Ssh,
+    SystemConnector, Target, Transport, askpass,
 };
 
 /// Asks up to three times, as sudo does, and notes each answer.
@@ -93,6 +93,15 @@ fn failed_logins_are_explained() {
         ("root@web.test: Permission denied (publickey,password).", "the login was denied"),
         ("@    WARNING: REMOTE HOST IDENTIFICATION HAS CHANGED!     @", "its host key has changed"),
         ("Host key verification failed.", "its host key is not known"),
+        (
+            "@       WARNING: REVOKED HOST KEY DETECTED!               @\nHost key verification failed.",
+            "its host key is revoked",
+        ),
+        (
+            "Unable to negotiate with 10.0.0.1 port 22: no matching host key type found.",
+            "it and `ssh` have no algorithm in common",
+        ),
+        ("Password change required but no TTY available.", "the user's password has expired"),
     ];
     for (said, cause) in cases {
         let dir = tempfile::tempdir().unwrap();
@@ -106,4 +115,13 @@ fn failed_logins_are_explained() {
         assert_eq!(error.diagnostic.detail_text(), Some(said));
         assert_eq!(error.is_host_key_refusal(), cause.contains("host key"));
     }
+}
+
+#[test]
+fn the_password_answers_only_the_question_for_it() {
+    let env = Env::default().with("STEAD_ASKPASS_ANSWER", "hunter2");
+    let answers = |prompt| matches!(askpass(&env, prompt), Some(Askpass::Answer(_)));
+    assert!(answers("me@web's password: ") && answers("(me@web) Password: "));
+    assert!(!answers("Enter me@web's new password: ") && !answers("(me@web) New password: "));
+    assert!(!answers("Enter passphrase for key '/keys/password': "));
 }

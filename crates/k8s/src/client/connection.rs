@@ -16,6 +16,7 @@ use crate::access::{Access, Link, Machine};
 
 /// A connection that has rested longer, as during a prompt, may be closed under a write.
 const REST_LIMIT: Duration = Duration::from_secs(10);
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 const USER_AGENT: &str = concat!("stead/", env!("CARGO_PKG_VERSION"));
 
 pub(super) type Wire = BufReader<Box<dyn Duplex>>;
@@ -73,6 +74,9 @@ impl Connection<'_> {
         read: impl FnOnce(&Head, &mut Body<'_, Wire>) -> io::Result<T>,
     ) -> Result<T, Failure> {
         let (mut open, head) = self.ask(request)?;
+        if head.code == 101 {
+            open.socket.interrupt_long_reads();
+        }
         let answer = head.body(&mut open.wire).and_then(|mut body| {
             let answer = read(&head, &mut body)?;
             Ok((answer, body.is_finished()))
@@ -85,17 +89,28 @@ impl Connection<'_> {
         Ok(answer)
     }
 
+    /// A server may close a connection at any moment: one that rests, or all as it restarts.
     fn ask(&self, request: &Outgoing<'_>) -> Result<(Open, Head), Failure> {
-        let kept = self.pool.take(&self.access.link);
-        // The server may close a resting connection at any moment. A plain read can be repeated.
-        let may_repeat = kept.is_some()
-            && request.method == "GET"
-            && request.headers.iter().all(|(name, _)| *name != "Upgrade");
-        let mut open = kept.map_or_else(|| self.connect(), Ok)?;
-        match self.send(&mut open, request) {
-            Ok(head) => Ok((open, head)),
-            Err(error) if may_repeat && is_closing(&error) => self.ask(request),
-            Err(error) => Err(self.explain(&error, &open.socket)),
+        let is_plain_read =
+            request.method == "GET" && request.headers.iter().all(|(name, _)| *name != "Upgrade");
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let kept = self.pool.take(&self.access.link);
+            let has_rested = kept.is_some();
+            let mut open = kept.map_or_else(|| self.connect(), Ok)?;
+            let error = match self.send(&mut open, request) {
+                Ok(head) => return Ok((open, head)),
+                Err(error) if is_plain_read && is_closing(&error) => error,
+                Err(error) => return Err(self.explain(&error, &open.socket)),
+            };
+            if has_rested {
+                continue;
+            }
+            if let Some(said) = open.socket.stream.failure() {
+                return Err(self.tunnel_failed(said).into());
+            }
+            let pause = pauses.next().ok_or_else(|| self.explain(&error, &open.socket))?;
+            self.machine.context.cancel().sleep(pause)?;
         }
     }
 
@@ -136,6 +151,12 @@ impl Connection<'_> {
         Diagnostic::error(format!("cannot talk to {role} {server} from {from}{way}: {cause}"))
     }
 
+    fn tunnel_failed(&self, said: String) -> Diagnostic {
+        self.failed("the SSH tunnel failed")
+            .detail(said)
+            .hint("check that the server is up, and that sshd has AllowTcpForwarding on")
+    }
+
     fn explain(&self, error: &io::Error, socket: &Socket) -> Failure {
         let diagnostic = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(problem)) => {
@@ -157,10 +178,7 @@ impl Connection<'_> {
             Some(rustls::Error::InvalidMessage(_)) => self.failed("it does not speak TLS"),
             _ if !is_closing(error) => self.failed(&error.to_string()),
             _ => match socket.stream.failure() {
-                Some(said) => self
-                    .failed("the SSH tunnel failed")
-                    .detail(said)
-                    .hint("check that the server is up, and that sshd has AllowTcpForwarding on"),
+                Some(said) => self.tunnel_failed(said),
                 None => self.failed("it closed the connection"),
             },
         };

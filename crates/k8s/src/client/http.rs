@@ -2,8 +2,10 @@
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 
+use stead_core::fs::{read_at_most, too_large};
+
 const HEAD_LIMIT: u64 = 1 << 20;
-const BODY_LIMIT: u64 = 256 << 20;
+const BODY_MIB: u64 = 256;
 
 pub(super) struct Head {
     pub(super) code: u16,
@@ -87,13 +89,10 @@ impl<S: BufRead> Body<'_, S> {
     }
 
     pub(super) fn whole(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let is_too_long = matches!(self.framing, Framing::Length(length) if length > BODY_LIMIT)
-            || self.take(BODY_LIMIT + 1).read_to_end(&mut bytes)? as u64 > BODY_LIMIT;
-        if is_too_long {
-            return Err(io::Error::other(format!("the answer is over {} MiB", BODY_LIMIT >> 20)));
+        if matches!(self.framing, Framing::Length(length) if length > BODY_MIB << 20) {
+            return Err(too_large(BODY_MIB));
         }
-        Ok(bytes)
+        read_at_most(self, BODY_MIB)
     }
 
     fn next_chunk(&mut self) -> io::Result<()> {

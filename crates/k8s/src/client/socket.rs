@@ -1,7 +1,7 @@
 //! A stream that does not wait for ever.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::net::RecvFlags;
@@ -11,6 +11,8 @@ use stead_host::Stream;
 
 /// The server gives up on a request after a minute.
 const REQUEST_LIMIT: Duration = Duration::from_secs(75);
+/// As often as kubectl pings.
+const LONG_READ: Duration = Duration::from_secs(5);
 const CANCEL_CHECK: Duration = Duration::from_millis(200);
 
 /// How long an exchange may take.
@@ -35,6 +37,7 @@ impl Patience {
 pub(super) struct Socket {
     pub(super) stream: Arc<Stream>,
     exchange: Arc<Mutex<(Cancel, Patience, Instant)>>,
+    longest_read: Arc<OnceLock<Duration>>,
 }
 
 impl Socket {
@@ -43,11 +46,16 @@ impl Socket {
             set_socket_timeout(&stream, direction, Some(CANCEL_CHECK))?;
         }
         let exchange = Mutex::new((cancel.clone(), Patience::USUAL, Instant::now()));
-        Ok(Self { stream: stream.into(), exchange: exchange.into() })
+        Ok(Self { stream: stream.into(), exchange: exchange.into(), longest_read: Arc::default() })
     }
 
     pub(super) fn begin(&self, cancel: &Cancel, patience: Patience) {
         *lock(&self.exchange) = (cancel.clone(), patience, Instant::now());
+    }
+
+    /// From now on a read that waits for long fails with `WouldBlock`, and can be repeated.
+    pub(super) fn interrupt_long_reads(&self) {
+        self.longest_read.get_or_init(|| LONG_READ);
     }
 
     /// Whether the other side has neither closed it nor said anything unasked.
@@ -56,7 +64,11 @@ impl Socket {
         rustix::net::recv(&self.stream, &mut [0; 1], flags).err() == Some(rustix::io::Errno::AGAIN)
     }
 
-    fn patiently(&self, mut io: impl FnMut(&Stream) -> io::Result<usize>) -> io::Result<usize> {
+    fn patiently(
+        &self,
+        longest: Option<Duration>,
+        mut io: impl FnMut(&Stream) -> io::Result<usize>,
+    ) -> io::Result<usize> {
         let (cancel, patience, begun) = lock(&self.exchange).clone();
         let over = |what, limit: Duration| {
             io::Error::new(ErrorKind::TimedOut, format!("no {what} in {} s", limit.as_secs()))
@@ -75,6 +87,8 @@ impl Socket {
             cancel.check().map_err(io::Error::other)?;
             if started.elapsed() > patience.silence {
                 return Err(over("answer", patience.silence));
+            } else if longest.is_some_and(|longest| started.elapsed() > longest) {
+                return Err(ErrorKind::WouldBlock.into());
             }
         }
     }
@@ -82,13 +96,13 @@ impl Socket {
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.patiently(|mut stream| stream.read(buffer))
+        self.patiently(self.longest_read.get().copied(), |mut stream| stream.read(buffer))
     }
 }
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.patiently(|mut stream| stream.write(bytes))
+        self.patiently(None, |mut stream| stream.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

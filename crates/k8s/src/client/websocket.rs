@@ -30,7 +30,7 @@ pub(super) fn send(stream: &mut impl Write, opcode: u8, payload: &[u8]) -> io::R
 pub(super) fn receive<S: Read + Write>(
     stream: &mut io::BufReader<S>,
 ) -> io::Result<Option<Vec<u8>>> {
-    let mut message = Vec::new();
+    let (mut message, stream) = (Vec::new(), &mut KeptAlive(stream));
     loop {
         let [first, second] = bytes(stream)?;
         let length = match second {
@@ -48,10 +48,26 @@ pub(super) fn receive<S: Read + Write>(
         }
         match first & 0x0f {
             CLOSE => return Ok(None),
-            PING => send(stream.get_mut(), PONG, &payload)?,
+            PING => send(stream.0.get_mut(), PONG, &payload)?,
             PONG => {}
             _ if first & FINAL == 0 => message.extend(payload),
             _ => return Ok(Some([message, payload].concat())),
+        }
+    }
+}
+
+/// Pings while the server is silent: load balancers drop a connection that idles for a minute.
+struct KeptAlive<'a, S>(&'a mut io::BufReader<S>);
+
+impl<S: Read + Write> Read for KeptAlive<'_, S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.0.read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    send(self.0.get_mut(), PING, b"")?
+                }
+                read => return read,
+            }
         }
     }
 }
@@ -102,5 +118,35 @@ mod tests {
             plain.extend(rest[4..].iter().zip(rest[..4].iter().cycle()).map(|(byte, mask)| byte ^ mask));
             prop_assert_eq!(receive(&mut stream(&plain)).unwrap(), Some(payload));
         }
+    }
+
+    /// Says nothing until it has been sent something.
+    struct Quiet(Vec<u8>, &'static [u8]);
+
+    impl Read for Quiet {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            if self.0.is_empty() {
+                Err(io::ErrorKind::WouldBlock.into())
+            } else {
+                self.1.read(buffer)
+            }
+        }
+    }
+
+    impl Write for Quiet {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_silent_server_is_pinged() {
+        let mut stream = io::BufReader::new(Quiet(Vec::new(), b"\x8a\x00\x82\x02hi"));
+        assert_eq!(receive(&mut stream).unwrap().unwrap(), b"hi");
+        assert_eq!(stream.get_ref().0[..2], [0x89, 0x80]);
     }
 }

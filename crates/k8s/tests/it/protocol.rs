@@ -121,3 +121,13 @@ fn a_token_that_runs_out_is_read_once_more() {
     assert!(server.failure("k8s_info", json!({"name": "q"})).ends_with("rejects the credentials"));
     assert_eq!(server.count("/q"), 2);
 }
+
+#[test]
+fn a_read_is_repeated_while_the_server_restarts_but_not_for_ever() {
+    let server = Server::start(|request, earlier| match earlier {
+        2 if request.ends_with("/p") => ok(pod("p", "1", true)),
+        _ => String::new(),
+    });
+    assert_eq!(names(&server.run("k8s_info", json!({"name": "p"}))), ["p"]);
+    assert!(server.failure("k8s_info", json!({"name": "q"})).ends_with("it closed the connection"));
+}

@@ -98,7 +98,7 @@ fn with_login(workdir: &Workdir, mut url: Url) -> Url {
 
 fn download(workdir: &Workdir, mut url: Url, kind: &str, into: &Path) -> Result<()> {
     let checksum = take(&mut url, "checksum");
-    let file = workdir.download(&with_login(workdir, url))?;
+    let file = workdir.download(&with_login(workdir, url), None)?;
     if let Some(expected) = checksum.as_deref().and_then(|it| it.rsplit(':').next()) {
         let algorithm = [&SHA1_FOR_LEGACY_USE_ONLY, &SHA256, &SHA512]
             .into_iter()

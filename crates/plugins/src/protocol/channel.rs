@@ -9,8 +9,8 @@ use bytes::Bytes;
 use h2::client::SendRequest;
 use tokio::runtime::Runtime;
 
-/// The same as OpenTofu's limit.
-const MAX_MESSAGE: usize = 64 << 20;
+/// The most that a plugin made with the Go SDKs will send.
+const MESSAGE_MIB: usize = 256;
 const WINDOW: u32 = 4 << 20;
 const TICK: Duration = Duration::from_millis(100);
 const UNIMPLEMENTED: &str = "12";
@@ -94,8 +94,8 @@ async fn exchange(
     {
         body.flow_control().release_capacity(chunk.len())?;
         received.extend(if keep { &chunk[..] } else { &[] });
-        if received.len() > MAX_MESSAGE {
-            return Err(Failure::Refused("its answer is larger than 64 MiB".to_owned()));
+        if received.len() > MESSAGE_MIB << 20 {
+            return Err(Failure::Refused(format!("its answer is larger than {MESSAGE_MIB} MiB")));
         }
     }
     let trailers = if head.headers.contains_key("grpc-status") {

@@ -25,8 +25,8 @@ use self::process::Process;
 pub(crate) use self::schema::Described;
 use self::wire::{Message, Request};
 
-/// What plugins are told that they serve.
-const LANGUAGE_VERSION: &str = "1.11.5";
+/// What plugins and registries are told that they serve.
+pub(crate) const LANGUAGE_VERSION: &str = "1.11.5";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Protocol {

@@ -54,6 +54,8 @@ struct Release {
 #[derive(Deserialize)]
 struct Download {
     protocols: Option<Vec<String>>,
+    os: Option<String>,
+    arch: Option<String>,
     filename: String,
     #[serde(rename = "download_url")]
     url: String,
@@ -159,7 +161,10 @@ impl Origin {
                 let Some((base, mut found)) = found else { return Ok(None) };
                 let Some(archive) = found.archives.remove(platform) else { return Ok(None) };
                 (
-                    Content::Downloaded(workdir.download(&join(&base, &archive.url)?)?),
+                    Content::Downloaded(workdir.download(
+                        &join(&base, &archive.url)?,
+                        workdir.settings()?.download_retries(self, address),
+                    )?),
                     archive.hashes.unwrap_or_default(),
                 )
             }
@@ -188,6 +193,13 @@ fn from_registry(
     let Some((base, download)) = workdir.get_json::<Download>(&url, address.host())? else {
         return Ok(None);
     };
+    let offered =
+        download.os.as_ref().zip(download.arch.as_ref()).map(|(os, arch)| format!("{os}_{arch}"));
+    if let Some(other) = offered.filter(|offered| offered != platform) {
+        return Err(Diagnostic::error(format!(
+            "the registry offers a package for {other} in place of {platform}"
+        )));
+    }
     let protocols = download.protocols.as_deref().unwrap_or_default();
     if !protocols.is_empty()
         && !protocols.iter().any(|it| matches!(it.split('.').next(), Some("5" | "6")))
@@ -205,7 +217,10 @@ fn from_registry(
             .filter_map(|line| line.split_once(' '))
             .map(|(sum, name)| (format!("zh:{sum}"), name.trim()))
     };
-    let file = workdir.download(&join(&base, &download.url)?)?;
+    let file = workdir.download(
+        &join(&base, &download.url)?,
+        workdir.settings()?.download_retries(&Origin::Registry, address),
+    )?;
     let actual = hash::of_archive(file.path())?;
     if actual != format!("zh:{}", download.shasum)
         || !listed().any(|it| it == (actual.clone(), &*download.filename))

@@ -1,5 +1,6 @@
 //! OpenTofu's CLI configuration: `~/.tofurc` and its like.
 
+mod persistence;
 mod syntax;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::process::{Command, Stdio};
 use stead_core::{Diagnostic, Env, Result, Source};
 use url::Url;
 
+pub(crate) use self::persistence::Persistence;
 use self::syntax::Member;
 use crate::address::Address;
 use crate::files;
@@ -26,6 +28,7 @@ pub(crate) struct Method {
     pub(crate) origin: Origin,
     include: Vec<String>,
     exclude: Vec<String>,
+    download_retries: Option<u32>,
 }
 
 impl Method {
@@ -45,6 +48,7 @@ pub(crate) struct Settings {
     pub(crate) trusts_cache: bool,
     /// By host, what it would answer to service discovery.
     pub(crate) services: BTreeMap<String, BTreeMap<String, String>>,
+    pub(crate) persistence: Persistence,
     tokens: BTreeMap<String, String>,
     credentials_helper: Option<(String, Vec<String>)>,
 }
@@ -100,6 +104,7 @@ impl Settings {
                 settings.add(&member, dir, env)?;
             }
         }
+        settings.persistence.take_variables(env)?;
         settings.cache =
             env.non_empty("TF_PLUGIN_CACHE_DIR").map(|it| dir.join(it)).or(settings.cache);
         let trust = env.non_empty("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE");
@@ -138,6 +143,7 @@ impl Settings {
                     self.services.insert(host.name.to_lowercase(), urls.collect());
                 }
             }
+            "registry_protocols" => self.persistence.take_block(member)?,
             "provider_installation" => {
                 self.methods.get_or_insert_default();
                 member.members().try_for_each(|method| self.add_method(method, dir))?;
@@ -171,8 +177,23 @@ impl Settings {
             }
         };
         let (include, exclude) = (method.texts("include")?, method.texts("exclude")?);
-        self.methods.get_or_insert_default().push(Method { origin, include, exclude });
+        let download_retries = method.count("download_retry_count")?;
+        self.methods.get_or_insert_default().push(Method {
+            origin,
+            include,
+            exclude,
+            download_retries,
+        });
         Ok(())
+    }
+
+    /// What the way by which this provider comes from `origin` says, if it says anything.
+    pub(crate) fn download_retries(&self, origin: &Origin, address: &Address) -> Option<u32> {
+        self.methods
+            .iter()
+            .flatten()
+            .find(|it| it.origin == *origin && it.serves(address))?
+            .download_retries
     }
 
     pub(crate) fn token(&self, host: &str, env: &Env) -> Result<Option<String>> {

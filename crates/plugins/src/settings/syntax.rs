@@ -45,6 +45,13 @@ impl Member {
         self.get(name).ok_or_else(|| self.error(&format!("needs `{name}`")))?.text()
     }
 
+    pub(super) fn count(&self, name: &str) -> Result<Option<u32>> {
+        let count = |it: &Member| {
+            it.text()?.parse().map_err(|_| it.error("must be a whole number, and not negative"))
+        };
+        self.get(name).map(count).transpose()
+    }
+
     pub(super) fn texts(&self, name: &str) -> Result<Vec<String>> {
         let Some(member) = self.get(name) else { return Ok(Vec::new()) };
         let text = |item: &Node| match item {

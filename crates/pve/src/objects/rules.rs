@@ -91,9 +91,7 @@ pub fn sync(client: &Client, list: &Path, wanted: &[Json]) -> Result<()> {
         let Some(step) = next_step(&meanings, &wanted) else { return Ok(()) };
         match take(client, list, &step, &live, &wanted) {
             // The next look at the list tells what is left to do.
-            Err(error)
-                if error.kind() == ErrorKind::OutcomeUnknown || error.says("detected modified") => {
-            }
+            Err(error) if matches!(error.kind(), ErrorKind::OutcomeUnknown | ErrorKind::Stale) => {}
             result => result?,
         }
         live = read(client, list)?;

@@ -12,6 +12,8 @@ use crate::context::Context;
 use crate::ui::Ui;
 
 const LOGIN_INTERVAL: Duration = Duration::from_secs(1);
+/// From OpenSSH 9.8 each denied login adds this much to a penalty, which locks us out from 15 s on.
+const DENIAL_PENALTY: Duration = Duration::from_secs(5);
 /// Its first boot may upgrade every package.
 const CLOUD_INIT_LIMIT: Duration = Duration::from_mins(30);
 
@@ -46,7 +48,7 @@ impl Arrival {
     /// A refused key counts as "not yet" too: sshd starts before cloud-init has added the user.
     fn wait_for_login(&self, host: &dyn Host) -> Result<()> {
         let started = Instant::now();
-        let mut told = false;
+        let (mut told, mut after_denial) = (false, LOGIN_INTERVAL);
         loop {
             let error = match host.connect() {
                 Err(error)
@@ -66,7 +68,12 @@ impl Arrival {
                     error.diagnostic.summary()
                 ));
             }
-            self.cancel.sleep(LOGIN_INTERVAL).map_err(Error::failed)?;
+            let mut pause = LOGIN_INTERVAL;
+            if error.is_denied_login() {
+                after_denial = (after_denial + LOGIN_INTERVAL).min(DENIAL_PENALTY);
+                pause = after_denial;
+            }
+            self.cancel.sleep(pause).map_err(Error::failed)?;
         }
     }
 

@@ -38,6 +38,28 @@ fn an_endless_answer_is_an_error() {
     let lookup = format!("{{debug: {{msg: \"{{{{ lookup('url', '{url}') }}}}\"}}}}");
     play(&project, "", &lookup).exits(2).says("over 64 MiB");
     project.run(&["galaxy", "role", "install", "-s", &url, "a.b"]).exits(1).says("over 2 MiB");
+    let registry = format!("host \"r.test\" {{ services = {{ \"modules.v1\" = \"{url}\" }} }}");
+    project
+        .write(".tofurc", registry)
+        .write("main.tf", "module \"m\" { source = \"r.test/a/b/c\" }");
+    project.run(&["init", "-reconfigure"]).exits(1).says("over 64 MiB");
+}
+
+#[test]
+fn an_endless_row_from_postgresql_is_an_error() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            // The login is accepted, and a row of 4 GiB begins.
+            let _ = client.write_all(b"R\0\0\0\x08\0\0\0\0D\xff\xff\xff\xff");
+            while client.write_all(&vec![0; 1 << 20]).is_ok() {}
+        }
+    });
+    let backend = format!("conn_str = \"postgres://me@{address}/db?sslmode=disable\"");
+    let project = Project::new();
+    project.write("main.tf", format!("terraform {{\nbackend \"pg\" {{ {backend} }}\n}}"));
+    project.run(&["init"]).exits(1).says("over 512 MiB");
 }
 
 #[test]

@@ -1,22 +1,21 @@
 //! Asks a server for its certificates.
 
 use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::Proxy;
 use rustls::ClientConnection;
 use rustls::pki_types::ServerName;
-use stead_core::{Diagnostic, Result, lock};
+use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
 use stead_provider::schema::{Block, blocks, boolean, string};
-use stead_web::root_cause;
+use stead_web::{Trust, Verifier, root_cause};
 use url::Url;
 
 use crate::fields::{Attributes, at_most_one, needs};
 use crate::run::Run;
 use crate::table::Outcome;
-use crate::trust::{Trust, Witness};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -51,8 +50,17 @@ pub(super) fn address(text: &str) -> Result<Url, String> {
 pub(super) fn chain(run: &Run<'_>, url: &str, verify: bool) -> Result<Vec<Vec<u8>>> {
     run.place.reach.allow("a connection to a server")?;
     let url = address(url).map_err(Diagnostic::error)?;
-    let witness = Witness::new(&if verify { Trust::System } else { Trust::Anyone })?;
-    let config = witness.client(None)?;
+    let judge = if verify { Trust::System } else { Trust::Anyone }.verifier()?;
+    let first_chain = Arc::<OnceLock<Vec<Vec<u8>>>>::default();
+    let noted = Arc::clone(&first_chain);
+    let witness = Verifier::new(move |shown| {
+        judge.check(shown)?;
+        noted.get_or_init(|| {
+            [shown.certificate].into_iter().chain(shown.chain).map(|it| it.to_vec()).collect()
+        });
+        Ok(())
+    });
+    let config = stead_web::tls_config(witness, None, rustls::ALL_VERSIONS)?;
     let outcome = if url.scheme() == "tls" {
         shake_hands(&url, config).map_err(|error| root_cause(&*error))
     } else {
@@ -60,7 +68,7 @@ pub(super) fn chain(run: &Run<'_>, url: &str, verify: bool) -> Result<Vec<Vec<u8
             stead_web::build(builder(run)?.timeout(TIMEOUT).tls_backend_preconfigured(config))?;
         client.head(url.clone()).send().map(drop).map_err(|error| root_cause(&error))
     };
-    let seen = std::mem::take(&mut *lock(&witness.chain));
+    let seen = first_chain.get().cloned().unwrap_or_default();
     match outcome {
         Err(cause) if seen.is_empty() => {
             let host = url.host_str().unwrap_or_default();

@@ -3,6 +3,7 @@
 mod encryption;
 mod mishaps;
 mod provisioners;
+mod s3;
 mod server;
 mod settings;
 

@@ -183,3 +183,28 @@ fn a_built_in_provider_gives_way_to_its_plugin() {
     project.set_env("STEAD_UPSTREAM_PROVIDERS", "hashicorp/randon");
     project.run(&["plan"]).exits(1).says("did you mean `hashicorp/random`");
 }
+
+#[test]
+fn requests_are_repeated_as_often_as_the_settings_say() {
+    let (server, project) = lab();
+    let with = |settings: &str| project.write(".tofurc", server.as_registry() + settings);
+    server.fail_once("/providers/lab/fake/versions");
+    with("registry_protocols { retry_count = 0 }").run(&["init"]).exits(1).says("versions: 503");
+    server.fail_once("/fake.zip");
+    let once = "provider_installation {\n direct { download_retry_count = 0 }\n}";
+    with(once).run(&["init"]).exits(1).says("fake.zip: 503");
+    with("registry_protocols { retry_count = -1 }").run(&["init"]).exits(1).says(".tofurc:6");
+    server.fail_once("/providers/lab/fake/versions");
+    with("").run(&["init"]).exits(0);
+}
+
+#[test]
+fn a_package_for_another_platform_is_refused() {
+    let (server, project) = lab();
+    let download = json!({
+        "os": "plan9", "arch": "386", "filename": "fake.zip", "shasum": "", "download_url": "/fake.zip", "shasums_url": "/sums",
+    });
+    let platform = stead_plugins::platform().replace('_', "/");
+    server.put(&format!("{DOWNLOAD}/{platform}"), download.to_string());
+    project.run(&["init"]).exits(1).says("a package for plan9_386");
+}
