@@ -10,13 +10,16 @@
 
 mod accounts;
 pub mod config;
+mod expansion;
 mod facts;
 mod files;
 pub mod fs;
 mod packages;
+pub mod program;
 mod programs;
 pub mod remote;
 pub mod scratch;
+mod sections;
 mod services;
 pub mod text;
 mod waiting;

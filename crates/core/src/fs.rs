@@ -43,6 +43,30 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     File::open(folder)?.sync_all()
 }
 
+/// The shortest path to the same place, by its text alone.
+pub fn tidy(path: &str) -> String {
+    match tidy_parts(path).join("/") {
+        joined if path.starts_with('/') => format!("/{joined}"),
+        joined if joined.is_empty() => ".".to_owned(),
+        joined => joined,
+    }
+}
+
+/// The names in [`tidy`].
+pub fn tidy_parts(path: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if path.starts_with('/') || parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    parts
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};

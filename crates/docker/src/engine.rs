@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::Value as Json;
+use stead_builtins::program::{Shell, script};
 use stead_builtins::remote::{Remote, Sections, expand};
 use stead_host::{Input, Script};
 use stead_module::{Arg, Args, Context, Failure, Spec};
-use stead_tools::program::{Shell, script};
 
 use crate::Result;
 use crate::http::{Request, Response, minor_version};

@@ -1,12 +1,12 @@
 //! Images. The program pulls, builds and pushes, since it has the credentials and the files.
 
 use serde_json::Value as Json;
+use stead_builtins::program::{Shell, settle};
 use stead_builtins::remote::Sections;
 use stead_core::{Change, Effect};
 use stead_host::{Script, is_identifier};
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
 use stead_template::{Dict, Value, dict};
-use stead_tools::program::{Shell, settle};
 
 use crate::Result;
 use crate::compare::{entries, items};

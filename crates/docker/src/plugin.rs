@@ -1,7 +1,7 @@
+use stead_builtins::program::Shell;
 use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::{Dict, Value, dict};
-use stead_tools::program::Shell;
 
 use crate::Result;
 use crate::compare::items;

@@ -1,16 +1,16 @@
 //! `docker_prune`. The daemon has no dry run, so check mode skips it, unless volumes would go.
 
 use serde_json::{Value as Json, json};
+use stead_builtins::program::settle;
 use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 use stead_template::Value;
-use stead_tools::program::settle;
 
 use crate::Result;
 use crate::compare::items;
 use crate::engine::{Engine, spec, text};
 use crate::http::Request;
-use crate::units::bytes;
+use crate::units::{bytes, word};
 
 /// In the order of work: the switch, its filters, the path, and where the answer lists what went.
 const KINDS: &[(&str, &str, &str, &str)] = &[
@@ -67,9 +67,6 @@ impl Module for Prune {
 }
 
 fn filters(args: &Args, name: &str) -> Json {
-    let word = |value: &Value| {
-        value.as_bool().map_or_else(|| value.to_string(), |truth| truth.to_string())
-    };
     let words = |value: &Value| {
         value
             .as_list()

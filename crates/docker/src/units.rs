@@ -44,11 +44,8 @@ pub(crate) fn duration(text: &str) -> Converted<u64> {
 
 /// A driver's options, all as text.
 pub(crate) fn options(value: Option<&Value>) -> Json {
-    let text = |value: &Value| {
-        value.as_bool().map_or_else(|| value.to_string(), |truth| truth.to_string())
-    };
     let pairs = value.and_then(Value::as_dict).into_iter().flatten();
-    pairs.map(|(name, value)| (name.to_string(), text(value).into())).collect::<Map<_, _>>().into()
+    pairs.map(|(name, value)| (name.to_string(), word(value).into())).collect::<Map<_, _>>().into()
 }
 
 /// YAML would turn `yes` into `True`, and `1.10` into `1.1`.
@@ -92,4 +89,9 @@ pub(crate) fn is_for_platform(image: &Json, platform: &str) -> bool {
             || image["Variant"].is_null() && matches!(part, "v1" | "v7" | "v8")
     };
     platform.to_lowercase().split('/').all(fits)
+}
+
+/// A value as the daemon reads it, with booleans in lower case.
+pub(crate) fn word(value: &Value) -> String {
+    value.as_bool().map_or_else(|| value.to_string(), |truth| truth.to_string())
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::{Kind, Step, Type, Value};
+use crate::{Kind, Step, Type, Value, is_identifier};
 
 impl Value {
     /// Hides what is marked.
@@ -151,4 +151,33 @@ pub(crate) fn quote(string: &str) -> String {
 pub(crate) fn is_printable(c: char) -> bool {
     // After the first character, `escape_debug` leaves accents alone and escapes only the invisible.
     c.is_ascii_graphic() || String::from_iter(['a', c]).escape_debug().count() == 2
+}
+
+impl Value {
+    /// An expression for the value, not yet indented. `inner` gives that of each value inside.
+    pub fn to_source(&self, inner: &dyn Fn(&Value) -> String) -> String {
+        match self.kind() {
+            Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
+            Kind::Bool(flag) => flag.to_string(),
+            Kind::Number(number) => number.to_string(),
+            Kind::String(text) => literal(text),
+            Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
+                format!("[{}]", items.iter().map(inner).collect::<Vec<_>>().join(", "))
+            }
+            Kind::Map([]) | Kind::Object([]) => "{}".to_owned(),
+            Kind::Map(entries) | Kind::Object(entries) => {
+                let key = |name: &str| {
+                    if is_identifier(name) && name != "for" {
+                        name.to_owned()
+                    } else {
+                        literal(name)
+                    }
+                };
+                let lines = entries
+                    .iter()
+                    .map(|(name, value)| [&key(name), " = ", &inner(value), "\n"].concat());
+                format!("{{\n{}}}", lines.collect::<String>())
+            }
+        }
+    }
 }

@@ -17,12 +17,14 @@ mod describe;
 mod eval;
 mod event;
 mod graph;
+mod ignoring;
 mod inspect;
 mod plan;
 mod provision;
 mod secrets;
 mod state;
 mod subject;
+mod surroundings;
 mod validate;
 
 use std::path::{Component, Path, PathBuf};

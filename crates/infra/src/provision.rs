@@ -173,10 +173,7 @@ impl Scope for Destruction<'_> {
             ("self", ..) => return Ok((self.own.clone(), 0)),
             ("count", "index", Key::Index(index)) => (*index).into(),
             ("each", "key", Key::Name(key)) => key.clone().into(),
-            ("path", "module", _) => self.module.dir.as_str().into(),
-            ("path", "root", _) => ".".into(),
-            ("path", "cwd", _) => (*engine.cwd.to_string_lossy()).into(),
-            ("terraform" | "tofu", "workspace", _) => engine.workspace.as_str().into(),
+            _ if let Some(value) = engine.surroundings(self.module, reference) => value,
             _ => {
                 let error =
                     Diagnostic::error(format!("`{reference}` has no value in {}", self.addr));

@@ -9,6 +9,7 @@
 //! be run.
 
 mod args;
+mod binder;
 mod coerce;
 mod constructed;
 mod context;
@@ -18,16 +19,18 @@ mod plan;
 mod registry;
 mod report;
 mod spec;
+mod standalone;
 
 pub use args::Args;
 pub use coerce::coerce;
 pub use constructed::Constructed;
-pub use context::{Context, Ends, Standalone, render_options};
+pub use context::{Context, Ends, render_options};
 pub use inventory::{FALLBACK_ADDRESS, Group, InventoryContext, InventoryPlugin, Listing};
 pub use plan::{Mode, Outcome, Plan};
 pub use registry::{Entry, Registry};
 pub use report::{Failure, FailureKind, Report};
 pub use spec::{Arg, Kind, Spec};
+pub use standalone::Standalone;
 
 pub trait Module: Send + Sync {
     fn spec(&self) -> Spec;

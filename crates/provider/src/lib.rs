@@ -10,6 +10,7 @@
 mod call;
 pub mod contract;
 mod function;
+mod messages;
 mod planning;
 mod problem;
 mod provider;
@@ -19,12 +20,13 @@ mod version;
 
 pub use call::{Call, Observer};
 pub use function::{Function, FunctionError, Parameter};
+pub use messages::{
+    ApplyFailure, ApplyRequest, Impact, Lease, Mode, MoveRequest, Note, Object, Opened,
+    PlanRequest, Planned, PlannedChange, Stage,
+};
 pub use planning::{plan_by_schema, proposed_new};
 pub use problem::{Problem, Problems};
-pub use provider::{
-    ApplyFailure, ApplyRequest, Impact, Lease, Mode, MoveRequest, Note, Object, Opened,
-    PlanRequest, Planned, PlannedChange, Provider, Stage,
-};
+pub use provider::Provider;
 pub use registry::{PUBLIC_REGISTRIES, Registry, Setup, short_source};
 pub use schema::{ProviderSchema, Schema};
 pub use version::{Constraints, Version};

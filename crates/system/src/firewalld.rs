@@ -1,7 +1,7 @@
 //! One setting of a firewalld zone, in the running firewall, on disk, or both.
 
 use stead_builtins::Result;
-use stead_builtins::remote::Remote;
+use stead_builtins::remote::{Remote, switch};
 use stead_builtins::words::{Words, needing};
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
 use stead_template::Value;
@@ -84,8 +84,8 @@ impl Module for Firewalld {
         let zone = args.str("zone").filter(|zone| !zone.is_empty());
         let in_zone = zone.filter(|_| setting.arg != "zone").map(|zone| format!("--zone={zone}"));
         let probe = needing("firewall-cmd")
-            .var("permanent", if permanent { "yes" } else { "" })
-            .var("now", if immediate { "yes" } else { "" })
+            .var("permanent", switch(permanent))
+            .var("now", switch(immediate))
             .then("set --")
             .words(in_zone.iter().chain([&setting.question()]));
         let found = remote.ask("ask firewalld", &probe.then(LOOK))?;

@@ -2,7 +2,7 @@
 
 use stead_builtins::Result;
 use stead_builtins::config::{Config, read, reading, with_line};
-use stead_builtins::remote::{Remote, Sections, script};
+use stead_builtins::remote::{Remote, Sections, script, switch};
 use stead_builtins::words::{Words, one_line, operands};
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::dict;
@@ -51,7 +51,7 @@ impl Module for Selinux {
             (Remote::of(context)?, args.text("state"), args.text("configfile"));
         let probe = read(reading(), "f", path)
             .var("policy", args.text("policy"))
-            .var("kernel", if args.flag("update_kernel_param") { "yes" } else { "" });
+            .var("kernel", switch(args.flag("update_kernel_param")));
         let found = remote.ask("read the state of SELinux", &probe.then(MODE).then(LOOK))?;
         let file = Config::found(&found, "f")?;
         if !file.exists() {
@@ -142,8 +142,7 @@ impl Module for Boolean {
         operands(args, &["name"])?;
         let (remote, name, persistent) =
             (Remote::of(context)?, args.text("name"), args.flag("persistent"));
-        let probe =
-            script().var("name", name).var("persistent", if persistent { "yes" } else { "" });
+        let probe = script().var("name", name).var("persistent", switch(persistent));
         let found =
             remote.ask(&format!("read the boolean {name}"), &probe.then(MODE).then(BOOLEAN))?;
         let is_off = found.text("mode") == "Disabled";

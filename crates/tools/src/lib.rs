@@ -10,8 +10,7 @@ mod archives;
 mod disks;
 mod keys;
 mod make;
-mod packages;
-pub mod program;
+
 mod sources;
 mod supervisor;
 mod synchronize;
@@ -19,6 +18,7 @@ mod terraform;
 
 use stead_builtins::Result;
 use stead_builtins::fs::Labelled;
+pub use stead_builtins::program;
 use stead_module::Registry;
 
 pub fn register(registry: &mut Registry) {
@@ -31,9 +31,6 @@ pub fn register(registry: &mut Registry) {
     registry.add(Labelled(keys::KeyPair));
     registry.add(keys::KnownHosts);
     registry.add(make::Make);
-    registry.add(packages::Npm);
-    registry.add(packages::Zypper);
-    registry.add(packages::ZypperRepository);
     registry.add(sources::Git);
     registry.add(sources::GitConfig);
     registry.add(sources::Subversion);

@@ -4,7 +4,7 @@ use stead_module::{Arg, Args, Context, Kind, Module, Plan, Report, Spec};
 use stead_template::{Dict, Value};
 
 use crate::Result;
-use crate::program::{LIST_WORDS, Ran, Shell, listed, script, shown};
+use stead_builtins::program::{LIST_WORDS, Ran, Shell, listed, script, shown};
 
 const ARGS: &[Arg] = &[
     Arg::path("chdir").required(),

@@ -7,7 +7,7 @@ use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::dict;
 
 use crate::Result;
-use crate::program::{Shell, name, script};
+use stead_builtins::program::{Shell, name, script};
 
 const ARGS: &[Arg] = &[
     Arg::str("name").required(),

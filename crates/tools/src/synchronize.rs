@@ -6,7 +6,7 @@ use stead_host::{BecomeMethod, Host, Script, Ssh};
 use stead_module::{Arg, Args, Context, Ends, Failure, Kind, Module, Plan, Report, Spec};
 
 use crate::Result;
-use crate::program::{LIST_WORDS, Ran, Shell, listed, script, shown};
+use stead_builtins::program::{LIST_WORDS, Ran, Shell, listed, script, shown};
 
 const ARGS: &[Arg] = &[
     Arg::path("src").required(),

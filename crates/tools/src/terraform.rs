@@ -9,7 +9,7 @@ use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Report, Spec
 use stead_template::{Dict, Value, dict};
 
 use crate::Result;
-use crate::program::{Ran, Shell, name, script, settle};
+use stead_builtins::program::{Ran, Shell, name, script, settle};
 
 const ARGS: &[Arg] = &[
     Arg::path("project_path").required(),

@@ -14,6 +14,7 @@ mod http;
 mod local;
 mod null;
 mod program;
+mod provider;
 mod random;
 mod run;
 mod table;
@@ -27,8 +28,9 @@ pub use run::Reach;
 use stead_hcl::Value;
 use stead_provider::{Registry, Version};
 
+use crate::provider::Utility;
 use crate::run::Place;
-use crate::table::{Table, Utility};
+use crate::table::Table;
 
 type Entry = (&'static str, Version, fn() -> Table);
 

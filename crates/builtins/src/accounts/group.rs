@@ -2,9 +2,12 @@ use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 use stead_template::{Dict, Value, dict};
 
-use super::{GroupEntry, Options, TOOLS, Tools, beyond_busybox, check_fields, looking_up};
+use super::{
+    GroupEntry, TOOLS, Tools, beyond_busybox, check_fields, invocation, looking_up, overriding,
+};
 use crate::Result;
 use crate::remote::{Remote, with_properties};
+use crate::words::Words;
 
 const ARGS: &[Arg] = &[
     Arg::str("name").required(),
@@ -72,28 +75,28 @@ impl Module for Group {
 }
 
 fn command(args: &Args, tools: Tools, verb: &str) -> Result<Vec<String>> {
-    let mut options = Options::default();
+    let mut options = Words::default();
     if verb != "remove" {
-        options.value("-g", args.int("gid")).flag("-o", args.flag("non_unique"));
+        options = options.value("-g", args.int("gid")).flag("-o", args.flag("non_unique"));
     }
     let unusual = ["non_unique", "force", "gid_min", "gid_max"];
     let unusual = unusual.iter().find(|name| args.get(name).is_some_and(Value::is_truthy));
     let (program, options) = match (tools, verb) {
         (Tools::Shadow, "create") => {
-            options.setting(args, "gid_min").setting(args, "gid_max");
+            let options = overriding(options, args, &["gid_min", "gid_max"]);
             ("groupadd", options.flag("-r", args.flag("system")))
         }
         (Tools::Shadow, "remove") => ("groupdel", options.flag("-f", args.flag("force"))),
-        (Tools::Shadow, _) => ("groupmod", &mut options),
+        (Tools::Shadow, _) => ("groupmod", options),
         (Tools::Libuser, "create") => ("lgroupadd", options.flag("-r", args.flag("system"))),
-        (Tools::Libuser, "remove") => ("lgroupdel", &mut options),
-        (Tools::Libuser, _) => ("lgroupmod", &mut options),
+        (Tools::Libuser, "remove") => ("lgroupdel", options),
+        (Tools::Libuser, _) => ("lgroupmod", options),
         (Tools::BusyBox, _) if let Some(name) = unusual => {
             return Err(beyond_busybox(&format!("apply `{name}`")));
         }
         (Tools::BusyBox, "create") => ("addgroup", options.flag("-S", args.flag("system"))),
-        (Tools::BusyBox, "remove") => ("delgroup", &mut options),
+        (Tools::BusyBox, "remove") => ("delgroup", options),
         (Tools::BusyBox, _) => return Err(beyond_busybox("change the id of a group")),
     };
-    Ok(options.command(program, args.text("name")))
+    Ok(invocation(program, options, args.text("name")))
 }

@@ -15,6 +15,7 @@ pub(crate) use user::User;
 
 use crate::Result;
 use crate::remote::{Sections, script};
+use crate::words::Words;
 
 /// Prints the section `tools`.
 const TOOLS: &str = r#"_s tools
@@ -123,27 +124,13 @@ fn beyond_busybox(what: &str) -> Failure {
         .hint("install the package `shadow`")
 }
 
-/// The words of a command line, as they are gathered.
-#[derive(Default)]
-struct Options(Vec<String>);
+/// Overrides each setting of `login.defs` that has an argument of its name.
+fn overriding(options: Words, args: &Args, settings: &[&str]) -> Words {
+    settings.iter().fold(options, |options, name| {
+        options.value("-K", args.get(name).map(|value| format!("{}={value}", name.to_uppercase())))
+    })
+}
 
-impl Options {
-    fn flag(&mut self, flag: &str, wanted: bool) -> &mut Self {
-        self.0.extend(wanted.then(|| flag.to_owned()));
-        self
-    }
-
-    fn value(&mut self, flag: &str, value: Option<impl ToString>) -> &mut Self {
-        self.0.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]));
-        self
-    }
-
-    /// Overrides a setting of `login.defs` with the argument of the same name.
-    fn setting(&mut self, args: &Args, name: &str) -> &mut Self {
-        self.value("-K", args.get(name).map(|value| format!("{}={value}", name.to_uppercase())))
-    }
-
-    fn command(&self, program: &str, name: &str) -> Vec<String> {
-        [&[program.to_owned()], &self.0[..], &[name.to_owned()]].concat()
-    }
+fn invocation(program: &str, options: Words, name: &str) -> Vec<String> {
+    Words::of([program]).with(options.0).with([name]).0
 }

@@ -9,7 +9,7 @@ use stead_template::{Dict, Value, dict};
 
 use super::{Account, GroupEntry, TOOLS, Tools, check_fields, key_pair, looking_up, user_tools};
 use crate::Result;
-use crate::remote::{Remote, Sections, with_properties};
+use crate::remote::{Remote, Sections, switch, with_properties};
 
 const ARGS: &[Arg] = &[
     Arg::str("name").aliases(&["user"]).required(),
@@ -166,7 +166,7 @@ fn look(script: Script, args: &Args) -> Script {
     script
         .var("name", args.text("name"))
         .var("home", args.text("home"))
-        .var("shadow", if private.any(|name| args.is_given(name)) { "yes" } else { "" })
+        .var("shadow", switch(private.any(|name| args.is_given(name))))
         .then("set --")
         .words(args.str("group").into_iter().chain(wanted_groups(args)))
         .then(LOOK)

@@ -4,8 +4,9 @@ use stead_host::Script;
 use stead_module::Args;
 
 use super::user::{AGES, Difference, State};
-use super::{Options, Tools, beyond_busybox, looking_up};
+use super::{Tools, beyond_busybox, invocation, looking_up, overriding};
 use crate::Result;
+use crate::words::Words;
 
 /// For an account that is there and has no home, which `usermod` does not make.
 const MAKE_HOME: &str = r#"if [ ! -e "$new_home" ]; then
@@ -30,12 +31,12 @@ pub(super) fn commands(
         (Tools::Libuser, _) => libuser(args, state, difference),
         (Tools::BusyBox, _) => busybox(args, state, difference)?,
     };
-    let mut ages = Options::default();
+    let mut ages = Words::default();
     for (arg, _, flag) in AGES {
-        ages.value(flag, difference.fields.get(arg));
+        ages = ages.value(flag, difference.fields.get(arg));
     }
     if !ages.0.is_empty() {
-        commands.push(ages.command("chage", args.text("name")));
+        commands.push(invocation("chage", ages, args.text("name")));
     }
     let mut script = looking_up(args);
     for words in commands {
@@ -58,78 +59,75 @@ pub(super) fn commands(
 }
 
 pub(super) fn removal(args: &Args, tools: Tools) -> Script {
-    let (mut options, remove) = (Options::default(), args.flag("remove"));
+    let (options, remove) = (Words::default(), args.flag("remove"));
     let (program, options) = match tools {
         Tools::Shadow => ("userdel", options.flag("-f", args.flag("force")).flag("-r", remove)),
         Tools::Libuser => ("luserdel", options.flag("-r", remove)),
         Tools::BusyBox => ("deluser", options.flag("--remove-home", remove)),
     };
-    Script::command(options.command(program, args.text("name")))
+    Script::command(invocation(program, options, args.text("name")))
 }
 
 /// The options that `useradd` and `usermod` share.
-fn common_options(args: &Args, difference: &Difference) -> Options {
-    let mut options = Options::default();
+fn common_options(args: &Args, difference: &Difference) -> Words {
+    let mut options = Words::default();
     for (name, flag) in
         [("uid", "-u"), ("group", "-g"), ("comment", "-c"), ("home", "-d"), ("shell", "-s")]
     {
-        options.value(flag, difference.fields.get(name));
+        options = options.value(flag, difference.fields.get(name));
     }
-    options.flag("-o", args.flag("non_unique") && difference.fields.contains_key("uid"));
-    options
+    options.flag("-o", args.flag("non_unique") && difference.fields.contains_key("uid"))
 }
 
 fn useradd(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<String>> {
     let (name, create_home) = (args.text("name"), args.flag("create_home"));
-    let mut options = common_options(args, difference);
-    options
+    let options = common_options(args, difference)
         // A group of the user's name is there already, and `useradd` would fail to make another.
         .flag("-N", !args.is_given("group") && state.group(name).is_some())
         .value("-G", Some(difference.joins.join(",")).filter(|groups| !groups.is_empty()))
         .value("-Z", args.str("seuser").filter(|_| state.has_selinux))
         .flag("-r", args.flag("system"))
         .flag(if create_home { "-m" } else { "-M" }, true)
-        .value("-k", args.str("skeleton").filter(|_| create_home))
-        .setting(args, "umask")
-        .setting(args, "uid_min")
-        .setting(args, "uid_max");
+        .value("-k", args.str("skeleton").filter(|_| create_home));
+    let options = overriding(options, args, &["umask", "uid_min", "uid_max"]);
     let parent = args.text("home").trim_end_matches('/').rsplit_once('/').map(|(parent, _)| parent);
     let parent = parent.filter(|parent| create_home && parent.starts_with('/'));
     let mkdir = parent.map(|parent| ["mkdir", "-p", parent].map(str::to_owned).to_vec());
-    mkdir.into_iter().chain([options.command("useradd", name)]).collect()
+    mkdir.into_iter().chain([invocation("useradd", options, name)]).collect()
 }
 
 fn usermod(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<String>> {
-    let mut options = common_options(args, difference);
-    options.flag("-m", args.flag("move_home") && difference.fields.contains_key("home"));
+    let mut options = common_options(args, difference)
+        .flag("-m", args.flag("move_home") && difference.fields.contains_key("home"));
     if !difference.leaves.is_empty() {
         let stays = |group: &&str| !difference.leaves.iter().any(|left| left == group);
         let kept = state.memberships().into_iter().filter(stays).map(str::to_owned);
-        options
+        options = options
             .value("-G", Some(kept.chain(difference.joins.clone()).collect::<Vec<_>>().join(",")));
     } else if !difference.joins.is_empty() {
-        options.flag("-a", true).value("-G", Some(difference.joins.join(",")));
+        options = options.flag("-a", true).value("-G", Some(difference.joins.join(",")));
     }
     if options.0.is_empty() {
         Vec::new()
     } else {
-        vec![options.command("usermod", args.text("name"))]
+        vec![invocation("usermod", options, args.text("name"))]
     }
 }
 
 fn libuser(args: &Args, state: &State, difference: &Difference) -> Vec<Vec<String>> {
-    let (name, mut options) = (args.text("name"), common_options(args, difference));
+    let (name, options) = (args.text("name"), common_options(args, difference));
     let mut commands = Vec::new();
     if state.account.is_none() {
-        options
+        let options = options
             .flag("-n", !args.is_given("group") && state.group(name).is_some())
             .flag("-r", args.flag("system"))
             .flag("-M", !args.flag("create_home"))
             .value("-k", args.str("skeleton"));
-        commands.push(options.command("luseradd", name));
+        commands.push(invocation("luseradd", options, name));
     } else if !options.0.is_empty() {
-        options.flag("-m", args.flag("move_home") && difference.fields.contains_key("home"));
-        commands.push(options.command("lusermod", name));
+        let options =
+            options.flag("-m", args.flag("move_home") && difference.fields.contains_key("home"));
+        commands.push(invocation("lusermod", options, name));
     }
     for (flag, groups) in [("-M", &difference.joins), ("-m", &difference.leaves)] {
         commands.extend(
@@ -150,9 +148,7 @@ fn busybox(args: &Args, state: &State, difference: &Difference) -> Result<Vec<Ve
         }
         let group =
             args.str("group").map(|wanted| state.group(wanted).map_or(wanted, |group| &group.name));
-        let mut options = Options::default();
-        options
-            .flag("-D", true)
+        let options = Words::of(["-D"])
             .flag("-S", args.flag("system"))
             .flag("-H", !args.flag("create_home"))
             .value("-u", args.int("uid"))
@@ -161,7 +157,7 @@ fn busybox(args: &Args, state: &State, difference: &Difference) -> Result<Vec<Ve
             .value("-h", args.str("home"))
             .value("-s", args.str("shell"))
             .value("-k", args.str("skeleton"));
-        commands.push(options.command("adduser", name));
+        commands.push(invocation("adduser", options, name));
     } else if let Some(field) = difference.fields.names().next() {
         return Err(beyond_busybox(&format!("change `{field}` of a user")));
     }

@@ -17,7 +17,7 @@ pub(crate) use self::getent::Getent;
 pub(crate) use self::mounts::MountFacts;
 use crate::Result;
 use crate::packages::DETECT;
-use crate::remote::{Remote, Sections, script};
+use crate::remote::{Remote, Sections, script, switch};
 
 const ARGS: &[Arg] = &[
     Arg::list("gather_subset", Kind::Str).default("all"),
@@ -146,7 +146,7 @@ impl Module for Setup {
 
     fn plan<'a>(&'a self, args: &'a Args, context: &'a dyn Context) -> Result<Plan<'a>> {
         let chosen = choose(args)?;
-        let wanted = |name| if chosen.contains(name) { "yes" } else { "" };
+        let wanted = |name| switch(chosen.contains(name));
         let script = script()
             .var("hardware", wanted("hardware"))
             .var("network", wanted("network"))

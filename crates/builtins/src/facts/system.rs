@@ -1,5 +1,6 @@
 //! The small subsets.
 
+use stead_host::is_identifier;
 use stead_template::{Dict, List, Value, dict};
 
 use super::Probe;
@@ -100,12 +101,9 @@ pub(super) fn date_time(probe: &Probe<'_>) -> Dict {
 
 /// A line that does not start with a name and `=` goes on with the value before it.
 pub(super) fn env(probe: &Probe<'_>) -> Dict {
-    let is_name = |name: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
     let mut variables: Vec<(&str, String)> = Vec::new();
     for line in probe.sections.get("env").unwrap_or_default().lines() {
-        match (line.split_once('=').filter(|(name, _)| is_name(name)), variables.last_mut()) {
+        match (line.split_once('=').filter(|(name, _)| is_identifier(name)), variables.last_mut()) {
             (Some((name, value)), _) => variables.push((name, value.to_owned())),
             (None, Some((_, value))) => value.extend(["\n", line]),
             (None, None) => {}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use md5::Md5;
 use sha1::{Digest, Sha1};
 use stead_core::{Change, Diagnostic};
+use stead_host::Input;
 use stead_module::Context;
 
 use crate::Result;
@@ -70,6 +71,17 @@ impl Content {
             )),
             Self::Remote { .. } => None,
         })
+    }
+
+    /// Hands the bytes to `run` as a script's input, if they are on the controller.
+    pub fn send<T>(content: Option<&Self>, run: impl FnOnce(Input<'_>) -> Result<T>) -> Result<T> {
+        match (content, content.map(Self::reader).transpose()?.flatten()) {
+            (Some(Self::Bytes(bytes)), _) => run(Input::Bytes(bytes)),
+            (Some(content), Some(mut reader)) => {
+                run(Input::Stream { reader: &mut reader, length: content.size() })
+            }
+            _ => run(Input::None),
+        }
     }
 
     pub fn digests(&self) -> Result<Option<Digests>> {

@@ -1,11 +1,11 @@
 //! The one way in which modules write a file.
 
-use stead_host::{Input, Output};
+use stead_host::Output;
 use stead_module::{Arg, Args, Failure};
 
 use super::{Content, Kind, Look, Resolved, look_again, looking};
 use crate::Result;
-use crate::remote::{Remote, Sections, expand, failure, random_name, split_words};
+use crate::remote::{Remote, Sections, expand, failure, random_name, split_words, switch};
 
 pub const WRITE_ARGS: &[Arg] = &[Arg::bool("backup").default("false"), Arg::str("validate")];
 
@@ -107,7 +107,7 @@ impl Replacement<'_> {
             .var("draft", &draft)
             .var("source", source)
             .var("size", content.size().to_string())
-            .var("unsafe", if options.unsafe_writes { "yes" } else { "" })
+            .var("unsafe", switch(options.unsafe_writes))
             .var("old_owner", old.map(|old| format!("{}:{}", old.uid, old.gid)).unwrap_or_default())
             .var("first_mode", format!("{first_mode:o}"))
             .var("backup", if backs_up { std::process::id().to_string() } else { String::new() })
@@ -133,14 +133,8 @@ impl Replacement<'_> {
         }
         let script = look_again(script.then(COMMIT), "f", &dest.path);
 
-        let output = match (content, content.reader()?) {
-            (Content::Bytes(bytes), _) => remote.host.run_with(&script, Input::Bytes(bytes))?,
-            (_, Some(mut reader)) => {
-                let input = Input::Stream { reader: &mut reader, length: content.size() };
-                remote.host.run_with(&script, input)?
-            }
-            (_, None) => remote.host.run(&script)?,
-        };
+        let output =
+            Content::send(Some(content), |input| Ok(remote.host.run_with(&script, input)?))?;
         let found = Sections::parse(&output.stdout);
         if !output.success() {
             return Err(explain(&doing, &output, &found));

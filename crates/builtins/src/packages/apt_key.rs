@@ -7,10 +7,10 @@ use stead_template::{Value, dict};
 use crate::Result;
 use crate::remote::{Remote, Sections, expand, script};
 
-use super::openpgp::{Certificate, armor, certificates, normal_id};
 use crate::config::Stored;
 use crate::fs::Mode;
 use crate::web::{download, shown};
+use stead_openpgp::{Certificate, armor, certificates, normal_id};
 
 const ARGS: &[Arg] = &[
     Arg::str("id"),

@@ -10,9 +10,9 @@ use crate::words::require;
 
 use super::apt_get::{AptGet, UPDATE_ARGS};
 use super::apt_key::{receive, rewrite};
-use super::openpgp::normal_id;
 use crate::fs::Mode;
 use crate::web::download;
+use stead_openpgp::normal_id;
 
 const ARGS: &[Arg] = &[
     Arg::str("repo").required(),

@@ -10,10 +10,10 @@ use crate::config::{Config, joined, reading};
 use crate::remote::{Remote, Sections};
 use crate::words::{file_names, require};
 
-use super::openpgp::is_armored;
 use crate::config::Stored;
 use crate::fs::Mode;
 use crate::web::{download, is_url};
+use stead_openpgp::is_armored;
 
 const FLAGS: [&str; 9] = [
     "allow_downgrade_to_insecure",

@@ -8,7 +8,7 @@ use stead_module::{Arg, Args, Context, Kind, Module, Plan, Report, Spec};
 use stead_template::{Dict, Value, dict};
 
 use crate::Result;
-use crate::remote::{Remote, Sections, script};
+use crate::remote::{Remote, Sections, script, switch};
 use crate::words::{Words, operands};
 
 use super::transaction::{Manager, Transaction, answered, ask_each, checked};
@@ -270,7 +270,7 @@ impl<'a> Manager<'a> for Task<'a> {
         let (absent, latest) =
             (is_removal(args) || args.flag("autoremove"), args.text("state") == "latest");
         let patterns = absent || args.flag("update_only") || latest && names == ["*"];
-        let probe = self.start().var("patterns", if patterns { "yes" } else { "" }).then(PACKAGES);
+        let probe = self.start().var("patterns", switch(patterns)).then(PACKAGES);
         let mut probe = ask_each(probe, "installed", &names, IS_INSTALLED);
         if latest && !names.is_empty() {
             probe = probe

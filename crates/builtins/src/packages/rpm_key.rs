@@ -9,8 +9,8 @@ use crate::remote::Remote;
 use crate::words::{Words, needing};
 
 use super::apt_key::parse;
-use super::openpgp::{armor, certificates, normal_id};
 use crate::web::{download, is_url};
+use stead_openpgp::{armor, certificates, normal_id};
 
 const ARGS: &[Arg] = &[
     Arg::str("key").required(),

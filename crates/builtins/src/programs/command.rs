@@ -7,6 +7,7 @@ use stead_host::{Input, Script};
 use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Report, Spec};
 use stead_template::{Value, dict};
 
+use super::guards::{GUARD_ARGS, guards, met_guard};
 use crate::Result;
 use crate::remote::{Remote, Sections, expand, script, split_words};
 
@@ -18,9 +19,6 @@ const ARGS: &[Arg] = &[
     Arg::bool("strip_empty_ends").default("true"),
 ];
 
-pub(super) const GUARD_ARGS: &[Arg] =
-    &[Arg::path("chdir"), Arg::path("creates"), Arg::path("removes")];
-
 const COMMAND_ARGS: &[Arg] =
     &[Arg::list("argv", Kind::Str), Arg::bool("expand_argument_vars").default("true")];
 
@@ -29,13 +27,6 @@ const RAW_ARGS: &[Arg] =
 
 const CHDIR: &str =
     r#"case $_p in /*) ;; *) _p=./$_p ;; esac; cd -P "$_p" 2>/dev/null || { _s chdir; exit 0; }"#;
-
-/// Says whether anything matches the pattern in `$_p`, in a section named `$1`.
-const GLOB: &str = r#"_glob() {
-_ifs=$IFS; IFS=
-for _m in $_p "$_p"; do if [ -e "$_m" ] || [ -L "$_m" ]; then _s "$1"; break; fi; done
-IFS=$_ifs; _s "$1.path"; printf %s "$_p"
-}"#;
 
 /// Tells a program that cannot be started from one that ends with 126 or 127.
 const EXEC: &str = r#"_errno=2
@@ -138,28 +129,6 @@ fn plan_command<'a>(
         run(args, remote, &launch.then(EXEC).users_own(), report)
     });
     Ok(plan)
-}
-
-fn guards(args: &Args) -> Vec<&'static str> {
-    ["creates", "removes"].into_iter().filter(|name| !args.text(name).is_empty()).collect()
-}
-
-/// The path that keeps the task from running, and whether it exists.
-pub(super) fn met_guard(remote: Remote<'_>, args: &Args) -> Result<Option<(String, &'static str)>> {
-    let guards = guards(args);
-    if guards.is_empty() {
-        return Ok(None);
-    }
-    let probe = guards.iter().fold(starting(args).then(GLOB), |script, name| {
-        expand(script, args.text(name)).then_command(["_glob", name])
-    });
-    let found = remote.ask("look for `creates` and `removes`", &probe)?;
-    // Without the directory, the step fails.
-    let is_met = |name: &&str| !found.has("chdir") && found.has(name) == (*name == "creates");
-    Ok(guards.into_iter().find(is_met).map(|name| {
-        let path = found.get(&format!("{name}.path")).unwrap_or_default();
-        (path.to_owned(), if name == "creates" { "exists" } else { "does not exist" })
-    }))
 }
 
 pub(super) struct Stopwatch(jiff::ZonedDateTime, Instant);

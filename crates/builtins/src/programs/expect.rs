@@ -8,7 +8,8 @@ use stead_module::{Arg, Args, Context, Failure, Module, Plan, Report, Spec};
 use stead_template::regex::Regex;
 use stead_template::{Value, dict};
 
-use super::command::{GUARD_ARGS, Stopwatch, met_guard, starting};
+use super::command::{Stopwatch, starting};
+use super::guards::{GUARD_ARGS, met_guard};
 use crate::Result;
 use crate::remote::{Remote, Sections, script, split_words};
 use crate::scratch::{SCRATCH, Scratch};

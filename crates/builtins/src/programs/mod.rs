@@ -2,6 +2,7 @@
 
 mod command;
 mod expect;
+mod guards;
 mod script;
 
 pub(crate) use command::{Command, Ping, Raw, Shell};

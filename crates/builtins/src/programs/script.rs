@@ -1,11 +1,11 @@
 //! `script`: a file of the controller, run on the host.
 
 use stead_core::{Change, Effect};
-use stead_host::Input;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::dict;
 
-use super::command::{GUARD_ARGS, met_guard, starting};
+use super::command::starting;
+use super::guards::{GUARD_ARGS, met_guard};
 use crate::Result;
 use crate::fs::Content;
 use crate::remote::{Remote, Sections, split_words};
@@ -47,9 +47,9 @@ impl Module for LocalScript {
         let effect = if is_guarded { Effect::Update } else { Effect::Opaque };
         let mut plan = Plan::new();
         plan.step(Change::new(source, effect), move |report| {
-            let mut reader = file.reader()?.unwrap_or_else(|| Box::new(std::io::empty()));
-            let input = Input::Stream { reader: &mut reader, length: file.size() };
-            let output = remote.host.run_with(&script.users_own(), input)?;
+            let script = script.users_own();
+            let output =
+                Content::send(Some(&file), |input| Ok(remote.host.run_with(&script, input)?))?;
             let found = Sections::parse(&output.stdout);
             report.changed = Some(found.rest.is_some());
             let Some(stdout) = &found.rest else {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use stead_host::{Input, Script};
+use stead_host::Script;
 use stead_module::Failure;
 
 use super::{Bytes, Request, Response};
@@ -63,12 +63,8 @@ impl<'a> Request<'a> {
     pub(super) fn run(&self, script: Script, upload: Option<&Content>) -> Result<Sections> {
         let size = upload.map(|content| content.size().to_string()).unwrap_or_default();
         let script = script.var("size", size).interruptible();
-        let mut reader = upload.map(Content::reader).transpose()?.flatten();
-        let input = match (&mut reader, upload) {
-            (Some(reader), Some(upload)) => Input::Stream { reader, length: upload.size() },
-            _ => Input::None,
-        };
-        let output = self.remote.host.run_with(&script, input)?;
+        let output =
+            Content::send(upload, |input| Ok(self.remote.host.run_with(&script, input)?))?;
         if output.success() {
             return Ok(Sections::parse(&output.stdout));
         }

@@ -75,7 +75,7 @@ impl Module for GetUrl {
                     let response = job.download(&dest, dest.entry.is_some())?;
                     let dest = Destination::of(remote, &dest, &response)?;
                     job.describe(report, &dest, &response);
-                    job.install(report, &dest, &response)
+                    dest.write(job.remote, job.args, &response, report)
                 });
             }
             _ => job.compare(&mut plan, &dest, &found)?,
@@ -139,7 +139,9 @@ impl<'a> Job<'a> {
         if dest.holds(&response) {
             return self.adjust(plan, &dest.look).map(drop);
         }
-        plan.step(self.change(&dest.look), move |report| self.install(report, &dest, &response));
+        plan.step(self.change(&dest.look), move |report| {
+            dest.write(self.remote, self.args, &response, report)
+        });
         Ok(())
     }
 
@@ -150,10 +152,6 @@ impl<'a> Job<'a> {
             "md5sum" => response.sum("md5"), "status_code" => response.status,
             "elapsed" => self.started.elapsed().as_secs(),
         });
-    }
-
-    fn install(&self, report: &mut Report, dest: &Destination, got: &Response<'_>) -> Result<()> {
-        dest.write(self.remote, self.args, got, report)
     }
 }
 

@@ -4,12 +4,13 @@ mod events;
 mod project;
 
 use serde_json::Value as Json;
+use stead_builtins::program::{Ran, settle};
 use stead_builtins::remote::Sections;
+use stead_builtins::words::Words;
 use stead_core::{Change, Effect};
 use stead_host::Script;
 use stead_module::{Arg, Args, Context, Module, Plan, Report, Spec};
 use stead_template::Value;
-use stead_tools::program::{Ran, settle};
 
 use self::events::Action;
 use self::project::{LIST, Project, spec};
@@ -44,15 +45,6 @@ const PULL_ARGS: &[Arg] = &[
 pub(crate) struct Compose;
 pub(crate) struct ComposePull;
 
-/// The options for those of the boolean arguments that are set.
-fn flags(args: &Args, names: &[(&str, &str)]) -> Vec<String> {
-    names
-        .iter()
-        .filter(|(name, _)| args.flag(name))
-        .map(|(_, option)| (*option).to_owned())
-        .collect()
-}
-
 fn with_services(script: Script, args: &Args, options: Vec<String>) -> Script {
     script.words(options).words(["--"]).words(args.strings("services"))
 }
@@ -60,47 +52,34 @@ fn with_services(script: Script, args: &Args, options: Vec<String>) -> Script {
 /// A dry run starts nothing, since it would wait for ever for a service that others depend on.
 fn up(args: &Args, is_dry: bool) -> Vec<String> {
     let starts = !is_dry && args.text("state") == "present";
-    let mut words = flags(
-        args,
-        &[("remove_orphans", "--remove-orphans"), ("renew_anon_volumes", "--renew-anon-volumes")],
-    );
-    let chosen = [
-        (!is_dry && args.text("pull") == "always", "--pull=always"),
-        (args.text("pull") == "missing", "--pull=missing"),
-        (args.text("pull") == "never", "--pull=never"),
-        (!is_dry && args.text("build") == "always", "--build"),
-        (args.text("build") == "never", "--no-build"),
-        (args.text("recreate") == "always", "--force-recreate"),
-        (args.text("recreate") == "never", "--no-recreate"),
-        (!args.flag("dependencies"), "--no-deps"),
-        (starts && args.flag("wait"), "--wait"),
-        (!starts, "--no-start"),
-    ];
-    words.extend(
-        chosen.iter().filter(|(is_chosen, _)| *is_chosen).map(|(_, option)| (*option).to_owned()),
-    );
-    words.extend(
-        args.int("wait_timeout")
-            .filter(|_| starts && args.flag("wait"))
-            .map(|time| format!("--wait-timeout={time}")),
-    );
-    words.extend(
-        args.dict("scale")
-            .into_iter()
-            .flatten()
-            .map(|(service, count)| format!("--scale={service}={count}")),
-    );
-    words
+    let passed =
+        [("remove_orphans", "--remove-orphans"), ("renew_anon_volumes", "--renew-anon-volumes")];
+    let (pull, build, recreate) = (args.text("pull"), args.text("build"), args.text("recreate"));
+    let waits = starts && args.flag("wait");
+    let scales = args.dict("scale").into_iter().flatten();
+    let words = Words::default()
+        .options(args, &passed)
+        .flag("--pull=always", !is_dry && pull == "always")
+        .flag("--pull=missing", pull == "missing")
+        .flag("--pull=never", pull == "never")
+        .flag("--build", !is_dry && build == "always")
+        .flag("--no-build", build == "never")
+        .flag("--force-recreate", recreate == "always")
+        .flag("--no-recreate", recreate == "never")
+        .flag("--no-deps", !args.flag("dependencies"))
+        .flag("--wait", waits)
+        .flag("--no-start", !starts)
+        .value("--wait-timeout", args.int("wait_timeout").filter(|_| waits))
+        .with(scales.map(|(service, count)| format!("--scale={service}={count}")));
+    words.0
 }
 
 /// Adds the command for the task's state.
 fn command(script: Script, args: &Args, is_dry: bool) -> Script {
     let (script, mut options) = match args.text("state") {
         "absent" => {
-            let mut options = flags(
-                args,
-                &[("remove_orphans", "--remove-orphans"), ("remove_volumes", "--volumes")],
-            );
+            let passed = [("remove_orphans", "--remove-orphans"), ("remove_volumes", "--volumes")];
+            let mut options = Words::default().options(args, &passed).0;
             options.extend(args.str("remove_images").map(|which| format!("--rmi={which}")));
             (script.then(r#"_try main _docker "$@" down"#), options)
         }
@@ -269,8 +248,7 @@ impl Module for ComposePull {
             ("ignore_pull_failures", "--ignore-pull-failures"),
             ("include_deps", "--include-deps"),
         ];
-        let mut options = flags(args, &names);
-        options.extend((!always).then(|| "--policy=missing".to_owned()));
+        let options = Words::default().options(args, &names).flag("--policy=missing", !always).0;
         let pull = |options| {
             with_services(
                 project.script.clone().then(r#"_try main _docker "$@" pull"#),

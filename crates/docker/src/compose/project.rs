@@ -1,10 +1,10 @@
 //! Running `docker compose` on a task's project.
 
 use serde_json::Value as Json;
+use stead_builtins::program::{Ran, Shell};
 use stead_builtins::remote::{Remote, Sections};
 use stead_host::Script;
 use stead_module::{Arg, Args, Context, Failure, Kind, Report, Spec};
-use stead_tools::program::{Ran, Shell};
 
 use super::events::Events;
 use crate::Result;

@@ -1,9 +1,6 @@
 //! The requests that change a container.
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value as Json, json};
-use stead_host::Script;
 use stead_module::{Args, Failure, Report};
 
 use super::drift::{Comparisons, Drift};
@@ -14,8 +11,6 @@ use crate::compare::{Differences, items};
 use crate::engine::{Engine, Object, text};
 use crate::http::Request;
 use crate::image::pull;
-
-const POLL: Duration = Duration::from_millis(250);
 
 pub(super) struct Job<'a> {
     pub(super) engine: Engine<'a>,
@@ -81,11 +76,11 @@ pub(super) fn anonymous_volumes(container: &Json) -> Vec<String> {
     items(&container["Mounts"]).iter().filter(is_anonymous).map(describe).collect()
 }
 
-fn name_of(container: &Json) -> &str {
+pub(super) fn name_of(container: &Json) -> &str {
     text(&container["Name"]).trim_start_matches('/')
 }
 
-fn post(path: &'static str, container: &Json) -> Request {
+pub(super) fn post(path: &'static str, container: &Json) -> Request {
     Request::new("POST", path, text(&container["Id"]))
 }
 
@@ -94,7 +89,7 @@ impl Job<'_> {
         self.engine.call(&format!("{verb} the container {}", self.args.text("name")), request)
     }
 
-    fn inspect(&self, container: &Json) -> Result<Option<Json>> {
+    pub(super) fn inspect(&self, container: &Json) -> Result<Option<Json>> {
         self.engine.inspect(Object::Container, text(&container["Id"]))
     }
 
@@ -264,7 +259,7 @@ impl Job<'_> {
     }
 
     /// One with `auto_remove` is on its way already.
-    fn delete(&self, container: &Json, with_volumes: bool) -> Result<()> {
+    pub(super) fn delete(&self, container: &Json, with_volumes: bool) -> Result<()> {
         let request = Request::new("DELETE", "/containers/{}", text(&container["Id"]))
             .query("v", Some(with_volumes));
         let answer = self.engine.send(request.slow())?;
@@ -278,115 +273,10 @@ impl Job<'_> {
                 .map(drop),
         }
     }
-
-    /// Looks until `is_done`, for at most the seconds of the argument `limit`.
-    fn poll(
-        &self,
-        container: &Json,
-        limit: &str,
-        is_done: impl Fn(&Json) -> bool,
-    ) -> Result<Option<Json>> {
-        let (started, seconds) =
-            (Instant::now(), self.args.float(limit).filter(|seconds| *seconds > 0.0));
-        loop {
-            let now = self.inspect(container)?;
-            if now.as_ref().is_none_or(&is_done) {
-                return Ok(now);
-            }
-            if seconds.is_some_and(|seconds| started.elapsed().as_secs_f64() > seconds) {
-                let message = format!(
-                    "`{limit}` ran out while waiting for the container {}",
-                    name_of(container)
-                );
-                return Err(Failure::new(message).with("container", now));
-            }
-            self.engine.remote.context.cancel().sleep(POLL)?;
-        }
-    }
-
-    fn await_removal(&self, container: &Json) -> Result<()> {
-        self.poll(container, "removal_wait_timeout", |now| now["State"]["Status"] == "dead")
-            .map(drop)
-    }
-
-    fn await_health(&self, container: &Json) -> Result<Option<Json>> {
-        let is_well = |now: &Json| {
-            matches!(now["State"]["Health"]["Status"].as_str(), None | Some("healthy"))
-        };
-        match self.poll(container, "healthy_wait_timeout", |now| {
-            is_well(now) || now["State"]["Status"] == "exited"
-        })? {
-            Some(now) if is_well(&now) => Ok(Some(now)),
-            now => Err(Failure::new(format!(
-                "the container {} ended before it was healthy",
-                name_of(container)
-            ))
-            .with("container", now)),
-        }
-    }
-
-    /// `detach: false`.
-    fn run_to_end(&self, container: &Json, report: &mut Report) -> Result<()> {
-        let args = self.args;
-        let logs =
-            Request::new("GET", "/containers/{}/logs?stdout=1&stderr=1", text(&container["Id"]));
-        let answers = self.engine.ask(&[
-            post("/containers/{}/start", container),
-            post("/containers/{}/wait", container).slow(),
-            logs,
-        ])?;
-        answers[0].checked(&format!("start the container {}", name_of(container)))?;
-        let status = answers[1].checked("learn how the container ended")?["StatusCode"]
-            .as_i64()
-            .unwrap_or_default();
-        let output = match (answers[2].status, container["Config"]["Tty"] == true) {
-            _ if args.flag("auto_remove") => {
-                "Cannot retrieve result as auto_remove is enabled".into()
-            }
-            (200, true) => String::from_utf8_lossy(&answers[2].body).into_owned(),
-            (200, false) => String::from_utf8_lossy(&unframed(&answers[2].body)).into_owned(),
-            _ => format!(
-                "Result logged using `{}` driver",
-                text(&container["HostConfig"]["LogConfig"]["Type"])
-            ),
-        };
-        if args.flag("output_logs") {
-            let input = stead_host::Input::Bytes(output.as_bytes());
-            self.engine.remote.run_with(
-                "log the output",
-                &Script::new("logger -t stead-docker_container"),
-                input,
-            )?;
-        }
-        if args.flag("cleanup") {
-            self.delete(
-                container,
-                !args.flag("keep_volumes") && container["State"]["Status"] == "created",
-            )?;
-        }
-        let mut now = self.inspect(container)?.unwrap_or_default();
-        now["Output"] = output.as_str().into();
-        report.set("container", now);
-        report.set("status", status);
-        report.changed = Some(true);
-        if status == 0 { Ok(()) } else { Err(Failure::new(output)) }
-    }
 }
 
 fn warn(answer: &Json, report: &mut Report) {
     for warning in items(&answer["Warnings"]) {
         report.warn(format!("Docker: {}", text(warning)));
     }
-}
-
-/// Without a terminal, each piece of a log has eight bytes before it, which end in its length.
-fn unframed(mut bytes: &[u8]) -> Vec<u8> {
-    let mut output = Vec::new();
-    while let Some((&[_, _, _, _, a, b, c, d], rest)) = bytes.split_first_chunk() {
-        let (piece, rest) =
-            rest.split_at(rest.len().min(u32::from_be_bytes([a, b, c, d]) as usize));
-        output.extend(piece);
-        bytes = rest;
-    }
-    output
 }

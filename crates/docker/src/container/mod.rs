@@ -5,11 +5,12 @@ mod convert;
 mod drift;
 mod fields;
 mod seen;
+mod waiting;
 mod wanted;
 
+use stead_builtins::program::settle;
 use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Kind, Module, Plan, Spec};
-use stead_tools::program::settle;
 
 use self::actions::{Job, Run, anonymous_volumes};
 use self::drift::{Comparisons, Drift};

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::Value as Json;
+use stead_builtins::program::Shell;
 use stead_module::Args;
 use stead_template::Value;
-use stead_tools::program::Shell;
 
 use crate::Result;
 use crate::engine::{Engine, Object, text};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::arguments::Arguments;
 use super::signature::{
-    ANY, Arguments, Failure, Function, NUMBER, Outcome, Parameter, STRING, STRINGS, Shape, bad,
-    function,
+    ANY, Failure, Function, NUMBER, Outcome, Parameter, STRING, STRINGS, Shape, bad, function,
 };
 use crate::{Kind, Marks, Name, Refinements, Type, Value, unify};
 

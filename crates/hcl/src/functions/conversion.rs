@@ -1,8 +1,7 @@
 //! Functions that change a value's type or marks.
 
-use super::signature::{
-    ANY, Arguments, BOOL, Function, LIST, Outcome, Parameter, Shape, bad, function,
-};
+use super::arguments::Arguments;
+use super::signature::{ANY, BOOL, Function, LIST, Outcome, Parameter, Shape, bad, function};
 use crate::{Marks, Type, Value};
 
 const AS_IS: &[Parameter] = &[ANY.nullable().unknown().marked()];

@@ -8,8 +8,9 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use uuid::Uuid;
 
+use super::arguments::Arguments;
 use super::files;
-use super::signature::{Arguments, Function, NUMBER, Outcome, STRING, bad, function};
+use super::signature::{Function, NUMBER, Outcome, STRING, bad, function};
 use crate::{Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -1,6 +1,7 @@
 //! `csvdecode`: RFC 4180, with the names of the columns in the first row.
 
-use super::signature::{Arguments, Outcome, bad};
+use super::arguments::Arguments;
+use super::signature::{Outcome, bad};
 use crate::{Name, Type, Value};
 
 pub(super) fn decode(args: &Arguments<'_>) -> Outcome {

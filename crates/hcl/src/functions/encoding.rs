@@ -7,11 +7,12 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::Encoding;
 
-use super::signature::{ANY, Arguments, Function, Outcome, STRING, bad, function};
+use super::arguments::Arguments;
+use super::signature::{ANY, Function, Outcome, STRING, bad, function};
 use super::{csv, yaml_decode, yaml_encode};
 use crate::Value;
 
-const MAX_UNPACKED: u64 = 1 << 30;
+const MAX_UNPACKED: u64 = 1 << 28;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("base64decode", &[STRING], STRING, |args| utf8(from_base64(args)?)),
@@ -61,7 +62,7 @@ fn gunzip(args: &Arguments<'_>) -> Outcome {
         .read_to_end(&mut bytes)
         .map_err(|error| bad(0, format!("invalid gzip data: {error}")))?;
     if decoder.limit() == 0 {
-        Err(bad(0, "the data unpacks to 1 GiB or more"))
+        Err(bad(0, "the data unpacks to 256 MiB or more"))
     } else {
         utf8(bytes)
     }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
-use stead_core::fs::{FILE_MIB, read_at_most};
+use stead_core::fs::{FILE_MIB, read_at_most, tidy};
 use stead_core::{Diagnostic, Source};
 
+use super::arguments::Arguments;
 use super::signature::{
-    ANY, Arguments, BOOL, Failure, Function, Outcome, Parameter, STRING, Shape, bad, function,
+    ANY, BOOL, Failure, Function, Outcome, Parameter, STRING, Shape, bad, function,
 };
 use crate::syntax::parse_template;
 use crate::{Type, Value, is_identifier};
@@ -35,24 +36,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The shortest path to the same place, by its text alone.
-fn clean(path: &str) -> String {
-    let (rooted, mut parts) = (path.starts_with('/'), Vec::new());
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part != ".." || (parts.pop_if(|last| *last != "..").is_none() && !rooted) {
-            parts.push(part);
-        }
-    }
-    match parts.join("/") {
-        joined if rooted => format!("/{joined}"),
-        joined if joined.is_empty() => ".".to_owned(),
-        joined => joined,
-    }
-}
-
 fn absolute(args: &Arguments<'_>) -> Outcome {
     let path = std::path::absolute(Path::new(".").join(&args.context.base_dir).join(args.text(0)));
-    Ok(clean(&path.map_err(|error| bad(0, error.to_string()))?.to_string_lossy()).into())
+    Ok(tidy(&path.map_err(|error| bad(0, error.to_string()))?.to_string_lossy()).into())
 }
 
 fn base_name(args: &Arguments<'_>) -> Outcome {
@@ -61,7 +47,7 @@ fn base_name(args: &Arguments<'_>) -> Outcome {
 }
 
 fn dir_name(args: &Arguments<'_>) -> Outcome {
-    Ok(clean(args.text(0).trim_end_matches(|c| c != '/')).into())
+    Ok(tidy(args.text(0).trim_end_matches(|c| c != '/')).into())
 }
 
 fn expand(args: &Arguments<'_>) -> Outcome<String> {
@@ -73,14 +59,14 @@ fn expand(args: &Arguments<'_>) -> Outcome<String> {
                 .env
                 .non_empty("HOME")
                 .ok_or_else(|| bad(0, "cannot expand `~`: HOME is not set"))?;
-            Ok(clean(&format!("{home}{rest}")))
+            Ok(tidy(&format!("{home}{rest}")))
         }
         Some(_) => Err(bad(0, "cannot expand the home folder of another user")),
     }
 }
 
 fn locate(args: &Arguments<'_>) -> Outcome<PathBuf> {
-    Ok(args.context.base_dir.join(clean(&expand(args)?)))
+    Ok(args.context.base_dir.join(tidy(&expand(args)?)))
 }
 
 /// Runs `read` on the file that the first argument names.
@@ -118,7 +104,7 @@ fn exists(args: &Arguments<'_>) -> Outcome {
 }
 
 fn matching(args: &Arguments<'_>) -> Outcome {
-    let pattern = clean(&format!("./{}", args.text(1)));
+    let pattern = tidy(&format!("./{}", args.text(1)));
     let regex = glob(&pattern)
         .ok_or_else(|| bad(1, "a bracket or brace of the pattern is never closed"))?;
     let fixed = pattern[..pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len())]
@@ -126,7 +112,7 @@ fn matching(args: &Arguments<'_>) -> Outcome {
     // The bound also ends a circle of links.
     let depth =
         if pattern.contains("**") { 64 } else { pattern[fixed.len()..].matches('/').count() };
-    let root = args.context.base_dir.join(clean(args.text(0)));
+    let root = args.context.base_dir.join(tidy(args.text(0)));
     let (mut folders, mut found) = (vec![(fixed.to_owned(), depth)], Vec::new());
     while let Some((folder, depth)) = folders.pop() {
         for entry in root.join(&folder).read_dir().into_iter().flatten().flatten() {
@@ -182,7 +168,7 @@ fn glob(pattern: &str) -> Option<Regex> {
 }
 
 fn template_file(args: &Arguments<'_>) -> Outcome {
-    let source = Source::decode(Path::new(&clean(args.text(0))), bytes(args)?);
+    let source = Source::decode(Path::new(&tidy(args.text(0))), bytes(args)?);
     render(args, &source.map_err(|error| bad(0, error.summary()))?)
 }
 

@@ -3,7 +3,8 @@
 use dashu_int::ops::UnsignedAbs;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::signature::{ANY, Arguments, Function, Outcome, STRING, STRINGS, bad, function};
+use super::arguments::Arguments;
+use super::signature::{ANY, Function, Outcome, STRING, STRINGS, bad, check_product, function};
 use super::strings::MAX_WIDTH;
 use crate::eval::unknown_with_prefix;
 use crate::{Kind, Number, Type, Value, ValueError};
@@ -41,13 +42,16 @@ fn format_list(args: &Arguments<'_>) -> Outcome {
             format!("every list must have as many items as the first, {count}"),
         ));
     }
+    let mut length = 0;
     let rows = (0..count).map(|index| {
         let row: Vec<_> = values
             .iter()
             .map(|value| value.as_items().map_or(value, |items| &items[index]).clone())
             .collect();
         if row.iter().all(Value::is_wholly_known) {
-            fill(args.text(0), &row)
+            let text = fill(args.text(0), &row)?;
+            length += text.as_str().map_or(0, str::len);
+            check_product(1, length).map(|()| text)
         } else {
             Ok(Value::unknown_not_null(Type::String))
         }
@@ -75,6 +79,7 @@ fn fill(mut rest: &str, values: &[Value]) -> Outcome {
         text.push_str(&verb.apply(value).map_err(|error| {
             bad(next, format!("cannot format with `%{}`: {error}", verb.letter))
         })?);
+        check_product(1, text.len())?;
     }
     if used < values.len() {
         return Err(bad(used + 1, "the format does not use this value"));

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unnecessary_wraps, reason = "all entries of a table have one signature")]
 
+mod arguments;
 mod collections;
 mod conversion;
 mod crypto;

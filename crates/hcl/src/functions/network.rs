@@ -5,9 +5,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use dashu_int::IBig;
 
-use super::signature::{
-    Arguments, BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, function,
-};
+use super::arguments::Arguments;
+use super::signature::{BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, function};
 use crate::Value;
 
 pub(super) const FUNCTIONS: &[Function] = &[

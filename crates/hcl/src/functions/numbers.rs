@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 
 use dashu_int::IBig;
 
-use super::signature::{
-    ANY, Arguments, Failure, Function, NUMBER, Outcome, Parameter, Shape, bad, function,
-};
+use super::arguments::Arguments;
+use super::signature::{ANY, Failure, Function, NUMBER, Outcome, Parameter, Shape, bad, function};
 use crate::{Number, Type, Value};
 
 const MAX_RANGE: usize = 1024;

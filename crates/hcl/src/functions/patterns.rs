@@ -6,9 +6,8 @@ use std::rc::Rc;
 
 use regex::{Captures, Regex, RegexBuilder};
 
-use super::signature::{
-    ANY, Arguments, Function, LIST, Outcome, STRING, bad, check_product, function,
-};
+use super::arguments::Arguments;
+use super::signature::{ANY, Function, LIST, Outcome, STRING, bad, check_product, function};
 use crate::{Type, Value};
 
 const CACHE_SIZE: usize = 64;

@@ -3,12 +3,13 @@
 //! It does not run in constant time. The key and the message are both the user's own, and no one
 //! else can have messages decrypted or time that.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
+use stead_der::{Item, from_pem, ssh};
 
+use super::arguments::Arguments;
 use super::encoding::{from_base64, utf8};
-use super::signature::{Arguments, Outcome, bad};
+use super::signature::{Outcome, bad};
 
 pub(super) fn decrypt(args: &Arguments<'_>) -> Outcome {
     let ciphertext = UBig::from_be_bytes(&from_base64(args)?);
@@ -29,48 +30,24 @@ pub(super) fn decrypt(args: &Arguments<'_>) -> Outcome {
 
 /// The modulus and the private exponent.
 fn private_key(pem: &str) -> Option<(UBig, UBig)> {
-    let (label, rest) = pem.split_once("-----BEGIN ")?.1.split_once("-----")?;
-    let bytes = BASE64_STANDARD
-        .decode(rest.split_once("-----END")?.0.split_whitespace().collect::<String>())
-        .ok()?;
+    let (label, bytes) = from_pem(pem)?;
     let (modulus, exponent) = match label {
         "RSA PRIVATE KEY" => pkcs1(&bytes)?,
-        "PRIVATE KEY" => pkcs1(der_items(der_items(&bytes).next()?).nth(2)?)?,
-        "OPENSSH PRIVATE KEY" => openssh(&bytes)?,
+        "PRIVATE KEY" => pkcs1(Item::read(&bytes)?.children().nth(2)?.content)?,
+        ssh::LABEL => openssh(&bytes)?,
         _ => return None,
     };
     Some((UBig::from_be_bytes(modulus), UBig::from_be_bytes(exponent)))
 }
 
 fn pkcs1(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let mut numbers = der_items(der_items(bytes).next()?);
-    numbers.nth(1).zip(numbers.nth(1))
+    let [_version, modulus, _public_exponent, exponent] = Item::read(bytes)?.parts()?;
+    Some((modulus.content, exponent.content))
 }
 
 fn openssh(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let mut rest = bytes.strip_prefix(b"openssh-key-v1\0")?;
-    let [cipher, _derivation, _options] = ssh_strings(&mut rest)?;
-    let [_public, private] = ssh_strings(&mut rest.get(4..)?)?;
-    let [kind, modulus, _public_exponent, exponent] = ssh_strings(&mut private.get(8..)?)?;
-    (cipher == b"none" && kind == b"ssh-rsa").then_some((modulus, exponent))
-}
-
-fn ssh_strings<'a, const N: usize>(rest: &mut &'a [u8]) -> Option<[&'a [u8]; N]> {
-    let strings: Option<Vec<_>> = (0..N).map(|_| sized(rest, 4)).collect();
-    strings?.try_into().ok()
-}
-
-/// The contents of each DER item in `rest`.
-fn der_items(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        rest.split_off_first()?;
-        let width = if *rest.first()? < 0x80 { 1 } else { *rest.split_off_first()? - 0x80 };
-        sized(&mut rest, width.into())
-    })
-}
-
-/// Takes a length of `width` bytes, then that many bytes.
-fn sized<'a>(rest: &mut &'a [u8], width: usize) -> Option<&'a [u8]> {
-    let length = usize::try_from(UBig::from_be_bytes(rest.split_off(..width)?)).ok()?;
-    rest.split_off(..length)
+    let file = ssh::KeyFile::read(bytes).filter(|file| file.cipher == b"none")?;
+    let mut rest = file.private.get(8..)?;
+    let [kind, modulus, _public_exponent, exponent] = [(); 4].map(|()| ssh::take(&mut rest));
+    modulus.zip(exponent).filter(|_| kind == Some(b"ssh-rsa"))
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::arguments::Arguments;
 use super::collections::{CONTAINER, common_type};
 use super::sets::identity;
 use super::signature::{
-    ANY, Arguments, BOOL, Failure, Function, LIST, NUMBER, Outcome, Parameter, STRINGS, Shape, bad,
-    function,
+    ANY, BOOL, Failure, Function, LIST, NUMBER, Outcome, Parameter, STRINGS, Shape, bad, function,
 };
 use crate::eval::equals;
 use crate::{Kind, Marks, Type, Value};

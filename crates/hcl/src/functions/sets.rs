@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::arguments::Arguments;
 use super::collections::{CONTAINER, common_type};
 use super::sequences::unknown_items;
-use super::signature::{
-    ANY, Arguments, Failure, Function, Outcome, Parameter, Shape, bad, function,
-};
+use super::signature::{ANY, Failure, Function, Outcome, Parameter, Shape, bad, function};
 use crate::{Kind, Type, Value};
 
 const SET: Parameter = Parameter::of(Shape::Set(&Shape::Any));

@@ -2,8 +2,9 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::arguments::Arguments;
 use super::signature::{
-    Arguments, BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, check_product, function,
+    BOOL, Function, NUMBER, Outcome, STRING, STRINGS, bad, check_product, function,
 };
 use crate::{Type, Value};
 
@@ -71,6 +72,7 @@ fn indent(args: &Arguments<'_>) -> Outcome {
     let width = Some(args.size(0)?)
         .filter(|width| *width <= MAX_WIDTH)
         .ok_or_else(|| bad(0, "the indent is too wide"))?;
+    check_product(args.text(1).matches('\n').count(), width)?;
     Ok(args.text(1).replace('\n', &format!("\n{}", " ".repeat(width))).into())
 }
 

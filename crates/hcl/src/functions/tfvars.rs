@@ -2,8 +2,8 @@
 
 use stead_core::Source;
 
-use super::signature::{ANY, Arguments, Function, Outcome, STRING, bad, function};
-use crate::render::literal;
+use super::arguments::Arguments;
+use super::signature::{ANY, Function, Outcome, STRING, bad, function};
 use crate::{Kind, Value, format, is_identifier, parse_file};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -42,25 +42,6 @@ fn tidy(text: String) -> Outcome<String> {
     format(&Source::new("<tfvars>", text)).map_err(|error| bad(0, error.summary()))
 }
 
-/// An expression for `value`, not yet indented.
 fn source(value: &Value) -> String {
-    match value.kind() {
-        Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
-        Kind::Bool(flag) => flag.to_string(),
-        Kind::Number(number) => number.to_string(),
-        Kind::String(text) => literal(text),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
-            format!("[{}]", items.iter().map(source).collect::<Vec<_>>().join(", "))
-        }
-        Kind::Map([]) | Kind::Object([]) => "{}".to_owned(),
-        Kind::Map(entries) | Kind::Object(entries) => {
-            let key = |name: &str| {
-                if is_identifier(name) && name != "for" { name.to_owned() } else { literal(name) }
-            };
-            let lines = entries
-                .iter()
-                .map(|(name, value)| [&key(name), " = ", &source(value), "\n"].concat());
-            format!("{{\n{}}}", lines.collect::<String>())
-        }
-    }
+    value.to_source(&source)
 }

@@ -7,7 +7,8 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use regex::Regex;
 
-use super::signature::{Arguments, Function, NUMBER, Outcome, STRING, bad, function};
+use super::arguments::Arguments;
+use super::signature::{Function, NUMBER, Outcome, STRING, bad, function};
 use crate::{Number, Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 use regex::Regex;
 
-use super::signature::{Arguments, Outcome, bad};
+use super::arguments::Arguments;
+use super::signature::{Outcome, bad};
 use super::time::Time;
 use crate::{MAX_DEPTH, Number, Type, Value};
 

@@ -121,11 +121,7 @@ fn variable(block: &Block, found: &mut Diagnostics) -> Result<Variable> {
             .detail("The name has a meaning of its own in `module` blocks."));
     }
     let mut reader = Reader::new(block, found);
-    let ty = reader.with("type", |expr| match expr.as_keyword() {
-        Some("list") => Ok(Type::list(Type::Dynamic)),
-        Some("map") => Ok(Type::map(Type::Dynamic)),
-        _ => Type::from_expr(expr),
-    });
+    let ty = reader.with("type", Type::from_expr);
     let marks = reader.marks();
     let nullable = reader.flag("nullable").unwrap_or(true);
     let default = reader.with("default", |expr| {

@@ -8,7 +8,7 @@ use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_hcl::{Context, Expr, Name, Scope, Traversal, Type, Value};
 
 use super::variables::{Ask, Given};
-use super::{Assignment, Inputs, Module, ROOT, decode, load};
+use super::{Assignment, Inputs, Module, ROOT, decode, files};
 use crate::Engine;
 
 /// Each takes stack, and no real chain of local values comes near.
@@ -46,7 +46,7 @@ impl<'a> Early<'a> {
     ) -> Result<Self> {
         let mut root = Module { dir: ".".to_owned(), ..Module::default() };
         let mut found = Diagnostics::default();
-        for block in load::root_blocks(&engine.dir)? {
+        for block in files::root_blocks(&engine.dir)? {
             if matches!(&*block.kind, "variable" | "locals") {
                 decode::add_block(&mut root, &block, &mut found)
                     .map_err(|error| error.at(&block.header))?;
@@ -74,8 +74,7 @@ fn first(found: Diagnostics) -> Diagnostic {
 
 impl<'a> Values<'a> {
     pub(super) fn new(engine: &'a Engine, origin: Origin<'a>) -> Self {
-        let (base_dir, env) = (engine.dir.clone(), engine.env.clone());
-        let context = Context { base_dir, env, ..Context::default() };
+        let context = engine.function_context();
         Self { engine, context, origin, given: OnceCell::new(), known: RefCell::default() }
     }
 
@@ -152,14 +151,7 @@ impl Scope for Inside<'_, '_> {
         let (root, engine) = (&reference.root, self.values.engine);
         let value = match (&**root, reference.attr(0)) {
             ("var" | "local", Some(name)) => self.named(root, name)?,
-            ("path", Some(name)) if &**name == "module" => {
-                self.modules[self.id].dir.as_str().into()
-            }
-            ("path", Some(name)) if &**name == "root" => ".".into(),
-            ("path", Some(name)) if &**name == "cwd" => (*engine.cwd.to_string_lossy()).into(),
-            ("terraform" | "tofu", Some(name)) if &**name == "workspace" => {
-                engine.workspace.as_str().into()
-            }
+            _ if let Some(value) = engine.surroundings(&self.modules[self.id], reference) => value,
             _ => {
                 return Err(Diagnostic::error(format!("`{reference}` is not known early enough"))
                     .detail("The `source` of a module and the settings of the state come first.")

@@ -3,6 +3,7 @@
 mod decode;
 mod early;
 mod encryption;
+mod files;
 mod load;
 mod needs;
 mod overrides;
@@ -10,6 +11,7 @@ mod providers;
 mod provisioner;
 mod reader;
 mod refactoring;
+mod resolution;
 mod resource;
 mod storage;
 mod variables;
@@ -19,8 +21,9 @@ use std::sync::Arc;
 
 pub use early::Early;
 pub use encryption::Encryption;
+pub use files::has_files;
 use indexmap::IndexMap;
-pub use load::{ModuleFinder, ModuleRequest, has_files};
+pub use load::{ModuleFinder, ModuleRequest};
 pub use needs::ProviderUse;
 pub(crate) use providers::{ProviderBlock, ProviderChoice, ProviderKey, ProviderName, Requirement};
 pub(crate) use provisioner::{Provisioner, Provisioning};

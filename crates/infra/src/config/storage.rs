@@ -7,7 +7,7 @@ use stead_core::{Diagnostic, Result, Source};
 use stead_hcl::{Block, Context, Scope, Traversal, Value, parse_expression};
 
 use super::reader::{Reader, duplicate, labels};
-use super::{Ask, Assignment, Early, encryption, load, variables};
+use super::{Ask, Assignment, Early, encryption, files, variables};
 use crate::{Encryption, Engine};
 
 /// What the root module says of its state. No other block of its files need be valid.
@@ -27,9 +27,8 @@ impl<'a> StorageBlocks<'a> {
         assignments: &'a [Assignment],
         ask: Option<&'a Ask<'a>>,
     ) -> Result<Self> {
-        let blocks = load::settings_blocks(&engine.dir, &["backend", "cloud", "encryption"])?;
-        let (base_dir, env) = (engine.dir.clone(), engine.env.clone());
-        let context = Context { base_dir, env, ..Context::default() };
+        let blocks = files::settings_blocks(&engine.dir, &["backend", "cloud", "encryption"])?;
+        let context = engine.function_context();
         Ok(Self { engine, assignments, ask, blocks, context, early: OnceCell::new() })
     }
 

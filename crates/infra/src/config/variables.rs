@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
 use stead_hcl::{Name, Type, Value, parse_expression, parse_file, parse_json_values};
 
-use super::load::{file_names, is_json};
+use super::files::{file_names, is_json};
 use super::{Config, Variable};
 use crate::Engine;
 

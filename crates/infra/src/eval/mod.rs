@@ -101,12 +101,7 @@ impl<'a> Evaluation<'a> {
             pass,
             applying: !planning && plan_time.is_some(),
             inputs,
-            context: Context {
-                base_dir: engine.dir.clone(),
-                env: engine.env.clone(),
-                planning,
-                plan_time,
-            },
+            context: Context { planning, plan_time, ..engine.function_context() },
             frames: graph.config.modules.iter().map(|_| OnceLock::new()).collect(),
             providers: graph.providers.iter().map(|_| OnceLock::new()).collect(),
             ledger: Mutex::default(),

@@ -85,15 +85,14 @@ impl Scope for Place<'_> {
             (Referent::Own, _) => {
                 self.own.cloned().ok_or_else(|| only_with("in a postcondition or a provisioner"))?
             }
-            (Referent::PathModule, _) => module.dir.as_str().into(),
+            (Referent::Surroundings, _) => {
+                engine.surroundings(module, reference).unwrap_or(Value::UNKNOWN)
+            }
             (Referent::Function, _) => Value::UNKNOWN,
-            (Referent::PathRoot, _) => ".".into(),
-            (Referent::PathCwd, _) => (*engine.cwd.to_string_lossy()).into(),
             (Referent::Applying, _) => {
                 let known = (evaluation.pass != Pass::Validate).then_some(evaluation.applying);
                 known.map_or(Value::unknown(Type::Bool), Value::from).marked(Marks::EPHEMERAL)
             }
-            (Referent::Workspace, _) => engine.workspace.as_str().into(),
         };
         Ok((value, taken))
     }

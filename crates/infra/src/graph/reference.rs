@@ -19,10 +19,8 @@ pub(crate) enum Referent {
     EachKey,
     EachValue,
     Own,
-    PathModule,
-    PathRoot,
-    PathCwd,
-    Workspace,
+    /// See `Engine::surroundings`.
+    Surroundings,
     Applying,
     /// Not a value: [`in_all`] lists the call of a provider's function as a reference.
     Function,
@@ -66,10 +64,9 @@ fn find(config: &Config, module: &Module, reference: &Traversal) -> Result<(Refe
         ("count", "index") => Referent::CountIndex,
         ("each", "key") => Referent::EachKey,
         ("each", "value") => Referent::EachValue,
-        ("path", "module") => Referent::PathModule,
-        ("path", "root") => Referent::PathRoot,
-        ("path", "cwd") => Referent::PathCwd,
-        ("terraform" | "tofu", "workspace") => Referent::Workspace,
+        ("path", "module" | "root" | "cwd") | ("terraform" | "tofu", "workspace") => {
+            Referent::Surroundings
+        }
         ("terraform" | "tofu", "applying") => Referent::Applying,
         ("count" | "each" | "path" | "terraform" | "tofu", _) => {
             let known = ["index", "key", "value", "module", "root", "cwd", "workspace"];

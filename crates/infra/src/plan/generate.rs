@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use stead_core::{Diagnostic, Diagnostics, Result, Source};
-use stead_hcl::{Kind, Path, Step, Type, Value, is_identifier};
+use stead_hcl::{Path, Step, Type, Value};
 use stead_provider::Schema;
 use stead_provider::schema::{Block, Field, Syntax};
 
@@ -186,26 +186,5 @@ fn argument(field: &Field, value: &Value) -> String {
 
 /// A sensitive value is written as null.
 fn literal(value: &Value, inner: &dyn Fn(&Value) -> String) -> String {
-    match value.kind() {
-        _ if value.is_sensitive() => "null".to_owned(),
-        Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
-        Kind::Bool(flag) => flag.to_string(),
-        Kind::Number(number) => number.to_string(),
-        Kind::String(text) => quote(text),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
-            format!("[{}]", items.iter().map(inner).collect::<Vec<_>>().join(", "))
-        }
-        Kind::Map([]) | Kind::Object([]) => "{}".to_owned(),
-        Kind::Map(entries) | Kind::Object(entries) => {
-            let lines = entries.iter().map(|(key, value)| {
-                let is_bare = is_identifier(key) && &**key != "for";
-                format!(
-                    "{} = {}\n",
-                    if is_bare { key.to_string() } else { quote(key) },
-                    inner(value)
-                )
-            });
-            format!("{{\n{}}}", lines.collect::<Vec<_>>().concat())
-        }
-    }
+    if value.is_sensitive() { "null".to_owned() } else { value.to_source(inner) }
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 use stead_core::{Diagnostic, Result};
 use stead_hcl::{Name, Path, Step, Type, Value};
 use stead_provider::Mode;
 
+use super::fields::{Fields, Writer, write_array};
 use super::{Json, LANGUAGE_VERSION, Output, Record, State};
 use crate::address::{InstanceAddr, Key, ObjectAddr, ProviderAddr, ResourceAddr};
 
@@ -29,30 +29,6 @@ pub(super) fn malformed(error: &serde_json::Error) -> Diagnostic {
         serde_json::error::Category::Data => "it does not have the shape of a state".to_owned(),
         _ => format!("it is not JSON at line {line}, column {column}"),
     })
-}
-
-/// A JSON object whose fields are taken out one by one. What is left is unknown.
-#[derive(Deserialize)]
-struct Fields<'a>(#[serde(borrow)] IndexMap<String, &'a RawValue>);
-
-impl<'a> Fields<'a> {
-    fn optional<T: Deserialize<'a>>(&mut self, name: &str) -> Result<Option<T>> {
-        let Some(raw) = self.0.shift_remove(name) else { return Ok(None) };
-        serde_json::from_str(raw.get())
-            .map_err(|_| Diagnostic::error(format!("its field `{name}` has the wrong type")))
-    }
-
-    fn or_default<T: Deserialize<'a> + Default>(&mut self, name: &str) -> Result<T> {
-        Ok(self.optional(name)?.unwrap_or_default())
-    }
-
-    fn required<T: Deserialize<'a>>(&mut self, name: &str) -> Result<T> {
-        self.optional(name)?.ok_or_else(|| Diagnostic::error(format!("it has no `{name}`")))
-    }
-
-    fn rest(self) -> Extra {
-        self.0.into_iter().map(|(name, raw)| (name, Json(raw.to_owned().into()))).collect()
-    }
 }
 
 impl State {
@@ -186,6 +162,10 @@ impl<'a> Decoder<'a> {
             let sensitive: Vec<serde_json::Value> = fields.or_default("sensitive_attributes")?;
             let private = BASE64_STANDARD.decode(fields.or_default::<String>("private")?);
             let provider = provider_in(&mut fields)?.or_else(|| shared.clone());
+            if fields.optional::<&RawValue>("attributes_flat")?.is_some() {
+                return Err(Diagnostic::error("its attributes are as Terraform 0.11 stored them")
+                    .hint("one `tofu apply -refresh-only` upgrades them"));
+            }
             let record = Record {
                 provider: provider.ok_or_else(|| Diagnostic::error("it has no `provider`"))?,
                 schema_version: fields.or_default("schema_version")?,
@@ -287,49 +267,4 @@ pub(crate) fn decode_path(json: &serde_json::Value) -> Path {
             .or_else(index)
     };
     Path(json.as_array().into_iter().flatten().map_while(decode).collect())
-}
-
-/// Writes a JSON object field by field, so that stored JSON is copied and not parsed again.
-struct Writer<'a> {
-    text: &'a mut String,
-    separator: &'static str,
-}
-
-impl<'a> Writer<'a> {
-    fn new(text: &'a mut String) -> Self {
-        text.push('{');
-        Self { text, separator: "" }
-    }
-
-    /// Starts a field. The caller appends its value.
-    fn name(&mut self, name: &str) -> &mut String {
-        self.text.push_str(std::mem::replace(&mut self.separator, ","));
-        self.text.push_str(&serde_json::to_string(name).unwrap_or_default());
-        self.text.push(':');
-        self.text
-    }
-
-    fn field(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
-        self.name(name).push_str(&serde_json::to_string(value).unwrap_or_default());
-    }
-
-    fn end(mut self, extra: &[(String, Json)]) {
-        for (name, json) in extra {
-            self.name(name).push_str(json.0.get());
-        }
-        self.text.push('}');
-    }
-}
-
-fn write_array<T>(
-    text: &mut String,
-    items: impl IntoIterator<Item = T>,
-    write: impl Fn(&mut String, T),
-) {
-    text.push('[');
-    for (position, item) in items.into_iter().enumerate() {
-        text.push_str(if position == 0 { "" } else { "," });
-        write(text, item);
-    }
-    text.push(']');
 }

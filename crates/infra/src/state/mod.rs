@@ -1,6 +1,7 @@
 //! What is known to exist: the state, its file format, and how it survives a crash.
 
 mod edit;
+mod fields;
 mod format;
 mod journal;
 mod location;

@@ -64,7 +64,7 @@ impl<S: Read + Write> Read for KeptAlive<'_, S> {
         loop {
             match self.0.read(buffer) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    send(self.0.get_mut(), PING, b"")?
+                    send(self.0.get_mut(), PING, b"")?;
                 }
                 read => return read,
             }

@@ -4,7 +4,7 @@ mod install;
 mod installed;
 pub(crate) mod lock;
 mod origins;
-mod pgp;
+
 mod publish;
 
 use std::collections::BTreeSet;

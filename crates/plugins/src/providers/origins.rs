@@ -10,7 +10,6 @@ use stead_web::shown;
 use tempfile::NamedTempFile;
 use url::Url;
 
-use super::pgp;
 use crate::remote::{host, join};
 use crate::{Address, Origin, Report, Workdir, files, hash};
 
@@ -258,8 +257,9 @@ fn authenticate(
         }
         (_, Some(url)) => workdir.get_bytes(&join(base, url)?)?,
     };
-    let signer =
-        keys.iter().find_map(|key| pgp::signer(sums, &signature, key["ascii_armor"].as_str()?));
+    let signer = keys
+        .iter()
+        .find_map(|key| stead_openpgp::signer(sums, &signature, key["ascii_armor"].as_str()?));
     signer.map(|id| format!("signed, key ID {id}")).ok_or_else(|| {
         Diagnostic::error("its checksums are not signed by a key that the registry names")
             .detail("Keys of RSA with 2048 bits or more, Ed25519, P-256 and P-384 can be checked.")

@@ -89,6 +89,9 @@ fn inventories_that_multiply() {
 #[test]
 fn deep_and_endless_files() {
     plan(&("a {\n".repeat(50_000) + &"}\n".repeat(50_000)), "nested more than 128");
+    let lines = r#"join("\n", range(1024))"#;
+    plan(&format!(r#"output "o" {{ value = indent(1000000, {lines}) }}"#), "256 MiB of text");
+    plan(r#"output "o" { value = formatlist("%1000000d", range(1024)) }"#, "256 MiB of text");
     plan(r#"output "o" { value = file("/dev/zero") }"#, "over 256 MiB");
     template("{{ lookup('file', '/dev/zero') }}", "over 256 MiB");
     let brackets = "[".repeat(200_000);

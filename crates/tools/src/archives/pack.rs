@@ -12,7 +12,7 @@ use stead_template::dict;
 use super::FIND_TAR;
 use super::listing::{Item, STAT_FORMAT, plain};
 use crate::Result;
-use crate::program::{Shell, listed, script};
+use stead_builtins::program::{Shell, listed, script};
 
 const ARGS: &[Arg] = &[
     Arg::list("path", Type::Path).required(),

@@ -9,14 +9,14 @@ use stead_builtins::remote::{Remote, Sections};
 use stead_builtins::scratch::Scratch;
 use stead_builtins::web::{Response, download_file, is_url, shown};
 use stead_core::{Change, Effect};
-use stead_host::{Input, Script};
+use stead_host::Script;
 use stead_module::{Arg, Args, Context, Failure, Kind as Type, Module, Plan, Report, Spec};
 use stead_template::{Value, dict};
 
 use super::FIND_TAR;
 use super::listing::{Item, STAT_FORMAT, plain, unquote};
 use crate::Result;
-use crate::program::{Ran, Shell, script};
+use stead_builtins::program::{Ran, Shell, script};
 
 const ARGS: &[Arg] = &[
     Arg::path("src").required(),
@@ -263,12 +263,8 @@ impl<'a> Job<'a> {
     fn ask(&self, script: &Script, needs_archive: bool) -> Result<Sections> {
         let doing = format!("unpack {}", self.source());
         let upload = self.upload.as_ref().filter(|_| needs_archive);
-        let mut reader = upload.map(Content::reader).transpose()?.flatten();
-        let input = match (&mut reader, upload) {
-            (Some(reader), Some(upload)) => Input::Stream { reader, length: upload.size() },
-            _ => Input::None,
-        };
-        Ok(Sections::parse(&self.remote.run_with(&doing, script, input)?.stdout))
+        let output = Content::send(upload, |input| self.remote.run_with(&doing, script, input))?;
+        Ok(Sections::parse(&output.stdout))
     }
 
     fn unpack(

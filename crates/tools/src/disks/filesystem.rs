@@ -5,7 +5,7 @@ use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 
 use super::{SIGNATURE, overwriting, run};
 use crate::Result;
-use crate::program::{Shell, script};
+use stead_builtins::program::{Shell, script};
 
 const TYPES: &[&str] = &[
     "bcachefs", "btrfs", "ext2", "ext3", "ext4", "ext4dev", "f2fs", "gfs2", "lvm", "ocfs2",

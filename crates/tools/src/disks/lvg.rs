@@ -4,7 +4,7 @@ use stead_module::{Arg, Args, Context, Failure, Kind, Module, Plan, Spec};
 
 use super::{REPORT, SIGNATURE, overwriting, rows, run};
 use crate::Result;
-use crate::program::{Shell, listed, name, script, words};
+use stead_builtins::program::{Shell, listed, name, script, words};
 
 const ARGS: &[Arg] = &[
     Arg::str("vg").required(),

@@ -5,7 +5,7 @@ use stead_template::dict;
 
 use super::{REPORT, rows, run};
 use crate::Result;
-use crate::program::{name, not_an_option, script, words};
+use stead_builtins::program::{name, not_an_option, script, words};
 
 const ARGS: &[Arg] = &[
     Arg::str("vg").required(),

@@ -16,7 +16,7 @@ pub(crate) use lvg::Lvg;
 pub(crate) use lvol::Lvol;
 pub(crate) use parted::Parted;
 
-use crate::program::shown;
+use stead_builtins::program::shown;
 
 /// `_signature DEVICE` names the file system or partition table on it. Past blkid's 2, which means
 /// none, a failure must not pass for an empty device.

@@ -7,7 +7,7 @@ use stead_template::{Dict, Value};
 use super::SIGNATURE;
 use super::table::{Table, UNITS, measure};
 use crate::Result;
-use crate::program::{self, Shell, not_an_option, shown};
+use stead_builtins::program::{self, Shell, not_an_option, shown};
 
 const LABELS: &[&str] =
     &["aix", "amiga", "bsd", "dvh", "gpt", "loop", "mac", "msdos", "pc98", "sun"];

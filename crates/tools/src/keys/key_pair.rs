@@ -8,7 +8,7 @@ use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::{Dict, dict};
 
 use crate::Result;
-use crate::program::{Shell, script};
+use stead_builtins::program::{Shell, script};
 
 const ARGS: &[Arg] = &[
     Arg::path("path").required(),

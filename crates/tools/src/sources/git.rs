@@ -8,7 +8,7 @@ use stead_template::Value;
 
 use super::git_update::Update;
 use crate::Result;
-use crate::program::{Shell, name, script, settle, shown};
+use stead_builtins::program::{Shell, name, script, settle, shown};
 
 const ARGS: &[Arg] = &[
     Arg::str("repo").aliases(&["name"]).required(),

@@ -3,7 +3,7 @@ use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 
 use crate::Result;
-use crate::program::{Shell, script};
+use stead_builtins::program::{Shell, script};
 
 const ARGS: &[Arg] = &[
     Arg::str("name").required(),

@@ -4,7 +4,7 @@ use stead_host::Script;
 use stead_module::Args;
 
 use super::git::Version;
-use crate::program::Shell;
+use stead_builtins::program::Shell;
 
 const RELOCATE: &str = r#"if [ -n "$separate" ] && [ ! "$separate" -ef "$dir" ]; then
 [ ! -e "$separate" ] || _die "$separate exists already"

@@ -5,7 +5,7 @@ use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::{Value, dict};
 
 use crate::Result;
-use crate::program::{Shell, script, settle};
+use stead_builtins::program::{Shell, script, settle};
 
 const ARGS: &[Arg] = &[
     Arg::str("repo").aliases(&["name", "repository"]).required(),

@@ -5,7 +5,6 @@ use stead_hcl::{Type, Value};
 use stead_provider::Schema;
 use stead_provider::schema::{boolean, list, string};
 
-use super::der::{self, Item};
 use super::keys::{EC, ED25519, RSA};
 use super::x509::Certificate;
 use super::{hash_id, names, server};
@@ -13,6 +12,7 @@ use crate::fields::{Attributes, at, at_most_one, exactly_one, wrong};
 use crate::hashes::sha1;
 use crate::run::Run;
 use crate::table::Outcome;
+use stead_der::{self as der, Item};
 
 /// In the order in which they make up the `id`.
 const FACTS: [(&str, Type); 12] = [

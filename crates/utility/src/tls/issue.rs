@@ -7,7 +7,6 @@ use stead_hcl::{Path, Type, Value};
 use stead_provider::schema::{boolean, string};
 use stead_provider::{PlanRequest, Planned, Schema};
 
-use super::der::{self, Item, OCTETS, TAGGED, TRUE, integer, item, oid, sequence};
 use super::keys::{ED25519, PrivateKey};
 use super::x509::{
     BASIC_CONSTRAINTS, Certificate, GENERALIZED_TIME, Request, SUBJECT_KEY_ID, UTC_TIME, extension,
@@ -20,6 +19,7 @@ use crate::fields::{
 use crate::hashes::sha1;
 use crate::run::Run;
 use crate::table::{Outcome, Resource, Step, Table};
+use stead_der::{self as der, Item, OCTETS, TAGGED, TRUE, integer, item, oid, sequence};
 
 /// In the order of their bits.
 const USES: [&str; 9] = [

@@ -5,8 +5,8 @@ use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey};
 use rsa::signature::Signer;
 use stead_core::{Diagnostic, Result};
 
-use super::der::{self, Item, NULL, OCTETS, TAGGED, bits, integer, item, oid, sequence};
 use crate::entropy;
+use stead_der::{self as der, Item, NULL, OCTETS, TAGGED, bits, integer, item, oid, sequence};
 
 pub(super) const RSA: &str = "1.2.840.113549.1.1.1";
 pub(super) const EC: &str = "1.2.840.10045.2.1";

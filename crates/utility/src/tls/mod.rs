@@ -1,6 +1,5 @@
 //! hashicorp/tls.
 
-mod der;
 mod inspect;
 mod issue;
 mod keys;
@@ -10,6 +9,7 @@ mod server;
 mod x509;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use stead_der as der;
 use stead_hcl::Value;
 use stead_provider::schema::string;
 

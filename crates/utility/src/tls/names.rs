@@ -6,9 +6,9 @@ use std::net::IpAddr;
 use stead_hcl::Value;
 use stead_provider::schema::{blocks, string};
 
-use super::der::{Item, SEQUENCE, SET, item, oid, sequence};
 use crate::fields::{Attributes, Fields, replacing, strings, wrong};
 use crate::table::Outcome;
+use stead_der::{Item, SEQUENCE, SET, item, oid, sequence};
 
 const UTF8: u8 = 12;
 const PRINTABLE: u8 = 19;

@@ -1,23 +1,9 @@
 //! Keys in OpenSSH's forms.
 
-use super::der::{self, Item};
+use stead_der::ssh::{KeyFile, LABEL, MAGIC, strings, take};
+
 use super::keys::{CURVES, PrivateKey, PublicKey};
-
-const LABEL: &str = "OPENSSH PRIVATE KEY";
-const MAGIC: &[u8] = b"openssh-key-v1\0";
-
-fn strings(parts: &[&[u8]]) -> Vec<u8> {
-    let sized =
-        |part: &&[u8]| [&u32::try_from(part.len()).unwrap_or(0).to_be_bytes(), *part].concat();
-    parts.iter().flat_map(sized).collect()
-}
-
-fn take<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let (length, after) = rest.split_first_chunk()?;
-    let (string, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-    *rest = after;
-    Some(string)
-}
+use stead_der::{self as der, Item};
 
 /// The key's type and its bytes, if OpenSSH has such keys.
 pub(super) fn public(key: &PublicKey) -> Option<(String, Vec<u8>)> {
@@ -62,11 +48,7 @@ pub(super) fn private(key: &PrivateKey) -> Option<String> {
 /// The public half of a private key's file.
 pub(super) fn read_public(pem: &str) -> Option<PublicKey> {
     let (_, bytes) = der::from_pem(pem).filter(|(label, _)| *label == LABEL)?;
-    let mut rest = bytes.strip_prefix(MAGIC)?;
-    for _cipher_derivation_and_options in 0..3 {
-        take(&mut rest)?;
-    }
-    let mut key = take(&mut rest.get(4..)?)?;
+    let mut key = KeyFile::read(&bytes)?.public;
     let mut next = || take(&mut key).map(<[u8]>::to_vec);
     match &next()?[..] {
         b"ssh-rsa" => Some(PublicKey::Rsa { exponent: next()?, modulus: next()? }),

@@ -2,7 +2,9 @@
 
 use jiff::civil::DateTime;
 
-use super::der::{self, BOOLEAN, INTEGER, Item, OCTETS, SET, TAGGED, TRUE, item, oid, sequence};
+use stead_der::{
+    self as der, BOOLEAN, INTEGER, Item, OCTETS, SET, TAGGED, TRUE, item, oid, sequence,
+};
 
 pub(super) const SUBJECT_KEY_ID: &str = "2.5.29.14";
 const ALTERNATIVE_NAMES: &str = "2.5.29.17";

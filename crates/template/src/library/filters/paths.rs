@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use stead_core::fs::tidy_parts;
+
 use crate::error::Result;
 use crate::library::call::string;
 use crate::library::{Builtin, Call, ok};
@@ -77,27 +79,13 @@ fn split_drive(path: &str) -> [&str; 2] {
     path.split_at(length).into()
 }
 
-fn parts(path: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if path.starts_with('/') || parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    parts
-}
-
 fn or_dot(path: String) -> String {
     if path.is_empty() { ".".to_owned() } else { path }
 }
 
 fn normalized(path: &str) -> String {
     let slashes = path.len() - path.trim_start_matches('/').len();
-    or_dot("/".repeat(if slashes > 2 { 1 } else { slashes }) + &parts(path).join("/"))
+    or_dot("/".repeat(if slashes > 2 { 1 } else { slashes }) + &tidy_parts(path).join("/"))
 }
 
 fn absolute(path: &str) -> Result<PathBuf> {
@@ -111,7 +99,7 @@ fn shared_length(left: &[&str], right: &[&str]) -> usize {
 fn relative(call: &Call<'_>) -> Result<Value> {
     let (path, start) = (absolute(call.str()?)?, absolute(call.string("start")?.unwrap_or("."))?);
     let (path, start) = (path.to_string_lossy(), start.to_string_lossy());
-    let (path, start) = (parts(&path), parts(&start));
+    let (path, start) = (tidy_parts(&path), tidy_parts(&start));
     let shared = shared_length(&path, &start);
     ok(or_dot([&vec![".."; start.len() - shared], &path[shared..]].concat().join("/")))
 }
@@ -123,9 +111,9 @@ fn common(call: &Call<'_>) -> Result<Value> {
     if paths.iter().any(|path| path.starts_with('/') != first.starts_with('/')) {
         return Err(Error::new("cannot mix absolute and relative paths"));
     }
-    let mut shared = parts(first);
+    let mut shared = tidy_parts(first);
     for path in &paths {
-        shared.truncate(shared_length(&shared, &parts(path)));
+        shared.truncate(shared_length(&shared, &tidy_parts(path)));
     }
     ok(format!("{}{}", if first.starts_with('/') { "/" } else { "" }, shared.join("/")))
 }

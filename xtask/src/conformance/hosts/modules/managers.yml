@@ -5,6 +5,7 @@
 #< printf '[program:b]\ncommand=sleep 999\nstartsecs=0\n' >/etc/supervisor/conf.d/b.conf
 #> zypper -q -x repos; zypper -q search -i || true; supervisorctl status | awk '{ print $1, $2 }'
 # twin zypper: ignore cmd stdout stdout_lines; volatile /var/lib/zypp /root/.rpmdb /var/lib/rpm /var/tmp
+# twin package: ignore cmd stdout stdout_lines; volatile /var/lib/zypp /root/.rpmdb /var/lib/rpm /var/tmp
 # twin zypper_repository: volatile /var/lib/zypp /root/.rpmdb /var/lib/rpm /var/tmp
 - community.general.supervisorctl: {name: a, state: started, wait: true}
 - community.general.supervisorctl: {name: b, state: present}
@@ -18,4 +19,6 @@
 - community.general.zypper: {name: t, state: latest}
 - community.general.zypper: {name: none}
 - community.general.zypper: {name: t, state: absent}
+- package: {name: t, use: community.general.zypper, state: latest}
+- package: {name: t, use: community.general.zypper, state: absent}
 - community.general.zypper_repository: {name: other, state: absent}

@@ -1,15 +1,12 @@
 //! Checks a detached OpenPGP signature of version 4, as registries serve for their checksums.
-//!
-//! The registry hands out the key along with the signature, so who vouches for the key, and until
-//! when, is not looked at. The arithmetic is ring's.
+//! Who vouches for the key, and until when, is not looked at. The arithmetic is ring's.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{self, digest};
 use ring::signature::{self, RsaPublicKeyComponents, UnparsedPublicKey};
 
-const SIGNATURE: u8 = 2;
-const PUBLIC_KEY: u8 = 6;
-const PUBLIC_SUBKEY: u8 = 14;
+use crate::Key;
+use crate::armor::unarmored;
+use crate::packets::{PRIMARY_KEY, SIGNATURE, SUBKEY, number, packet, sized};
 
 const RSA: [u8; 2] = [1, 3];
 const ECDSA: u8 = 19;
@@ -20,67 +17,28 @@ const SHA256: u8 = 8;
 const SHA384: u8 = 9;
 const SHA512: u8 = 10;
 
-/// The ID of the key in `armored_keys` that signed `document`, if one did.
-pub(super) fn signer(document: &[u8], signature: &[u8], armored_keys: &str) -> Option<String> {
-    let unwrapped = std::str::from_utf8(signature).ok().and_then(dearmor);
-    let signatures: Vec<_> =
-        packets(unwrapped.as_deref().unwrap_or(signature)).filter(|it| it.0 == SIGNATURE).collect();
-    let (keys, mut primary) = (dearmor(armored_keys)?, None);
-    for (tag, key) in packets(&keys).filter(|it| matches!(it.0, PUBLIC_KEY | PUBLIC_SUBKEY)) {
-        primary = primary.filter(|_| tag == PUBLIC_SUBKEY).or(Some(key));
+/// The ID of the primary key in `armored_keys` that signed `document`, itself or by a subkey.
+pub fn signer(document: &[u8], signature: &[u8], armored_keys: &str) -> Option<String> {
+    let (signature, keys) = (unarmored(signature)?, unarmored(armored_keys.as_bytes())?);
+    let signatures: Vec<_> = packets(&signature).filter(|it| it.0 == SIGNATURE).collect();
+    let mut primary = None;
+    for (tag, key) in packets(&keys).filter(|it| matches!(it.0, PRIMARY_KEY | SUBKEY)) {
+        primary = primary.filter(|_| tag == SUBKEY).or(Some(key));
         if signatures.iter().any(|(_, signature)| verify(document, signature, key).is_some()) {
-            return primary.map(key_id);
+            return Some(Key::parse(primary?)?.id);
         }
     }
     None
 }
 
-fn key_id(key: &[u8]) -> String {
-    let hashed = [&[0x99], &key.len().to_be_bytes()[size_of::<usize>() - 2..], key].concat();
-    hex::encode_upper(&digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, &hashed).as_ref()[12..])
-}
-
-fn dearmor(text: &str) -> Option<Vec<u8>> {
-    let lines = text.split_once("-----BEGIN PGP")?.1.lines().skip(1).map(str::trim);
-    let lines =
-        lines.filter(|line| !line.contains(':')).take_while(|line| !line.starts_with(['=', '-']));
-    BASE64_STANDARD.decode(lines.collect::<String>()).ok()
-}
-
-fn number(rest: &mut &[u8], width: usize) -> Option<usize> {
-    Some(rest.split_off(..width)?.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte)))
-}
-
-fn sized<'a>(rest: &mut &'a [u8], width: usize) -> Option<&'a [u8]> {
-    let length = number(rest, width)?;
-    rest.split_off(..length)
+fn packets(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    std::iter::from_fn(move || packet(&mut rest))
 }
 
 /// A number that follows its length in bits, with zeros in front up to `width` bytes.
 fn big(rest: &mut &[u8], width: usize) -> Option<Vec<u8>> {
     let length = number(rest, 2)?.div_ceil(8);
     Some([&vec![0; width.saturating_sub(length)], rest.split_off(..length)?].concat())
-}
-
-fn packets(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
-    std::iter::from_fn(move || {
-        let first = *rest.split_off_first()?;
-        if first & 0x40 == 0 {
-            let body = if first & 3 == 3 {
-                std::mem::take(&mut rest)
-            } else {
-                sized(&mut rest, 1 << (first & 3))?
-            };
-            return Some((first >> 2 & 0xf, body));
-        }
-        let length = match number(&mut rest, 1)? {
-            short @ ..192 => short,
-            high @ 192..224 => ((high - 192) << 8) + number(&mut rest, 1)? + 192,
-            255 => number(&mut rest, 4)?,
-            _ => return None,
-        };
-        Some((first & 0x3f, rest.split_off(..length)?))
-    })
 }
 
 fn verify(document: &[u8], packet: &[u8], key: &[u8]) -> Option<()> {

@@ -1,24 +1,16 @@
-//! Package managers that are asked through their own reports.
-
-mod npm;
-mod zypper;
-mod zypper_repository;
-
-pub(crate) use npm::Npm;
-pub(crate) use zypper::Zypper;
-pub(crate) use zypper_repository::ZypperRepository;
+//! zypper's XML reports.
 
 /// Each element `<name …>` of zypper's XML, as the text up to the next one.
-fn elements<'x>(xml: &'x str, name: &str) -> Vec<&'x str> {
+pub(super) fn elements<'x>(xml: &'x str, name: &str) -> Vec<&'x str> {
     xml.split(&format!("<{name} ")).skip(1).collect()
 }
 
-fn attribute(element: &str, name: &str) -> Option<String> {
+pub(super) fn attribute(element: &str, name: &str) -> Option<String> {
     let tag = format!(" {}", element.split('>').next()?);
     Some(unescaped(tag.split_once(&format!(" {name}=\""))?.1.split('"').next()?))
 }
 
-fn unescaped(text: &str) -> String {
+pub(super) fn unescaped(text: &str) -> String {
     let entities =
         [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
     entities

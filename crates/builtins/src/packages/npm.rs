@@ -1,5 +1,5 @@
+use crate::remote::{Remote, expand};
 use serde_json::Value as Json;
-use stead_builtins::remote::{Remote, expand};
 use stead_core::{Change, Effect};
 use stead_module::{Arg, Args, Context, Module, Plan, Spec};
 

@@ -1,9 +1,9 @@
 //! Building a program's command line on the host, and reading what came of it.
 
-use stead_builtins::fs::looking;
-use stead_builtins::remote::{Sections, expand, switch};
-use stead_builtins::scratch::SCRATCH;
-use stead_builtins::words::Words;
+use crate::fs::looking;
+use crate::remote::{Sections, expand, switch};
+use crate::scratch::SCRATCH;
+use crate::words::Words;
 use stead_core::Change;
 use stead_host::{Script, quote};
 use stead_module::{Args, Failure, Plan, Report};

@@ -1,11 +1,11 @@
-use stead_builtins::remote::Remote;
-use stead_builtins::web::{download, is_url};
+use crate::remote::Remote;
+use crate::web::{download, is_url};
 use stead_core::{Change, Effect};
 use stead_host::Script;
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_template::{Dict, Value, dict};
 
-use super::{attribute, elements, unescaped};
+use super::xml::{attribute, elements, unescaped};
 use crate::Result;
 use crate::program::{Shell, name, script};
 
