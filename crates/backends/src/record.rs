@@ -70,7 +70,7 @@ impl Record {
             "modules": [{"path": ["root"], "outputs": {}, "resources": {}, "depends_on": []}],
         });
         if let Some(folder) = path.parent() {
-            std::fs::create_dir_all(folder).map_err(|it| Diagnostic::io("create", folder, &it))?;
+            stead_core::fs::make_folder(folder)?;
         }
         write_atomically(path, format!("{file:#}\n").as_bytes())
     }

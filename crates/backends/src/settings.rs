@@ -147,8 +147,7 @@ impl Settings {
 
     /// Null unsets it. An unknown `value` only has its name checked.
     pub fn set(&mut self, name: &str, value: &Value, span: Option<&Span>) -> Result<()> {
-        let placed =
-            |error: Diagnostic| span.into_iter().fold(error, Diagnostic::at).without_quote();
+        let placed = |error: Diagnostic| error.maybe_at(span).without_quote();
         let argument = self.argument(name).map_err(placed)?;
         self.values.remove(name);
         self.spans.remove(name);
@@ -179,7 +178,7 @@ impl Settings {
     fn fault(&self, name: &str, problem: &str) -> Diagnostic {
         let error =
             Diagnostic::error(format!("`{name}` of the backend `{}` {problem}", self.kind()));
-        self.spans.get(name).into_iter().fold(error, Diagnostic::at).without_quote()
+        error.maybe_at(self.spans.get(name)).without_quote()
     }
 }
 

@@ -5,7 +5,8 @@ use crate::remote::{Sections, expand, switch};
 use crate::scratch::SCRATCH;
 use crate::words::Words;
 use stead_core::Change;
-use stead_host::{Script, quote};
+use stead_host::Script;
+pub use stead_host::shown;
 use stead_module::{Args, Failure, Plan, Report};
 
 use crate::Result;
@@ -135,15 +136,6 @@ pub fn not_an_option<'t>(args: &Args, argument: &str, text: &'t str) -> Result<&
 /// An argument that holds further words for a command line.
 pub fn words(args: &Args, argument: &str) -> Result<Vec<String>> {
     Words::split(args, argument).map(|words| words.0)
-}
-
-/// A command line for a result, quoted only where that is needed.
-pub fn shown(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c);
-    let show = |word: &str| {
-        if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { quote(word) }
-    };
-    words.into_iter().map(|word| show(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
 /// Prints `"$@"` for [`listed`].

@@ -82,6 +82,23 @@ impl Diagnostic {
         self
     }
 
+    /// Like [`Diagnostic::at`], for a thing whose place may not be known.
+    pub fn maybe_at(self, span: Option<&Span>) -> Self {
+        match span {
+            Some(span) => self.at(span),
+            None => self,
+        }
+    }
+
+    /// The same finding, with `change` applied to its summary, detail and hints.
+    pub fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
+        let Parts { summary, detail, hints, .. } = &mut *self.0;
+        for text in std::iter::once(summary).chain(detail).chain(hints) {
+            *text = change(text);
+        }
+        self
+    }
+
     /// Shows the place but not the text there, which may hold a secret.
     pub fn without_quote(mut self) -> Self {
         self.0.quote_source = false;

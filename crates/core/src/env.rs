@@ -3,6 +3,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::fs::is_executable;
+
 /// Environment variables, passed in so that no engine reads the process's own.
 #[derive(Clone, Default)]
 pub struct Env(Arc<BTreeMap<String, String>>);
@@ -31,6 +33,26 @@ impl Env {
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Every executable file of this name in the folders of `PATH`, in their order.
+    pub fn programs<'a>(&'a self, name: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
+        std::env::split_paths(self.get("PATH").unwrap_or_default())
+            .map(move |folder| folder.join(name))
+            .filter(|path| is_executable(path))
+    }
+
+    /// Expands `$NAME` and `${NAME}`. One that is not set becomes `unset`, or else stays as written.
+    pub fn expand_variables(&self, text: &str, unset: Option<&str>) -> String {
+        let mut parts = text.split('$');
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let braced = part.strip_prefix('{').and_then(|inside| inside.split_once('}'));
+            let (name, rest) = braced.unwrap_or(part.split_at(end.unwrap_or(part.len())));
+            expanded.extend(self.get(name).or(unset).map_or(["$", part], |value| [value, rest]));
+        }
+        expanded
     }
 
     /// Expands a leading `~` to `$HOME`.

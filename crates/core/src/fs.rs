@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::{Diagnostic, Result};
@@ -65,6 +66,16 @@ pub fn tidy_parts(path: &str) -> Vec<&str> {
         }
     }
     parts
+}
+
+/// Whether `path` is a file, or a link to one, that someone may run.
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0)
+}
+
+/// Makes a folder and those above it, unless they are there.
+pub fn make_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|error| Diagnostic::io("make", path, &error))
 }
 
 #[cfg(test)]

@@ -8,7 +8,9 @@ mod events;
 pub mod fs;
 mod gate;
 mod parallel;
+mod slots;
 mod source;
+mod status;
 mod suggest;
 mod words;
 
@@ -19,6 +21,8 @@ pub use env::Env;
 pub use events::Events;
 pub use gate::{Consent, Gate};
 pub use parallel::{lock, parallel_map};
+pub use slots::{Slot, Slots};
 pub use source::{Source, Span};
+pub use status::exit_code;
 pub use suggest::nearest;
 pub use words::split_words;

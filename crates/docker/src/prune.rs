@@ -67,14 +67,7 @@ impl Module for Prune {
 }
 
 fn filters(args: &Args, name: &str) -> Json {
-    let words = |value: &Value| {
-        value
-            .as_list()
-            .map_or(std::slice::from_ref(value), |list| list)
-            .iter()
-            .map(word)
-            .collect::<Json>()
-    };
+    let words = |value: &Value| value.one_or_many().iter().map(word).collect::<Json>();
     args.dict(name)
         .into_iter()
         .flatten()

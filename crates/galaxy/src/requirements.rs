@@ -53,7 +53,7 @@ pub(crate) fn text(entry: &Value, key: &str) -> Option<String> {
 }
 
 fn wrong(summary: impl Into<String>, place: &Value) -> Diagnostic {
-    place.span().into_iter().fold(Diagnostic::error(summary), Diagnostic::at)
+    Diagnostic::error(summary).maybe_at(place.span())
 }
 
 pub(crate) fn entries<'a>(list: Option<&'a Value>, what: &str) -> Result<&'a [Value]> {

@@ -100,6 +100,11 @@ impl Output {
         self.status == 0
     }
 
+    /// Whether the shell did not find the program.
+    pub fn is_not_found(&self) -> bool {
+        self.status == 127
+    }
+
     pub fn stdout_text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.stdout)
     }
@@ -111,7 +116,7 @@ impl Output {
 
 /// Collects output, and fails before a runaway command can use up the controller's memory.
 #[derive(Default)]
-pub(crate) struct Bounded(pub(crate) Vec<u8>);
+pub struct Bounded(pub Vec<u8>);
 
 impl Bounded {
     /// The end of it, for a message.

@@ -167,3 +167,12 @@ pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
+
+/// A command line for a result, quoted only where that is needed.
+pub fn shown(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c);
+    let show = |word: &str| {
+        if !word.is_empty() && word.chars().all(is_plain) { word.to_owned() } else { quote(word) }
+    };
+    words.into_iter().map(|word| show(word.as_ref())).collect::<Vec<_>>().join(" ")
+}

@@ -1,7 +1,6 @@
 //! `ignore_changes`: puts prior values back where the files say so.
 
 use stead_hcl::{Path, Step, Value};
-use stead_provider::Provider;
 use stead_provider::schema::Field;
 
 use crate::Side;

@@ -43,19 +43,6 @@ impl Secrets {
     }
 
     pub(crate) fn mask_finding(&self, found: &Diagnostic) -> Diagnostic {
-        let mut masked = Diagnostic::error(self.mask(found.summary()));
-        if !found.is_error() {
-            masked = masked.into_warning();
-        }
-        if !found.quotes_source() {
-            masked = masked.without_quote();
-        }
-        let masked = found.span().into_iter().fold(masked, Diagnostic::at);
-        let masked = found
-            .detail_text()
-            .map(|it| self.mask(it))
-            .into_iter()
-            .fold(masked, Diagnostic::detail);
-        found.hints().iter().map(|it| self.mask(it)).fold(masked, Diagnostic::hint)
+        found.clone().map_text(|text| self.mask(text))
     }
 }

@@ -11,6 +11,7 @@ mod address;
 mod ini;
 mod inventory;
 mod literal;
+mod membership;
 mod pattern;
 mod plugins;
 mod reader;

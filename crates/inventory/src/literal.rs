@@ -1,7 +1,7 @@
 //! Values in INI files: a Python literal where the text is one, and otherwise the text.
 
 use stead_core::Span;
-use stead_template::{Dict, List, Str, Value};
+use stead_template::{Dict, List, Str, Value, escapes};
 
 const DEEPEST: usize = 64;
 
@@ -83,21 +83,15 @@ impl Parser<'_> {
     }
 
     fn string(&mut self, quote: char) -> Option<Value> {
-        let mut text = String::new();
-        let mut chars = self.rest.chars();
-        loop {
+        let mut chars = self.rest.char_indices();
+        let end = loop {
             match chars.next()? {
-                '\\' => match chars.next()? {
-                    'n' => text.push('\n'),
-                    'r' => text.push('\r'),
-                    't' => text.push('\t'),
-                    c @ ('\\' | '\'' | '"') => text.push(c),
-                    c => text.extend(['\\', c]),
-                },
-                c if c == quote => break,
-                c => text.push(c),
+                (_, '\\') => drop(chars.next()?),
+                (at, c) if c == quote => break at,
+                _ => {}
             }
-        }
+        };
+        let text = escapes::in_literal(&self.rest[..end]);
         self.rest = chars.as_str();
         Some(Str::trusted(text, self.span.clone()).into())
     }

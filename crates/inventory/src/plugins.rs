@@ -77,9 +77,9 @@ impl InventoryPlugin for Generator {
 
 fn name_of(entry: &Value, vars: &Dict, context: &dyn InventoryContext) -> Result<String> {
     let name = entry.get("name").map(|name| context.resolve(name, vars)).transpose()?;
-    name.filter(Value::is_truthy).map(|name| name.to_string()).ok_or_else(|| {
-        entry.span().into_iter().fold(Diagnostic::error("this entry has no `name`"), Diagnostic::at)
-    })
+    name.filter(Value::is_truthy)
+        .map(|name| name.to_string())
+        .ok_or_else(|| Diagnostic::error("this entry has no `name`").maybe_at(entry.span()))
 }
 
 /// Gives the names of the entry's own parents.

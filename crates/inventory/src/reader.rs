@@ -1,6 +1,5 @@
 //! Telling what kind of source a path is, and reading it.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -164,7 +163,7 @@ impl Reader<'_> {
         let name = options.remove("plugin").unwrap_or_default();
         // Ansible passes over any key that it does not know, and people use this one as a title.
         options.remove("name");
-        let at_name = |error: Diagnostic| name.span().into_iter().fold(error, Diagnostic::at);
+        let at_name = |error: Diagnostic| error.maybe_at(name.span());
         let plugin = self.registry.inventory(&name.to_string()).map_err(at_name)?;
         let templar = Templar::new(self.vars).with_lookups(self.lookups);
         for (key, value) in options.clone() {
@@ -227,8 +226,7 @@ impl InventoryContext for PluginContext<'_> {
 /// On a Windows file system every file is executable, so the content must agree.
 fn is_program(path: &Path, bytes: &[u8]) -> bool {
     let starts: [&[u8]; 4] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
-    starts.iter().any(|start| bytes.starts_with(start))
-        && path.metadata().is_ok_and(|about| about.permissions().mode() & 0o111 != 0)
+    starts.iter().any(|start| bytes.starts_with(start)) && stead_core::fs::is_executable(path)
 }
 
 /// The variables that tell a host which file first named it.

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use stead_core::Result;
+use stead_template::Dict;
 use stead_template::regex::Regex;
-use stead_template::{Dict, Value};
 
 const NEVER_SOURCES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const IGNORED_ENDINGS: &str = ".pyc .pyo .swp .bak .rpm .md .txt .rst .orig .cfg .retry";
@@ -105,14 +105,6 @@ impl Settings {
 
     /// Puts `stronger` over `vars`.
     pub(crate) fn overlay(&self, vars: &mut Dict, stronger: &Dict) {
-        if vars.is_empty() {
-            return vars.clone_from(stronger);
-        }
-        for (name, value) in stronger {
-            match (vars.entries_mut().entry(name.clone()).or_default(), value) {
-                (Value::Dict(old), Value::Dict(new)) if self.merge_hashes => self.overlay(old, new),
-                (slot, _) => *slot = value.clone(),
-            }
-        }
+        vars.overlay(stronger, self.merge_hashes);
     }
 }

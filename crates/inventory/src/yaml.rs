@@ -68,8 +68,5 @@ fn mapping(key: &Value, value: &Value) -> Result<Dict> {
 }
 
 fn at(diagnostic: Diagnostic, value: &Value) -> Diagnostic {
-    match value.span() {
-        Some(span) => diagnostic.at(span),
-        None => diagnostic,
-    }
+    diagnostic.maybe_at(value.span())
 }

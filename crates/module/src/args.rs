@@ -3,7 +3,7 @@
 use stead_core::{Diagnostic, Diagnostics, Env, Result};
 use stead_template::{Dict, Value};
 
-use crate::binder::{Binder, located};
+use crate::binder::Binder;
 use crate::spec::Rule;
 use crate::{Arg, Spec};
 
@@ -96,7 +96,7 @@ impl Args {
 
     /// An error that points at the argument, where its place is known.
     pub fn error(&self, name: &str, summary: impl Into<String>) -> Diagnostic {
-        located(Diagnostic::error(summary), self.given.span_of(name))
+        Diagnostic::error(summary).maybe_at(self.given.span_of(name))
     }
 
     fn breach(&self, rule: &Rule) -> Option<String> {
@@ -129,7 +129,7 @@ fn collect_secrets(specs: &[Arg], given: &Dict, env: &Env, secrets: &mut Vec<Str
             secrets.extend(arg.env.iter().filter_map(|name| env.non_empty(name)).map(String::from));
             continue;
         }
-        let items = values.flat_map(|v| v.as_list().map_or(std::slice::from_ref(v), |list| list));
+        let items = values.flat_map(Value::one_or_many);
         for dict in items.filter_map(Value::as_dict) {
             collect_secrets(arg.options, dict, env, secrets);
         }

@@ -35,7 +35,7 @@ impl<'a> Binder<'a> {
             let Some(arg) = find(specs, &spelling) else {
                 let error = Diagnostic::error(format!("{} has no argument `{key}`", self.owner))
                     .suggest(&spelling, specs.iter().flat_map(Arg::spellings));
-                self.found.push(located(error, given.span_of_key(&spelling)));
+                self.found.push(error.maybe_at(given.span_of_key(&spelling)));
                 continue;
             };
             if !value.is_none() {
@@ -62,7 +62,7 @@ impl<'a> Binder<'a> {
         args.given.insert(arg.name, value.clone());
         match self.convert(arg, value) {
             Ok(value) => drop(args.values.insert(arg.name, value)),
-            Err(error) => self.found.push(located(error, span)),
+            Err(error) => self.found.push(error.maybe_at(span)),
         }
     }
 
@@ -148,12 +148,5 @@ fn default_of(arg: &Arg) -> Option<Value> {
             Some(items.collect::<Option<List>>()?.into())
         }
         (text, kind) => coerce(&text.into(), kind),
-    }
-}
-
-pub(crate) fn located(diagnostic: Diagnostic, span: Option<&Span>) -> Diagnostic {
-    match span {
-        Some(span) => diagnostic.at(span),
-        None => diagnostic,
     }
 }

@@ -1,9 +1,10 @@
 //! Finding modules and inventory plugins by the names that users write.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use stead_core::{Diagnostic, Result, lock};
+use stead_core::{Diagnostic, Result};
+use stead_template::builtin_name;
 
 use crate::spec::last_part;
 use crate::{InventoryPlugin, Module, Spec};
@@ -18,7 +19,6 @@ pub struct Entry<T: ?Sized> {
 pub struct Registry {
     modules: Names<dyn Module>,
     inventories: Names<dyn InventoryPlugin>,
-    found: Mutex<HashSet<&'static str>>,
 }
 
 impl Registry {
@@ -31,13 +31,7 @@ impl Registry {
     }
 
     pub fn module(&self, name: &str) -> Option<&Arc<Entry<dyn Module>>> {
-        self.modules.get(name).inspect(|entry| lock(&self.found).extend(entry.spec.names.first()))
-    }
-
-    /// Whether a module of `collection` has been looked up, as loading a playbook does.
-    pub fn has_found_one_of(&self, collection: &str) -> bool {
-        let is_in_it = |name: &&str| name.rsplit_once('.').is_some_and(|it| it.0 == collection);
-        lock(&self.found).iter().any(is_in_it)
+        self.modules.get(name)
     }
 
     /// Every name that finds a module, short ones too.
@@ -77,7 +71,6 @@ impl<T: ?Sized> Names<T> {
 
     fn get(&self, name: &str) -> Option<&Arc<Entry<T>>> {
         // Modules that left ansible-core still answer to their names there.
-        let short = name.strip_prefix("ansible.legacy.").or(name.strip_prefix("ansible.builtin."));
-        self.0.get(name).or_else(|| self.0.get(short?))
+        self.0.get(name).or_else(|| self.0.get(builtin_name(name)))
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use stead_core::{Diagnostic, Result};
+use stead_template::escapes::{in_argument, unquote};
 use stead_template::{Dict, Str};
 
 /// The only words that are taken out of a command line.
@@ -34,7 +35,7 @@ pub(crate) fn parse(text: &Str) -> Result<Words> {
     let (words, closed) = split(text);
     if !closed {
         let error = Diagnostic::error("a quote or a template is not closed in these arguments");
-        return Err(text.span().into_iter().fold(error, Diagnostic::at));
+        return Err(error.maybe_at(text.span()));
     }
     Ok(collect(text, &words, |_| true))
 }
@@ -53,7 +54,7 @@ fn collect(text: &Str, words: &[Word], is_name: impl Fn(&str) -> bool) -> Words 
         copied = range.end;
         match equals.map(|at| (&text[range.start..at], &text[at + 1..range.end])) {
             Some((name, value)) if is_name(name) => {
-                pairs.insert(text.part(name), text.part(&unescape(unquote(value))));
+                pairs.insert(text.part(name), text.part(&in_argument(unquote(value))));
                 rest.extend(gap.matches('\n'));
             }
             // A line that ends in a backslash goes on in the next.
@@ -101,41 +102,6 @@ fn split(text: &str) -> (Vec<Word>, bool) {
     }
     words.extend(word);
     (words, quote.is_none() && depth == 0)
-}
-
-fn unquote(text: &str) -> &str {
-    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-    inside('"').or_else(|| inside('\'')).unwrap_or(text)
-}
-
-fn unescape(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('\\') {
-        let code = |digits: usize| {
-            let number = u32::from_str_radix(after.get(1..=digits)?, 16).ok()?;
-            Some((char::from_u32(number)?, digits + 1))
-        };
-        let (meant, length) = match after.chars().next() {
-            Some('a') => Some(('\x07', 1)),
-            Some('b') => Some(('\x08', 1)),
-            Some('f') => Some(('\x0c', 1)),
-            Some('v') => Some(('\x0b', 1)),
-            Some('n') => Some(('\n', 1)),
-            Some('r') => Some(('\r', 1)),
-            Some('t') => Some(('\t', 1)),
-            Some(c @ ('\\' | '\'' | '"')) => Some((c, 1)),
-            Some('x') => code(2),
-            Some('u') => code(4),
-            Some('U') => code(8),
-            _ => None,
-        }
-        .unwrap_or(('\\', 0));
-        plain.push_str(before);
-        plain.push(meant);
-        rest = &after[length..];
-    }
-    plain + rest
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ mod outline;
 mod run;
 mod search;
 mod setup;
-mod slots;
+
 mod task;
 mod vars;
 

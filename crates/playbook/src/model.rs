@@ -1,5 +1,6 @@
 //! A playbook once it is loaded: imports are expanded, and every task has its keywords.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,6 +25,12 @@ impl Playbook {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// Whether a task, also one that may be included later, has a module of `collection`.
+    pub fn uses_collection(&self, collection: &str) -> bool {
+        let mut modules = self.plays.iter().flat_map(|play| &play.modules);
+        modules.any(|name| name.rsplit_once('.').is_some_and(|it| it.0 == collection))
+    }
 }
 
 pub(crate) struct Play {
@@ -42,6 +49,8 @@ pub(crate) struct Play {
     /// `pre_tasks`, the roles with `tasks`, and `post_tasks`. Handlers run after each.
     pub(crate) sections: [Vec<Item>; 3],
     pub(crate) additions: Additions,
+    /// The full names of the modules that were met in loading it.
+    pub(crate) modules: HashSet<&'static str>,
 }
 
 impl Play {

@@ -5,15 +5,16 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
-use stead_pve::objects::acme::{self, ACCOUNT, PLUGIN};
-use stead_pve_api::{Json, Loose, Method, Params, PropertyString, path};
+use stead_pve::objects::acme::{self, ACCOUNT, DOMAIN_SLOTS, PLUGIN};
+use stead_pve_api::{Json, Loose, Method, Params, PropertyString, list_items, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::{at, text};
+use crate::arguments::{at, text};
 use crate::definition::{Definition, STATE, info, module};
+use crate::node::certificate;
 use crate::object::{Object, spell};
 use crate::result::{fields, listing};
-use crate::task::{Task, words};
+use crate::task::Task;
 
 const ACCOUNT_ARGS: &[Arg] = &[
     Arg::str("name").default("default"),
@@ -47,8 +48,6 @@ const CERTIFICATE_ARGS: &[Arg] = &[
     Arg::bool("force").default("false"),
     STATE,
 ];
-
-const DOMAIN_SLOTS: usize = 6;
 
 pub(crate) const MODULES: &[Definition] = &[
     module!("proxmox_acme_account", ACCOUNT_ARGS, account),
@@ -163,10 +162,6 @@ fn certificates(task: &Task<'_>) -> Result<Vec<Json>> {
     task.list(&path!["nodes", task.args.text("node_name"), "certificates", "info"])
 }
 
-fn served(task: &Task<'_>) -> Result<Option<Json>> {
-    Ok(certificates(task)?.into_iter().find(|found| found["filename"] == "pveproxy-ssl.pem"))
-}
-
 fn shown_certificate(found: &Json) -> Json {
     json!({
         "certificate": or_empty(&found["pem"]),
@@ -184,7 +179,7 @@ fn read_order(task: &Task<'_>) -> Result<Json> {
     let config = task.get(&path!["nodes", task.args.text("node_name"), "config"])?;
     let main = PropertyString::parse(&or_empty(&config["acme"]), "");
     let slots = (0..DOMAIN_SLOTS).filter_map(|slot| config[format!("acmedomain{slot}")].as_str());
-    let domains = slots.chain(words(main.get("domains").unwrap_or_default())).map(|text| {
+    let domains = slots.chain(list_items(main.get("domains").unwrap_or_default())).map(|text| {
         let entry = PropertyString::parse(text, "domain");
         json!({ "domain": entry.get("domain"), "plugin": entry.get("plugin"), "alias": entry.get("alias") })
     });
@@ -221,7 +216,7 @@ fn order_params(account: Option<&str>, domains: &[Json]) -> Result<Params> {
 
 fn certificate<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (args, node, absent) = (task.args, task.node("node_name")?, task.wants_absent());
-    let (old, served) = (read_order(task)?, served(task)?);
+    let (old, served) = (read_order(task)?, certificate::served(task, node)?);
     let account = text(args, "account").filter(|_| !absent);
     let domains: Vec<Json> =
         args.list("domains").iter().filter(|_| !absent).map(Value::to_json).collect();
@@ -279,8 +274,10 @@ fn certificate<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
             ordering,
             Params::new().with("force", served.is_some()),
         );
-        task.report_afterwards(&mut plan, |task| {
-            Ok(self::served(task)?.map(|it| fields(&shown_certificate(&it))).unwrap_or_default())
+        task.report_afterwards(&mut plan, move |task| {
+            Ok(certificate::served(task, node)?
+                .map(|it| fields(&shown_certificate(&it)))
+                .unwrap_or_default())
         });
     }
     plan.set("account", account);

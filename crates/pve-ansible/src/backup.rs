@@ -10,15 +10,15 @@ use stead_module::{Arg, Args, Kind, Plan};
 use stead_pve::objects::Listing;
 use stead_pve::objects::cluster::BACKUP_JOB;
 use stead_pve::{Needs, Watcher};
-use stead_pve_api::{Json, Loose, Method, Params, Upid, path};
+use stead_pve_api::{Json, Loose, Method, Params, Upid, list_items, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::{seconds, text};
+use crate::arguments::{seconds, text};
 use crate::definition::{Definition, REQUIRED_STATE, info, module};
 use crate::guest::settings::spell;
 use crate::object::Object;
 use crate::result::listing;
-use crate::task::{Task, words};
+use crate::task::Task;
 
 const ARGS: &[Arg] = &[
     Arg::str("mode").required().choices(&["include", "all", "pool"]),
@@ -94,11 +94,7 @@ fn backup_needs(args: &Args) -> Needs {
 fn back_up<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (args, storage) = (task.args, task.args.text("storage"));
     task.cluster.note(&backup_needs(args));
-    if !task.is_expected("storage", storage)
-        && task.list(&path!["storage"])?.iter().all(|it| it["storage"] != storage)
-    {
-        return Err(task.missing("storage", format!("the storage `{storage}`")));
-    }
+    task.require_storage("storage", storage)?;
     let nodes: Vec<String> = match text(args, "node") {
         Some(_) => vec![task.node("node")?.to_owned()],
         None => task
@@ -216,7 +212,7 @@ fn jobs(task: &Task<'_>) -> Result<Dict> {
         let next = job["next-run"].integer().and_then(|second| Timestamp::from_second(second).ok());
         let next = next
             .map(|next| next.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string());
-        for id in words(&job["vmid"].text().unwrap_or_default()) {
+        for id in list_items(&job["vmid"].text().unwrap_or_default()) {
             let name = guests
                 .iter()
                 .find(|guest| guest["vmid"].text().as_deref() == Some(id))

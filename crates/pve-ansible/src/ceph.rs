@@ -7,7 +7,7 @@ use stead_module::{Arg, Plan};
 use stead_pve::objects::storage::CEPH_POOL;
 use stead_pve_api::{Json, Loose, Method, Params, Size, path};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, REQUIRED_STATE, module};
 use crate::guest::settings::spell;
 use crate::object::Object;

@@ -8,7 +8,7 @@ use stead_pve::Watcher;
 use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, Upid, path};
 use stead_template::{Dict, dict};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, info, module};
 use crate::result::{listing, with_flags};
 use crate::task::Task;

@@ -6,6 +6,7 @@ use stead_core::{Diagnostic, Env, Result};
 use stead_module::{Arg, Args, Context};
 use stead_pve_api::{Client, Clusters, Credentials, Endpoint, Settings, parse_flag};
 
+use crate::arguments::{at, seconds, text};
 use crate::tunnel::Tunnels;
 
 /// Those of every module.
@@ -103,20 +104,6 @@ fn login<'a>(prefix: &str, given: impl Fn(&str) -> Option<&'a str>) -> Result<Cr
             .hint("or set PROXMOX_TOKEN_ID and PROXMOX_TOKEN_SECRET, or PROXMOX_PASSWORD")),
     };
     made.map_err(Diagnostic::without_quote)
-}
-
-/// An empty argument counts as none: it is what `lookup('env', …)` gives for an unset variable.
-pub(crate) fn text<'a>(args: &'a Args, name: &str) -> Option<&'a str> {
-    args.str(name).filter(|text| !text.is_empty())
-}
-
-pub(crate) fn seconds(args: &Args, name: &str) -> Duration {
-    Duration::from_secs(args.int(name).unwrap_or_default().clamp(1, u32::MAX.into()).unsigned_abs())
-}
-
-/// Points `error` at the argument `name`.
-pub(crate) fn at(args: &Args, name: &str, error: Diagnostic) -> Diagnostic {
-    args.error(name, "").span().into_iter().fold(error, Diagnostic::at)
 }
 
 /// The explanation, if lists are empty because the login may see nothing.

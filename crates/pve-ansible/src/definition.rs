@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stead_core::Result;
+use stead_core::{Result, Slots};
 use stead_module::{Arg, Args, Context, Failure, Module, Plan, Spec};
 use stead_pve::objects::Listing;
 use stead_pve::{GuestKind, Needs};
@@ -11,7 +11,6 @@ use stead_pve_api::Clusters;
 use stead_template::Dict;
 
 use crate::connection;
-use crate::session::Turns;
 use crate::task::Task;
 use crate::tunnel::Tunnels;
 
@@ -99,13 +98,14 @@ impl Definition {
 /// What the modules share for as long as the process runs.
 pub(crate) struct Run {
     clusters: Clusters,
-    turns: Turns,
+    /// Several hosts often run the same task at once, and must not all make what it lacks.
+    turns: Slots,
     tunnels: Tunnels,
 }
 
 impl Run {
     pub(crate) fn new(clusters: Clusters) -> Self {
-        Self { clusters, turns: Turns::default(), tunnels: Tunnels::default() }
+        Self { clusters, turns: Slots::default(), tunnels: Tunnels::default() }
     }
 }
 
@@ -143,11 +143,12 @@ impl Module for Defined {
         let planned = match work {
             Work::Read(read) => read(&task).map(Plan::reporting),
             Work::Plan(plan) => {
-                let turn = turns.take(match scope {
+                let subject = match scope {
                     Scope::Cluster => name.to_owned(),
                     Scope::Node => format!("{name} on {}", args.text("node")),
                     Scope::Guest(_) => task.subject()?.to_string(),
-                });
+                };
+                let turn = turns.take(&subject, 1);
                 plan(&task).map(|mut plan| {
                     plan.afterwards(move |_| {
                         drop(turn);

@@ -9,9 +9,10 @@ use stead_pve::objects::cluster::{HA_GROUP, HA_RESOURCE, HA_RULE};
 use stead_pve_api::{Json, Loose, Params, path};
 use stead_template::{Dict, dict};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, REQUIRED_STATE, info, module};
-use crate::object::{Object, options, spell};
+use crate::object::{Object, spell};
+use crate::options::options;
 use crate::result::{listing, merged, with_flags, with_lists, without};
 use crate::task::Task;
 

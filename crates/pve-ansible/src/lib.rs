@@ -11,6 +11,7 @@
 mod access;
 mod acme;
 mod agent;
+mod arguments;
 mod backup;
 mod ceph;
 mod cluster;
@@ -24,6 +25,7 @@ mod kvm;
 mod lxc;
 mod node;
 mod object;
+mod options;
 mod result;
 mod sdn;
 mod session;
@@ -36,9 +38,9 @@ use std::sync::Arc;
 use stead_module::Registry;
 use stead_pve_api::Clusters;
 
-pub use self::agent::with_guest_agents;
-use self::definition::{Defined, Definition, Run};
+pub use agent::with_guest_agents;
 pub use connection::client_from_env;
+use definition::{Defined, Definition, Run};
 
 const FAMILIES: &[&[Definition]] = &[
     access::MODULES,

@@ -9,7 +9,7 @@ use stead_pve::objects::{Table, is_unset};
 use stead_pve_api::{Client, Json, Loose};
 use stead_template::Dict;
 
-use crate::connection;
+use crate::options::options;
 use crate::result::merged;
 use crate::task::{Task, quoted};
 
@@ -42,33 +42,6 @@ pub(crate) struct Edit {
     table: &'static Table,
     old: Option<Json>,
     new: Option<Json>,
-}
-
-/// Arguments as the table's options. One is named as its option is, but for `_` in place of `-`,
-/// unless `names` has it as `argument=option`, or as `argument=` because it is none.
-pub(crate) fn options(table: &Table, args: &Dict, names: &str) -> Result<Json> {
-    let mut options = serde_json::Map::new();
-    for (argument, value) in args.iter().filter(|(_, value)| !value.is_none()) {
-        let argument = argument.to_string();
-        let renaming =
-            |pair: &'_ str| Some(pair.strip_prefix(&argument)?.strip_prefix('=')?.to_owned());
-        let option = match names.split_whitespace().find_map(renaming) {
-            Some(option) => option,
-            None if argument == "state" => continue,
-            None if connection::ARGS.iter().map(Arg::name).any(|name| name == argument) => continue,
-            None if table.has(&argument) => argument.clone(),
-            None => argument.replace('_', "-"),
-        };
-        if table.has(&option) {
-            options.insert(option, value.to_json());
-        } else if !option.is_empty() {
-            return Err(Diagnostic::error(format!(
-                "the {} has no option `{argument}`",
-                table.noun
-            )));
-        }
-    }
-    Ok(table.parse(&options.into()))
 }
 
 impl Object {

@@ -9,14 +9,14 @@ use stead_module::{Arg, Kind, Plan};
 use stead_pve::objects::Listing;
 use stead_pve::objects::network::{SUBNET, VNET, ZONE};
 use stead_pve::objects::{self, Table};
-use stead_pve_api::{Json, Loose, Method, Params, path};
+use stead_pve_api::{Json, Loose, Method, Params, list_items, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, STATE, info, module};
 use crate::object::{Edit, Object};
 use crate::result::{listing, merged};
-use crate::task::{Task, words};
+use crate::task::Task;
 
 const UPDATE: Arg = Arg::bool("update").default("true");
 const ZONE_TYPE: Arg =
@@ -135,7 +135,7 @@ fn apply(task: &Task<'_>, edit: Edit) -> Result<()> {
 /// The task's object, less the options that `delete` names.
 fn object(task: &Task<'_>, table: &'static Table, names: &str) -> Result<Object> {
     let mut object = Object::of(task, table, &format!("update= delete= lock_token= {names}"))?;
-    for option in words(task.args.text("delete")) {
+    for option in list_items(task.args.text("delete")) {
         if !table.has(option) {
             return Err(task
                 .args

@@ -1,32 +1,11 @@
 //! What the tasks of one run know of each other.
 
 use std::collections::BTreeSet;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::Mutex;
 
 use stead_core::lock;
 use stead_pve::Vm;
 use stead_pve_api::VmId;
-
-/// Several hosts often run the same task at once, and must not all make what it lacks.
-#[derive(Default)]
-pub(crate) struct Turns {
-    busy: Mutex<BTreeSet<String>>,
-    freed: Condvar,
-}
-
-/// The sole right to look at and change one thing.
-pub(crate) struct Turn<'a> {
-    turns: &'a Turns,
-    subject: String,
-}
-
-impl Turns {
-    pub(crate) fn take(&self, subject: String) -> Turn<'_> {
-        let busy = self.freed.wait_while(lock(&self.busy), |busy| busy.contains(&subject));
-        busy.unwrap_or_else(PoisonError::into_inner).insert(subject.clone());
-        Turn { turns: self, subject }
-    }
-}
 
 /// What was planned on one connection but not made, as in check mode. Later tasks plan against it,
 /// so that a dry run gets past the start of a new VM, or a disk on a new storage.
@@ -58,12 +37,5 @@ impl Session {
 
     pub(crate) fn foreseen(&self, is_it: impl Fn(&Vm) -> bool) -> Option<Vm> {
         lock(&self.foreseen).iter().find(|vm| is_it(vm)).cloned()
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        lock(&self.turns.busy).remove(&self.subject);
-        self.turns.freed.notify_all();
     }
 }

@@ -10,7 +10,7 @@ use stead_pve::{Cluster, Expected, GuestKind, Job, Needs, Timeouts, Vm, Watcher}
 use stead_pve_api::{Client, Json, Loose, Method, Params, Path, path};
 use stead_template::Dict;
 
-use crate::connection::{at, seconds, text};
+use crate::arguments::{at, seconds, text};
 use crate::guest::lookup::Found;
 use crate::session::Session;
 
@@ -67,8 +67,18 @@ impl<'a> Task<'a> {
         Ok(node)
     }
 
+    /// The storage that an argument names must be there, or have been foreseen.
+    pub(crate) fn require_storage(&self, argument: &str, name: &str) -> Result<()> {
+        if self.is_expected("storage", name)
+            || self.list(&path!["storage"])?.iter().any(|it| it["storage"] == name)
+        {
+            return Ok(());
+        }
+        Err(self.missing(argument, format!("the storage `{name}`")))
+    }
+
     pub(crate) fn require_root(&self, argument: &str) -> Result<()> {
-        if self.client().identity() == "root@pam" {
+        if self.client().is_root() {
             return Ok(());
         }
         Err(self
@@ -212,9 +222,4 @@ impl Watcher for Task<'_> {
 
 pub(crate) fn quoted(names: &[impl AsRef<str>]) -> String {
     names.iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
-}
-
-/// The items of a list as PVE takes one in text.
-pub(crate) fn words(list: &str) -> impl Iterator<Item = &str> {
-    list.split([',', ';', ' ']).filter(|word| !word.is_empty())
 }

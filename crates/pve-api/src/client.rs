@@ -103,6 +103,11 @@ impl Client {
         self.settings().credentials.identity()
     }
 
+    /// Some things are for root's password alone: its tokens do not count.
+    pub fn is_root(&self) -> bool {
+        self.identity() == "root@pam"
+    }
+
     pub fn cancel(&self) -> &Cancel {
         &self.0.cancel
     }

@@ -32,7 +32,7 @@ pub use clusters::Clusters;
 pub use error::{Error, ErrorKind, Result};
 pub use fetch::Fetched;
 pub use ids::{Upid, VmId};
-pub use loose::{Loose, parse_flag};
+pub use loose::{Loose, list_items, parse_flag};
 pub use pinning::Fingerprint;
 pub use property::PropertyString;
 pub use request::{Method, Param, Params, Path};

@@ -42,6 +42,11 @@ pub fn parse_flag(text: &str) -> Option<bool> {
     }
 }
 
+/// The items of a list as PVE takes one in text.
+pub fn list_items(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ';', ' ']).filter(|item| !item.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use stead_core::{Diagnostic, Result};
 
-use crate::{Fingerprint, VmId};
+use crate::{Fingerprint, VmId, list_items};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Safeguards {
@@ -98,7 +98,7 @@ impl Fence {
     pub(crate) fn check_tags(&self, id: VmId, tags: &str) -> Result<()> {
         let is_protected =
             |tag: &&str| self.protected_tags.iter().any(|it| it.eq_ignore_ascii_case(tag));
-        tags.split([';', ',', ' ']).find(is_protected).map_or(Ok(()), |tag| {
+        list_items(tags).find(is_protected).map_or(Ok(()), |tag| {
             Err(self.refusal(format!("guest {id}"), &format!("it has the protected tag `{tag}`")))
         })
     }

@@ -23,6 +23,11 @@ impl Size {
         (digits.checked_mul(1 << shift)? / scale).try_into().ok().map(Self)
     }
 
+    /// A number without a unit is GiB.
+    pub fn parse_gib(text: &str) -> Option<Self> {
+        Self::parse(&format!("{text}G")).or_else(|| Self::parse(text))
+    }
+
     pub fn bytes(self) -> u64 {
         self.0
     }

@@ -30,12 +30,7 @@ pub(crate) fn size_field() -> Field {
 /// Also `8GB` and `8gib`. A bare number is GiB.
 pub(crate) fn size(text: &str) -> Option<Size> {
     let text = text.to_ascii_uppercase();
-    let text = text.trim_end_matches('B').trim_end_matches('I');
-    Size::parse(&if text.ends_with(|c: char| c.is_ascii_digit()) {
-        format!("{text}G")
-    } else {
-        text.to_owned()
-    })
+    Size::parse_gib(text.trim_end_matches('B').trim_end_matches('I'))
 }
 
 pub(crate) fn size_attr(name: &str, field: Field) -> Attr {

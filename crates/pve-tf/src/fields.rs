@@ -68,8 +68,11 @@ pub(crate) fn duration() -> Field {
     text_that(|text| parse_duration(text).is_some(), "must be a duration such as `15m`".into())
 }
 
+pub(crate) fn is_url(text: &str) -> bool {
+    text.starts_with("http://") || text.starts_with("https://")
+}
+
 pub(crate) fn url() -> Field {
-    let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
     text_that(is_url, "must start with `http://` or `https://`".into())
 }
 
@@ -91,18 +94,7 @@ pub(crate) fn regex(text: &str) -> stead_core::Result<regex::Regex> {
 
 /// As Go writes one: `15m`, `1h30m`, `1.5s`.
 pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut total) = (text, Duration::ZERO);
-    while !rest.is_empty() && text != "0" {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        let units =
-            [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
-        let (_, seconds) = units.into_iter().find(|(name, _)| *name == unit)?;
-        let part = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds).ok()?;
-        (rest, total) = (tail, total.checked_add(part)?);
-    }
-    Some(total)
+    stead_hcl::parse_duration(text)?.try_into().ok()
 }
 
 #[cfg(test)]

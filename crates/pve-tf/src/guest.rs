@@ -6,7 +6,7 @@ use std::time::Duration;
 use stead_core::{Diagnostic, Result};
 use stead_hcl::Value;
 use stead_pve::{Addresses, Cluster, GuestKind, Interface, Vm, Watcher};
-use stead_pve_api::{Clusters, VmId};
+use stead_pve_api::{Clusters, VmId, list_items};
 
 use crate::bpg::{container, vm};
 use crate::telmate;
@@ -110,7 +110,7 @@ impl Guest {
     fn from_telmate(attributes: &Value) -> Option<Self> {
         let text = |name| attributes.text(name).map(str::to_owned);
         let macs = attributes.attr("network").items().iter().filter_map(|it| it.text("macaddr"));
-        let tags = attributes.text("tags").unwrap_or_default().split([';', ',', ' ']);
+        let tags = list_items(attributes.text("tags").unwrap_or_default());
         let is_off =
             ["power_state", "vm_state"].iter().any(|it| attributes.text(it) == Some("stopped"));
         Some(Self {
@@ -118,7 +118,7 @@ impl Guest {
             vmid: telmate::vm::vm_id(attributes)?,
             node: attributes.text("id")?.split('/').next()?.to_owned(),
             name: text("name"),
-            tags: tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
+            tags: tags.map(str::to_owned).collect(),
             started: !is_off && attributes.attr("oncreate").as_bool() != Some(false),
             user: text("ciuser"),
             address: attributes.text("ssh_host").and_then(without_prefix),

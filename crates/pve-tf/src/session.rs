@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use stead_core::{Diagnostic, Env, lock};
+use stead_core::{Diagnostic, Env, Slots, lock};
 use stead_hcl::Value;
 use stead_host::Connector;
 use stead_provider::Problems;
@@ -36,9 +36,9 @@ pub(crate) struct Session {
     pub(crate) surroundings: Surroundings,
     /// How a guest that asks for no VMID gets one.
     pub(crate) new_ids: NewId,
-    /// How many more changes may start now.
-    pub(crate) turns: Mutex<u64>,
-    turn_ended: Condvar,
+    /// How many changes may run at once.
+    pub(crate) parallelism: usize,
+    running: Slots,
     unsettled: Mutex<BTreeSet<VmId>>,
     written: Mutex<BTreeSet<FilePlace>>,
     shells: Mutex<BTreeMap<String, Arc<Shell>>>,
@@ -60,8 +60,8 @@ impl Session {
             config: config.clone(),
             surroundings: surroundings.clone(),
             new_ids: NewId::Next,
-            turns: Mutex::new(u64::MAX),
-            turn_ended: Condvar::new(),
+            parallelism: usize::MAX,
+            running: Slots::default(),
             unsettled: Mutex::default(),
             written: Mutex::default(),
             shells: Mutex::default(),
@@ -82,12 +82,7 @@ impl Session {
     }
 
     pub(crate) fn in_turn<T>(&self, change: impl FnOnce() -> T) -> T {
-        let free = self.turn_ended.wait_while(lock(&self.turns), |turns| *turns == 0);
-        *free.unwrap_or_else(PoisonError::into_inner) -= 1;
-        let result = change();
-        *lock(&self.turns) += 1;
-        self.turn_ended.notify_one();
-        result
+        self.running.with("", self.parallelism, change)
     }
 
     pub(crate) fn note_written(&self, place: &FilePlace) {

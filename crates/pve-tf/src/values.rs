@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stead_hcl::{Kind, Value};
+use stead_hcl::{Kind, Type, Value};
 
 pub(crate) trait Attributes {
     /// Null if there is no such attribute.
@@ -77,4 +77,13 @@ pub(crate) fn without_noise(old: &Value, new: &Value) -> Value {
     new.map_children(|step, child| {
         old.child(step).map_or_else(|| child.clone(), |it| without_noise(it, child))
     })
+}
+
+/// `value`, with the id in `name` unknown if it is the number that asks for `any`.
+pub(crate) fn with_open_id(value: Value, name: &str, any: i64) -> Value {
+    if value.attr(name).as_i64() == Some(any) {
+        value.with(name, Value::unknown(Type::Number))
+    } else {
+        value
+    }
 }

@@ -28,5 +28,5 @@ pub use config::{CLOUD_INIT, Config, ID_MAP, State, Volume};
 pub use kind::GuestKind;
 pub use operation::{Edit, Operation, Plan};
 pub use options::same_value;
-pub use reconcile::{Fault, plan};
+pub use reconcile::{Fault, check_tag, plan};
 pub use wanted::{Want, Wanted};

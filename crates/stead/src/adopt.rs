@@ -58,8 +58,7 @@ pub(crate) fn run(args: Vec<OsString>, context: &Context) -> ExitCode {
 }
 
 fn adopt(flags: &Flags, context: &Context) -> Result<ExitCode, Diagnostics> {
-    std::fs::create_dir_all(&flags.dir)
-        .map_err(|error| Diagnostic::io("make", &flags.dir, &error))?;
+    stead_core::fs::make_folder(&flags.dir)?;
     let project = Project::open(&flags.dir, Mode::ReadOnly, context.cancel_on_signals())?;
     let (root, context) = (project.root().unwrap_or(Root::at(&flags.dir)), &project.context);
     let cluster = Cluster::new(project.client(None)?);

@@ -24,6 +24,20 @@ use crate::context::Context;
 
 const HELP: &str = include_str!("help.txt");
 
+type Command = fn(Vec<OsString>, &Context) -> ExitCode;
+
+/// The commands that stand in for no other tool's.
+const OWN: &[(&str, Command)] = &[
+    ("up", up::up),
+    ("down", up::down),
+    ("new", new::run),
+    ("doctor", doctor::run),
+    ("adopt", adopt::run),
+    ("restore", restore::run),
+    ("sandbox", sandbox::run),
+    ("shims", shims::run),
+];
+
 fn main() -> ExitCode {
     let mut args = std::env::args_os();
     let program = args.next().unwrap_or_default();
@@ -75,14 +89,9 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             context.ui.out(concat!("stead ", env!("CARGO_PKG_VERSION"), "\n"));
             ExitCode::SUCCESS
         }
-        Some("up") => up::up(rest(), context),
-        Some("down") => up::down(rest(), context.cancel_on_signals()),
-        Some("new") => new::run(rest(), context),
-        Some("doctor") => doctor::run(rest(), context),
-        Some("adopt") => adopt::run(rest(), context),
-        Some("restore") => restore::run(rest(), context),
-        Some("sandbox") => sandbox::run(rest(), context),
-        Some("shims") => shims::run(rest(), context),
+        Some(name) if let Some((_, run)) = OWN.iter().find(|(own, _)| *own == name) => {
+            run(rest(), context)
+        }
         Some(name) if ansible::commands().any(|command| command == name) => {
             ansible::run(name, rest(), context)
         }
@@ -90,17 +99,12 @@ fn dispatch(args: Vec<OsString>, context: &Context) -> ExitCode {
             tofu::run(args, context.cancel_on_signals())
         }
         Some(name) => {
-            let own = [
-                "up", "down", "new", "doctor", "adopt", "restore", "sandbox", "shims", "version",
-                "help",
-            ];
+            let own = OWN.iter().map(|(name, _)| *name).chain(["version", "help"]);
             context.ui.fail(
                 Diagnostic::error(format!("`{name}` is not a command of stead"))
                     .suggest(
                         name,
-                        own.into_iter()
-                            .chain(ansible::commands())
-                            .chain(tofu::COMMANDS.iter().copied()),
+                        own.chain(ansible::commands()).chain(tofu::COMMANDS.iter().copied()),
                     )
                     .hint("`stead help` lists the commands"),
             )

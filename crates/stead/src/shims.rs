@@ -47,7 +47,7 @@ fn link(folder: &Path, names: &[&str]) -> Result<()> {
         return Err(Diagnostic::error(format!("{} is there already", taken.display()))
             .hint("name an empty folder, and put it first in PATH"));
     }
-    std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+    stead_core::fs::make_folder(folder)?;
     paths.iter().try_for_each(|path| {
         // An earlier link may point at another release.
         let _ = std::fs::remove_file(path);

@@ -45,6 +45,10 @@ impl Error {
         self.map(|diagnostic| diagnostic.at(span))
     }
 
+    pub(crate) fn maybe_at(self, span: Option<&Span>) -> Self {
+        self.map(|diagnostic| diagnostic.maybe_at(span))
+    }
+
     pub(crate) fn new(summary: impl Into<String>) -> Self {
         Diagnostic::error(summary).into()
     }

@@ -38,7 +38,7 @@ impl<'a> Templar<'a> {
     pub fn resolve(&self, value: &Value) -> Result<Value> {
         self.resolve_optional(value)?.ok_or_else(|| {
             let error = Error::new("this value is `omit`, but it cannot be left out here");
-            value.span().into_iter().fold(error, Error::at)
+            error.maybe_at(value.span())
         })
     }
 
@@ -65,12 +65,12 @@ impl<'a> Templar<'a> {
                 Value::Str(inner) => self.holds(&inner),
                 other => self.truth(&other),
             }
-            .map_err(|error| text.span().into_iter().fold(error, Error::at)),
+            .map_err(|error| error.maybe_at(text.span())),
             Value::Str(text) => self.holds(text),
             Value::Dict(dict) => {
                 let error = Diagnostic::error("a condition cannot be a mapping")
                     .hint("put quotes around a condition that contains `: `");
-                Err(dict.span().into_iter().fold(error, Diagnostic::at).into())
+                Err(error.maybe_at(dict.span()).into())
             }
             other => self.truth(other),
         }
@@ -109,7 +109,7 @@ impl<'a> Templar<'a> {
     fn holds(&self, text: &Str) -> Result<bool> {
         let value = eval::run(self, &Unit::condition(text)?);
         let truth = value.and_then(|value| self.truth(&value));
-        truth.map_err(|error| text.span().into_iter().fold(error, Error::at).explained(self.vars))
+        truth.map_err(|error| error.maybe_at(text.span()).explained(self.vars))
     }
 
     fn truth(&self, value: &Value) -> Result<bool> {

@@ -1,12 +1,12 @@
 //! Runs the user's programs. Arguments never pass through a shell.
 
 use std::io::{Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use stead_core::fs::is_executable;
 use stead_core::{Diagnostic, Result};
 
 use crate::run::{Place, Run};
@@ -35,12 +35,12 @@ pub(crate) struct Finished {
 
 /// Where a shell that is in `dir` would find `name`.
 pub(crate) fn find(place: &Place, dir: &str, name: &str) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
     let folders = if name.contains('/') { "" } else { place.env.get("PATH")? };
     let start = place.dir.join(dir);
-    let found = folders.split(':').map(|folder| start.join(folder).join(name)).find(is_program);
+    let found = folders
+        .split(':')
+        .map(|folder| start.join(folder).join(name))
+        .find(|path| is_executable(path));
     std::path::absolute(found?).ok()
 }
 

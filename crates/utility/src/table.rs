@@ -6,8 +6,7 @@ use stead_core::Diagnostic;
 use stead_hcl::{Type, Value};
 use stead_provider::schema::Block;
 use stead_provider::{
-    Function, Mode, Note, Parameter, PlanRequest, Planned, Problem, Provider, ProviderSchema,
-    Schema,
+    Function, Mode, Note, Parameter, PlanRequest, Planned, Problem, ProviderSchema, Schema,
 };
 
 use crate::run::{Place, Run};

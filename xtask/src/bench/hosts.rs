@@ -84,8 +84,9 @@ fn run_site(lab: &Lab<'_>, tool: Cmd, hosts: u8, changes: u32) -> Result<Duratio
 fn two_hundred(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(200, HostKind::NoPython)?;
     // Two hundred logins at once take two cores for longer than the usual ten seconds.
-    let (time, peak) =
-        peak_memory(&lab, |stead| run_site(&lab, stead.args(["playbook", "-T", "300"]), 200, 27))?;
+    let (time, peak) = peak_memory(&lab, context.stead(), |stead| {
+        run_site(&lab, stead.args(["playbook", "-T", "300"]), 200, 27)
+    })?;
     println!("bench/site.yml, 200 hosts, 27 changes: {time:.2?}, {peak} MB");
     Ok(())
 }
@@ -104,7 +105,7 @@ fn large_copy(context: &Context) -> Result<()> {
     };
     let inventory = lab.hosts()?.inventory();
     let copy = |stead: Cmd| fresh(stead.args(["playbook", "copy.yml", "-i"]).arg(&inventory));
-    let (_, peak) = peak_memory(&lab, copy)?;
+    let (_, peak) = peak_memory(&lab, context.stead(), copy)?;
     let scp = || {
         fresh(
             lab.command("scp")

@@ -43,13 +43,14 @@ pub fn report(what: &str, stead: Duration, peers: &[(&str, Duration)]) {
     }
 }
 
-/// What `run` gives, and the most megabytes that stead, or any one process below it, has held.
+/// What `run` gives, and the most megabytes that `program`, or any one process below it, has held.
 fn peak_memory<T>(
     lab: &crate::Lab<'_>,
+    program: &std::path::Path,
     run: impl FnOnce(crate::Cmd) -> Result<T>,
 ) -> Result<(T, u64)> {
     lab.context().rigs().debian_packages(&[("time", "time")])?;
     let timed = lab.command("/usr/bin/time").args(["-f", "%M", "-o", "peak"]);
-    let outcome = run(timed.arg(lab.context().stead()))?;
+    let outcome = run(timed.arg(program))?;
     Ok((outcome, lab.read("peak")?.trim().parse::<u64>()? / 1024))
 }

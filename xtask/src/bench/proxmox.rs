@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{median, peak_memory, report};
-use crate::conformance::providers::configurations::request;
+use crate::conformance::providers::api::request;
 use crate::conformance::providers::{BPG, tofu};
 use crate::{Check, Cmd, Context, Lab};
 
@@ -103,7 +103,8 @@ fn growth(context: &Context) -> Result<()> {
     for count in [1000, 5000] {
         let mut lab = context.lab()?;
         populate(&mut lab, count)?;
-        let ((time, requests), peak) = peak_memory(&lab, |stead| measure(&lab, stead.args(PLAN)))?;
+        let ((time, requests), peak) =
+            peak_memory(&lab, context.stead(), |stead| measure(&lab, stead.args(PLAN)))?;
         println!("plan of {count} VMs with no change: {time:.2?}, {requests} requests, {peak} MB");
     }
     Ok(())

@@ -46,14 +46,13 @@ fn chain(blocks: usize, width: usize) -> String {
 
 /// The median time of each step, and the most memory that any took, in MB.
 fn measure(lab: &Lab<'_>, program: &Path) -> Result<(Vec<Duration>, u64)> {
-    lab.context().rigs().debian_packages(&[("time", "time")])?;
     let (mut times, mut peak) = (vec![Vec::new(); STEPS.len()], 0);
     for _ in 0..RUNS {
         for ((_, args), times) in STEPS.iter().zip(&mut times) {
-            let command =
-                lab.command("/usr/bin/time").args(["-f", "%M", "-o", "peak"]).arg(program);
-            times.push(command.args(*args).ok()?.elapsed);
-            peak = peak.max(lab.read("peak")?.trim().parse::<u64>()? / 1024);
+            let (output, held) =
+                super::peak_memory(lab, program, |command| command.args(*args).ok())?;
+            times.push(output.elapsed);
+            peak = peak.max(held);
         }
         fs::remove_file(lab.path("terraform.tfstate"))?;
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::providers::configurations::add_container_template;
+use super::providers::api::add_container_template;
 use super::providers::{BPG, tofu};
 use crate::rigs::Hosts;
 use crate::{Check, Cmd, Context, Lab};

@@ -66,7 +66,7 @@ fn form(body: &Value) -> Option<Vec<u8>> {
     };
     let mut form = form_urlencoded::Serializer::new(String::new());
     for (name, value) in pairs {
-        let values = value.as_list().map_or(std::slice::from_ref(value), |list| list);
+        let values = value.one_or_many();
         for value in values.iter().filter(|value| !value.is_none()) {
             form.append_pair(&name.to_string(), &value.to_string());
         }

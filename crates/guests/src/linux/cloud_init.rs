@@ -6,10 +6,11 @@ use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use stead_core::fs::make_folder;
 use stead_core::{Diagnostic, Result};
 
 use super::accounts::{self, Account};
-use super::{Doing, enter, helper_failure, init, mounts};
+use super::{Doing, enter, helper_failure, init};
 use crate::Guest;
 
 const INSTANCE_ID: &str = "/var/lib/cloud/data/instance-id";
@@ -25,7 +26,7 @@ pub(super) fn apply(guest: &Guest, short_name: &str, has_services: bool) -> Resu
     write("/etc/hosts", &hosts, 0o644)?;
     write("/etc/machine-id", &format!("{:032x}\n", fastrand::u128(..)), 0o444)?;
     set_up_user(guest)?;
-    guest.folders.iter().try_for_each(|folder| mounts::make_dir(folder))?;
+    guest.folders.iter().try_for_each(|folder| make_folder(folder))?;
     if has_services && Path::new(init::SSHD).exists() {
         set_up_sshd(guest)?;
     }
@@ -89,7 +90,7 @@ fn give(account: &Account, paths: &[&Path]) -> io::Result<()> {
 
 fn write(path: impl AsRef<Path>, text: &str, mode: u32) -> Result<()> {
     let path = path.as_ref();
-    path.parent().map_or(Ok(()), mounts::make_dir)?;
+    path.parent().map_or(Ok(()), make_folder)?;
     fs::write(path, text)
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
         .map_err(|error| Diagnostic::io("write", path, &error))

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use nix::sched::{CloneFlags, unshare};
+use stead_core::fs::make_folder;
 use stead_core::{Diagnostic, Result};
 
 use super::{Doing, helper_command, helper_failure, ids, mounts, network};
@@ -31,7 +32,7 @@ pub(super) fn probe() -> Result<()> {
     mounts::unshare_mounts()?;
     let scratch = mounts::scratch(&[])?;
     let lower = scratch.join("lower");
-    mounts::make_dir(&lower)?;
+    make_folder(&lower)?;
     mounts::overlay(&[&lower], &scratch.join("layer"), &lower)
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpStream;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
 
@@ -46,8 +46,7 @@ pub(super) fn run(guest: &Running, program: Program, client: &UnixStream) -> Res
         let _ = kill_process_group(pid, Signal::KILL);
     }
     let status = child.wait().to("wait for the program")?;
-    let code = status.code().or_else(|| Some(128 + status.signal()?));
-    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX))
+    Ok(stead_core::exit_code(status))
 }
 
 pub(super) fn connect(guest: &Running, address: &str, port: u16) -> Result<TcpStream> {

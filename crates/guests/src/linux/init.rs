@@ -14,6 +14,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{chdir, pivot_root, sethostname, setsid};
 use serde::{Deserialize, Serialize};
 use stead_core::Result;
+use stead_core::fs::make_folder;
 
 use super::{Doing, cloud_init, enter, mounts};
 use crate::{Guest, wire};
@@ -55,7 +56,7 @@ pub(super) fn run() -> Result<()> {
     match booted? {
         Services::None => reap_orphans(),
         Services::Sshd => {
-            mounts::make_dir(Path::new("/run/sshd"))?;
+            make_folder(Path::new("/run/sshd"))?;
             service(SSHD).status().to("start sshd")?;
             reap_orphans()
         }
@@ -153,7 +154,7 @@ fn mount_devices(dev: &Path) -> Result<()> {
 }
 
 fn join_cgroup(group: &Path, root: &Path) -> Result<()> {
-    mounts::make_dir(group)?;
+    make_folder(group)?;
     fs::write(group.join("cgroup.procs"), "0").to("join a control group")?;
     unshare(CloneFlags::CLONE_NEWCGROUP).to("make a cgroup namespace")?;
     mounts::special("cgroup2", &root.join("sys/fs/cgroup"), MsFlags::empty(), "")
@@ -162,7 +163,7 @@ fn join_cgroup(group: &Path, root: &Path) -> Result<()> {
 /// A user namespace may not make these, and their failure would leave systemd "degraded".
 fn mask_kernel_mounts() -> Result<()> {
     let units = Path::new("/run/systemd/system");
-    mounts::make_dir(units)?;
+    make_folder(units)?;
     [
         "dev-hugepages",
         "sys-fs-fuse-connections",

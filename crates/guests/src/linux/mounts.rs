@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::statvfs::{FsFlags, statvfs};
+use stead_core::fs::make_folder;
 use stead_core::{Diagnostic, Result};
 
 use super::Doing;
@@ -30,17 +31,13 @@ pub(super) fn scratch(needed: &[&Path]) -> Result<PathBuf> {
     Ok(place)
 }
 
-pub(super) fn make_dir(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).map_err(|error| Diagnostic::io("create", path, &error))
-}
-
 pub(super) fn tmpfs(target: &Path, options: &str) -> Result<()> {
     special("tmpfs", target, MsFlags::empty(), options)
 }
 
 /// A file system that has no device, such as `proc`.
 pub(super) fn special(kind: &str, target: &Path, flags: MsFlags, options: &str) -> Result<()> {
-    make_dir(target)?;
+    make_folder(target)?;
     mount(Some(kind), target, Some(kind), flags, Some(options))
         .to(format_args!("mount {kind} on {}", target.display()))
 }
@@ -54,7 +51,7 @@ pub(super) fn bind(source: &Path, target: &Path) -> Result<()> {
 pub(super) fn overlay(lowers: &[&Path], layer: &Path, target: &Path) -> Result<()> {
     let (upper, work) = (layer.join("upper"), layer.join("work"));
     for dir in [&upper, &work, target] {
-        make_dir(dir)?;
+        make_folder(dir)?;
     }
     // By descriptor, since a comma or colon in a folder's name would end the option.
     let open = |dir: &Path| File::open(dir).map_err(|error| Diagnostic::io("open", dir, &error));

@@ -140,5 +140,5 @@ fn repeated(key: &Value) -> Diagnostic {
 fn concealed(error: &Diagnostic) -> Diagnostic {
     let concealed = Diagnostic::error("this fails for an item of a sensitive collection")
         .hint("the cause may quote the item; to see it, wrap the collection in `nonsensitive`");
-    error.span().into_iter().fold(concealed, Diagnostic::at)
+    concealed.maybe_at(error.span())
 }

@@ -5,7 +5,6 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener};
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use proptest::prelude::*;
@@ -16,6 +15,7 @@ use stead_host::{
     Target,
 };
 
+mod frames;
 mod login;
 
 struct Program(&'static [&'static str]);
@@ -264,48 +264,4 @@ fn any_text_stays_data() {
             prop_assert_eq!(output.stdout_text(), [value.as_str(); 4].join("|"));
         }
     });
-}
-
-/// A shell whose output is spoilt at one line of its first login, in the way that is named.
-struct Garbler(AtomicUsize, &'static str);
-
-impl Route for Garbler {
-    fn shell(&self) -> stead_host::Result<Command> {
-        const SPOIL: &str = r#"/bin/sh | { n=0; while IFS= read -r line; do n=$((n + 1))
-            [ $n != "$1" ] || case $2 in
-                drop) continue ;; twice) printf '%s\n' "$line" ;; cut) printf %.9s "$line"; kill 0 ;;
-                noise) printf '\n\377\000 x\n' ;; join) printf %s "$line"; continue ;; last) line=$line. ;;
-            esac; printf '%s\n' "$line"; done; }"#;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", SPOIL, "sh", &self.0.swap(0, Ordering::Relaxed).to_string(), self.1]);
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(command)
-    }
-
-    fn open_tcp(&self, _host: &str, _address: &str, _port: u16) -> stead_host::Result<Stream> {
-        panic!("these tests open no tunnel")
-    }
-}
-
-#[test]
-fn a_spoilt_frame_never_gives_another_status_or_a_later_scripts_answer() {
-    // The greeting of a login takes the lines before these.
-    let faults = (7..18)
-        .flat_map(|line| ["drop", "twice", "cut", "noise", "join", "last"].map(|how| (line, how)));
-    let outcomes = stead_core::parallel_map(faults, 16, |(line, how)| {
-        let host = ShellHost::over(
-            "h".into(),
-            Box::new(Garbler(line.into(), how)),
-            None,
-            Cancel::default(),
-        );
-        let run = |code| host.run(&Script::new(code).timeout(Duration::from_secs(1)));
-        let first = run("echo one; echo two >&2; exit 3");
-        assert!(first.as_ref().map_or(true, |it| it.status == 3), "{line} {how}: {first:?}");
-        let second = run("echo three; exit 4");
-        let is_own = |it: &stead_host::Output| it.status == 4 && !it.stdout_text().contains("one");
-        assert!(second.as_ref().map_or(true, is_own), "{line} {how}: {second:?}");
-        first.is_ok()
-    });
-    assert!(outcomes.contains(&true) && outcomes.contains(&false));
 }

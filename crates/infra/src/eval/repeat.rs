@@ -52,7 +52,7 @@ pub(crate) fn instances(repeat: &Repeat, scope: &dyn Scope) -> Result<Vec<Each>>
         let error = Diagnostic::error("the instances of this block are not known until the apply")
             .detail("They depend on an attribute of a resource that has yet to be made or changed.")
             .hint("use keys that the files decide, or first apply that resource with -target");
-        repeat.expr().into_iter().map(Expr::span).fold(error, Diagnostic::at)
+        error.maybe_at(repeat.expr().map(Expr::span))
     })
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn check_total(repeat: &Repeat, count: usize) -> Result<()> {
         return Ok(());
     }
     let summary = format!("with its modules, this block has more than {MAX_INSTANCES} instances");
-    Err(repeat.expr().into_iter().map(Expr::span).fold(Diagnostic::error(summary), Diagnostic::at))
+    Err(Diagnostic::error(summary).maybe_at(repeat.expr().map(Expr::span)))
 }
 
 /// `None` if they are not known yet.

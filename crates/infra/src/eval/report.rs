@@ -65,7 +65,7 @@ impl<'a> Reporter<'a> {
 
     fn place(&self, Problem { diagnostic, path }: Problem) -> Diagnostic {
         let span = self.block.map(|(header, body)| locate(header, body, path.steps()));
-        span.into_iter().fold(self.engine.outside.secrets.mask_finding(&diagnostic), Diagnostic::at)
+        self.engine.outside.secrets.mask_finding(&diagnostic).maybe_at(span)
     }
 }
 

@@ -120,10 +120,7 @@ impl Block<'_> {
     /// Names the object in each finding, and gives those that have no place that of the block.
     pub(crate) fn blame(&self, addr: &ObjectAddr, found: Diagnostics) -> Diagnostics {
         let span = self.declared.map(|(_, resource)| &resource.span);
-        found
-            .into_iter()
-            .map(|it| span.into_iter().fold(it.context(addr), Diagnostic::at))
-            .collect()
+        found.into_iter().map(|it| it.context(addr).maybe_at(span)).collect()
     }
 }
 

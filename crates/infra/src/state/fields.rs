@@ -1,7 +1,5 @@
 //! JSON objects that are read and written field by field.
 
-use std::fmt::Write;
-
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -47,7 +47,7 @@ impl Store {
     ) -> Result<Self> {
         let journal = location.side("journal");
         if let Some(folder) = location.as_file().unwrap_or(&journal).parent() {
-            std::fs::create_dir_all(folder).map_err(|it| Diagnostic::io("create", folder, &it))?;
+            stead_core::fs::make_folder(folder)?;
         }
         let lock = match locking {
             Locking::Off => None,

@@ -8,9 +8,6 @@ use stead_module::Failure;
 use super::{Credential, Link, Machine};
 use crate::json::{items, text};
 
-/// The status of a shell that cannot find a program.
-const NOT_FOUND: i32 = 127;
-
 pub(super) struct Plugin {
     /// The kubeconfig's `exec` entry.
     pub(super) entry: Json,
@@ -36,7 +33,7 @@ impl Plugin {
             let said = output.stderr_text();
             let failure = Failure::new(format!("{origin} failed: {}", said.trim()));
             return Err(match self.entry["installHint"].as_str() {
-                Some(hint) if output.status == NOT_FOUND => failure.hint(hint.trim()),
+                Some(hint) if output.is_not_found() => failure.hint(hint.trim()),
                 _ => failure,
             });
         }

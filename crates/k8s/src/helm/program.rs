@@ -12,9 +12,6 @@ use super::cluster::Cluster;
 use super::command::Command;
 use crate::call::{Call, step};
 
-/// The status of a shell that cannot find a program.
-const NOT_FOUND: i32 = 127;
-
 /// `_scratch` makes `$scratch`, a private folder that lasts as long as the script.
 const HELPERS: &str = r#"_scratch() {
     [ -n "$scratch" ] || scratch=$(mktemp -d) || exit
@@ -87,11 +84,7 @@ impl<'a> Helm<'a> {
 
     /// The result's `command`.
     pub(super) fn line(&self, command: &Command) -> String {
-        let is_plain =
-            |word: &str| word.chars().all(|c| c.is_alphanumeric() || "-_=+/.:,@".contains(c));
-        let shown =
-            |word: &str| if is_plain(word) { word.to_owned() } else { stead_host::quote(word) };
-        self.words(command).map(shown).collect::<Vec<_>>().join(" ")
+        stead_host::shown(self.words(command))
     }
 
     pub(super) fn words<'b>(&'b self, command: &'b Command) -> impl Iterator<Item = &'b str> {
@@ -110,7 +103,7 @@ impl<'a> Helm<'a> {
         let machine = self.call.machine;
         let input = input.map_or(Input::None, |text| Input::Bytes(text.as_bytes()));
         let output = machine.host.run_with(script, input)?;
-        if output.status == NOT_FOUND {
+        if output.is_not_found() {
             let (program, name) = (self.program.join(" "), machine.name());
             return Err(Failure::new(format!(
                 "cannot find `{program}` on {name}, where this task runs"

@@ -9,7 +9,7 @@ use stead_host::Input;
 use stead_module::{Arg, Failure, Plan};
 
 use super::archive::{self, Packed};
-use super::exec::{POD_ARGS, Pod};
+use super::pod::{POD_ARGS, Pod};
 use crate::access::Machine;
 use crate::call::{Call, Definition, step};
 use crate::client::Patience;

@@ -40,7 +40,7 @@ pub(super) fn read_as(
     let defaults = Defaults { api_version, kind, name, generate_name, namespace };
     let parts = |name| {
         let value = args.get(name).filter(|value| value.is_truthy())?;
-        Some(value.as_list().map_or(std::slice::from_ref(value), |list| list))
+        Some(value.one_or_many())
     };
     let mut documents = Vec::new();
     if let Some(definitions) = parts("resource_definition") {

@@ -1,19 +1,13 @@
 //! `kubernetes.core.k8s_exec`
 
-use std::io::{self, Read, Write};
-
-use serde_json::Value as Json;
 use stead_core::{Change, Effect};
+use stead_host::Bounded;
 use stead_module::{Arg, Failure, Plan};
 
+use super::pod::{POD_ARGS, Pod};
 use crate::call::{Call, Definition, step};
-use crate::client::{Address, Api, Container, Ending, Patience, Resource};
+use crate::client::{Ending, Patience};
 use crate::json::text;
-
-pub(super) const POD_ARGS: &[Arg] =
-    &[Arg::str("namespace").required(), Arg::str("pod").required(), Arg::str("container")];
-
-const OUTPUT_LIMIT: u64 = 64 << 20;
 
 pub(super) const MODULE: Definition = Definition {
     spec: || {
@@ -23,22 +17,6 @@ pub(super) const MODULE: Definition = Definition {
     },
     plan,
 };
-
-/// The pod that a task names.
-pub(super) struct Pod<'a> {
-    call: Call<'a>,
-    api: Api<'a>,
-    pods: Resource,
-    /// If empty, the server chooses.
-    pub(super) container: String,
-}
-
-/// Passes on no more than a number of bytes.
-struct Limited<W> {
-    inner: W,
-    limit: u64,
-    written: u64,
-}
 
 fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
     let words =
@@ -52,9 +30,9 @@ fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
             text(&found["spec"]["containers"][0]["name"]).clone_into(&mut pod.container);
         }
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let mut stdout = Limited { inner: Vec::new(), limit: OUTPUT_LIMIT, written: 0 };
+        let mut stdout = Bounded::default();
         let Ending { code, stderr } = pod.run(&words, None, &mut stdout, Patience::ENDLESS)?;
-        report.set("stdout", String::from_utf8_lossy(&stdout.inner));
+        report.set("stdout", String::from_utf8_lossy(&stdout.0));
         report.set("stderr", String::from_utf8_lossy(&stderr));
         report.set("rc", code);
         report.set("return_code", code);
@@ -65,49 +43,4 @@ fn plan(call: Call<'_>) -> Result<Plan<'_>, Failure> {
         }
     });
     Ok(plan)
-}
-
-impl<'a> Pod<'a> {
-    pub(super) fn new(call: Call<'a>) -> Result<Self, Failure> {
-        let (api, container) = (call.api()?, call.args.text("container").to_owned());
-        Ok(Self { call, pods: api.known_resource("v1", "Pod")?, api, container })
-    }
-
-    pub(super) fn address(&self) -> Address<'_> {
-        Address {
-            resource: &self.pods,
-            namespace: self.call.given("namespace"),
-            name: self.call.args.text("pod"),
-        }
-    }
-
-    pub(super) fn read(&self) -> Result<Json, Failure> {
-        self.api.existing(self.address())
-    }
-
-    pub(super) fn run(
-        &self,
-        command: &[&str],
-        input: Option<&mut dyn Read>,
-        stdout: &mut dyn Write,
-        patience: Patience,
-    ) -> Result<Ending, Failure> {
-        let container = Container { pod: self.address(), name: &self.container };
-        let ending = self.api.exec(container, command, input, stdout, patience);
-        ending.map_err(|error| error.during(format!("run a command in {}", container.pod)))
-    }
-}
-
-impl<W: Write> Write for Limited<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.written += bytes.len() as u64;
-        if self.written > self.limit {
-            return Err(io::Error::other(format!("the output is over {} MiB", self.limit >> 20)));
-        }
-        self.inner.write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
-    }
 }

@@ -12,6 +12,7 @@ mod json_patch;
 mod k8s;
 mod kubeconfig;
 mod log;
+mod pod;
 mod rollback;
 mod scale;
 mod service;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use stead_core::{Diagnostic, Result, Source, Span};
+use stead_template::escapes::unquote;
 
 pub(super) struct Entry {
     pub(super) text: String,
@@ -55,9 +56,4 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<IndexMap<String, Entry>> {
 fn without_comment(line: &str) -> &str {
     let starts = line.match_indices(';').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
     starts.map_or(line, |(at, _)| line[..at].trim_end())
-}
-
-fn unquote(text: &str) -> &str {
-    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-    inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }

@@ -26,7 +26,7 @@ pub(super) struct Given {
 
 impl Given {
     pub(super) fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
-        self.span.iter().fold(diagnostic, Diagnostic::at)
+        diagnostic.maybe_at(self.span.as_ref())
     }
 
     /// People write comments with `#` after a word, though the format has none.
@@ -94,23 +94,8 @@ impl Reader<'_> {
         let parts = given.text.split(separator).map(str::trim).filter(|part| !part.is_empty());
         Some(
             parts
-                .map(|part| base.join(self.env.expand_home(&self.expand_variables(part))))
+                .map(|part| base.join(self.env.expand_home(&self.env.expand_variables(part, None))))
                 .collect(),
         )
-    }
-
-    fn expand_variables(&self, text: &str) -> String {
-        let mut parts = text.split('$');
-        let mut expanded = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let braced = part.strip_prefix('{').and_then(|inside| inside.split_once('}'));
-            let (name, rest) = braced.unwrap_or(part.split_at(end.unwrap_or(part.len())));
-            match self.env.get(name) {
-                Some(value) => expanded.extend([value, rest]),
-                None => expanded.extend(["$", part]),
-            }
-        }
-        expanded
     }
 }

@@ -10,18 +10,16 @@ mod task;
 
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use indexmap::IndexSet;
-use stead_core::{Diagnostic, Diagnostics, Env, Result, lock};
+use stead_core::{Diagnostic, Diagnostics, Env, Result, Slots, lock};
 use stead_template::{Value, dict};
 
 pub(crate) use self::lookup::{ForeignLookup, apply_foreign};
 use self::session::{SOCKET_VARIABLE, Session};
 pub(crate) use self::task::ForeignTask;
-use crate::slots::Slots;
 use crate::{Setup, collections};
 
 const PROGRAM_VARIABLE: &str = "STEAD_ANSIBLE_PLAYBOOK";
@@ -151,7 +149,7 @@ impl Fallback {
         let find = || {
             let own = std::env::current_exe().ok().and_then(|path| size(&path));
             let named = env.non_empty(PROGRAM_VARIABLE).map(|path| env.expand_home(path));
-            let found = named.or_else(|| on_path("ansible-playbook", env).find(|p| size(p) != own));
+            let found = named.or_else(|| env.programs("ansible-playbook").find(|p| size(p) != own));
             // A wrapper script may lead back here.
             let found = found.filter(|path| path.is_file() && env.get(SOCKET_VARIABLE).is_none());
             std::path::absolute(found?).ok()
@@ -170,14 +168,6 @@ impl Fallback {
             first.contains("python").then(|| PathBuf::from(first))
         };
         let found = self.program(env).and_then(from_first_line);
-        found.or_else(|| on_path("python3", env).next()).unwrap_or("/usr/bin/python3".into())
+        found.or_else(|| env.programs("python3").next()).unwrap_or("/usr/bin/python3".into())
     }
-}
-
-fn on_path<'a>(name: &'a str, env: &'a Env) -> impl Iterator<Item = PathBuf> + 'a {
-    let runs =
-        |about: std::fs::Metadata| about.is_file() && about.permissions().mode() & 0o111 != 0;
-    std::env::split_paths(env.get("PATH").unwrap_or_default())
-        .map(move |folder| folder.join(name))
-        .filter(move |path| path.metadata().is_ok_and(runs))
 }

@@ -2,24 +2,20 @@
 
 use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_module::{Args, Spec, render_options};
-use stead_template::{Dict, Str, Value};
+use stead_template::{Dict, Str, Value, builtin_name};
 
+use super::arguments::{arguments, module_defaults, split_action};
 use super::common::keywords_with;
 
 use super::task::TASK_KEYWORDS;
-use super::{Loader, at_key, builtin_name};
+use super::{Loader, at_key};
 use crate::actions::{self, Builtin};
 use crate::fallback::Foreign;
-use crate::key_value;
 use crate::keywords::Keywords;
 use crate::model::{Action, Call, Meta};
-use crate::vars::at_value;
 
 const LANGUAGE_ACTIONS: [&str; 5] =
     ["meta", "include_tasks", "import_tasks", "include_role", "import_role"];
-
-/// The modules that are not built in and that take a command line.
-const FREE_FORM: [&str; 3] = ["script", "win_command", "win_shell"];
 
 /// An action whose arguments have not been parsed, since that depends on the action.
 pub(super) struct Written {
@@ -27,7 +23,7 @@ pub(super) struct Written {
     /// The key of the task that names the action.
     pub(super) key: String,
     /// Text, mappings or null. Later ones win.
-    args: Vec<Value>,
+    pub(super) args: Vec<Value>,
 }
 
 impl Loader<'_> {
@@ -104,6 +100,7 @@ impl Loader<'_> {
         };
         let action =
             self.found.keep(action.map_err(|error| at_key(error, fields, &written.key)))?;
+        self.modules.extend(action.spec().map(Spec::name));
         // With no place, so that it is said once however many tasks have the name.
         if let Some(notice) = action.spec().and_then(|spec| spec.notice_for(name)) {
             self.found.push(Diagnostic::warning(notice));
@@ -196,7 +193,7 @@ impl Loader<'_> {
         let mut has_secret = false;
         if let Some(spec) = action.spec() {
             for error in Args::check(spec, &given) {
-                self.mistake(fields.span().into_iter().fold(error, Diagnostic::at));
+                self.mistake(error.maybe_at(fields.span()));
             }
             has_secret = !Args::secrets(spec, &given, &stead_core::Env::default()).is_empty();
             match spec.name() {
@@ -228,79 +225,6 @@ impl Loader<'_> {
     }
 }
 
-/// Each layer as a mapping, or as a template that will give one.
-pub(super) fn arguments(
-    written: &Written,
-    fields: &Dict,
-    spec: Option<&Spec>,
-) -> Result<Vec<Value>> {
-    let short = written.name.rsplit('.').next().unwrap_or_default();
-    let free_form =
-        spec.map_or(FREE_FORM.contains(&short).then_some("_raw_params"), Spec::free_form_arg);
-    let last = written.args.len() - 1;
-    let mut layers = Vec::new();
-    for (at, value) in written.args.iter().enumerate() {
-        let is_args_keyword = at == 0 && at != last && fields.contains_key("args");
-        let parsed = parse_arguments(value, &written.name, free_form.filter(|_| !is_args_keyword));
-        layers.extend(parsed.map_err(|error| at_key(error, fields, &written.key))?);
-    }
-    Ok(layers)
-}
-
-/// `action: copy src=a`, or a mapping with the key `module`.
-fn split_action(value: Value) -> Result<(Str, Vec<Value>)> {
-    let (line, mapping) = match value {
-        Value::Dict(mut fields) => {
-            (fields.remove("module"), vec![fields.remove("args"), Some(fields.into())])
-        }
-        line => (Some(line), Vec::new()),
-    };
-    let Some(Value::Str(line)) = line else {
-        return Err(Diagnostic::error("this action names no module"));
-    };
-    let text = line.trim();
-    let is_bare =
-        |at: &usize| text[..*at].matches("{{").count() == text[..*at].matches("}}").count();
-    let end = text.match_indices(char::is_whitespace).map(|(at, _)| at).find(is_bare);
-    let (name, rest) = text.split_at(end.unwrap_or(text.len()));
-    Ok((
-        line.part(name),
-        mapping.into_iter().flatten().chain([line.part(rest.trim_start()).into()]).collect(),
-    ))
-}
-
-fn parse_arguments(value: &Value, module: &str, free_form: Option<&str>) -> Result<Vec<Value>> {
-    let text = match value {
-        Value::None => return Ok(Vec::new()),
-        Value::Dict(_) => return Ok(vec![value.clone()]),
-        Value::Str(text) => text,
-        _ => {
-            let text =
-                format!("the arguments of `{module}` must be a mapping, not {}", value.kind());
-            return Err(Diagnostic::error(text));
-        }
-    };
-    let words = if matches!(free_form, Some("cmd" | "_raw_params")) {
-        key_value::parse_command(text)
-    } else {
-        key_value::parse(text)?
-    };
-    match (words.rest, free_form) {
-        (None, _) => Ok(vec![words.pairs.into()]),
-        (Some(rest), Some(name)) => Ok(vec![words.pairs.with(name, rest).into()]),
-        (Some(rest), None) if rest.is_template() && rest.starts_with("{{") => {
-            Ok(vec![rest.part(rest.trim()).into(), words.pairs.into()])
-        }
-        (Some(_), None) => {
-            let error = Diagnostic::error(format!(
-                "the arguments of `{module}` must be `name=value` or a mapping"
-            ));
-            Err(at_value(error.hint("put quotes around a value that has spaces"), value)
-                .without_quote())
-        }
-    }
-}
-
 fn meta(value: Option<&Value>) -> Result<Meta> {
     let name = value.map(ToString::to_string).unwrap_or_default();
     let found = Meta::NAMES.iter().find(|(known, _)| *known == name);
@@ -308,18 +232,4 @@ fn meta(value: Option<&Value>) -> Result<Meta> {
         Diagnostic::error(format!("`{name}` is not an action of `meta`"))
             .suggest(&name, Meta::NAMES.map(|(known, _)| known))
     })
-}
-
-/// Those of the module's groups, then its own.
-fn module_defaults(action: &Action, name: &str, keywords: &Keywords) -> Vec<Value> {
-    let (defaults, spec) = (&keywords.module_defaults, action.spec());
-    let is_in = |group: &str| spec.is_some_and(|spec| spec.is_in_group(group));
-    let groups = defaults.names().filter(|name| name.strip_prefix("group/").is_some_and(is_in));
-    let own = if let Action::Module(module) = action { module.spec.name() } else { name };
-    groups
-        .chain([own])
-        .filter_map(|name| defaults.get(name))
-        .filter(|args| !args.is_none())
-        .cloned()
-        .collect()
 }

@@ -1,9 +1,9 @@
 //! The keywords that plays, roles, blocks and tasks have in common.
 
 use stead_core::Diagnostic;
-use stead_template::{Dict, Value};
+use stead_template::{Dict, Value, builtin_name};
 
-use super::{Loader, at_key, builtin_name, wrong_kind};
+use super::{Loader, at_key, wrong_kind};
 use crate::keywords::{Keywords, Setting};
 use crate::task::{OCCASIONS, become_method, is_local_connection};
 use crate::vars::{at_value, check_name, items_of};

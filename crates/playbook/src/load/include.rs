@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 
 use stead_core::{Diagnostic, Env, Result};
 use stead_module::{Arg, Args, Spec};
-use stead_template::{Dict, Value};
+use stead_template::{Dict, Value, builtin_name};
 
-use super::call::{Written, arguments};
+use super::arguments::arguments;
+use super::call::Written;
 use super::common::keywords_with;
-use super::{Loader, Purpose, at_key, builtin_name};
+use super::{Loader, Purpose, at_key};
 use crate::keywords::Keywords;
 use crate::model::{Action, Call, Included, Item};
 use crate::search::{SearchPath, not_found, tidy};

@@ -1,10 +1,14 @@
 //! From YAML to the model, refusing whatever is unknown or not supported.
 
+mod arguments;
 mod call;
+mod checks;
 mod common;
+mod implied;
 mod include;
 mod limits;
 mod play;
+mod playbook;
 mod preview;
 mod role;
 mod task;
@@ -12,20 +16,17 @@ mod task;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use stead_core::{Diagnostic, Diagnostics, Result, Span};
+use stead_core::{Diagnostic, Diagnostics, Result};
 use stead_inventory::VarsFolder;
-use stead_template::{Checker, Dict, Value, yaml};
+use stead_template::{Dict, Value, yaml};
 
 pub(crate) use self::play::read_vars_file;
 use crate::config::VarsRoot;
-use crate::fallback::Foreign;
 use crate::keywords::Keywords;
 use crate::model::Additions;
 use crate::search::SearchPath;
-use crate::vars::{PlayVars, Resolver, Scope, at_value, reserved_names};
-use crate::{Playbook, Setup, lookups};
-
-type Shape = fn(Diagnostic) -> Diagnostic;
+use crate::vars::{PlayVars, Resolver, Scope, at_value};
+use crate::{Playbook, Setup};
 
 /// Whether a list holds tasks or handlers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,13 +61,14 @@ pub(crate) struct Loader<'a> {
     depth: usize,
     /// The tasks and roles so far.
     parts: usize,
+    modules: HashSet<&'static str>,
 }
 
 impl Playbook {
     /// Gives the warnings too.
     pub fn load(path: &Path, setup: &Setup) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut found = Diagnostics::default();
-        let plays = play::read_playbook(path, setup, &play::Import::default(), &mut found);
+        let plays = playbook::read_playbook(path, setup, &playbook::Import::default(), &mut found);
         found.extend(setup.fallback.settle(setup));
         Ok((Self { path: path.to_owned(), plays }, found.into_result()?))
     }
@@ -78,11 +80,11 @@ impl Playbook {
         setup: &Setup,
     ) -> Result<(Self, Diagnostics), Diagnostics> {
         let (path, mut found) = (folder.join("adhoc"), Diagnostics::default());
-        let plays = play::read_plays(
+        let plays = playbook::read_plays(
             Ok(entries.to_vec()),
             &path,
             setup,
-            &play::Import::default(),
+            &playbook::Import::default(),
             &mut found,
         );
         found.extend(setup.fallback.settle(setup));
@@ -108,6 +110,7 @@ impl<'a> Loader<'a> {
             vars_folders: HashMap::new(),
             depth: 0,
             parts: 0,
+            modules: HashSet::new(),
         }
     }
 
@@ -143,31 +146,6 @@ impl<'a> Loader<'a> {
         if self.is_preview { resolved.ok() } else { self.found.keep(resolved) }
     }
 
-    /// Has ansible-core asked about a lookup, filter or test, but not for a file that may never be
-    /// included. `shape` makes what is said if it lacks that too.
-    fn plugin_check(
-        &self,
-        shape: Shape,
-    ) -> impl Fn(&'static str, &str, Diagnostic) -> Result<()> + use<'a> {
-        let (setup, is_supposed) = (self.setup, self.is_supposed);
-        let is_harmless = self.expects_failure || setup.options.only_lists;
-        move |kind, name, unknown| {
-            let plugin = Foreign { name: name.to_owned(), collections: Vec::new(), kind };
-            match shape(unknown) {
-                _ if is_supposed => Ok(()),
-                unknown if is_harmless && setup.fallback.is_usable(setup) => {
-                    setup.fallback.note(&plugin, unknown.into_warning(), setup)
-                }
-                unknown => setup.fallback.note(&plugin, unknown, setup),
-            }
-        }
-    }
-
-    fn check_lookup(&self, name: &str, place: &Span, shape: Shape) -> Result<()> {
-        lookups::check_name(name)
-            .or_else(|unknown| self.plugin_check(shape)("lookup", name, unknown.at(place)))
-    }
-
     /// Those that `playbook_vars_root` puts in the place of the playbook's.
     fn vars_folders(&mut self, keywords: &Keywords) -> Option<Vec<VarsFolder>> {
         let most = match self.setup.config.vars_root {
@@ -189,44 +167,6 @@ impl<'a> Loader<'a> {
     fn search_path(&self, keywords: &Keywords) -> SearchPath {
         let roles = keywords.roles.iter().rev().map(|role| &role.path);
         SearchPath::new(roles.chain(keywords.include_folders.last()).chain([&self.folder]).cloned())
-    }
-
-    /// Reports what `work` finds, as `shape` makes it.
-    fn check(&mut self, shape: Shape, work: impl FnOnce(&Checker<'_>) -> Diagnostics) {
-        let check_lookup = |name: &str, place: &Span| self.check_lookup(name, place, shape);
-        let found = work(&Checker::new(&check_lookup).with_others(&self.plugin_check(shape)));
-        found.into_iter().for_each(|error| self.mistake(shape(error)));
-    }
-
-    fn leave_to_ansible(&self, plugin: &Foreign, unknown: Diagnostic) -> Result<()> {
-        let may_not_run = self.is_supposed || self.is_preview && self.setup.options.only_lists;
-        let unknown = if may_not_run { preview::supposed(unknown) } else { unknown };
-        self.setup.fallback.note(plugin, unknown, self.setup)
-    }
-
-    /// Reports what is wrong with a task's values. If Ansible would fail the task too, and the
-    /// playbook has provided for its failure, the run may go ahead.
-    fn mistake(&mut self, error: Diagnostic) {
-        let is_gap = error.summary().contains("not supported");
-        let is_harmless = self.expects_failure && !is_gap || self.setup.options.only_lists;
-        self.found.push(if is_harmless { error.into_warning() } else { error });
-    }
-
-    fn check_templates(&mut self, value: &Value) {
-        self.check(|error| error, |checker| checker.value(value));
-    }
-
-    fn check_condition(&mut self, condition: &Value) {
-        self.check(|error| error, |checker| checker.condition(condition));
-    }
-
-    /// A variable may never be used, so what is wrong with it is only a warning.
-    fn check_vars(&mut self, vars: &Dict) {
-        self.found.extend(reserved_names(vars));
-        self.check(
-            |error| error.into_warning().without_quote(),
-            |checker| checker.value(&vars.clone().into()),
-        );
     }
 
     /// Reports each key of `fields` that is not one of `known`.
@@ -268,7 +208,7 @@ fn read_document(path: &Path, setup: &Setup, found: &mut Diagnostics) -> Result<
 }
 
 fn at_key(diagnostic: Diagnostic, fields: &Dict, key: &str) -> Diagnostic {
-    fields.span_of_key(key).into_iter().fold(diagnostic, Diagnostic::at)
+    diagnostic.maybe_at(fields.span_of_key(key))
 }
 
 fn wrong_kind(fields: &Dict, key: &str, wanted: &str, got: &Value) -> Diagnostic {
@@ -283,9 +223,4 @@ fn entry<'v>(value: &'v Value, what: &str) -> Result<&'v Dict> {
             value,
         )
     })
-}
-
-/// An action's name without the collection that built-in ones may be given.
-fn builtin_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }

@@ -1,20 +1,19 @@
 //! Playbook files and their plays.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use stead_core::{Diagnostic, Diagnostics, Result, Span};
-use stead_inventory::{VarsFolder, read_listed_vars, read_vars};
-use stead_template::{Dict, Value, dict};
+use stead_core::{Diagnostic, Result};
+use stead_inventory::{VarsFolder, read_listed_vars};
+use stead_template::{Dict, Value};
 
 use super::common::keywords_with;
-use super::limits::{MOST_PLAYS, check_depth};
-use super::{Loader, Purpose, at_key, builtin_name, entry, read_document};
+use super::playbook::Import;
+use super::{Loader, Purpose, at_key, entry};
+use crate::Setup;
 use crate::keywords::{Keywords, Setting};
-use crate::model::{Item, Play, Prompt, Strategy, Task, VarsFile};
-use crate::search::{SearchPath, folder_of, not_found, tidy};
-use crate::vars::{PlayVars, at_value, items_of};
-use crate::{Setup, collections};
+use crate::model::{Play, Prompt, Strategy, VarsFile};
+use crate::search::SearchPath;
+use crate::vars::{at_value, items_of};
 
 const PLAY_KEYWORDS: [&str; 19] = [
     "hosts",
@@ -39,115 +38,13 @@ const PLAY_KEYWORDS: [&str; 19] = [
 ];
 const NOT_OF_PLAYS: [&str; 4] = ["when", "notify", "delegate_to", "delegate_facts"];
 
-/// What the `import_playbook` entries above a file give to its plays.
-#[derive(Clone, Default)]
-pub(super) struct Import {
-    keywords: Keywords,
-    files: Vec<PathBuf>,
-    span: Option<Span>,
-}
-
-pub(super) fn read_playbook(
-    path: &Path,
-    setup: &Setup,
-    import: &Import,
-    found: &mut Diagnostics,
-) -> Vec<Play> {
-    let name = path.to_string_lossy();
-    let in_collection = collections::find_playbook(&name, setup).filter(|_| !path.exists());
-    let mut import = import.clone();
-    import
-        .keywords
-        .collections
-        .splice(..0, in_collection.iter().map(|(_, name)| (*name).to_owned()));
-    let (path, import) = (in_collection.as_ref().map_or(path, |(file, _)| file), &import);
-    read_plays(entries(path, import, setup, found), path, setup, import, found)
-}
-
-pub(super) fn read_plays(
-    entries: Result<Vec<Value>>,
-    path: &Path,
-    setup: &Setup,
-    import: &Import,
-    found: &mut Diagnostics,
-) -> Vec<Play> {
-    let folder = folder_of(path);
-    setup.fallback.add_root(&folder, setup);
-    let read = || Ok((entries?, VarsFolder::read(&folder, &setup.vault)?));
-    let Some((entries, vars_folder)) =
-        found.keep(read().map_err(|error| import.span.iter().fold(error, Diagnostic::at)))
-    else {
-        return Vec::new();
-    };
-    let mut plays = Vec::new();
-    for value in &entries {
-        let Some(fields) = found.keep(entry(value, "a play")) else { continue };
-        let mut loader = Loader::new(
-            setup,
-            &folder,
-            PlayVars { merging: setup.config.merging, ..PlayVars::default() },
-        );
-        match fields.names().find(|key| builtin_name(key) == "import_playbook") {
-            Some(key) => plays.extend(loader.import_playbook(fields, key, path, import)),
-            None => plays.extend(loader.play(fields, import, &vars_folder)),
-        }
-        found.extend(loader.found);
-        if plays.len() > MOST_PLAYS {
-            found.push(Diagnostic::error(format!(
-                "the imports come to more than {MOST_PLAYS} plays"
-            )));
-            break;
-        }
-    }
-    plays
-}
-
-fn entries(
-    path: &Path,
-    import: &Import,
-    setup: &Setup,
-    found: &mut Diagnostics,
-) -> Result<Vec<Value>> {
-    if import.files.contains(&tidy(path)) {
-        return Err(Diagnostic::error(format!("{} imports itself", path.display())));
-    }
-    check_depth(import.files.len())?;
-    match read_document(path, setup, found)? {
-        Value::List(entries) if !entries.is_empty() => Ok(entries.to_vec()),
-        Value::List(_) | Value::None => {
-            Err(Diagnostic::error(format!("{} has no plays", path.display())))
-        }
-        other => {
-            let text = format!("a playbook must be a list of plays, not {}", other.kind());
-            Err(at_value(Diagnostic::error(text).hint("start each play with `- hosts:`"), &other))
-        }
-    }
-}
-
 impl Loader<'_> {
-    fn import_playbook(
+    pub(super) fn play(
         &mut self,
         fields: &Dict,
-        key: &str,
-        from: &Path,
-        outer: &Import,
-    ) -> Vec<Play> {
-        self.check_keys(fields, "import_playbook", &[key, "name", "vars", "tags", "when"]);
-        let mut import = outer.clone();
-        import.keywords = self.inherit(&outer.keywords, fields);
-        import.files.push(tidy(from));
-        import.span = fields.span_of(key).cloned();
-        let name = fields.get(key).and_then(|name| self.keep_resolved(name, &import.keywords));
-        let Some(name) = name else { return Vec::new() };
-        let name = name.to_string();
-        let near = tidy(&self.folder.join(name.trim()));
-        let is_in_collection =
-            !near.exists() && collections::find_playbook(name.trim(), self.setup).is_some();
-        let path = if is_in_collection { name.trim().into() } else { near };
-        read_playbook(&path, self.setup, &import, &mut self.found)
-    }
-
-    fn play(&mut self, fields: &Dict, import: &Import, vars_folder: &VarsFolder) -> Option<Play> {
+        import: &Import,
+        vars_folder: &VarsFolder,
+    ) -> Option<Play> {
         self.check_play(fields);
         self.vars.vars = self.vars_of(fields);
         self.vars.vars.extend(&import.keywords.vars);
@@ -177,6 +74,7 @@ impl Loader<'_> {
             validation: self.play_validation(fields, &keywords),
             sections: [before, main, after],
             additions: std::mem::take(&mut self.additions),
+            modules: std::mem::take(&mut self.modules),
             tags: keywords.tags,
             fields: fields.clone(),
         };
@@ -273,68 +171,6 @@ impl Loader<'_> {
             });
         }
         prompts
-    }
-
-    /// `None` if the play turns it off for good.
-    fn gather_facts(&mut self, play: &Dict, keywords: &Keywords) -> Option<Arc<Task>> {
-        if play.get("gather_facts").and_then(Value::to_bool) == Some(false) {
-            return None;
-        }
-        let options = ["gather_subset", "gather_timeout", "fact_path"];
-        let args: Dict =
-            options.into_iter().filter_map(|key| Some((key, play.get(key)?))).collect();
-        let fields = dict! { "name" => "Gathering Facts", "ansible.builtin.setup" => args };
-        self.implied_task(fields, play, keywords)
-    }
-
-    /// The task that checks the play's variables against `site.meta.yml` beside `site.yml`.
-    fn play_validation(&mut self, play: &Dict, keywords: &Keywords) -> Option<Arc<Task>> {
-        let wanted =
-            self.keep_resolved(play.get("validate_argspec")?, keywords).filter(Value::is_truthy)?;
-        let name = if wanted == Value::Bool(true) {
-            self.keep_resolved(play.get("name").unwrap_or(&Value::None), keywords)?
-        } else {
-            wanted
-        };
-        let file = play.span()?.source().path();
-        let files =
-            ["meta.yml", "meta.yaml", "meta.json", "meta"].map(|end| file.with_extension(end));
-        let options = || {
-            let file = files
-                .iter()
-                .find(|path| path.is_file())
-                .ok_or_else(|| not_found("the playbook's argument specs", &files))?;
-            let specs = read_vars(file, &self.setup.vault)?;
-            let options = specs
-                .get("argument_specs")
-                .and_then(|specs| specs.get(&name.to_string())?.get("options"));
-            options.cloned().ok_or_else(|| {
-                Diagnostic::error(format!(
-                    "{} has no `options` for `{name}` under `argument_specs`",
-                    file.display()
-                ))
-            })
-        };
-        let options =
-            self.found.keep(options().map_err(|error| at_key(error, play, "validate_argspec")))?;
-        let fields = dict! {
-            "name" => format!("Validating arguments against arg spec {name}"),
-            "validate_argument_spec" => dict! { "argument_spec" => options },
-        };
-        self.implied_task(fields, play, keywords)
-    }
-
-    fn implied_task(
-        &mut self,
-        mut fields: Dict,
-        play: &Dict,
-        keywords: &Keywords,
-    ) -> Option<Arc<Task>> {
-        fields.extend(keywords.tags.is_empty().then_some(("tags", "always")));
-        match self.task(&fields.at(play.span()?.clone()), keywords, Purpose::Tasks).pop()? {
-            Item::Task(task) => Some(task),
-            _ => None,
-        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use stead_core::{Diagnostic, Span};
 
-use stead_template::{Dict, Value};
+use stead_template::{Dict, Value, builtin_name};
 
 use super::common::keywords_with;
-use super::{Loader, Purpose, at_key, builtin_name, entry, read_document};
+use super::{Loader, Purpose, at_key, entry, read_document};
 use crate::keywords::{Keywords, Setting};
 use crate::model::{Action, Async, Call, Item, Loop, Retry, Task};
 use crate::search::folder_of;

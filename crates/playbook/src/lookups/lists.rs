@@ -110,7 +110,6 @@ pub(super) fn subelements(query: &Query<'_>) -> Found {
 }
 
 fn flatten_once(terms: &[Value]) -> Vec<Value> {
-    let parts =
-        terms.iter().map(|term| term.as_list().map_or(std::slice::from_ref(term), |list| list));
+    let parts = terms.iter().map(Value::one_or_many);
     parts.flatten().cloned().collect()
 }

@@ -60,8 +60,7 @@ fn generate(options: &Dict) -> Found {
     };
     check_length(count.try_into().unwrap_or(0))?;
     let format = options.get("format").cloned().unwrap_or("%d".into());
-    let code = stead_core::Source::new("sequence", "format % number");
-    let expression = Str::trusted(code.text(), code.span(0..code.text().len()));
+    let expression = Str::written("sequence", "format % number");
     let text = |at| -> Result<Value, Error> {
         Templar::new(&dict! { "format" => &format, "number" => start + at * stride })
             .expression(&expression)

@@ -5,13 +5,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use stead_core::{Events, Span, lock, parallel_map};
+use stead_core::{Events, Slots, Span, lock, parallel_map};
 
 use super::batch::{Batch, Frame};
 use super::{Flow, Halt, Run};
 use crate::Event;
 use crate::model::{Strategy, Task};
-use crate::slots::Slots;
 use crate::task::{Attempt, Job};
 
 /// With fewer forks than hosts, so many may still be part-way through the play.

@@ -197,7 +197,8 @@ impl<'a> Run<'a> {
         selection.warnings.into_iter().try_for_each(|warning| self.mismatch(warning))?;
         // With no inventory, the hosts may still come from `add_host`.
         if selection.hosts.is_empty() && inventory.host_names().next().is_some() {
-            return Err(Diagnostic::error(format!("the limit `{limit}` leaves no host")));
+            let written = self.services.setup.options.limit.as_deref().unwrap_or_default();
+            return Err(Diagnostic::error(format!("the limit `{written}` leaves no host")));
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ impl Run<'_> {
         let options = resolver.resolve(&hashing.clone().into())?;
         let vars = stead_template::dict! { "answer" => value.to_string(), "options" => options };
         let code = "answer | password_hash(**options)";
-        let code = Str::trusted(code, Source::new("vars_prompt", code).span(0..code.len()));
+        let code = Str::written("vars_prompt", code);
         let hash = Templar::new(&vars).expression(&code).map_err(Diagnostic::from);
         hash.map(Some)
             .map_err(|error| Diagnostic::error(error.summary()).context("cannot `encrypt`"))

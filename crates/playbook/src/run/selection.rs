@@ -32,7 +32,7 @@ impl Run<'_> {
         let limit = setup.limit()?.map(|pattern| inventory.select(&pattern)).transpose()?;
         let selection = select_hosts(inventory, &patterns, limit.as_ref())?;
         for warning in selection.warnings {
-            self.mismatch(fields.span_of("hosts").into_iter().fold(warning, Diagnostic::at))?;
+            self.mismatch(warning.maybe_at(fields.span_of("hosts")))?;
         }
         let mut hosts: Vec<String> = selection.hosts.into_iter().collect();
         put_in_order(&mut hosts, resolver.text(fields.get("order"))?.as_deref())?;

@@ -11,7 +11,8 @@ use stead_template::{Dict, dict};
 
 use super::context::Destination;
 use super::detached::Detached;
-use super::work::{Limit, Work, absent};
+use super::stand_ins::absent;
+use super::work::{Limit, Work};
 use super::{Attempt, Job, Privacy};
 use crate::model::Async;
 use crate::vars::Scope;

@@ -5,13 +5,14 @@ mod proxmox;
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
-use stead_host::{Become, BecomeMethod, Password, Ssh, Target, Transport};
+use stead_host::{Become, BecomeMethod, Ssh, Target, Transport};
 use stead_module::FALLBACK_ADDRESS;
 use stead_template::{Dict, Value};
 
+use super::sources::Sources;
 use super::{Job, Privacy};
-use crate::keywords::{Keywords, Setting};
-use crate::vars::{Resolver, Scope};
+use crate::keywords::Setting;
+use crate::vars::Scope;
 
 /// Variables that would change how a host is reached, and that have no counterpart here.
 const UNSUPPORTED: [&str; 4] = [
@@ -197,69 +198,6 @@ impl Job<'_> {
                 config.become_flags.as_deref(),
             )?,
         }))
-    }
-}
-
-struct Sources<'a> {
-    vars: Resolver<'a>,
-    own: Resolver<'a>,
-    keywords: &'a Keywords,
-    privacy: &'a mut Privacy,
-    secrets: &'a stead_vault::Secrets,
-}
-
-impl Sources<'_> {
-    /// Of the variables in `names`, the last wins.
-    fn value(&self, names: &[&str], keyword: Option<Setting>) -> Result<Option<Value>> {
-        for name in names.iter().rev() {
-            // The line of an inventory that has one of these may have a password too.
-            let value = self
-                .vars
-                .optional(self.vars.scope.explicit(name))
-                .map_err(Diagnostic::without_quote)?;
-            if value.is_some() {
-                return Ok(value);
-            }
-        }
-        self.own.optional(keyword.and_then(|keyword| self.keywords.get(keyword)))
-    }
-
-    fn text(&self, names: &[&str], keyword: Option<Setting>) -> Result<Option<String>> {
-        Ok(self
-            .value(names, keyword)?
-            .map(|value| value.to_string())
-            .filter(|text| !text.is_empty()))
-    }
-
-    fn parsed<T>(
-        &self,
-        names: &[&str],
-        keyword: Option<Setting>,
-        parse: fn(&Value) -> Option<T>,
-    ) -> Result<Option<T>> {
-        let parse = |value| {
-            parse(&value)
-                .ok_or_else(|| Diagnostic::error(format!("`{}` cannot be `{value}`", names[0])))
-        };
-        self.value(names, keyword)?.map(parse).transpose()
-    }
-
-    fn words(
-        &self,
-        name: &str,
-        keyword: Option<Setting>,
-        setting: Option<&str>,
-    ) -> Result<Vec<String>> {
-        let text = self.value(&[name], keyword)?.map(|value| value.to_string());
-        stead_core::split_words(text.as_deref().or(setting).unwrap_or_default())
-            .ok_or_else(|| Diagnostic::error(format!("a quote is not closed in `{name}`")))
-    }
-
-    fn password(&mut self, names: &[&str], asked: Option<&String>) -> Result<Option<Password>> {
-        let password = self.text(names, None)?.or(asked.cloned());
-        self.privacy.add(password.clone());
-        self.secrets.add(password.as_deref().unwrap_or_default());
-        Ok(password.map(Password::new))
     }
 }
 

@@ -8,7 +8,8 @@ use stead_host::{Host, Target, Transport};
 use stead_module::Context;
 use stead_template::{Dict, Value};
 
-use super::work::{Limit, intercept};
+use super::stand_ins::intercept;
+use super::work::Limit;
 use super::{Attempt, Job, Privacy};
 use crate::lookups::render_file;
 use crate::vars::{Scope, at_value};

@@ -1,6 +1,6 @@
 //! The `debugger` keyword: looking at a task that has just run, and running it again.
 
-use stead_core::{Diagnostic, Result, Source};
+use stead_core::{Diagnostic, Result};
 use stead_template::{Dict, Str, Value, dict};
 
 use super::{Attempt, Job};
@@ -68,7 +68,7 @@ impl Job<'_> {
             "result" => result.clone().with("_result", result),
         };
         let evaluate = |text: &str| {
-            let text = Str::trusted(text, Source::new("debugger", text).span(0..text.len()));
+            let text = Str::written("debugger", text);
             self.resolver(&scope).templar().expression(&text).map_err(Diagnostic::from)
         };
         if let Some(expression) = line.strip_prefix("p ").or(line.strip_prefix("pprint ")) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use stead_core::{Cancel, Diagnostic};
 use stead_host::{Error, ErrorKind, Exit, Host, Input, Result, Script};
 
-use super::work::intercept;
+use super::stand_ins::intercept;
 
 const LOCATE: &str = "case $_job in '~/'*) _job=$HOME/${_job#??} ;; esac";
 

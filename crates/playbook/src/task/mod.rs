@@ -11,14 +11,15 @@ mod loops;
 mod privacy;
 mod registering;
 mod rules;
+mod services;
+mod sources;
+mod stand_ins;
 mod work;
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use stead_core::{Diagnostic, Events, Result, lock};
-use stead_host::Connections;
 use stead_module::{Failure, FailureKind};
 use stead_template::{Dict, Value};
 
@@ -27,50 +28,12 @@ pub(crate) use self::background::Background;
 pub(crate) use self::connection::{become_method, is_local_connection};
 pub(crate) use self::debugger::OCCASIONS;
 use self::privacy::Privacy;
+pub(crate) use self::services::Services;
 use crate::keywords::Setting;
 use crate::load::{Loader, read_vars_file};
 use crate::model::{Action, Play, Task, VarsFile};
 use crate::vars::{PlayVars, Resolver, Scope, Update, World, is_injected, items_of};
-use crate::{Event, Operator, Part, Setup};
-
-/// What all tasks of a run share.
-pub(crate) struct Services<'a> {
-    pub(crate) setup: &'a Setup,
-    pub(crate) events: &'a dyn Events<Event>,
-    pub(crate) operator: &'a dyn Operator,
-    pub(crate) connections: Connections,
-    pub(crate) background: Background,
-    /// The `vars_files` that depend on the host, by their resolved names. Emptied for each play.
-    pub(crate) vars_files: Mutex<HashMap<String, Dict>>,
-    warned: Mutex<HashSet<String>>,
-}
-
-impl<'a> Services<'a> {
-    pub(crate) fn new(
-        setup: &'a Setup,
-        events: &'a dyn Events<Event>,
-        operator: &'a dyn Operator,
-        background: Background,
-    ) -> Self {
-        let connections = Connections::new(Arc::clone(&setup.connector));
-        Self {
-            setup,
-            events,
-            operator,
-            connections,
-            background,
-            vars_files: Mutex::default(),
-            warned: Mutex::default(),
-        }
-    }
-
-    /// Each warning is given once, however many hosts cause it.
-    pub(crate) fn warn(&self, warning: Diagnostic) {
-        if lock(&self.warned).insert(warning.to_string()) {
-            self.events.emit(Event::Diagnostic(warning));
-        }
-    }
-}
+use crate::{Event, Part};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {

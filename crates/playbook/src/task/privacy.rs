@@ -92,20 +92,12 @@ impl Privacy {
         if !self.no_log && self.secrets.is_empty() {
             return found;
         }
-        let mut safe = if self.no_log {
-            Diagnostic::error("`no_log` hides this message")
-                .hint("take `no_log` off the task to see it")
-        } else {
-            let safe = Diagnostic::error(self.text(found.summary()));
-            let safe = found
-                .detail_text()
-                .into_iter()
-                .fold(safe, |safe, text| safe.detail(self.text(text)));
-            found.hints().iter().fold(safe, |safe, hint| safe.hint(self.text(hint)))
-        };
-        if !found.is_error() {
-            safe = safe.into_warning();
+        if !self.no_log {
+            return found.map_text(|text| self.text(text)).without_quote();
         }
-        found.span().into_iter().fold(safe, Diagnostic::at).without_quote()
+        let hidden = Diagnostic::error("`no_log` hides this message")
+            .hint("take `no_log` off the task to see it");
+        let safe = if found.is_error() { hidden } else { hidden.into_warning() };
+        safe.maybe_at(found.span()).without_quote()
     }
 }

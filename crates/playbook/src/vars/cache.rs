@@ -50,8 +50,7 @@ impl FactCache {
                 _ => Ok(()),
             });
         }
-        std::fs::create_dir_all(&self.folder)
-            .map_err(|error| Diagnostic::io("create", &self.folder, &error))?;
+        stead_core::fs::make_folder(&self.folder)?;
         let content = dict! { PAYLOAD => json::dumps(&facts.clone().into()) };
         stead_core::fs::write_atomically(&files[0], json::dumps(&content.into()).as_bytes())
     }

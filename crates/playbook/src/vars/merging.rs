@@ -20,13 +20,7 @@ impl Merging {
     }
 
     pub(crate) fn extend(self, vars: &mut Dict, new: &Dict) {
-        if vars.is_empty() {
-            return vars.clone_from(new);
-        }
-        for (name, value) in new {
-            let value = vars.get_value(name).map_or(value.clone(), |old| self.value(old, value));
-            vars.insert(name, value);
-        }
+        vars.overlay(new, self == Self::Deep);
     }
 
     pub(crate) fn value(self, old: &Value, new: &Value) -> Value {

@@ -72,21 +72,17 @@ impl<'a> Resolver<'a> {
         let Some(value) = self.optional(fields.get(name))? else { return Ok(None) };
         read(&value).map(Some).ok_or_else(|| {
             let error = Diagnostic::error(format!("`{name}` must be {wanted}, not `{value}`"));
-            fields.span_of(name).into_iter().fold(error, Diagnostic::at)
+            error.maybe_at(fields.span_of(name))
         })
     }
 }
 
 /// Points at `value`, if it has a place.
 pub(crate) fn at_value(diagnostic: Diagnostic, value: &Value) -> Diagnostic {
-    value.span().into_iter().fold(diagnostic, Diagnostic::at)
+    diagnostic.maybe_at(value.span())
 }
 
 /// The items of a list. Anything else is one item, and null is none.
 pub(crate) fn items_of(value: &Value) -> &[Value] {
-    match value {
-        Value::List(items) => items,
-        Value::None => &[],
-        _ => std::slice::from_ref(value),
-    }
+    if value.is_none() { &[] } else { value.one_or_many() }
 }

@@ -32,7 +32,7 @@ pub struct Need {
 
 impl Need {
     fn placed(&self, error: Diagnostic) -> Diagnostic {
-        self.span.iter().fold(error.context(self.address.short()), Diagnostic::at)
+        error.context(self.address.short()).maybe_at(self.span.as_ref())
     }
 }
 

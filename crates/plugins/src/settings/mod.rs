@@ -120,7 +120,9 @@ impl Settings {
     /// What is not about providers or modules is OpenTofu's own affair.
     fn add(&mut self, member: &Member, dir: &Path, env: &Env) -> Result<()> {
         match member.name.as_str() {
-            "plugin_cache_dir" => self.cache = Some(dir.join(expand(member.text()?, env))),
+            "plugin_cache_dir" => {
+                self.cache = Some(dir.join(env.expand_variables(member.text()?, Some(""))));
+            }
             "plugin_cache_may_break_dependency_lock_file" => {
                 self.trusts_cache = member.text()? == "true";
             }
@@ -236,20 +238,4 @@ impl Origin {
         url.map(Self::Mirror)
             .ok_or_else(|| Diagnostic::error("the URL of a mirror must start with https://"))
     }
-}
-
-/// `$NAME` and `${NAME}`.
-fn expand(text: &str, env: &Env) -> String {
-    let mut pieces = text.split('$');
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |done, piece| {
-        let bare = || {
-            piece.split_at(
-                piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()),
-            )
-        };
-        let (name, after) =
-            piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or_else(bare);
-        done + env.get(name).unwrap_or_default() + after
-    })
 }

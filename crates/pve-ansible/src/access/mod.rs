@@ -14,7 +14,7 @@ use stead_pve::objects::access::{ACL, GROUP, ROLE};
 use stead_pve_api::{Json, Loose, path};
 use stead_template::Dict;
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, STATE, info, module};
 use crate::object::Object;
 use crate::result::{listing, merged, renamed, with_lists, without};

@@ -6,11 +6,10 @@ use std::rc::Rc;
 use serde_json::json;
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_module::{Arg, Kind, Plan};
-use stead_pve::Needs;
-use stead_pve::Watcher;
 use stead_pve::objects::Listing;
 use stead_pve::objects::access::POOL;
 use stead_pve::objects::text;
+use stead_pve::{Needs, Watcher};
 use stead_pve_api::{Json, Loose, Method, Params, path};
 use stead_template::{Value, dict};
 
@@ -108,13 +107,7 @@ fn check_newcomer(task: &Task<'_>, member: &Member) -> Result<()> {
                 task.or_foreseen(None, &Subject::Id(id), "members")?;
             }
         }
-        Member::Storage(id) => {
-            if !task.is_expected("storage", id)
-                && task.list(&path!["storage"])?.iter().all(|it| it["storage"] != **id)
-            {
-                return Err(task.missing("members", format!("the storage `{id}`")));
-            }
-        }
+        Member::Storage(id) => task.require_storage("members", id)?,
     }
     Ok(())
 }

@@ -9,10 +9,11 @@ use stead_pve::objects::access::{REALM, REALM_SYNC};
 use stead_pve_api::{Method, Params, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, REQUIRED_STATE, info, module};
 use crate::guest::settings::spell;
-use crate::object::{self, Object, options};
+use crate::object::{self, Object};
+use crate::options::options;
 use crate::result::{listing, merged};
 use crate::task::Task;
 

@@ -10,9 +10,10 @@ use stead_pve::objects::access::{TOKEN, USER};
 use stead_pve_api::{Json, Loose, Method, Params, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, STATE, info, module};
-use crate::object::{Object, options};
+use crate::object::Object;
+use crate::options::options;
 use crate::result::{listing, merged, renamed, with_flags, with_lists, without};
 use crate::task::Task;
 
@@ -92,7 +93,7 @@ fn set_password<'a>(task: &Rc<Task<'a>>, plan: &mut Plan<'a>, user: &Object) -> 
         );
     } else {
         let own = text(args, "api_password")
-            .filter(|_| client.identity() != "root@pam" && task.cluster.is_at_least(8, 2));
+            .filter(|_| !client.is_root() && task.cluster.is_at_least(8, 2));
         let params = Params::new()
             .with("userid", id)
             .with("password", password)

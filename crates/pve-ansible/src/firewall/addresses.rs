@@ -11,7 +11,8 @@ use stead_pve_api::{Json, Loose};
 use stead_template::Value;
 
 use super::Level;
-use crate::object::{Object, options};
+use crate::object::Object;
+use crate::options::options;
 use crate::result::merged;
 use crate::task::Task;
 

@@ -166,7 +166,7 @@ fn plan<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
 fn group<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let given = dict! { "group" => task.args.get("group"), "comment" => task.args.get("comment") };
     let group =
-        Object::read(task, &SECURITY_GROUP, crate::object::options(&SECURITY_GROUP, &given, "")?)?;
+        Object::read(task, &SECURITY_GROUP, crate::options::options(&SECURITY_GROUP, &given, "")?)?;
     if task.wants_absent() && !group.current("rules").items().is_empty() {
         let summary = format!("{} still has rules", group.describe());
         return Err(task

@@ -52,7 +52,7 @@ pub(crate) fn reconcile<'a>(
 }
 
 pub(crate) fn require_digest(task: &Task<'_>, vm: &Vm) -> Result<()> {
-    let given = crate::connection::text(task.args, "digest");
+    let given = crate::arguments::text(task.args, "digest");
     if given.is_some_and(|digest| vm.state.config.raw("digest") != Some(digest)) {
         return Err(task.args.error("digest", format!("{vm} has changed since `digest` was read")));
     }

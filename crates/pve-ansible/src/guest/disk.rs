@@ -10,7 +10,7 @@ use stead_pve_api::{Method, Params, PropertyString, Size};
 use super::change::reconcile;
 use super::lookup::{Found, Subject};
 use super::settings::{Setting, Spelling, spell, wanted};
-use crate::connection::{at, text};
+use crate::arguments::{at, text};
 use crate::definition::{Definition, module};
 use crate::task::Task;
 
@@ -224,13 +224,10 @@ fn new_volume(task: &Task<'_>) -> Result<String> {
     }
     Ok(format!(
         "{storage}:{}",
-        gib(task.required("size", "for a new disk")?).ok_or_else(|| bad_size(args))?.gib_text()
+        Size::parse_gib(task.required("size", "for a new disk")?)
+            .ok_or_else(|| bad_size(args))?
+            .gib_text()
     ))
-}
-
-/// A size in which a bare number is GiB.
-fn gib(size: &str) -> Option<Size> {
-    Size::parse(&format!("{size}G")).or_else(|| Size::parse(size))
 }
 
 fn bad_size(args: &Args) -> stead_core::Diagnostic {
@@ -246,7 +243,8 @@ fn warn_of_volume(task: &Task<'_>, vm: &Vm) {
     });
     let is_sized = !slot.starts_with("efidisk") && !slot.starts_with("tpmstate");
     differing.extend(
-        (is_sized && text(task.args, "size").and_then(gib) > volume.size).then_some("size"),
+        (is_sized && text(task.args, "size").and_then(Size::parse_gib) > volume.size)
+            .then_some("size"),
     );
     task.not_applied(&differing, "the disk exists", "use `state: moved` or `state: resized`");
 }

@@ -9,7 +9,8 @@ use stead_pve::objects::Listing;
 use stead_pve_api::{Client, Error, ErrorKind, Json, Loose, Method, Params, Path, path};
 use stead_template::Dict;
 
-use crate::connection::{blindness, text};
+use crate::arguments::text;
+use crate::connection::blindness;
 use crate::definition::{Definition, info};
 use crate::result::{listing, merged};
 use crate::task::Task;

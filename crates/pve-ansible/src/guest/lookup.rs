@@ -6,10 +6,10 @@ use std::rc::Rc;
 use stead_core::{Change, Diagnostic, Result};
 use stead_module::Plan;
 use stead_pve::objects::Listing;
-use stead_pve::{Cloning, Config, GuestKind, Needs, State, Vm};
+use stead_pve::{Config, GuestKind, Needs, State, Vm};
 use stead_pve_api::VmId;
 
-use crate::connection::{at, text};
+use crate::arguments::{at, text};
 use crate::task::Task;
 
 /// How a task names a VM.
@@ -215,16 +215,6 @@ impl<'a> Task<'a> {
             ha_managed: false,
         };
         Ok(Found { vm, absence: Some(absence) })
-    }
-
-    pub(crate) fn note_clone(&self, source: &Found, cloning: &Cloning) {
-        let mut needs = Needs::default();
-        if source.vm.state.node.is_empty() {
-            needs.add_hidden_clone(None, cloning);
-        } else {
-            needs.add_clone(&source.vm, cloning);
-        }
-        self.cluster.note(&needs);
     }
 
     pub(crate) fn noun(&self) -> String {

@@ -1,16 +1,18 @@
 //! Making one guest, however often and from wherever the task runs.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use stead_core::{Diagnostic, Result};
-use stead_module::Report;
-use stead_pve::{Job, Needs, NewId, State, Vm, Wanted, Watcher};
+use stead_core::{Change, Diagnostic, Effect, Result};
+use stead_module::{Plan, Report};
+use stead_pve::{Cloning, Job, Needs, NewId, State, Vm, Wanted, Watcher};
 use stead_pve_api::{Json, Loose, VmId, path};
 use stead_template::Dict;
 
-use super::lookup::{Subject, name_of};
-use crate::connection::text;
+use super::lookup::{Found, Subject, name_of};
+use super::settings;
+use crate::arguments::text;
 use crate::task::Task;
 
 /// How long a clone that has claimed an id is given to show its name.
@@ -128,4 +130,48 @@ impl Race<'_> {
         }
         Ok(())
     }
+}
+
+/// Notes what the clone needs, and fails now if it cannot be made.
+pub(crate) fn check_clone(task: &Task<'_>, source: &Found, cloning: &Cloning) -> Result<()> {
+    let mut needs = Needs::default();
+    if source.vm.state.node.is_empty() {
+        needs.add_hidden_clone(None, cloning);
+    } else {
+        needs.add_clone(&source.vm, cloning);
+    }
+    task.cluster.note(&needs);
+    if !source.is_real() {
+        return Ok(());
+    }
+    task.cluster
+        .check_clone(&source.vm, cloning)
+        .map_err(|fault| settings::locate(task.args, &[], fault))
+}
+
+/// The plan of one clone. `describe` reports it: first as it is foreseen, then as it is made.
+pub(crate) fn plan_clone<'a>(
+    task: &Rc<Task<'a>>,
+    (source, cloning): (Found, Cloning),
+    foreseen: Vm,
+    describe: impl Fn(&Vm) -> String + 'a,
+) -> Plan<'a> {
+    let report_on = move |vm: &Vm, report: &mut Report| {
+        report.set("vmid", vm.id.get());
+        report.set("msg", describe(vm));
+    };
+    let mut plan = Plan::new();
+    report_on(&foreseen, &mut plan.report);
+    let kind = if cloning.full == Some(true) { "full" } else { "linked" };
+    let change = Change::new(foreseen.to_string(), Effect::Create)
+        .with_diff("", format!("a {kind} clone of {}\n", source.vm));
+    task.step(&mut plan, change, move |task, report| {
+        let copy =
+            |id: &NewId, job: &Job<'_>| task.cluster.clone_vm(source.real_vm()?, id, &cloning, job);
+        if let Some(made) = make(task, &foreseen, report, copy)? {
+            report_on(&made, report);
+        }
+        Ok(())
+    });
+    plan
 }

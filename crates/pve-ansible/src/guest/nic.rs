@@ -10,7 +10,7 @@ use stead_template::Value;
 
 use super::change::reconcile;
 use super::settings::{Setting, spell, wanted};
-use crate::connection::at;
+use crate::arguments::at;
 use crate::definition::{Definition, STATE, module};
 use crate::task::Task;
 

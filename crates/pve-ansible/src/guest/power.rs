@@ -9,7 +9,7 @@ use stead_pve::{Destruction, GuestKind, Needs, Vm, Watcher};
 use stead_pve_api::{Method, Params, Path};
 
 use super::lookup::{Found, Subject, name_of};
-use crate::connection::text;
+use crate::arguments::text;
 use crate::task::Task;
 
 type Work = fn(&Task<'_>, &Vm) -> Result<()>;

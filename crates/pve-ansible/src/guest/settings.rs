@@ -5,7 +5,7 @@ use stead_module::Args;
 use stead_pve::{Fault, State, Want, Wanted};
 use stead_template::Value;
 
-use crate::connection::at;
+use crate::arguments::at;
 
 #[derive(Clone)]
 pub(crate) struct Setting {
@@ -79,14 +79,9 @@ pub(crate) fn spell(value: &Value) -> String {
 
 pub(crate) fn tags(args: &Args) -> Result<String> {
     let tags = args.strings("tags");
-    let is_valid = |tag: &str| {
-        tag.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            && tag.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c))
-    };
-    match tags.iter().find(|tag| !is_valid(tag)) {
-        Some(tag) => Err(args
-            .error("tags", format!("`{tag}` is not a valid tag"))
-            .hint("use letters, digits and `_-+.`")),
-        None => Ok(tags.join(";")),
-    }
+    tags.iter()
+        .copied()
+        .try_for_each(stead_pve::check_tag)
+        .map_err(|error| at(args, "tags", error))?;
+    Ok(tags.join(";"))
 }

@@ -9,7 +9,7 @@ use stead_pve_api::{Json, Loose, Method, Params};
 use stead_template::{Dict, dict};
 
 use super::lookup::Found;
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, info, module};
 use crate::result::listing;
 use crate::task::Task;

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use serde_json::Map;
 use sha2::{Digest, Sha256};
-use stead_core::{Diagnostic, Result, lock};
+use stead_core::{Result, lock};
 use stead_module::{Arg, Args, InventoryContext};
 use stead_pve_api::{Client, Error, Json, Method, Params, Path};
 
-use crate::connection::text;
+use crate::arguments::text;
 
 pub(super) const ARGS: &[Arg] = &[
     Arg::bool("cache").default("false"),
@@ -103,7 +103,7 @@ impl<'a> Answers<'a> {
             return Ok(());
         };
         let folder = file.parent().unwrap_or(file);
-        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+        stead_core::fs::make_folder(folder)?;
         stead_core::fs::write_atomically(
             file,
             Json::Object(std::mem::take(&mut lock(known))).to_string().as_bytes(),

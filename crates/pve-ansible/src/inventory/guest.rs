@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use stead_pve::Interface;
 use stead_pve_api::{Json, Loose, Path, path};
 use stead_template::{Dict, Value, dict};
 
@@ -72,19 +73,9 @@ impl Guest {
                 interface.get("ip-addresses").and_then(Value::as_list).into_iter().flatten();
             listed.chain(interface.get("inet")).chain(interface.get("inet6"))
         });
-        let is_routable = |address: &IpAddr| match address {
-            IpAddr::V4(address) => {
-                !address.is_link_local() && !address.is_loopback() && !address.is_unspecified()
-            }
-            IpAddr::V6(address) => {
-                !address.is_unicast_link_local()
-                    && !address.is_loopback()
-                    && !address.is_unspecified()
-            }
-        };
         let all =
             fixed.chain(reported).filter_map(|text| text.as_str()?.split('/').next()?.parse().ok());
-        all.filter(is_routable).min_by_key(IpAddr::is_ipv6)
+        all.filter(Interface::is_routable).min_by_key(IpAddr::is_ipv6)
     }
 
     pub(super) fn add_options(&mut self, config: &Json) {

@@ -15,7 +15,8 @@ use stead_template::{Dict, Value};
 use self::cache::Answers;
 use self::facts::Gatherer;
 use self::guest::Guest;
-use crate::connection::{self, at, text};
+use crate::arguments::{at, text};
+use crate::connection::{self};
 
 /// Enough to hide the latency of a slow link, and few enough for PVE's three workers.
 const CONCURRENCY: usize = 16;

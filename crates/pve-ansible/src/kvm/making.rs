@@ -9,10 +9,10 @@ use stead_pve_api::Params;
 use stead_template::Dict;
 
 use super::options;
-use crate::connection::text;
+use crate::arguments::text;
 use crate::guest::change::{as_one_change, checked_plan};
 use crate::guest::lookup::{Found, Subject, name_of};
-use crate::guest::making::{finish, foresee, make, report_existing};
+use crate::guest::making::{check_clone, finish, foresee, make, plan_clone, report_existing};
 use crate::guest::settings::{self, Setting};
 use crate::task::Task;
 
@@ -47,40 +47,18 @@ pub(super) fn clone<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         format: owned("format").filter(|format| format != "unspecified"),
         snapshot: owned("snapname"),
     };
-    task.note_clone(&source, &cloning);
-    if source.is_real() {
-        task.cluster
-            .check_clone(&source.vm, &cloning)
-            .map_err(|fault| settings::locate(args, &[], fault))?;
-    }
+    check_clone(task, &source, &cloning)?;
     let mut state = cloning.predict(&source.vm);
     checked_plan(task, &state, &settings::wanted(&state, &naming), &naming)?;
     let name = owned("name").unwrap_or_else(|| format!("Copy-of-VM-{}", name_of(&source.vm)));
     state.config = state.config.iter().chain([("name", name.as_str())]).collect();
     let foreseen = foresee(task, state)?;
 
-    let source_id = source.vm.id;
-    let describe = move |vm: &Vm, report: &mut Report| {
-        report.set("vmid", vm.id.get());
-        report.set(
-            "msg",
-            format!("VM {} with newid {} cloned from vm with vmid {source_id}", name_of(vm), vm.id),
-        );
-    };
-    let mut plan = Plan::new();
-    describe(&foreseen, &mut plan.report);
-    plan.report.warnings.extend(warning(&foreseen.state));
-    let kind = if args.flag("full") { "full" } else { "linked" };
-    let change = Change::new(foreseen.to_string(), Effect::Create)
-        .with_diff("", format!("a {kind} clone of {}\n", source.vm));
-    task.step(&mut plan, change, move |task, report| {
-        let copy =
-            |id: &NewId, job: &Job<'_>| task.cluster.clone_vm(source.real_vm()?, id, &cloning, job);
-        if let Some(vm) = make(task, &foreseen, report, copy)? {
-            describe(&vm, report);
-        }
-        Ok(())
+    let (source_id, skipped) = (source.vm.id, warning(&foreseen.state));
+    let mut plan = plan_clone(task, (source, cloning), foreseen, move |vm| {
+        format!("VM {} with newid {} cloned from vm with vmid {source_id}", name_of(vm), vm.id)
     });
+    plan.report.warnings.extend(skipped);
     Ok(plan)
 }
 
@@ -111,7 +89,7 @@ pub(super) fn create<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
         return Err(args.error("efidisk0", "`efidisk0` needs `bios: ovmf`"));
     }
     let node = args.text("node");
-    task.cluster.check_node(node).map_err(|error| crate::connection::at(args, "node", error))?;
+    task.cluster.check_node(node).map_err(|error| crate::arguments::at(args, "node", error))?;
     let mut wanted = settings::wanted(&State::default(), &settings);
     wanted.pool = text(args, "pool").map_or(Want::Keep, |pool| Want::Set(pool.to_owned()));
     wanted.template = args.flag("template");

@@ -5,7 +5,7 @@ use stead_module::{Arg, Args, Kind};
 
 use stead_template::{Dict, Value};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::guest::settings::{Setting, spell, tags};
 
 /// A mapping such as `net` holds numbered options: `net0`, `net1`.

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use stead_core::{Change, Effect, Result};
 use stead_module::Plan;
 use stead_pve::{Needs, Vm, Want, Wanted};
-use stead_pve_api::{Loose, Method, Params, path};
+use stead_pve_api::{Loose, Method, Params, list_items, path};
 use stead_template::crypt;
 
 use super::options;
-use crate::connection::text;
+use crate::arguments::text;
 use crate::guest::change::{reconcile, require_digest};
 use crate::guest::lookup::name_of;
 use crate::guest::settings::{self, Setting};
@@ -61,7 +61,7 @@ fn has_password(task: &Task<'_>, vm: &Vm, password: &str) -> bool {
 pub(super) fn delete<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let found = task.require()?;
     let mut wanted = Wanted::default();
-    for option in crate::task::words(task.args.text("delete")) {
+    for option in list_items(task.args.text("delete")) {
         wanted.option(option, Want::Unset);
     }
     let (mut plan, subject) = (found.plan(), found.vm.to_string());
@@ -82,7 +82,7 @@ pub(super) fn revert<'a>(task: &Rc<Task<'a>>) -> Result<Plan<'a>> {
     let (mut plan, vm) = (found.plan(), &found.vm);
     let all = task.read_on(&found, &["pending"])?;
     let (mut options, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
-    for option in crate::task::words(task.args.text("revert")) {
+    for option in list_items(task.args.text("revert")) {
         let Some(entry) = all.items().iter().find(|entry| entry["key"] == option) else { continue };
         if !entry["pending"].is_null() || entry["delete"].integer() > Some(0) {
             options.push(option);

@@ -6,7 +6,7 @@ use stead_pve::{Config, GuestKind, same_value};
 use stead_pve_api::PropertyString;
 use stead_template::{Dict, Value};
 
-use crate::connection::{at, text};
+use crate::arguments::{at, text};
 use crate::guest::settings::{Setting, Spelling, spell, tags};
 
 /// Each is one option, or in `netif` several.

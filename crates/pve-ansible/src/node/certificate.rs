@@ -29,10 +29,7 @@ pub(super) fn plan<'a>(
 ) -> Result<()> {
     let (given, custom) = (given.to_json(), path!["nodes", node, "certificates", "custom"]);
     let [restart, force] = ["restart", "force"].map(|name| given[name].flag() == Some(true));
-    let served = task
-        .list(&path!["nodes", node, "certificates", "info"])?
-        .into_iter()
-        .find(|it| it["filename"] == "pveproxy-ssl.pem");
+    let served = served(task, node)?;
     let before =
         served.as_ref().map(|old| format!("{}\n", text(old, "fingerprint"))).unwrap_or_default();
     let change = Change::new(
@@ -87,6 +84,12 @@ pub(super) fn plan<'a>(
         _ => {}
     }
     Ok(())
+}
+
+/// The one that takes the place of the node's own, whether it was uploaded or ordered.
+pub(crate) fn served(task: &Task<'_>, node: &str) -> Result<Option<Json>> {
+    let all = task.list(&path!["nodes", node, "certificates", "info"])?;
+    Ok(all.into_iter().find(|it| it["filename"] == "pveproxy-ssl.pem"))
 }
 
 fn refusal(task: &Task<'_>, summary: impl Into<String>) -> stead_core::Diagnostic {

@@ -1,7 +1,8 @@
 //! A node's power, certificate, DNS and subscription, and what can be read of nodes.
 
-mod certificate;
+pub(crate) mod certificate;
 mod network;
+mod network_checks;
 
 use std::rc::Rc;
 
@@ -13,7 +14,7 @@ use stead_pve::objects::node::DNS;
 use stead_pve_api::{Json, Loose, Method, Params, path};
 use stead_template::{Dict, Value};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, info, module};
 use crate::object::Object;
 use crate::result::listing;

@@ -13,9 +13,10 @@ use stead_pve_api::{Json, Params, PropertyString, path};
 use stead_template::Dict;
 
 use self::types::TYPES;
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, STATE, info, module};
-use crate::object::{Object, UNREADABLE, options};
+use crate::object::{Object, UNREADABLE};
+use crate::options::options;
 use crate::result::{listing, with_flags, with_lists};
 use crate::task::Task;
 

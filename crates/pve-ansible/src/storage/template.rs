@@ -10,7 +10,7 @@ use stead_module::{Arg, Plan};
 use stead_pve::{Download, FilePlace, Needs};
 use stead_pve_api::{Method, Params, Upload, path};
 
-use crate::connection::text;
+use crate::arguments::text;
 use crate::definition::{Definition, STATE, module};
 use crate::task::Task;
 

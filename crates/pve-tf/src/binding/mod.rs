@@ -14,7 +14,8 @@ use stead_provider::Schema;
 use stead_provider::schema::{Block, Field, Nesting, Syntax, nested};
 use stead_pve::{CLOUD_INIT, Config, GuestKind};
 
-use crate::mapping::Link;
+use crate::fields::integer;
+use crate::mapping::{Link, inner};
 
 pub(crate) struct Table {
     kind: GuestKind,
@@ -169,6 +170,11 @@ pub(crate) fn own(name: &str, field: Field) -> Attr {
 
 pub(crate) fn value(name: &str, field: Field, link: Link) -> Attr {
     Attr { role: Role::Value(link), ..own(name, field) }
+}
+
+/// An attribute for a property of `startup`. All the providers write its absence as -1.
+pub(crate) fn startup_part((name, property): (&str, &'static str)) -> Attr {
+    value(name, integer(-1..=i64::MAX).default(-1), inner(property).absent_as(-1))
 }
 
 pub(crate) fn ignore(name: &str) -> Attr {

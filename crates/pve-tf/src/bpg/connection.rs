@@ -1,12 +1,13 @@
 //! The provider's own block, and the variables that stand in for its attributes.
 
 use stead_core::{Diagnostic, Env};
-use stead_hcl::{Path, Value};
+use stead_hcl::Value;
 use stead_provider::schema::{Block, blocks, boolean, string};
 use stead_provider::{Problem, Problems};
 use stead_pve::NewId;
-use stead_pve_api::{Client, Clusters, Credentials, Endpoint, ErrorKind, Settings, path};
+use stead_pve_api::{Client, Clusters, Credentials, Endpoint, Settings};
 
+use crate::arguments::ProviderArguments;
 use crate::fields::{integer, optional_choice, vmid};
 use crate::provider::Connection;
 use crate::session::{Session, Surroundings};
@@ -61,10 +62,8 @@ struct Arguments<'a> {
     env: &'a Env,
 }
 
-impl Arguments<'_> {
-    fn variable(&self, name: &str) -> Option<(String, &str)> {
-        variable(self.env, name)
-    }
+impl ProviderArguments for Arguments<'_> {
+    const ENDPOINT: &'static str = "endpoint";
 
     fn text(&self, name: &str) -> Option<&str> {
         match self.config.attr(name).as_str() {
@@ -75,29 +74,23 @@ impl Arguments<'_> {
         }
     }
 
-    fn problem(&self, name: &str, error: Diagnostic) -> Problem {
-        match self.variable(name).filter(|_| self.config.text(name).is_none()) {
-            Some((variable, _)) => {
-                error.hint(format!("`{name}` comes from the variable {variable}")).into()
-            }
-            None => Problem::at(Path::root().attr(name), error),
-        }
+    fn variable_behind(&self, name: &str) -> Option<String> {
+        self.variable(name)
+            .filter(|_| self.config.text(name).is_none())
+            .map(|(variable, _)| variable)
     }
 
-    fn parsed<T>(
-        &self,
-        name: &str,
-        parse: impl Fn(&str) -> Result<T, Diagnostic>,
-    ) -> Result<Option<T>, Problem> {
-        self.text(name).map(parse).transpose().map_err(|error| self.problem(name, error))
-    }
-
-    /// The attribute that carries the login, by upstream's order of precedence.
     fn login(&self) -> &'static str {
         ["api_token", "auth_ticket"]
             .into_iter()
             .find(|name| self.text(name).is_some())
             .unwrap_or("username")
+    }
+}
+
+impl Arguments<'_> {
+    fn variable(&self, name: &str) -> Option<(String, &str)> {
+        variable(self.env, name)
     }
 
     fn credentials(&self) -> Result<Credentials, Problem> {
@@ -153,10 +146,7 @@ impl Connection for Bpg {
     fn connect(&self, config: &Value, surroundings: &Surroundings) -> Result<Session, Problem> {
         let arguments = Arguments { config, env: &surroundings.env };
         let client = surroundings.access.clusters.connect(|| arguments.settings())?;
-        client.get(&path!["version"]).map_err(|error| {
-            let is_login = error.kind() == ErrorKind::Unauthorized;
-            arguments.problem(if is_login { arguments.login() } else { "endpoint" }, error.into())
-        })?;
+        arguments.try_out(&client)?;
         let mut session = Session::new(client, config, surroundings);
         session.new_ids = new_ids(config);
         Ok(session)

@@ -6,27 +6,13 @@ use std::time::Duration;
 
 pub(crate) use content::Content;
 use stead_core::{Diagnostic, Result};
-use stead_provider::{Call, Impact, Note};
-use stead_pve::{Download, Expected, FilePlace, Job, Needs, Timeouts, Watcher};
+use stead_hcl::Value;
+use stead_provider::{Call, Impact, Note, Planned};
+use stead_pve::{Download, Expected, FilePlace, Needs, Timeouts};
 use stead_pve_api::Upload;
 
+use crate::relay::with_job;
 use crate::session::Session;
-
-struct Progress<'a>(Call<'a>);
-
-impl Watcher for Progress<'_> {
-    fn progress(&self, message: &str) {
-        self.0.progress(message);
-    }
-
-    fn warn(&self, warning: Diagnostic) {
-        self.0.warn(warning);
-    }
-}
-
-fn with_job<T>(call: Call<'_>, task: Duration, work: impl FnOnce(&Job<'_>) -> T) -> T {
-    work(&Job { watcher: &Progress(call), timeouts: Timeouts { task, ..Timeouts::default() } })
-}
 
 /// With the name that the file will really have. `None` while any part is unknown.
 pub(crate) fn place_of(parts: [Option<&str>; 4]) -> Option<FilePlace> {
@@ -133,4 +119,9 @@ pub(crate) fn delete(on: &Session, place: Option<FilePlace>, call: Call<'_>) -> 
     // With `create_before_destroy` it is its successor that has this name now.
     let Some(place) = place.filter(|place| !on.has_written(place)) else { return Ok(()) };
     with_job(call, Timeouts::default().task, |job| on.cluster.delete_file(&place, job))
+}
+
+/// PVE keeps no record of where an imported file came from, so learning that replaces nothing.
+pub(crate) fn keep_imported(planned: &mut Planned, before: &Value) {
+    planned.requires_replace.retain(|path| before.at(path).is_some_and(|it| !it.is_null()));
 }

@@ -1,13 +1,14 @@
 //! The provider's own block, and the variables that stand in for its attributes.
 
 use stead_core::{Diagnostic, Env};
-use stead_hcl::{Path, Type, Value};
+use stead_hcl::{Type, Value};
 use stead_provider::schema::{Block, boolean, map, string};
 use stead_provider::{Problem, Problems};
 use stead_pve::Needs;
-use stead_pve_api::{Credentials, Endpoint, ErrorKind, Settings, parse_flag, path};
+use stead_pve_api::{Credentials, Endpoint, Settings, parse_flag};
 
 use super::Release;
+use crate::arguments::ProviderArguments;
 use crate::fields::{count, integer, strings};
 use crate::provider::Connection;
 use crate::session::{Session, Surroundings};
@@ -53,7 +54,9 @@ fn variable_of(name: &str) -> String {
     }
 }
 
-impl Arguments<'_> {
+impl ProviderArguments for Arguments<'_> {
+    const ENDPOINT: &'static str = "pm_api_url";
+
     fn text(&self, name: &str) -> Option<&str> {
         match self.config.attr(name) {
             value if value.is_null() => self.env.non_empty(&variable_of(name)),
@@ -61,33 +64,22 @@ impl Arguments<'_> {
         }
     }
 
+    fn variable_behind(&self, name: &str) -> Option<String> {
+        self.config.attr(name).is_null().then(|| variable_of(name))
+    }
+
+    fn login(&self) -> &'static str {
+        let has_token = self.text("pm_api_token_id").and(self.text("pm_api_token_secret"));
+        if has_token.is_some() { "pm_api_token_id" } else { "pm_user" }
+    }
+}
+
+impl Arguments<'_> {
     fn flag(&self, name: &str) -> Result<Option<bool>, Problem> {
         let parse = |text: &str| {
             parse_flag(text).ok_or_else(|| Diagnostic::error("it is neither true nor false"))
         };
         self.config.attr(name).as_bool().map_or_else(|| self.parsed(name, parse), |it| Ok(Some(it)))
-    }
-
-    fn problem(&self, name: &str, error: Diagnostic) -> Problem {
-        if self.config.attr(name).is_null() {
-            error.hint(format!("`{name}` comes from the variable {}", variable_of(name))).into()
-        } else {
-            Problem::at(Path::root().attr(name), error)
-        }
-    }
-
-    fn parsed<T>(
-        &self,
-        name: &str,
-        parse: impl Fn(&str) -> Result<T, Diagnostic>,
-    ) -> Result<Option<T>, Problem> {
-        self.text(name).map(parse).transpose().map_err(|error| self.problem(name, error))
-    }
-
-    /// The attribute that carries the login. A token comes first.
-    fn login(&self) -> &'static str {
-        let has_token = self.text("pm_api_token_id").and(self.text("pm_api_token_secret"));
-        if has_token.is_some() { "pm_api_token_id" } else { "pm_user" }
     }
 
     fn credentials(&self) -> Result<Credentials, Problem> {
@@ -159,13 +151,10 @@ impl Connection for Telmate {
         let arguments = Arguments { config, env: &surroundings.env };
         let settings = || arguments.settings(self.0, &surroundings.dir);
         let client = surroundings.access.clusters.connect(settings)?;
-        client.get(&path!["version"]).map_err(|error| {
-            let is_login = error.kind() == ErrorKind::Unauthorized;
-            arguments.problem(if is_login { arguments.login() } else { "pm_api_url" }, error.into())
-        })?;
+        arguments.try_out(&client)?;
         let mut session = Session::new(client, config, surroundings);
         if let Some(most) = config.attr("pm_parallel").as_i64() {
-            session.turns = most.unsigned_abs().into();
+            session.parallelism = most.try_into().unwrap_or(usize::MAX);
         }
         let listed = config.attr("pm_minimum_permission_list").texts();
         let mut needs = Needs::default();

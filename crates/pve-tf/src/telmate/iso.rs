@@ -82,11 +82,9 @@ impl Resource for Iso {
         let value = &mut planned.object.value;
         if let Some(Object { value: before, .. }) = request.prior {
             *value = without_noise(before, value);
-            // PVE keeps no record of where an imported file came from.
+
             if before.text("url").or(before.text("sha256")).is_none() {
-                planned
-                    .requires_replace
-                    .retain(|path| before.at(path).is_some_and(|it| !it.is_null()));
+                files::keep_imported(&mut planned, before);
             }
         } else if let Some((on, place)) = on.zip(planned_place(value)) {
             *value = value.with("id", place.id().into());

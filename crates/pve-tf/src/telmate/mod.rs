@@ -1,6 +1,7 @@
 //! Telmate/proxmox, 2.9 and the release candidates of 3.0.
 
 mod connection;
+mod guests;
 mod iso;
 mod iso9660;
 mod lxc;

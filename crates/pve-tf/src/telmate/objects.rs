@@ -26,7 +26,7 @@ pub(super) fn register(catalog: Catalog, release: Release) -> Catalog {
         .legacy()
     };
     let catalog = catalog.resource("proxmox_pool", pool.build());
-    if release == Release::Two {
+    if release.is_two() {
         return catalog;
     }
     let group =

@@ -43,21 +43,23 @@ impl Interface {
         }
     }
 
+    /// Whether another machine could use the address.
+    pub fn is_routable(address: &IpAddr) -> bool {
+        let is_link_local = match address {
+            IpAddr::V4(address) => address.is_link_local(),
+            IpAddr::V6(address) => address.is_unicast_link_local(),
+        };
+        !is_link_local && !address.is_loopback() && !address.is_unspecified()
+    }
+
     /// The addresses at which others can reach the VM whose NICs have `macs`, IPv4 first.
     pub fn routable(interfaces: &[Self], macs: &[String]) -> Vec<IpAddr> {
         let own = macs.iter().flat_map(|mac| {
             interfaces.iter().filter(move |interface| interface.mac.eq_ignore_ascii_case(mac))
         });
-        let is_routable = |address: &IpAddr| {
-            let is_link_local = match address {
-                IpAddr::V4(address) => address.is_link_local(),
-                IpAddr::V6(address) => address.is_unicast_link_local(),
-            };
-            !is_link_local && !address.is_loopback() && !address.is_unspecified()
-        };
         let mut found: Vec<IpAddr> = own
             .flat_map(|interface| interface.addresses.iter().copied())
-            .filter(is_routable)
+            .filter(Self::is_routable)
             .collect();
         found.sort_by_key(IpAddr::is_ipv6);
         found

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use stead_core::{Change, Diagnostic, Result};
-use stead_pve_api::{Json, Loose, Method, Params, Path, VmId, parse_flag, path};
+use stead_pve_api::{Json, Loose, Method, Params, Path, VmId, list_items, parse_flag, path};
 
 use super::{Cluster, Job, Needs, NewId, Vm};
 use crate::options::family;
@@ -272,8 +272,7 @@ impl Cluster {
             _ => return Ok(()),
         };
         let is_doomed = |slot: &&str| is_forced || *slot == "*" || family(slot) == "unused";
-        let slots: Vec<&str> =
-            slots.unwrap_or_default().split([',', ';', ' ']).filter(is_doomed).collect();
+        let slots: Vec<&str> = list_items(slots.unwrap_or_default()).filter(is_doomed).collect();
         let kind = if kind == "lxc" { GuestKind::Container } else { GuestKind::Vm };
         let found = if slots.is_empty() { None } else { self.observe_as(kind, id.parse()?)? };
         let Some(vm) = found else { return Ok(()) };

@@ -1,11 +1,9 @@
 //! What can be known to fail before anything is changed.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, path};
 
+use super::storages::storages_of;
 use super::{Cluster, FilePlace, container};
 use crate::config::is_cloud_init;
 use crate::options::{Shape, family, spec};
@@ -23,19 +21,6 @@ pub enum Expected {
     Guest,
 }
 
-#[derive(Clone)]
-pub(super) struct Storage {
-    kind: String,
-    content: String,
-    pub(super) shared: bool,
-}
-
-impl Storage {
-    pub(super) fn takes(&self, content: &str) -> bool {
-        self.content.split(',').any(|kind| kind == content)
-    }
-}
-
 impl Cluster {
     /// Keeps the checks from failing over something that will be there in time.
     pub fn expect(&self, kind: Expected, name: &str) {
@@ -47,21 +32,6 @@ impl Cluster {
         all.contains(&(kind, name.to_owned()))
             || kind == Expected::File
                 && all.iter().any(|(of, start)| *of == kind && name.starts_with(start))
-    }
-
-    /// `lvmthin`, `dir` and so on.
-    pub fn storage_kind(&self, node: &str, name: &str) -> Option<String> {
-        Some(self.storages(node).ok()?.get(name)?.kind.clone())
-    }
-
-    /// The volumes that a migration would have to copy.
-    pub fn local_volumes(&self, state: &State) -> Result<Vec<crate::Volume>> {
-        let storages = self.storages(&state.node)?;
-        let is_local = |volume: &crate::Volume| {
-            let storage = state.config.property(&volume.slot, "storage");
-            storage.and_then(|name| storages.get(&name)).is_some_and(|storage| !storage.shared)
-        };
-        Ok(state.config.volumes().into_iter().filter(is_local).collect())
     }
 
     /// Says nothing to a login that may not list the pool.
@@ -182,7 +152,7 @@ impl Cluster {
             GuestKind::Vm => needs_root(edit),
             GuestKind::Container => container::needs_root(edit, !config.is_on("unprivileged")),
         };
-        if needs_root && self.client.identity() != "root@pam" {
+        if needs_root && !self.client.is_root() {
             let error = Diagnostic::error(format!(
                 "only root@pam may change `{option}` in this way"
             ))
@@ -241,51 +211,6 @@ impl Cluster {
             .suggest(&place.id(), there.keys().map(String::as_str)))
     }
 
-    pub(super) fn usable_storages(&self, node: &str, content: &str) -> Result<String> {
-        let storages = self.storages(node)?;
-        let names = storages.iter().filter(|(_, storage)| storage.takes(content));
-        Ok(format!("storages for `{content}` there: {}", listed(names.map(|(name, _)| name))))
-    }
-
-    /// Looks once more if it is missing or does not take `content`: an apply may just have seen to that.
-    pub(super) fn find_storage(&self, node: &str, name: &str, content: &str) -> Result<Storage> {
-        if !self.storages(node)?.get(name).is_some_and(|storage| storage.takes(content)) {
-            self.storages.remove(&node.to_owned());
-        }
-        if let Some(storage) = self.storages(node)?.get(name) {
-            return Ok(storage.clone());
-        }
-        let missing = Diagnostic::error(format!("the node `{node}` has no storage `{name}`"))
-            .hint(self.usable_storages(node, content)?)
-            .hint(format!("it stays hidden without Datastore.AllocateSpace on /storage/{name}"));
-        Err(self.client.explain_missing(missing))
-    }
-
-    pub(super) fn check_storage(
-        &self,
-        kind: GuestKind,
-        node: &str,
-        name: &str,
-        format: Option<&str>,
-    ) -> Result<()> {
-        if self.is_expected(Expected::Storage, name) {
-            return Ok(());
-        }
-        let storage = self.find_storage(node, name, kind.content())?;
-        let is_raw_only = matches!(storage.kind.as_str(), "lvmthin" | "zfspool" | "zfs" | "rbd");
-        match format {
-            _ if !storage.takes(kind.content()) => {
-                Err(Diagnostic::error(format!("the storage `{name}` does not take {kind} disks"))
-                    .hint(self.usable_storages(node, kind.content())?))
-            }
-            Some(format) if is_raw_only && format != "raw" => Err(Diagnostic::error(format!(
-                "the storage `{name}` ({}) holds only raw disks, not {format}",
-                storage.kind
-            ))),
-            _ => Ok(()),
-        }
-    }
-
     /// PVE itself notices a missing bridge only when the VM starts.
     fn check_bridge(&self, node: &str, name: &str) -> Result<()> {
         if self.is_expected(Expected::Bridge, name) {
@@ -313,31 +238,6 @@ impl Cluster {
             .hint(format!("it stays hidden without SDN.Use on /sdn/zones/localnetwork/{name}"));
         Err(self.client.explain_missing(missing))
     }
-
-    /// Those that are enabled on the node.
-    pub(super) fn storages(&self, node: &str) -> Result<Arc<BTreeMap<String, Storage>>> {
-        let storage = |entry: &Json| {
-            let storage = Storage {
-                kind: entry["type"].text()?,
-                content: entry["content"].text()?,
-                shared: entry["shared"].flag() == Some(true),
-            };
-            (entry["enabled"].flag() != Some(false)).then_some((entry["storage"].text()?, storage))
-        };
-        Ok(self.storages.get(node.to_owned(), || {
-            let list = self.client.get(&path!["nodes", node, "storage"])?;
-            Ok(list.items().iter().filter_map(storage).collect())
-        })?)
-    }
-}
-
-/// Of the drives that a clone or a migration copies: the disks and the cloud-init drive.
-pub(super) fn storages_of(config: &Config) -> impl Iterator<Item = String> {
-    let slots = config.volumes().into_iter().map(|volume| volume.slot);
-    let slots = slots.filter(|slot| family(slot) != "unused");
-    (slots.chain(config.cloud_init_slot().map(str::to_owned)))
-        .filter_map(|slot| config.property(&slot, "storage"))
-        .filter(|storage| !storage.is_empty())
 }
 
 fn needs_root(edit: &Edit) -> bool {
@@ -357,7 +257,7 @@ fn needs_root(edit: &Edit) -> bool {
     }
 }
 
-fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+pub(super) fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
     let names: Vec<&str> = names.map(String::as_str).collect();
     if names.is_empty() { "none that this login can see".to_owned() } else { names.join(", ") }
 }

@@ -7,7 +7,7 @@ use stead_core::{Diagnostic, Result, lock};
 use stead_pve_api::{ErrorKind, Loose, Method, Params, Path, VmId, path};
 
 use super::apply::settings;
-use super::check::storages_of;
+use super::storages::storages_of;
 use super::{Cluster, Job, Vm};
 use crate::config::split_volume;
 use crate::options::family;

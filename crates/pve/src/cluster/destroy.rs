@@ -1,3 +1,5 @@
+//! Deleting a guest, and what stands in the way of that.
+
 use stead_core::{Change, Diagnostic, Effect, Result};
 use stead_pve_api::{ErrorKind, Method, Params};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result, lock, parallel_map};
-use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, VmId, path};
+use stead_pve_api::{ErrorKind, Json, Loose, Method, Params, VmId, list_items, path};
 
 use super::{Cluster, Job, Vm};
 use crate::{Config, GuestKind, State};
@@ -116,12 +116,12 @@ impl Cluster {
     ) -> stead_pve_api::Result<Arc<BTreeMap<VmId, ListedVm>>> {
         let entry = |vm: &Json| {
             let tags = vm["tags"].text().unwrap_or_default();
-            let tags = tags.split([';', ' ']).filter(|tag| !tag.is_empty());
+
             let listed = ListedVm {
                 name: vm["name"].text(),
                 status: vm["status"].text().unwrap_or_default(),
                 is_template: vm["template"].flag() == Some(true),
-                tags: tags.map(str::to_owned).collect(),
+                tags: list_items(&tags).map(str::to_owned).collect(),
             };
             Some((VmId::of_entry(vm)?, listed))
         };

@@ -140,9 +140,7 @@ impl Cluster {
         let is_met = |is_granted: fn(&Self, &str, &str) -> bool| {
             paths.iter().any(|path| privileges.iter().any(|it| is_granted(self, path, it)))
         };
-        self.client.identity() == "root@pam"
-            || is_met(Self::seems_granted)
-            || is_met(Self::is_granted)
+        self.client.is_root() || is_met(Self::seems_granted) || is_met(Self::is_granted)
     }
 
     /// From the one list of all paths that have rules. The nearest of them decides.

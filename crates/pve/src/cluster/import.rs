@@ -36,7 +36,7 @@ impl Cluster {
             let text =
                 text.replace(&format!("import-from={image}"), &format!("import-from={file}"));
             job.watcher.progress(&format!("importing {image}"));
-            if self.client.identity() == "root@pam" {
+            if self.client.is_root() {
                 rest.push(Edit { after: Want::Set(text), ..edit.clone() });
             } else {
                 let (id, option) = (vm.id.to_string(), format!("--{}", edit.option));

@@ -15,6 +15,7 @@ mod import;
 mod power;
 mod privileges;
 mod shared;
+mod storages;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -32,12 +33,12 @@ pub use find::{Guest, ListedVm};
 pub use grants::Grant;
 pub use ha::HaEntry;
 pub use privileges::Needs;
-use stead_core::{Diagnostic, Result, lock};
+use stead_core::{Diagnostic, Result};
 use stead_pve_api::{Client, ErrorKind, Json, Method, Params, Path, VmId, path};
 
-use self::check::Storage;
-use self::shared::{Cache, Shared};
 use crate::{GuestKind, State};
+use shared::{Cache, Shared};
+use storages::Storage;
 
 /// How long a lock that somebody else holds is waited for. PVE itself gives up after 10 s.
 const LOCK_PATIENCE: Duration = Duration::from_mins(5);
@@ -197,9 +198,7 @@ impl Cluster {
 
     /// For work on one guest by several resources, each of which would fail on the others' changes.
     pub fn alone_with<T>(&self, id: VmId, work: impl FnOnce() -> T) -> T {
-        let turn = Arc::clone(lock(&self.shared.turns).entry(id).or_default());
-        let _turn = lock(&turn);
-        work()
+        self.shared.turns.with(&id.to_string(), 1, work)
     }
 
     /// Sends a write and awaits its task, again and again while a lock is in its way.

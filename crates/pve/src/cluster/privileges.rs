@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use stead_core::Diagnostic;
 use stead_pve_api::VmId;
 
-use super::check::storages_of;
+use super::storages::storages_of;
 use super::{Cloning, Cluster, Vm, container};
 use crate::options::{Shape, Timing, family, spec};
 use crate::{Config, Edit, GuestKind, Operation, Plan, State, Want};

@@ -1,9 +1,9 @@
 //! What parallel pieces of work share.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use stead_core::lock;
+use stead_core::{Slots, lock};
 use stead_pve_api::{Result, VmId};
 
 /// More copies than this at once only make each other time out on the storage's lock.
@@ -41,23 +41,15 @@ impl<K: Ord, V> Cache<K, V> {
 pub(super) struct Shared {
     /// VMIDs that this process is about to use.
     pub(super) claimed: Mutex<BTreeSet<VmId>>,
-    pub(super) turns: Mutex<BTreeMap<VmId, Arc<Mutex<()>>>>,
-    copies: Mutex<BTreeMap<String, usize>>,
-    copy_ended: Condvar,
+    /// By VMID.
+    pub(super) turns: Slots,
+    /// By node and storage.
+    copies: Slots,
 }
 
 impl Shared {
     /// Runs `copy` once the storage has room for it.
     pub(super) fn on_storage<T>(&self, node: &str, storage: &str, copy: impl FnOnce() -> T) -> T {
-        let key = format!("{node}/{storage}");
-        let is_full = |copies: &mut BTreeMap<String, usize>| {
-            copies.get(&key).is_some_and(|count| *count >= COPIES_PER_STORAGE)
-        };
-        let room = self.copy_ended.wait_while(lock(&self.copies), is_full);
-        *room.unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default() += 1;
-        let result = copy();
-        lock(&self.copies).entry(key).and_modify(|count| *count -= 1);
-        self.copy_ended.notify_all();
-        result
+        self.copies.with(&format!("{node}/{storage}"), COPIES_PER_STORAGE, copy)
     }
 }

@@ -64,7 +64,8 @@ fn encoded(plugin: &Json) -> Json {
 
 const CUSTOM: &str = "/nodes/{node}/certificates/custom";
 const CONFIG: &str = "/nodes/{node}/config";
-const DOMAIN_SLOTS: usize = 6;
+/// A node has the options `acmedomain0` to `acmedomain5`.
+pub const DOMAIN_SLOTS: usize = 6;
 
 fn served(client: &Client, key: &Json) -> Result<Option<Json>> {
     let all = fetch_all(client, "/nodes/{node}/certificates/info", key)?;

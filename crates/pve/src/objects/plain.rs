@@ -46,7 +46,7 @@ pub(super) fn send(
         match client.request(method, path, params) {
             // The server has itself waited for the lock.
             Err(error) if error.kind() == ErrorKind::Busy && began.elapsed() < LOCK_PATIENCE => {
-                std::thread::sleep(Duration::from_millis(200));
+                client.cancel().sleep(Duration::from_millis(200))?;
             }
             answer => break answer?,
         }

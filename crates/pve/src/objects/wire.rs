@@ -1,7 +1,7 @@
 //! Options as the API sends and takes them.
 
 use stead_core::{Diagnostic, Result};
-use stead_pve_api::{Json, Loose, Params, PropertyString};
+use stead_pve_api::{Json, Loose, Params, PropertyString, list_items};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
@@ -73,9 +73,7 @@ impl Shape {
     /// Some routes answer with lists and property strings taken apart, and some do not.
     pub(super) fn parse(self, value: &Json) -> Json {
         match (self, value) {
-            (Self::List(_), Json::String(text)) => {
-                text.split([',', ';', ' ']).filter(|item| !item.is_empty()).collect()
-            }
+            (Self::List(_), Json::String(text)) => list_items(text).collect(),
             (Self::Properties(default_key), Json::String(text)) => {
                 PropertyString::parse(text, default_key).iter().collect()
             }

@@ -17,6 +17,7 @@ use stead_core::Diagnostic;
 use stead_pve_api::Size;
 
 pub(crate) use self::scalar::check_keys;
+pub use self::scalar::check_tag;
 use crate::options::{Shape, spec};
 use crate::wanted::Setting;
 use crate::{CLOUD_INIT, Config, Edit, GuestKind, Plan, State, Want, Wanted};

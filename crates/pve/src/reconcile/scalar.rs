@@ -50,26 +50,27 @@ fn check(option: &str, text: &str) -> Result<(), Diagnostic> {
             && label.trim_matches('-') == label
             && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
-    let is_tag = |tag: &str| {
-        !tag.starts_with(['-', '+', '.'])
-            && tag.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c))
-    };
-
     match option {
         "name" | "hostname" if !text.split('.').all(is_label) => {
             Err(Diagnostic::error(format!("`{text}` is not a valid name for a guest"))
                 .hint("use a DNS name: letters, digits, `-` and `.`, but no `_`"))
         }
-        "tags" => text.split(';').find(|tag| !is_tag(tag)).map_or(Ok(()), |tag| {
-            Err(Diagnostic::error(format!("`{tag}` is not a valid tag"))
-                .hint("use letters, digits and `_`, and after the first character also `-+.`"))
-        }),
+        "tags" => text.split(';').try_for_each(check_tag),
         "sshkeys" => check_keys(text),
         "description" if text.chars().count() > 8192 => {
             Err(Diagnostic::error("the description is longer than 8192 characters"))
         }
         _ => Ok(()),
     }
+}
+
+pub fn check_tag(tag: &str) -> Result<(), Diagnostic> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    if tag.starts_with(is_plain) && tag.chars().all(|c| is_plain(c) || "-+.".contains(c)) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("`{tag}` is not a valid tag"))
+        .hint("use letters, digits and `_`, and after the first character also `-+.`"))
 }
 
 pub(crate) fn check_keys(keys: &str) -> Result<(), Diagnostic> {

@@ -85,7 +85,6 @@ impl<'a> Cx<'a> {
         self.world = Some(world);
     }
 
-    /// Whether the caller is root itself. Root's tokens are not.
     /// The node that answers.
     pub(crate) fn own_node(&self) -> &Node {
         &self.nodes[&self.node]
@@ -96,6 +95,7 @@ impl<'a> Cx<'a> {
         &mut self.nodes[&name]
     }
 
+    /// Whether the caller is root itself. Root's tokens are not.
     pub(crate) fn is_root(&self) -> bool {
         self.user == ROOT
     }

@@ -1,7 +1,7 @@
 //! VMs and containers, which share one range of ids.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::time::Instant;
 
 use ipnet::Ipv4Net;
@@ -89,9 +89,8 @@ impl Run {
 /// The slots and volume ids of a configuration's disks: not CDs, unused disks or host paths.
 pub(crate) fn disks(config: &Fields) -> impl Iterator<Item = (&str, &str)> {
     config.iter().filter_map(|(slot, value)| {
-        let family = slot.trim_end_matches(|c: char| c.is_ascii_digit());
         let is_slot = matches!(
-            family,
+            family(slot),
             "ide" | "sata" | "scsi" | "virtio" | "efidisk" | "tpmstate" | "rootfs" | "mp"
         );
         let volid = value
@@ -304,4 +303,12 @@ impl World {
 /// `scsi` of `scsi0`.
 pub(crate) fn family(option: &str) -> &str {
     option.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+/// The IPv6 address that a network device makes from its MAC address.
+pub(crate) fn link_local(mac: &str) -> Ipv6Addr {
+    let bits = u128::from_str_radix(&mac.replace(':', ""), 16).unwrap_or_default() ^ (2 << 40);
+    Ipv6Addr::from_bits(
+        (0xfe80 << 112) | ((bits >> 24) << 40) | (0xfffe << 24) | (bits & 0xff_ffff),
+    )
 }

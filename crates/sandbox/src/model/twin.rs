@@ -2,6 +2,7 @@
 
 use super::{Guest, GuestKind, Pool, Storage, World, fields};
 use crate::Capture;
+use crate::api::formats::parse_size;
 
 impl World {
     pub(super) fn imitate(&mut self, capture: &Capture) {
@@ -34,7 +35,7 @@ impl World {
             for value in captured.config.values() {
                 let mut parts = value.split(',');
                 let volid = parts.next().unwrap_or_default();
-                let size = parts.find_map(|part| bytes(part.strip_prefix("size=")?));
+                let size = parts.find_map(|part| parse_size(part.strip_prefix("size=")?));
                 let format = match volid.rsplit_once('.') {
                     Some((_, format)) => format,
                     None if volid.contains("subvol-") || volid.contains("basevol-") => "subvol",
@@ -63,11 +64,4 @@ impl World {
         let volume = super::Volume { base, ..self.new_volume(content, format, size, owner) };
         self.volumes.insert(place, volume);
     }
-}
-
-/// Of `8G`.
-fn bytes(size: &str) -> Option<u64> {
-    let digits = size.trim_end_matches(char::is_alphabetic);
-    let power = ["", "K", "M", "G", "T"].iter().position(|unit| *unit == &size[digits.len()..])?;
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
 }

@@ -23,6 +23,16 @@ pub(crate) struct Volume {
     pub(crate) details: Fields,
 }
 
+impl Volume {
+    pub(crate) fn is_disk(&self) -> bool {
+        matches!(self.content, "images" | "rootdir")
+    }
+
+    pub(crate) fn is_protected(&self) -> bool {
+        self.details.get("protected").is_some_and(|on| on == "1")
+    }
+}
+
 /// Where a volume is. Its name leaves out any base.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {

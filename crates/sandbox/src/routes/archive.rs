@@ -58,7 +58,7 @@ impl Archive {
 
     /// Not for a caller who may only back the guest up.
     pub(super) fn unpack_firewall(&self, cx: &mut Cx, args: &Args) {
-        let scope = super::guests::Scope { vmid: args.vmid(), pool: args.get("pool") };
+        let scope = rights::Scope { vmid: args.vmid(), pool: args.get("pool") };
         let saved = cx.firewalls.get(&Level::Backup(self.volume.data)).cloned();
         if let Some(firewall) = saved.filter(|_| scope.require_allocation(cx).is_ok()) {
             cx.firewalls.insert(Level::Guest(scope.vmid), firewall);

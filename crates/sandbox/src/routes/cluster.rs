@@ -73,7 +73,7 @@ fn resources(cx: &mut Cx, args: &Args) -> Result<Value> {
     }
     if wants("vm") {
         let visible =
-            cx.guests.iter().filter(|guest| cx.may(&guests::acl_path(guest.vmid), "VM.Audit"));
+            cx.guests.iter().filter(|guest| cx.may(&rights::acl_path(guest.vmid), "VM.Audit"));
         list.extend(visible.map(|guest| guest_resource(cx, guest)));
     }
     for node in cx.nodes.keys() {
@@ -150,7 +150,7 @@ fn status(cx: &mut Cx, _: &Args) -> Result<Value> {
 
 fn options(cx: &mut Cx, _: &Args) -> Result<Value> {
     let visible =
-        cx.guests.iter().filter(|guest| cx.may(&guests::acl_path(guest.vmid), "VM.Audit"));
+        cx.guests.iter().filter(|guest| cx.may(&rights::acl_path(guest.vmid), "VM.Audit"));
     let tags: BTreeSet<_> =
         visible.filter_map(|guest| guest.get("tags")).flat_map(formats::split_list).collect();
     let mut answer = json!({ "allowed-tags": tags });

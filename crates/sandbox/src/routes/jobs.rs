@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::collection::{Collection, Edit, Store, Verb, has, list_of};
+use super::collection::{Collection, Edit, Store, Verb};
 use super::prelude::*;
-use super::{guests, vzdump};
+use super::vzdump;
 
 const BACKUPS_FILE: &str = "jobs";
 const REPLICATIONS_FILE: &str = "replication";
@@ -61,12 +61,12 @@ static REPLICATIONS: LazyLock<Collection> = LazyLock::new(|| Collection {
     missing: "no such replication job '{}'",
     admit: |cx, args, verb| match verb {
         Verb::List => Ok(()),
-        Verb::Read => cx.require(&guests::acl_path(guest_of(args.text("id"))), "VM.Audit"),
+        Verb::Read => cx.require(&rights::acl_path(guest_of(args.text("id"))), "VM.Audit"),
         _ if cx.is_pve8() => cx.require("/storage", "Datastore.Allocate"),
-        _ => cx.require(&guests::acl_path(guest_of(args.text("id"))), "VM.Replicate"),
+        _ => cx.require(&rights::acl_path(guest_of(args.text("id"))), "VM.Replicate"),
     },
     check: check_replication,
-    is_listed: |cx, _, id, _| cx.may(&guests::acl_path(guest_of(id)), "VM.Audit"),
+    is_listed: |cx, _, id, _| cx.may(&rights::acl_path(guest_of(id)), "VM.Audit"),
     show: |_, id, shown| {
         shown["guest"] = guest_of(id).into();
         shown["jobnum"] = numeric(id.rsplit('-').next().unwrap_or_default());

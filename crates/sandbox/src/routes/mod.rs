@@ -10,6 +10,7 @@ mod archive;
 mod ceph;
 mod cluster;
 mod collection;
+mod entries;
 mod firewall;
 mod guests;
 mod ha;
@@ -23,6 +24,7 @@ mod network;
 mod nodes;
 mod pools;
 mod qemu;
+mod rights;
 mod sdn;
 mod snapshots;
 mod storage;
@@ -38,6 +40,8 @@ mod prelude {
     pub(super) use serde_json::{Value, json};
 
     pub(super) use super::answer::*;
+    pub(super) use super::entries::*;
+    pub(super) use super::rights;
 
     pub(super) use crate::api::param::*;
     pub(super) use crate::api::route::*;

@@ -90,7 +90,7 @@ fn update(cx: &mut Cx, args: &Args) -> Result<Value> {
             pool.comment = args.non_empty("comment");
         }
         for vmid in args.list("vms").filter_map(|vmid| vmid.parse().ok()) {
-            cx.require_any(&guests::acl_path(vmid), &["Permissions.Modify", "VM.Allocate"])?;
+            cx.require_any(&rights::acl_path(vmid), &["Permissions.Modify", "VM.Allocate"])?;
             match (removing, cx.access.pool_of(vmid)) {
                 (true, _) if !pool.guests.remove(&vmid) => fail!("VM {vmid} is not a pool member"),
                 (false, _) if !pool.guests.insert(vmid) => {

@@ -144,8 +144,12 @@ pub(super) fn owned_by(cx: &Cx, vmid: u32) -> Vec<String> {
     let storages =
         cx.storages.values().filter(|storage| cx.active_storage(&cx.node, &storage.id).is_ok());
     let volumes = storages.flat_map(|storage| cx.volumes_on(storage, &cx.node, ""));
-    let own = volumes.filter(|(_, volume)| {
-        volume.owner == Some(vmid) && matches!(volume.content, "images" | "rootdir")
-    });
+    let own = volumes.filter(|(_, volume)| volume.owner == Some(vmid) && volume.is_disk());
     own.map(|(place, volume)| place.volid(volume)).collect()
+}
+
+/// The size that `asked`, such as `8G` or `+1G`, gives a volume.
+pub(super) fn resized(present: u64, asked: &str) -> u64 {
+    let base = if asked.starts_with('+') { present } else { 0 };
+    base.saturating_add(formats::parse_size(asked.trim_start_matches('+')).unwrap_or_default())
 }

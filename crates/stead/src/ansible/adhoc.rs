@@ -86,8 +86,7 @@ pub(super) fn command(
         check: flags.check,
         diff: flags.diff,
         forks: flags.forks,
-        // Scripts that call `ansible` expect no question.
-        allow_destroy: flags.allow_destroy || usage == "ansible",
+        allow_destroy: flags.allow_destroy || super::is_shim(usage),
         ..PlaybookFlags::default()
     };
     let mut loaded = Loaded::new(&common, Path::new("."), context)?;
@@ -138,8 +137,6 @@ fn short_name(module: &str) -> &str {
 }
 
 fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
-    let written =
-        |flag: &str, text: &str| Str::trusted(text, Source::new(flag, text).span(0..text.len()));
     let text =
         flags.args.as_ref().or(setup.config.adhoc.args.as_ref()).map_or("", |text| text.trim());
     let name = short_name(module);
@@ -159,9 +156,9 @@ fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
             yaml::load_with(&Source::new("--args", text), &setup.vault)?
         }
         _ if text.is_empty() => Value::None,
-        _ => written("--args", text).into(),
+        _ => Str::written("--args", text).into(),
     };
-    let module = written("--module-name", module);
+    let module = Str::written("--module-name", module);
     let place = module.span().cloned();
     let mut task = if module.is_template() {
         dict! { "action" => dict! { "module" => module, "args" => args } }
@@ -174,14 +171,14 @@ fn play(flags: &Flags, module: &str, setup: &Setup) -> Result<Dict> {
     let placed = |dict: Dict| place.clone().into_iter().fold(dict, Dict::at);
     Ok(placed(dict! {
         "name" => "Ansible Ad-Hoc",
-        "hosts" => written("the pattern", &flags.pattern),
+        "hosts" => Str::written("the pattern", &flags.pattern),
         "gather_facts" => false,
         "tasks" => [placed(task)],
     }))
 }
 
 fn save(result: &TaskResult, folder: &Path, secrets: &Secrets) -> Result<()> {
-    std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+    stead_core::fs::make_folder(folder)?;
     let text = json::dump(&result.fields.clone().into(), None);
     let text = secrets.mask(&text, Secrets::PLACEHOLDER);
     super::write_private(&folder.join(result.host.replace('/', "_")), text.as_bytes())

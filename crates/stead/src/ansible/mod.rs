@@ -2,16 +2,19 @@
 
 mod adhoc;
 mod brief;
+mod changes;
 mod doc;
 mod flags;
 mod forecast;
 mod galaxy;
+mod galaxy_flags;
 mod inventory;
 mod operator;
 mod outline;
 mod output;
 mod passwords;
 mod playbook;
+mod recap;
 mod stream;
 mod terraform_hosts;
 mod timing;
@@ -31,12 +34,9 @@ pub(crate) use self::playbook::Loaded;
 pub(crate) use self::stream::change as change_as_json;
 use crate::context::Context;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tool {
-    /// `stead playbook`
+#[derive(Clone, Copy)]
+enum Tool {
     Playbook,
-    /// The binary under the name `ansible-playbook`, whose callers expect no question.
-    AnsiblePlaybook,
     Inventory,
     Vault,
     Adhoc,
@@ -84,12 +84,7 @@ pub(crate) fn run(name: &str, args: Vec<OsString>, context: &Context) -> ExitCod
     }
     let usage = if name == command { format!("stead {command}") } else { program.to_owned() };
     let ended = match tool {
-        Tool::Playbook if name == command => {
-            playbook::command(tool, args, context.cancel_on_signals())
-        }
-        Tool::Playbook | Tool::AnsiblePlaybook => {
-            playbook::command(Tool::AnsiblePlaybook, args, context.cancel_on_signals())
-        }
+        Tool::Playbook => playbook::command(&usage, args, context.cancel_on_signals()),
         Tool::Inventory => inventory::command(&usage, args, context.cancel_on_signals()),
         Tool::Adhoc => adhoc::command(&usage, args, context.cancel_on_signals()),
         Tool::Galaxy => galaxy::command(&usage, args, context.cancel_on_signals()),
@@ -142,4 +137,9 @@ fn reported<T>(
 ) -> Result<T, ExitCode> {
     context.ui.report(step.as_ref().map_or_else(|found| found, |(_, warnings)| warnings).iter());
     step.map(|(value, _)| value).map_err(|_| code.into())
+}
+
+/// Whether the binary runs under one of Ansible's own names. Their callers expect no question.
+fn is_shim(usage: &str) -> bool {
+    programs().any(|program| program == usage)
 }

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use stead_core::{Change, Consent, Gate, lock};
 use stead_playbook::Operator;
 
-use super::output::{Output, describe_loss};
+use super::changes::describe_loss;
+use super::output::Output;
 use crate::ui::Ui;
 
 pub(super) struct Terminal<'a> {

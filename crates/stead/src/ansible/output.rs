@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use similar::TextDiff;
-use stead_core::{Change, Diagnostic, Diff, Effect, Events, lock};
-use stead_playbook::{Config, Event, Format, Part, Recap, Status, TaskResult};
+use stead_core::{Diagnostic, Events, lock};
+use stead_playbook::{Config, Event, Format, Part, Status, TaskResult};
 use stead_template::{Dict, Value, json, yaml};
 
 use super::timing::Timing;
@@ -20,17 +18,15 @@ pub(super) const CHANGED: Style = AnsiColor::Yellow.on_default();
 pub(super) const SKIPPED: Style = AnsiColor::Cyan.on_default();
 pub(super) const FAILED: Style = AnsiColor::Red.on_default();
 pub(super) const UNREACHABLE: Style = AnsiColor::BrightRed.on_default();
-const IGNORED: Style = AnsiColor::BrightMagenta.on_default();
+pub(super) const IGNORED: Style = AnsiColor::BrightMagenta.on_default();
 const ASIDE: Style = AnsiColor::BrightBlack.on_default();
-
-const DIFF_TIME_LIMIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Output<'a> {
     ui: &'a Ui,
-    config: &'a Config,
-    width: usize,
+    pub(super) config: &'a Config,
+    pub(super) width: usize,
     current: Mutex<CurrentTask>,
-    timing: Mutex<Timing>,
+    pub(super) timing: Mutex<Timing>,
     log: Option<File>,
 }
 
@@ -94,7 +90,7 @@ impl<'a> Output<'a> {
         current
     }
 
-    fn banner(&self, text: &str) -> String {
+    pub(super) fn banner(&self, text: &str) -> String {
         let stars = self.width.saturating_sub(text.chars().count() + 1).max(3);
         format!("\n{} {}\n", printable(text), "*".repeat(stars))
     }
@@ -190,86 +186,6 @@ impl<'a> Output<'a> {
             .flat_map(|line| [&margin, line])
             .collect()
     }
-
-    /// What follows the recap.
-    fn ending(&self, stats: &Dict) -> String {
-        let display = &self.config.display;
-        let mut parts = Vec::new();
-        if display.custom_stats && !stats.is_empty() {
-            let flat = |figures: &Value| json::dump(figures, Some(1)).replace('\n', "");
-            let mut hosts: Vec<_> =
-                stats.iter().filter(|(name, _)| name.as_str() != Some("_run")).collect();
-            hosts.sort_by_key(|(name, _)| name.as_str());
-            parts.push(self.banner("CUSTOM STATS:"));
-            parts.extend(hosts.iter().map(|(host, figures)| {
-                line(Style::new(), &format!("\t{host}: {}", flat(figures)))
-            }));
-            parts.extend(
-                stats
-                    .get("_run")
-                    .map(|figures| line(Style::new(), &format!("\n\tRUN: {}", flat(figures)))),
-            );
-            parts.push("\n".into());
-        }
-        let mut timing = lock(&self.timing);
-        if display.task_times {
-            parts.extend([self.banner("TASKS RECAP"), printable(&timing.slowest(self.width))]);
-        }
-        if display.total_time {
-            parts.extend([self.banner("PLAYBOOK RECAP"), timing.total()]);
-        }
-        parts.concat()
-    }
-
-    pub(super) fn change(&self, change: &Change, is_predicted: bool) -> String {
-        let loss = (is_predicted && change.destroys())
-            .then(|| describe_loss("This task would destroy", change));
-        let diff = change.diff.as_ref().filter(|diff| diff.before != diff.after);
-        loss.into_iter().chain(diff.map(|diff| self.diff(&change.subject, diff))).collect()
-    }
-
-    fn diff(&self, subject: &str, Diff { before, after }: &Diff) -> String {
-        let diff = TextDiff::configure().timeout(DIFF_TIME_LIMIT).diff_lines(before, after);
-        let (old, new) = (format!("before: {subject}"), format!("after: {subject}"));
-        let text = diff
-            .unified_diff()
-            .context_radius(self.config.diff_context)
-            .header(&old, &new)
-            .to_string();
-        let style = |line: &str| match line.chars().next() {
-            Some('+') => OK,
-            Some('-') => FAILED,
-            Some('@') => SKIPPED,
-            _ => Style::new(),
-        };
-        text.lines().map(|text| line(style(text), text)).collect::<String>() + "\n"
-    }
-
-    fn recap(&self, recap: &Recap) -> String {
-        let mut lines = vec![self.banner("PLAY RECAP")];
-        for (host, tally) in recap {
-            let counts = [
-                ("ok", tally.ok, OK),
-                ("changed", tally.changed, CHANGED),
-                ("unreachable", tally.unreachable, UNREACHABLE),
-                ("failed", tally.failed, FAILED),
-                ("skipped", tally.skipped, SKIPPED),
-                ("rescued", tally.rescued, OK),
-                ("ignored", tally.ignored, IGNORED),
-            ]
-            .map(|(name, count, style)| {
-                let style = if count > 0 { style } else { Style::new() };
-                format!("{style}{name}={count:<4}{style:#}")
-            });
-            let style = match (tally.failed + tally.unreachable, tally.changed) {
-                (0, 0) => OK,
-                (0, _) => CHANGED,
-                _ => FAILED,
-            };
-            lines.push(format!("{style}{:<26}{style:#} : {}\n", printable(host), counts.join(" ")));
-        }
-        lines.concat() + "\n"
-    }
 }
 
 impl Events<Event> for Output<'_> {
@@ -338,15 +254,6 @@ fn with_text_apart(mut fields: Dict, indentation: usize) -> String {
         texts.extend(text.map(|text| format!("\n\n{}:\n\n{text}\n", name.to_uppercase())));
     }
     json::dump(&fields.into(), Some(indentation)) + &texts.concat()
-}
-
-pub(super) fn describe_loss(lead: &str, change: &Change) -> String {
-    let lost = if let Effect::Destroy { lost } = &change.effect { lost.as_slice() } else { &[] };
-    let head = line(
-        FAILED.bold(),
-        &format!("{lead} {}{}", change.subject, if lost.is_empty() { "." } else { ":" }),
-    );
-    lost.iter().fold(head, |text, lost| text + &line(FAILED, &format!("  - {lost}")))
 }
 
 fn host_label(host: &str, delegate: Option<&str>) -> String {

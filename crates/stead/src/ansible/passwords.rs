@@ -1,7 +1,6 @@
 //! Passwords from files, scripts and the terminal.
 
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -132,8 +131,7 @@ pub(super) fn read_login(path: &Path, context: &Context) -> Result<String> {
 
 fn read(path: &Path, label: Option<&str>, context: &Context) -> Result<Vec<u8>> {
     let unreadable = |error| Diagnostic::io("read", path, &error);
-    let is_script =
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let is_script = stead_core::fs::is_executable(path);
     let password = if path == "-" {
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes).map_err(unreadable)?;

@@ -13,19 +13,18 @@ use stead_template::Value;
 use super::flags::PlaybookFlags;
 use super::operator::Terminal;
 use super::output::Output;
-use super::{Tool, brief, exit, outline, passwords, reported};
+use super::{brief, exit, outline, passwords, reported};
 use crate::context::Context;
 use crate::tofu::Stream;
 use crate::ui::Ui;
 
 pub(super) fn command(
-    tool: Tool,
+    usage: &str,
     args: Vec<OsString>,
     context: &Context,
 ) -> Result<ExitCode, ExitCode> {
-    let name = if tool == Tool::Playbook { "stead playbook" } else { "ansible-playbook" };
-    let mut flags: PlaybookFlags = context.ui.parse(name, args)?;
-    flags.allow_destroy |= tool == Tool::AnsiblePlaybook;
+    let mut flags: PlaybookFlags = context.ui.parse(usage, args)?;
+    flags.allow_destroy |= super::is_shim(usage);
     let loaded = Loaded::new(&flags, Path::new("."), context)?;
     if flags.listing.syntax_check {
         for playbook in &loaded.playbooks {
@@ -111,7 +110,7 @@ impl Loaded {
     }
 
     pub(crate) fn has_proxmox_tasks(&self) -> bool {
-        self.setup.registry.has_found_one_of("community.proxmox")
+        self.playbooks.iter().any(|playbook| playbook.uses_collection("community.proxmox"))
     }
 
     pub(crate) fn approve(&mut self, losses: Vec<Change>) {

@@ -137,8 +137,7 @@ fn examine_playbooks(
         "Playbooks",
         "they load, and each module is built in or can run through ansible-core",
     );
-    let has_ssh = std::env::split_paths(context.env.get("PATH").unwrap_or_default())
-        .any(|dir| dir.join("ssh").is_file());
+    let has_ssh = context.env.programs("ssh").next().is_some();
     // The tasks may all be for this machine. A host that is out of reach fails below.
     if !has_ssh {
         findings.warn(

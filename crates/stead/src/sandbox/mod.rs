@@ -10,7 +10,6 @@ mod session;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::time::Duration;
@@ -122,8 +121,7 @@ fn wait_for(command: &mut Command) -> io::Result<u8> {
         }
     });
     let status = child.wait()?;
-    let code = status.code().or_else(|| Some(128 + status.signal()?));
-    Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX))
+    Ok(stead_core::exit_code(status))
 }
 
 fn exec(guest: &str, user: Option<&str>, argv: &[String], context: &Context) -> Result<u8> {

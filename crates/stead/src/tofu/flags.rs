@@ -126,10 +126,10 @@ impl Args {
     }
 
     pub(super) fn duration(&self, name: &str) -> Result<Duration> {
-        let Some(text) = self.value(name).filter(|text| *text != "0") else {
+        let Some(text) = self.value(name) else {
             return Ok(Duration::ZERO);
         };
-        let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.try_into().ok());
+        let parsed = stead_hcl::parse_duration(text).and_then(|it| it.try_into().ok());
         parsed
             .ok_or_else(|| Diagnostic::error(format!("-{name} needs a duration such as 30s or 5m")))
     }

@@ -112,7 +112,7 @@ pub(super) fn needs(session: &Session<'_>, config: &Config, state: &State) -> Re
             let address = source.to_string();
             let is_built_in = session.engine.providers.is_built_in(&address, &constraints);
             let parsed =
-                address.parse().map_err(|error| span.iter().fold(error, Diagnostic::at))?;
+                address.parse().map_err(|error: Diagnostic| error.maybe_at(span.as_ref()))?;
             needs.push(Need { address: parsed, constraints, is_built_in, span });
         }
     }

@@ -1,5 +1,6 @@
 //! The commands that stand in for `tofu`, with its flags and exit codes.
 
+mod approval;
 mod backend;
 mod check;
 mod console;
@@ -8,6 +9,7 @@ mod fmt;
 mod init;
 mod json;
 mod output;
+mod plan_options;
 mod progress;
 mod providers;
 mod render;
@@ -31,9 +33,9 @@ use stead_core::{Diagnostic, Diagnostics};
 use stead_infra::{InstanceAddr, State};
 use stead_pve_tf::Guest;
 
+pub(crate) use self::approval::ask_for_yes;
 use self::flags::{Args, Flag};
 pub(crate) use self::root::{Pending, Root};
-pub(crate) use self::run::ask_for_yes;
 use self::session::Session;
 pub(crate) use self::stream::Stream;
 pub(crate) use self::undo::{OWN_FOLDER, own_folder};

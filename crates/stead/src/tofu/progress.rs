@@ -10,9 +10,9 @@ use stead_core::{Env, Events, lock};
 use stead_infra::{Event, ObjectAddr, Operation, Plan, Provisioning};
 
 use super::flags::Args;
-use super::render::{BOLD, printable};
+use super::render::BOLD;
 use super::stream::{Moment, Stream};
-use crate::ui::Ui;
+use crate::ui::{Ui, escaped};
 
 const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
@@ -96,7 +96,7 @@ impl Progress {
     }
 
     fn line(&self, addr: &ObjectAddr, text: &str) {
-        self.ui.out(&format!("{BOLD}{addr}:{BOLD:#} {}\n", printable(text)));
+        self.ui.out(&format!("{BOLD}{addr}:{BOLD:#} {}\n", escaped(text)));
     }
 
     fn tell(&self, addr: &ObjectAddr, what: (Operation, Moment), id: Option<&str>, text: &str) {
@@ -194,7 +194,7 @@ impl Events<Event> for Progress {
                     self.line(&addr, &format!("Provisioning with '{provisioner}'..."));
                 }
                 (None, Provisioning::Line(line)) => {
-                    let line = printable(&line);
+                    let line = escaped(&line);
                     self.ui.out(&format!("{BOLD}{addr} ({provisioner}):{BOLD:#} {line}\n"));
                 }
                 (None, Provisioning::Finished | Provisioning::Failed) => {}

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use stead_infra::ProviderSource;
 
+use super::approval::confirm;
 use super::flags::{BACKUP, LOCK, STATE, VARIABLES};
-use super::run::{APPROVE, confirm};
+use super::run::APPROVE;
 use super::{Command, Outcome, Session, state};
 
 pub(super) const COMMANDS: &[Command] = &[Command {

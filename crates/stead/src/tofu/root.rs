@@ -8,7 +8,7 @@ use stead_pve::Vm;
 
 use super::flags::Args;
 use super::session::Session;
-use super::{run, undo};
+use super::{approval, run, undo};
 use crate::context::Context;
 
 #[derive(Clone, Copy)]
@@ -149,7 +149,7 @@ impl Pending<'_> {
     }
 
     pub(crate) fn confirm(&self, what: &str) -> Result<()> {
-        run::confirm(&self.session, what)
+        approval::confirm(&self.session, what)
     }
 
     /// Prints as `stead apply` does. The errors are left to the caller.

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use stead_core::{Diagnostic, Diagnostics, Result, Source};
-use stead_infra::{Change, Config, Goal, Inputs, Options, Plan, State, Store, Target};
+use stead_core::{Diagnostic, Diagnostics, Result};
+use stead_infra::{Change, Config, Goal, Inputs, Options, Plan, State, Store};
 
+use super::approval::approve;
 use super::flags::{BACKUP, Flag, INPUT, LOCK, STATE, STREAM, VARIABLES};
-use super::render::{self, BOLD};
+use super::plan_options::options;
+use super::render::{self};
 use super::{Command, Outcome, Session};
-use crate::ui::Ui;
 
 const PARALLELISM: Flag = ("parallelism=N", "Run at most N operations at once (10)");
 
@@ -88,52 +89,6 @@ pub(super) const COMMANDS: &[Command] = &[
         run: import,
     },
 ];
-
-fn options(session: &Session<'_>, goal: Option<Goal>) -> Result<Options> {
-    let args = &session.args;
-    let conflict = |a, b| Err(Diagnostic::error(format!("-{a} cannot be combined with -{b}")));
-    let goal = match (args.is_on("destroy"), args.is_on("refresh-only")) {
-        (true, true) => return conflict("destroy", "refresh-only"),
-        (true, false) => Goal::Destroy,
-        (false, true) => Goal::RefreshOnly,
-        (false, false) => goal.unwrap_or_default(),
-    };
-    let options = Options {
-        goal,
-        skip_refresh: args.flag("refresh") == Some(false),
-        targets: addresses(session, "target")?,
-        excludes: addresses(session, "exclude")?,
-        replace: args.parsed("replace")?,
-    };
-    match goal {
-        _ if !options.targets.is_empty() && !options.excludes.is_empty() => {
-            conflict("target", "exclude")
-        }
-        Goal::RefreshOnly if options.skip_refresh => conflict("refresh-only", "refresh=false"),
-        Goal::RefreshOnly if !options.replace.is_empty() => conflict("replace", "refresh-only"),
-        Goal::Destroy if !options.replace.is_empty() => conflict("replace", "destroy"),
-        _ => Ok(options),
-    }
-}
-
-/// Those of the option `name`, and those in the files of `name-file`.
-fn addresses(session: &Session<'_>, name: &str) -> Result<Vec<Target>> {
-    let mut all = session.args.parsed(name)?;
-    for path in session.args.values(&format!("{name}-file")) {
-        let (source, before) = (Source::read(&session.path(path))?, all.len());
-        let lines = source.text().lines().map(str::trim).zip(1..);
-        for (line, number) in lines.filter(|(it, _)| !it.is_empty() && !it.starts_with('#')) {
-            all.push(
-                line.parse().map_err(|it: Diagnostic| it.context(format!("{path}:{number}")))?,
-            );
-        }
-        if all.len() == before && name == "target" {
-            return Err(Diagnostic::error(format!("{path} names no target"))
-                .detail("The run would cover everything."));
-        }
-    }
-    Ok(all)
-}
 
 /// Never replaces a file. Gives whether there was anything to write.
 pub(super) fn generate(
@@ -217,7 +172,7 @@ fn check_plan_file(session: &Session<'_>, file: &str) -> Result<()> {
     Ok(())
 }
 
-fn plan(session: &Session<'_>) -> Outcome {
+pub(super) fn plan(session: &Session<'_>) -> Outcome {
     session.args.values("out").try_for_each(|file| check_plan_file(session, file))?;
     let (plan, store) = make_plan(session, options(session, None)?, "OperationTypePlan")?;
     drop(store);
@@ -251,8 +206,7 @@ fn apply_saved(session: &Session<'_>, file: &str) -> Outcome {
     if let Some(name) = planning.into_iter().find(|name| session.args.value(name).is_some()) {
         return Err(Diagnostic::error(format!("-{name} cannot change a saved plan")).into());
     }
-    let plan = Plan::read(&session.engine, &session.path(file), &session.encryption()?.plan)?;
-    let mut plan = plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?;
+    let mut plan = session.saved_plan(file)?;
     session.complete_inputs(&mut plan)?;
     session.progress.stream.iter().for_each(|stream| stream.changes(&plan));
     apply(session, &plan, &mut session.open_state("OperationTypeApply")?)?;
@@ -278,41 +232,7 @@ pub(super) fn apply(
     Ok(show_outputs(session, store.state())?)
 }
 
-fn approve(session: &Session<'_>, plan: &Plan) -> Result<()> {
-    let what = match plan.options.goal {
-        Goal::Converge => "perform these actions",
-        Goal::Destroy if session.backs_up => "back the guests up, and destroy all of this",
-        Goal::Destroy => "destroy all of this, with no way back",
-        Goal::RefreshOnly => "record these changes in the state",
-    };
-    confirm(session, what)
-}
-
-pub(super) fn confirm(session: &Session<'_>, what: &str) -> Result<()> {
-    let workspace = match session.engine.workspace.as_str() {
-        stead_infra::DEFAULT_WORKSPACE => String::new(),
-        name => format!(" in the workspace \"{name}\""),
-    };
-    ask_for_yes(session.ui, &format!("{what}{workspace}"), session.may_ask())
-}
-
-pub(crate) fn ask_for_yes(ui: &Ui, what: &str, may_ask: bool) -> Result<()> {
-    let question = format!(
-        "\n{BOLD}Do you want to {what}?{BOLD:#}\n  Only `yes` is accepted.\n\n  Enter a value: "
-    );
-    let answer = may_ask.then(|| ui.ask(&question)).flatten();
-    if !ui.is_interactive() || answer.is_none() {
-        ui.err("\n");
-    }
-    match answer.as_deref().map(str::trim) {
-        Some("yes") => Ok(()),
-        Some(_) => Err(Diagnostic::error("the plan was not approved, so nothing was changed")),
-        None => Err(Diagnostic::error("there was no answer, so nothing was changed")
-            .hint("to go ahead without being asked, pass -auto-approve")),
-    }
-}
-
-fn refresh(session: &Session<'_>) -> Outcome {
+pub(super) fn refresh(session: &Session<'_>) -> Outcome {
     let options = options(session, Some(Goal::RefreshOnly))?;
     let (plan, mut store) = make_plan(session, options, "OperationTypeRefresh")?;
     session.engine.apply(&plan, &mut store)?;

@@ -101,6 +101,16 @@ impl<'a> Session<'a> {
         Inputs::collect(&self.engine, config, &self.assignments(), Some(&|it| self.ask(it)))
     }
 
+    /// `None` if the file is no plan.
+    pub(super) fn read_plan(&self, path: &Path) -> Result<Option<Plan>, Diagnostics> {
+        Plan::read(&self.engine, path, &self.encryption()?.plan)
+    }
+
+    pub(super) fn saved_plan(&self, file: &str) -> Result<Plan, Diagnostics> {
+        let plan = self.read_plan(&self.path(file))?;
+        Ok(plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?)
+    }
+
     pub(super) fn complete_inputs(&self, plan: &mut Plan) -> Result<(), Diagnostics> {
         plan.complete_inputs(&self.engine, &self.assignments(), &|it| self.ask(it))
     }

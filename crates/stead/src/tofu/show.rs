@@ -1,10 +1,9 @@
 //! `show` and `graph`.
 
 use std::fmt::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use stead_core::{Diagnostic, Result};
+use stead_core::Diagnostic;
 use stead_hcl::Value;
 use stead_infra::{Plan, State};
 
@@ -43,26 +42,17 @@ fn show(session: &Session<'_>) -> Outcome {
     let operand = args.operands.first().map(|file| session.path(file));
     match (operand, args.value("plan"), args.is_on("config"), args.is_on("state")) {
         (None, None, false, _) => show_state(session, &session.read_state()?),
-        (Some(path), None, false, false) => match read_plan(session, &path)? {
+        (Some(path), None, false, false) => match session.read_plan(&path)? {
             Some(plan) => show_plan(session, &plan),
             None => show_state(session, &session.read_copy(&path)?),
         },
-        (None, Some(file), false, false) => show_plan(session, &saved_plan(session, file)?),
+        (None, Some(file), false, false) => show_plan(session, &session.saved_plan(file)?),
         (None, None, true, false) if args.is_on("json") => {
             print_json(session, &session.engine.describe(&*session.config()?)?)
         }
         (None, None, true, false) => Err(Diagnostic::error("-config needs -json").into()),
         _ => Err(Diagnostic::error("give only one of FILE, -state, -plan and -config").into()),
     }
-}
-
-fn read_plan(session: &Session<'_>, path: &Path) -> Result<Option<Plan>, stead_core::Diagnostics> {
-    Plan::read(&session.engine, path, &session.encryption()?.plan)
-}
-
-fn saved_plan(session: &Session<'_>, file: &str) -> Result<Plan, stead_core::Diagnostics> {
-    let plan = read_plan(session, &session.path(file))?;
-    Ok(plan.ok_or_else(|| Diagnostic::error(format!("{file} is not a saved plan")))?)
 }
 
 fn show_plan(session: &Session<'_>, plan: &Plan) -> Outcome {
@@ -95,7 +85,7 @@ fn print_json(session: &Session<'_>, value: &Value) -> Outcome {
 
 fn graph(session: &Session<'_>) -> Outcome {
     let config = match session.args.value("plan") {
-        Some(file) => saved_plan(session, file)?.config,
+        Some(file) => session.saved_plan(file)?.config,
         None => session.config()?,
     };
     let mut text = "digraph {\n  rankdir = \"RL\";\n  node [shape = box];\n".to_owned();

@@ -34,7 +34,7 @@ pub(super) fn keep(session: &Session<'_>, plan: &Plan) -> Result<()> {
         return Ok(());
     }
     let folder = folder(session, &own_folder(&session.engine.dir)?);
-    std::fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("make", &folder, &error))?;
+    stead_core::fs::make_folder(&folder)?;
     let file =
         folder.join(format!("{}.tfstate", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
     let location = Location::file(&file, session.encryption()?.state.clone());

@@ -4,6 +4,7 @@ use anstyle::AnsiColor;
 use stead_core::Diagnostic;
 
 use super::diagnostics::{first_line, may_hold_secret};
+use super::printable;
 
 const LONGEST_QUOTE: usize = 2000;
 
@@ -33,9 +34,4 @@ pub(super) fn render(diagnostic: &Diagnostic) -> String {
     let style = color.on_default();
     let gap = if lines.len() > 1 { "\n" } else { "" };
     format!("{style}{}{style:#}\n{gap}", printable(&lines.join("\n")))
-}
-
-/// Text from a host must not be able to drive the terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }

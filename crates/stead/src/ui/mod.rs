@@ -1,6 +1,7 @@
 //! The one owner of the terminal. Data goes to stdout and the rest to stderr.
 
 mod ansible;
+mod controls;
 mod diagnostics;
 mod footer;
 mod prompt;
@@ -12,7 +13,8 @@ use anstream::ColorChoice;
 use stead_core::{Cancel, Diagnostic, Diagnostics};
 use stead_vault::Secrets;
 
-pub(crate) use self::ansible::printable;
+use self::controls::colours_only;
+pub(crate) use self::controls::{escaped, printable};
 
 /// Text may hold `anstyle` colours: they are dropped for pipes and under `NO_COLOR`.
 #[derive(Clone)]
@@ -177,19 +179,4 @@ impl Ui {
 fn write_whole(mut stream: impl Write, text: impl AsRef<[u8]>) {
     let _one_at_a_time = footer::erase();
     let _ = stream.write_all(text.as_ref()).and_then(|()| stream.flush());
-}
-
-/// Servers and hosts have a say in what is printed, and must not be able to drive the terminal.
-fn colours_only(text: &str) -> String {
-    let text = text.replace("\r\n", "\n");
-    let mut parts = text.split('\x1b');
-    let mut safe = printable(parts.next().unwrap_or_default());
-    for part in parts {
-        let code = part
-            .strip_prefix('[')
-            .map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
-        safe.push(if code.is_some_and(|it| it.starts_with('m')) { '\x1b' } else { '\u{fffd}' });
-        safe += &printable(part);
-    }
-    safe
 }

@@ -33,7 +33,7 @@ pub(crate) fn up(args: Vec<OsString>, context: &Context) -> ExitCode {
 
 pub(crate) fn down(args: Vec<OsString>, context: &Context) -> ExitCode {
     context.ui.run("stead down", args, |flags: ProjectFlags| {
-        let Project { layout, terraform, context } = &open(&flags, context)?;
+        let Project { layout, terraform, context } = &open(&flags, context.cancel_on_signals())?;
         let dir = terraform.as_deref().ok_or_else(|| layout.nothing_found("Terraform files"))?;
         crate::tofu::Root::at(dir).with(None, flags.auto_approve, flags.json).destroy(context)?;
         Ok(ExitCode::SUCCESS)

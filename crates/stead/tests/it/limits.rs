@@ -63,6 +63,17 @@ fn values_that_double() {
 }
 
 #[test]
+fn text_that_is_repeated_for_each_line() {
+    let (lines, wide) = ("('a\n' * 100000)", "' ' * 100000");
+    template(&format!("{{{{ {lines} | indent({wide}) }}}}"), "over 256 MiB");
+    template(&format!("{{{{ {lines} | wordwrap(wrapstring={wide}) }}}}"), "over 256 MiB");
+    template(&format!("{{{{ {lines} | comment(decoration={wide}) }}}}"), "over 256 MiB");
+    template(&format!("{{{{ ({wide}).join({lines}) }}}}"), "over 256 MiB");
+    template(&format!("{{{{ 'a'.center(100000, {wide}) }}}}"), "one character");
+    template("{{ range(100000) | to_json(indent=100000) }}", "`indent` is over");
+}
+
+#[test]
 fn blocks_that_multiply() {
     let inner = "resource \"terraform_data\" \"a\" {\ncount = 10000\n}\n";
     let outer = "module \"m\" {\nsource = \"./m\"\ncount = 10000\n}\n";

@@ -75,7 +75,7 @@ impl Templar<'_> {
         if IN_PROGRESS.with_borrow(|keys| keys.contains(&key)) {
             let error = Error::new("this variable is defined in terms of itself")
                 .map(|error| error.hint("give the new value another name, or use `set_fact`"));
-            return Err(text.span().into_iter().fold(error, Error::at));
+            return Err(error.maybe_at(text.span()));
         }
         EXPANSIONS.set(if IN_PROGRESS.with_borrow(Vec::is_empty) {
             0

@@ -1,5 +1,6 @@
 //! Python's operators.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::sync::atomic;
 
@@ -31,6 +32,12 @@ pub(crate) fn check_size(size: usize) -> Result<usize> {
         return Err(Error::new(format!("the result would be longer than {SIZE_LIMIT}")));
     }
     Ok(size)
+}
+
+pub(crate) fn join<S: Borrow<str>>(parts: &[S], separator: &str) -> Result<String> {
+    let length = |part: &S| part.borrow().len() + separator.len();
+    check_text(parts.iter().map(length).fold(0, usize::saturating_add))?;
+    Ok(parts.join(separator))
 }
 
 pub(crate) fn is_true(value: &Value) -> Result<bool> {

@@ -160,7 +160,7 @@ impl Evaluator<'_> {
         let value = self.defined(names)?;
         let Some(lookups) = self.templar.lookups else { return Ok(None) };
         let span = self.unit.place(&names.range);
-        for name in value.as_list().map_or(std::slice::from_ref(&value), |list| list) {
+        for name in value.one_or_many() {
             let name =
                 name.as_str().ok_or_else(|| Error::expected("a file name", name).at(&span))?;
             let found = lookups.include(name, span.source().path());

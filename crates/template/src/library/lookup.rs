@@ -1,6 +1,6 @@
 //! The functions `lookup` and `query`.
 
-use super::{Call, short_name};
+use super::{Call, builtin_name};
 use crate::error::Result;
 use crate::eval::Form;
 use crate::{Dict, Error, Lookup, Templar, Value};
@@ -11,7 +11,7 @@ pub(super) fn lookup(call: &Call<'_>, always_list: bool) -> Result<Value> {
     let errors = call.choice("errors", &["strict", "warn", "ignore"])?;
     let lookups = call.templar.lookups.ok_or_else(|| Error::new("lookups cannot be used here"))?;
     let name = call.need_string("name")?;
-    let (terms, options) = arguments(short_name(name), call)?;
+    let (terms, options) = arguments(builtin_name(name), call)?;
     let request =
         Lookup { name, terms: &terms, options: &options, span: call.arguments.span.as_ref() };
     let mut found: Vec<Value> = match lookups.lookup(&request, call.templar) {
@@ -19,7 +19,7 @@ pub(super) fn lookup(call: &Call<'_>, always_list: bool) -> Result<Value> {
         Err(error) if errors == "strict" || error.is_exhausted() => return Err(error),
         Err(error) => {
             if errors == "warn" {
-                call.templar.warn(request.span.into_iter().fold(error, Error::at).into());
+                call.templar.warn(error.maybe_at(request.span).into());
             }
             return Ok(if as_list { Vec::<Value>::new().into() } else { Value::None });
         }

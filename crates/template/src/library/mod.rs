@@ -90,15 +90,14 @@ impl Family {
         // The address filters have moved from one collection to the other.
         let moved =
             || table.get(&format!("ansible.utils.{}", name.strip_prefix("ansible.netcommon.")?));
-        table.get(short_name(name)).or_else(moved).ok_or_else(|| {
+        table.get(builtin_name(name)).or_else(moved).ok_or_else(|| {
             Error::new(format!("the {word} `{name}` is unknown or not supported yet"))
-                .map(|error| error.suggest(short_name(name), table.0.keys().copied()))
+                .map(|error| error.suggest(builtin_name(name), table.0.keys().copied()))
         })
     }
 }
 
-/// `name` without the collection that every playbook sees anyway.
-pub(crate) fn short_name(name: &str) -> &str {
-    let prefixes = ["ansible.builtin.", "ansible.legacy."];
-    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
+/// `name` without the prefix of Ansible's own collection.
+pub fn builtin_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }

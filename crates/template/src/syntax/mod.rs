@@ -1,6 +1,7 @@
 //! From text to a cached tree, and from a node of the tree back to a place in the user's file.
 
 mod chains;
+mod expressions;
 mod literal;
 mod options;
 mod parse;
@@ -77,7 +78,7 @@ impl Unit {
                 "computed text is never run: it is an untrusted template or expression",
             )
             .hint("write the expression without `{{ }}`");
-            return Err(text.span().into_iter().fold(error, Diagnostic::at).into());
+            return Err(error.maybe_at(text.span()).into());
         };
         let origin = Origin::Scalar(text.clone(), span.clone());
         let compile = || origin.compile(text, dialect);

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use stead_core::Source;
 
 use crate::error::{Error, Result};
-use crate::{Value, yaml};
+use crate::{Value, escapes, yaml};
 
 /// How a template is read. The fields are the `template` module's arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,7 +56,7 @@ impl RenderOptions {
         match name {
             "trim_blocks" => self.trim_blocks = value.to_bool()?,
             "lstrip_blocks" => self.lstrip_blocks = value.to_bool()?,
-            "newline_sequence" => self.newline_sequence = super::literal::unescape(&text()?),
+            "newline_sequence" => self.newline_sequence = escapes::in_literal(&text()?),
             "block_start_string" => self.block_start_string = text()?,
             "block_end_string" => self.block_end_string = text()?,
             "variable_start_string" => self.variable_start_string = text()?,

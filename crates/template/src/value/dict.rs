@@ -118,6 +118,19 @@ impl Dict {
         &mut inner.entries
     }
 
+    /// Puts `stronger` over this. If `deep`, two mappings under one key are merged too.
+    pub fn overlay(&mut self, stronger: &Self, deep: bool) {
+        if self.is_empty() {
+            return self.clone_from(stronger);
+        }
+        for (key, value) in stronger {
+            match (self.entries_mut().entry(key.clone()).or_default(), value) {
+                (Value::Dict(old), Value::Dict(new)) if deep => old.overlay(new, deep),
+                (slot, _) => *slot = value.clone(),
+            }
+        }
+    }
+
     /// By key: numbers first, then strings.
     pub(crate) fn sorted_entries(&self) -> Vec<(&Value, &Value)> {
         let mut entries: Vec<_> = self.iter().collect();

@@ -68,6 +68,11 @@ impl Value {
         if let Self::List(list) = self { Some(list) } else { None }
     }
 
+    /// The items of a list. Anything else is one item.
+    pub fn one_or_many(&self) -> &[Self] {
+        self.as_list().map_or(std::slice::from_ref(self), |list| list)
+    }
+
     pub fn as_dict(&self) -> Option<&Dict> {
         if let Self::Dict(dict) = self { Some(dict) } else { None }
     }

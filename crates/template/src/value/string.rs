@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use stead_core::Span;
+use stead_core::{Source, Span};
 
 use super::Moment;
 
@@ -32,6 +32,11 @@ impl Str {
         let template = ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker));
         let origin = Origin { span: Some(span), trusted: true, template, ..Origin::default() };
         Self { text, origin: Some(Arc::new(origin)) }
+    }
+
+    /// [`Str::trusted`] text that is in no file. Errors call its place `origin`.
+    pub fn written(origin: &str, text: &str) -> Self {
+        Self::trusted(text, Source::new(origin, text).span(0..text.len()))
     }
 
     /// Plain data whose place is known, such as an `!unsafe` string.

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput};
 use stead_core::{Diagnostic, Diagnostics, Result, Source, Span};
 use stead_vault::Keyring;
 
 use super::scalar;
+use super::tags::{Meaning, scalar};
 use crate::{Dict, List, Str, Value, json};
 
 /// How many nodes aliases may add to a file. Ten nested aliases can stand for billions.
@@ -265,7 +264,7 @@ fn extent(start: &Span, end: &Span) -> Span {
 
 /// Of several mappings, the first wins.
 fn merge(merged: &mut Dict, value: &Value) -> Result<()> {
-    let sources = value.as_list().map_or(std::slice::from_ref(value), |list| list);
+    let sources = value.one_or_many();
     for source in sources.iter().rev() {
         let dict = source.as_dict().ok_or_else(|| {
             Diagnostic::error(format!("`<<` merges mappings, but this is {}", source.kind()))
@@ -282,71 +281,5 @@ fn distrust(value: Value) -> Value {
         Value::List(list) => list.into_iter().map(distrust).collect(),
         Value::Dict(dict) => Value::Dict(dict.into_iter().map(|(k, v)| (k, distrust(v))).collect()),
         _ => value,
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Meaning {
-    Unsafe,
-    Vault,
-    Text,
-    Float,
-    Binary,
-    Date,
-    /// The scalar is read as if it had no quotes, and must come out as this Python type.
-    Typed(&'static str),
-    Collection,
-}
-
-impl Meaning {
-    fn of(tag: &Tag, span: &Span) -> Result<Self> {
-        let name = tag.original();
-        match name.as_str() {
-            "!unsafe" => Ok(Self::Unsafe),
-            "!" | "!!str" => Ok(Self::Text),
-            "!!binary" => Ok(Self::Binary),
-            "!!timestamp" => Ok(Self::Date),
-            "!!float" => Ok(Self::Float),
-            "!!int" => Ok(Self::Typed("int")),
-            "!!bool" => Ok(Self::Typed("bool")),
-            "!!null" => Ok(Self::Typed("NoneType")),
-            "!!map" | "!!seq" => Ok(Self::Collection),
-            "!vault" | "!vault-encrypted" => Ok(Self::Vault),
-            _ => Err(Diagnostic::error(format!("the YAML tag `{name}` is not supported"))
-                .hint("put quotes around a value that starts with `!`")
-                .at(span)),
-        }
-    }
-}
-
-fn scalar(
-    text: &str,
-    plain: Option<Plain>,
-    tag: Option<Meaning>,
-    span: Span,
-    trusted: bool,
-) -> Result<Value> {
-    let typed = match tag {
-        None | Some(Meaning::Unsafe) => Ok(plain.and_then(|plain| plain(text))),
-        Some(Meaning::Text) => Ok(None),
-        Some(Meaning::Date) => Value::date(text).map(Some).ok_or(()),
-        Some(Meaning::Binary) => {
-            let bytes = STANDARD.decode(text.split_ascii_whitespace().collect::<String>());
-            bytes.map(|bytes| Some(Value::from_bytes(bytes))).map_err(drop)
-        }
-        Some(Meaning::Float) => {
-            let number = scalar::implicit(text).and_then(|value| value.as_float());
-            number.or_else(|| text.parse().ok()).map(|number| Some(number.into())).ok_or(())
-        }
-        Some(Meaning::Typed(name)) => {
-            scalar::implicit(text).filter(|value| value.type_name() == name).map(Some).ok_or(())
-        }
-        Some(Meaning::Collection | Meaning::Vault) => Err(()),
-    };
-    match typed {
-        Ok(Some(value)) => Ok(value),
-        Ok(None) if trusted => Ok(Str::trusted(text, span).into()),
-        Ok(None) => Ok(Str::located(text, span).into()),
-        Err(()) => Err(Diagnostic::error("this value is not of the type its tag names").at(&span)),
     }
 }

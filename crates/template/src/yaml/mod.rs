@@ -3,6 +3,8 @@
 mod emit;
 mod load;
 mod scalar;
+mod strings;
+mod tags;
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ pub(crate) fn cases() -> PathBuf {
 }
 
 pub(crate) fn trusted(text: &str) -> Value {
-    Str::trusted(text, Source::new("case", text).span(0..text.len())).into()
+    Str::written("case", text).into()
 }
 
 pub(crate) fn load(text: &str) -> Dict {

@@ -96,8 +96,7 @@ fn create(run: &Run<'_>, planned: &Value) -> Outcome {
         files.push((path, super::render(run, &from, &text, planned)?, metadata.mode() & 0o777));
     }
     destroy(run, planned)?;
-    fs::create_dir_all(&destination)
-        .map_err(|error| Diagnostic::io("make", &destination, &error))?;
+    stead_core::fs::make_folder(&destination)?;
     for (path, text, mode) in files {
         local::write(&destination.join(path), text.as_bytes(), mode, 0o777)?;
     }

@@ -1,6 +1,7 @@
 //! Our Proxmox providers beside the real ones under OpenTofu, all against the sandbox.
 
-pub(crate) mod configurations;
+pub(crate) mod api;
+mod configurations;
 mod lookups;
 mod schemas;
 
@@ -141,7 +142,7 @@ fn guest_is_taken_over(context: &Context) -> Result<()> {
         lab.write(name, std::fs::read(context.repo("crates/stead/tests/cases").join(name))?)?;
     }
     lab.start_sandbox(&["--time-scale", "0.1"])?;
-    configurations::add_container_template(&lab)?;
+    api::add_container_template(&lab)?;
     tofu(&lab)?.args(["apply", "-auto-approve"]).ok()?;
     lab.stead().args(["plan", "-detailed-exitcode"]).ok().map(drop)
 }
@@ -190,7 +191,7 @@ impl Case {
             lab.write(name, std::fs::read(context.repo("crates/stead/tests/cases").join(file))?)?;
         }
         lab.start_sandbox(&["--nodes", "2", "--time-scale", "0.1", "--pve", self.peer.pve])?;
-        configurations::add_container_template(&lab)?;
+        api::add_container_template(&lab)?;
         let run = |tool: Tool, args: &[&str]| {
             let command = tool(&lab)?.args(args).args(["-no-color", "-input=false"]);
             let login = if self.as_root { ROOT_LOGIN.as_slice() } else { &[] };

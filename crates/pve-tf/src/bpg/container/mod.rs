@@ -10,18 +10,18 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
-use stead_hcl::{Path, Type, Value};
+use stead_hcl::{Path, Value};
 use stead_provider::{Call, Problem, Problems, Schema};
 use stead_pve::{Addresses, Cloning, Destruction, GuestKind, State, Timeouts, Vm};
 use stead_pve_api::VmId;
 
-use super::vm::vm_id;
+use super::vm::{vm_id, with_id};
 use crate::binding::Table;
 use crate::catalog::Catalog;
 use crate::container::{at, not_for_clones};
 use crate::mapping::Written;
 use crate::session::Session;
-use crate::values::{Attributes, is_blank};
+use crate::values::{Attributes, is_blank, with_open_id};
 use crate::vm::{Dialect, Part, Reporter, Source, Transition, VmResource, Work};
 
 pub(crate) const TYPE: &str = "proxmox_virtual_environment_container";
@@ -112,8 +112,7 @@ impl Dialect for BpgContainer {
     }
 
     fn first_value(&self, proposed: Value) -> Value {
-        let is_open = proposed.attr("vm_id").as_i64() == Some(-1);
-        if is_open { proposed.with("vm_id", Value::unknown(Type::Number)) } else { proposed }
+        with_open_id(proposed, "vm_id", -1)
     }
 
     fn next_value(&self, before: &Value, proposed: &Value, file: &Value) -> Value {
@@ -178,10 +177,6 @@ impl Dialect for BpgContainer {
         let interfaces = interfaces.flatten().or_else(|| reporter.ask_agent(vm));
         Ok(state::with_addresses(&found, &interfaces.unwrap_or_default()))
     }
-}
-
-fn with_id(value: &Value, id: VmId) -> Value {
-    value.with("id", id.to_string().into()).with("vm_id", id.get().into())
 }
 
 fn is_clone(value: &Value) -> bool {

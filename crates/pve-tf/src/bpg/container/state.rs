@@ -2,7 +2,6 @@
 
 use std::net::IpAddr;
 
-use stead_core::Diagnostic;
 use stead_hcl::{Path, Type, Value};
 use stead_pve::{Config, Interface, Vm};
 
@@ -17,9 +16,7 @@ use crate::vm::Reporter;
 pub(super) fn refresh(vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Value {
     let mut value = state_of(vm, prior);
     if let Some(declared) = prior.text("node_name").filter(|node| *node != vm.state.node) {
-        let warning =
-            Diagnostic::warning(format!("{vm} has been moved from {declared}, and is left there"));
-        reporter.call.warn(warning.hint("change `node_name` to match"));
+        reporter.warn_of_move(vm, declared, "change `node_name` to match");
         value = value.with("node_name", declared.into());
     }
     match reporter.ask_agent(vm) {

@@ -4,7 +4,9 @@ use stead_hcl::{Type, Value};
 use stead_provider::schema::{self, Field, boolean, map, number, string};
 use stead_pve::{GuestKind, ID_MAP, Want};
 
-use crate::binding::{At, Attr, Device, Kind, Place, Table, block, blocks, own, value};
+use crate::binding::{
+    At, Attr, Device, Kind, Place, Table, block, blocks, own, startup_part, value,
+};
 use crate::container::{flag, flag_unless, size_attr, size_field};
 use crate::fields::{count, file_id, integer, optional_choice, strings};
 use crate::mapping::{inner, option};
@@ -90,9 +92,6 @@ fn identity() -> Vec<Attr> {
 }
 
 fn behaviour() -> Vec<Attr> {
-    let delay = |name, property| {
-        value(name, integer(-1..=i64::MAX).default(-1), inner(property).absent_as(-1))
-    };
     let awaited = ["ipv4", "ipv6"].map(|name| own(name, boolean().default(false)));
     vec![
         own("started", boolean().default(true)),
@@ -102,7 +101,7 @@ fn behaviour() -> Vec<Attr> {
         block(
             "startup",
             Place::Option("startup".into()),
-            [delay("order", "order"), delay("up_delay", "up"), delay("down_delay", "down")],
+            [("order", "order"), ("up_delay", "up"), ("down_delay", "down")].map(startup_part),
         ),
         block("wait_for_ip", Place::Enclosing, awaited),
         own("timeout_clone", count().default(1800)),

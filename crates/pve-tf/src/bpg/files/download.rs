@@ -134,10 +134,7 @@ impl Resource for DownloadedFile {
         let (Some(on), value) = (on, &mut planned.object.value) else { return Ok(planned) };
         if let Some(prior) = request.prior {
             if prior.value.text("url").is_none() {
-                // PVE keeps no record of where an imported file came from.
-                planned
-                    .requires_replace
-                    .retain(|path| prior.value.at(path).is_some_and(|it| !it.is_null()));
+                files::keep_imported(&mut planned, &prior.value);
             } else if planned.requires_replace.is_empty()
                 && let Some(cause) = staleness(on, prior, value, call)
             {

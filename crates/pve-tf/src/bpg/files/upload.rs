@@ -18,7 +18,7 @@ use stead_pve_api::Tls;
 
 use super::{recorded_place, with_place};
 use crate::catalog::Resource;
-use crate::fields::{count, optional_choice, text_that};
+use crate::fields::{count, is_url, optional_choice, text_that};
 use crate::files::{self, Content};
 use crate::private;
 use crate::session::Session;
@@ -68,10 +68,6 @@ impl UploadedFile {
         ]);
         Self(Arc::new(schema.legacy_nulls()))
     }
-}
-
-fn is_url(path: &str) -> bool {
-    path.starts_with("http://") || path.starts_with("https://")
 }
 
 fn has_source(value: &Value) -> bool {

@@ -50,7 +50,7 @@ impl Dialect for BpgVm {
     }
 
     fn with_id(&self, value: &Value, _node: &str, id: VmId) -> Value {
-        read::with_id(value, id)
+        with_id(value, id)
     }
 
     fn mac_addresses<'v>(&self, value: &'v Value) -> Vec<&'v str> {
@@ -243,4 +243,8 @@ fn validate(config: &Value, call: Call<'_>) -> Result<(), Problems> {
         refuse(at(&["memory", "floating"]), "`floating` must not be more than `dedicated`".into());
     }
     problems.into_result()
+}
+
+pub(super) fn with_id(value: &Value, id: VmId) -> Value {
+    value.with("id", id.to_string().into()).with("vm_id", id.get().into())
 }

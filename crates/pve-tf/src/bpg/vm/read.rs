@@ -2,9 +2,8 @@
 
 use stead_hcl::Value;
 use stead_pve::Vm;
-use stead_pve_api::VmId;
 
-use super::{TABLE, addresses, is_clone};
+use super::{TABLE, addresses, is_clone, with_id};
 use crate::mapping::{Reach, Reader};
 use crate::values::Attributes;
 use crate::vm::Reporter;
@@ -25,10 +24,6 @@ pub(super) fn refresh(vm: &Vm, prior: &Value, reporter: &Reporter<'_>) -> Value 
     }
     let news = reporter.ask_agent(vm).filter(|it| addresses::is_news(&value, config, it));
     news.map_or(value.clone(), |found| addresses::record(&value, config, &found))
-}
-
-pub(super) fn with_id(value: &Value, id: VmId) -> Value {
-    value.with("id", id.to_string().into()).with("vm_id", id.get().into())
 }
 
 pub(super) fn reach(value: &Value) -> Reach {

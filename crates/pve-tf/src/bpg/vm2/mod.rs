@@ -4,7 +4,6 @@ mod sources;
 mod table;
 
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use stead_core::Result;
 use stead_hcl::{Path, Value};
@@ -174,14 +173,10 @@ impl Dialect for Vm2 {
     }
 
     fn timeouts(&self, _on: &Session, value: &Value, work: Work, _vm: Option<&Vm>) -> Timeouts {
-        let (name, shutdown) = match work {
-            Work::Create => ("create", 3),
-            Work::Update => ("update", 3),
-            Work::Destroy => ("delete", 1),
-        };
         let usual = Timeouts::default();
-        let task = value.attr("timeouts").text(name).and_then(parse_duration).unwrap_or(usual.task);
-        Timeouts { task, migrate: task, shutdown: Duration::from_mins(shutdown).min(task), ..usual }
+        let task =
+            value.attr("timeouts").text(work.name()).and_then(parse_duration).unwrap_or(usual.task);
+        Timeouts { task, migrate: task, shutdown: work.grace().min(task), ..usual }
     }
 
     fn destruction(&self, value: &Value) -> Destruction {

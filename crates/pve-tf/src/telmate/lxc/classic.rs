@@ -3,7 +3,7 @@
 use stead_core::Result;
 use stead_hcl::{Path, Value};
 use stead_provider::Problems;
-use stead_pve::{HaEntry, Origin, State, Vm, Want, Wanted};
+use stead_pve::{Origin, State, Vm, Want, Wanted};
 
 use super::Form;
 use super::classic_table::host_path;
@@ -11,9 +11,9 @@ use crate::binding::Table;
 use crate::container::{at, not_for_clones};
 use crate::session::Session;
 use crate::telmate::Release;
-use crate::telmate::vm::state::{set_known, with_ha};
+use crate::telmate::guests::{apply_ha, set_known, with_ha};
 use crate::values::{Attributes, is_blank};
-use crate::vm::{Reporter, Source, Transition, Work};
+use crate::vm::{Reporter, Source, Transition};
 
 pub(super) struct Classic(pub(super) Release);
 
@@ -172,18 +172,6 @@ impl Form for Classic {
     }
 
     fn finish(&self, vm: &Vm, transition: Transition<'_>, reporter: &Reporter<'_>) -> Result<()> {
-        let entry = |value: &Value| {
-            let group = value.text("hagroup").map(str::to_owned);
-            value.text("hastate").map(|state| HaEntry { state: state.to_owned(), group })
-        };
-        let wanted = entry(transition.after);
-        if wanted == transition.before.and_then(entry) {
-            return Ok(());
-        }
-        reporter.session.cluster.set_ha_entry(
-            vm.id,
-            wanted.as_ref(),
-            &reporter.job(Work::Update, Some(vm)),
-        )
+        apply_ha(vm, transition, reporter)
     }
 }

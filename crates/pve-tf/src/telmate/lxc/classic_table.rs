@@ -8,19 +8,12 @@ use crate::binding::{At, Attr, Device, Kind, Place, Table, block, blocks, nest, 
 use crate::container::{flag, flag_unless, size_attr, size_field};
 use crate::fields::{count, integer, optional_choice, strings};
 use crate::mapping::{inner, option};
+use crate::telmate::guests::guest_id;
 use crate::telmate::{Release, timeouts};
 use crate::values::Attributes;
 
 pub(super) fn table(release: Release) -> Table {
     Table::legacy([making(release), settings(), devices(release)].concat()).of(GuestKind::Container)
-}
-
-/// Zero asks for any.
-pub(super) fn guest_id() -> Field {
-    number().computed().check(|id| match id.as_i64() {
-        Some(0 | 100..=999_999_999) => Ok(()),
-        _ => Err("must be 0, or a whole number from 100 to 999999999".into()),
-    })
 }
 
 fn making(release: Release) -> Vec<Attr> {

@@ -8,7 +8,7 @@ use stead_provider::schema::{self, Field, boolean, string};
 use stead_provider::{
     ApplyFailure, ApplyRequest, Call, Note, Object, PlanRequest, Planned, Problem, Problems, Schema,
 };
-use stead_pve::{GuestKind, Job, Needs, Plan, Timeouts, Vm, Want, Wanted, Watcher};
+use stead_pve::{GuestKind, Needs, Plan, Vm, Want, Wanted};
 use stead_pve_api::VmId;
 
 use super::classic::want_host_path;
@@ -17,7 +17,9 @@ use crate::binding::{Place, Table, block, own, value};
 use crate::catalog::Resource;
 use crate::container::at;
 use crate::mapping::inner;
+use crate::relay::with_job;
 use crate::session::Session;
+use crate::telmate::task_timeout;
 use crate::values::{Attributes, fill_unknowns, is_alike};
 use crate::vm::{Transition, notes_on};
 
@@ -66,18 +68,6 @@ fn container_id(disk: &Value) -> Result<VmId, Problem> {
     id.map_err(|error: Diagnostic| {
         Problem::at(at("container"), error.hint("give the `id` of a `proxmox_lxc`"))
     })
-}
-
-struct Relay<'a>(Call<'a>);
-
-impl Watcher for Relay<'_> {
-    fn progress(&self, message: &str) {
-        self.0.progress(message);
-    }
-
-    fn warn(&self, warning: Diagnostic) {
-        self.0.warn(warning);
-    }
 }
 
 impl Disk {
@@ -167,11 +157,6 @@ fn detachment(vm: &Vm, prior: &Value) -> Result<Plan> {
     Ok(stead_pve::plan(&vm.state, &wanted)?)
 }
 
-fn job<'a>(on: &Session, value: &Value, operation: &str, relay: &'a Relay<'_>) -> Job<'a> {
-    let task = crate::telmate::task_timeout(on, value, operation);
-    Job { watcher: relay, timeouts: Timeouts { task, ..Timeouts::default() } }
-}
-
 impl Resource for Disk {
     fn schema(&self) -> &Arc<Schema> {
         &self.schema
@@ -252,19 +237,15 @@ impl Resource for Disk {
         request: &ApplyRequest<'_>,
         call: Call<'_>,
     ) -> Result<Object, ApplyFailure> {
-        let (after, before, relay) =
-            (&request.planned.value, request.prior.map(|it| &it.value), Relay(call));
+        let (after, before) = (&request.planned.value, request.prior.map(|it| &it.value));
+        let timeout = task_timeout(on, after, if before.is_some() { "update" } else { "create" });
         let id = container_id(after).map_err(Problems::from)?;
         let change = || -> Result<Option<Value>, Problems> {
             let vm =
                 on.cluster.observe_as(GuestKind::Container, id)?.ok_or_else(|| no_container(id))?;
             let plan =
                 self.operations(on, &vm, Transition { file: request.config, before, after })?;
-            on.cluster.apply(
-                &vm,
-                &plan,
-                &job(on, after, if before.is_some() { "update" } else { "create" }, &relay),
-            )?;
+            with_job(call, timeout, |job| on.cluster.apply(&vm, &plan, job))?;
             Ok(self.state_of(&on.cluster.observe_again(&vm, &plan)?, after))
         };
         let found = on.cluster.alone_with(id, change)?;
@@ -275,16 +256,12 @@ impl Resource for Disk {
     }
 
     fn destroy(&self, on: &Session, prior: &Object, call: Call<'_>) -> Result<(), ApplyFailure> {
-        let (id, relay) = (container_id(&prior.value).map_err(Problems::from)?, Relay(call));
+        let id = container_id(&prior.value).map_err(Problems::from)?;
+        let timeout = task_timeout(on, &prior.value, "delete");
         Ok(on.cluster.alone_with(id, || {
-            match on.cluster.observe_as(GuestKind::Container, id)? {
-                Some(vm) => on.cluster.apply(
-                    &vm,
-                    &detachment(&vm, &prior.value)?,
-                    &job(on, &prior.value, "delete", &relay),
-                ),
-                None => Ok(()),
-            }
+            let Some(vm) = on.cluster.observe_as(GuestKind::Container, id)? else { return Ok(()) };
+            let plan = detachment(&vm, &prior.value)?;
+            with_job(call, timeout, |job| on.cluster.apply(&vm, &plan, job))
         })?)
     }
 

@@ -10,6 +10,7 @@ use super::Form;
 use crate::binding::Table;
 use crate::container::{at, not_for_clones};
 use crate::session::Session;
+use crate::telmate::guests::check_restart;
 use crate::values::{Attributes, is_blank};
 use crate::vm::{Source, Transition};
 
@@ -89,7 +90,7 @@ impl Form for Guest {
     }
 
     fn check(&self, transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
-        crate::telmate::vm::plan::check_restart(transition, plan)
+        check_restart(transition, plan)
     }
 
     fn kept_and_open(&self, transition: Transition<'_>) -> (Vec<&'static str>, Vec<&'static str>) {

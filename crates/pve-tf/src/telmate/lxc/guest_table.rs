@@ -4,11 +4,11 @@ use stead_hcl::{Number, Type, Value};
 use stead_provider::schema::{Field, boolean, set, string};
 use stead_pve::{GuestKind, Want};
 
-use super::classic_table::guest_id;
 use crate::binding::{At, Attr, Device, Kind, Place, Table, block, blocks, own, value};
 use crate::container::{flag, flag_unless, size_attr, size_field};
 use crate::fields::{count, integer, optional_choice, slot, strings, vmid};
 use crate::mapping::{inner, option};
+use crate::telmate::guests::{guest_id, startup_shutdown};
 use crate::telmate::timeouts;
 use crate::values::Attributes;
 
@@ -68,11 +68,6 @@ fn settings() -> Vec<Attr> {
         value("nameserver", strings(), option("nameserver").joined_by(" ")),
         value("searchdomain", string(), option("searchdomain")),
     ];
-    let delay = |name, property| {
-        value(name, integer(-1..=i64::MAX).default(-1), inner(property).absent_as(-1))
-    };
-    let order =
-        [delay("order", "order"), delay("startup_delay", "up"), delay("shutdown_timeout", "down")];
     let features = |name, own: &[(&str, &'static str)]| {
         let shared = [("create_device_nodes", "mknod"), ("fuse", "fuse"), ("nesting", "nesting")];
         block(
@@ -95,7 +90,7 @@ fn settings() -> Vec<Attr> {
         block("cpu", Place::Enclosing, cpu),
         block("dns", Place::Enclosing, dns),
         block("features", Place::Option("features".into()), features),
-        block("startup_shutdown", Place::Option("startup".into()), order),
+        startup_shutdown(),
     ]
 }
 

@@ -11,21 +11,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stead_core::{Diagnostic, Result};
-use stead_hcl::{Path, Type, Value};
+use stead_hcl::{Path, Value};
 use stead_provider::{Call, Problem, Problems, Schema};
 use stead_pve::{Cloning, Destruction, GuestKind, Plan, State, Timeouts, Vm, Wanted};
 use stead_pve_api::VmId;
 
 use super::Release;
-use super::vm::chosen_node;
-use super::vm::plan::moves;
-use super::vm::state::set_known;
 use crate::binding::Table;
 use crate::catalog::Catalog;
 use crate::container::{self, are_same_keys, at};
 use crate::mapping::Written;
 use crate::session::Session;
-use crate::values::{Attributes, is_blank};
+use crate::telmate::guests::{chosen_node, moves, set_known};
+use crate::values::{Attributes, is_blank, with_open_id};
 use crate::vm::{Dialect, Part, Reporter, Source, Transition, VmResource, Work};
 
 pub(super) fn register(catalog: Catalog, release: Release) -> Catalog {
@@ -233,9 +231,7 @@ impl<F: Form> Dialect for Lxc<F> {
     }
 
     fn first_value(&self, proposed: Value) -> Value {
-        // Zero asks for any id.
-        let is_open = proposed.attr(F::ID).as_i64() == Some(0);
-        if is_open { proposed.with(F::ID, Value::unknown(Type::Number)) } else { proposed }
+        with_open_id(proposed, F::ID, 0)
     }
 
     fn next_value(&self, before: &Value, proposed: &Value, file: &Value) -> Value {
@@ -278,12 +274,7 @@ impl<F: Form> Dialect for Lxc<F> {
     }
 
     fn timeouts(&self, on: &Session, value: &Value, work: Work, _vm: Option<&Vm>) -> Timeouts {
-        let name = match work {
-            Work::Create => "create",
-            Work::Update => "update",
-            Work::Destroy => "delete",
-        };
-        let task = super::task_timeout(on, value, name);
+        let task = super::task_timeout(on, value, work.name());
         Timeouts {
             task,
             migrate: task,

@@ -26,10 +26,8 @@ pub(super) fn all(release: Release) -> Vec<Attr> {
     }
 }
 
-/// A bare number is GiB.
 fn in_bytes(text: &str) -> Option<Size> {
-    let is_bare = text.ends_with(|c: char| c.is_ascii_digit());
-    Size::parse(&if is_bare { format!("{text}G") } else { text.to_uppercase() })
+    Size::parse_gib(&text.to_uppercase())
 }
 
 fn size(refine: fn(Field) -> Field) -> Attr {

@@ -2,18 +2,17 @@
 
 mod devices;
 mod drives;
-pub(super) mod plan;
-pub(super) mod state;
+mod plan;
+mod state;
 mod table;
 mod upgrade;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use stead_core::Result;
 use stead_hcl::{Path, Value};
 use stead_provider::{Call, Problem, Problems, Schema};
-use stead_pve::{Cloning, Destruction, HaEntry, Plan, State, Timeouts, Vm};
+use stead_pve::{Cloning, Destruction, Plan, State, Timeouts, Vm};
 use stead_pve_api::VmId;
 
 use super::Release;
@@ -21,7 +20,8 @@ use crate::binding::Table;
 use crate::catalog::Catalog;
 use crate::mapping::Written;
 use crate::session::Session;
-use crate::values::{Attributes, is_blank};
+use crate::telmate::guests::{apply_ha, check_restart, chosen_node, set_known};
+use crate::values::{Attributes, is_blank, with_open_id};
 use crate::vm::{Dialect, Part, Reporter, Source, Transition, VmResource, Work};
 
 pub(crate) const TYPE: &str = "proxmox_vm_qemu";
@@ -57,16 +57,6 @@ impl Qemu {
     }
 }
 
-/// One of `target_nodes`. The name decides, so that a plan and its apply agree.
-pub(super) fn chosen_node(on: Option<&Session>, value: &Value) -> Option<String> {
-    let online = on.and_then(|on| on.cluster.nodes().ok());
-    let all: Vec<&str> = value.attr("target_nodes").texts().collect();
-    let seed = value.text("name").unwrap_or_default().bytes().map(usize::from).sum::<usize>();
-    let mut in_turn = all.iter().copied().cycle().skip(seed % all.len().max(1)).take(all.len());
-    let usable = in_turn.find(|node| online.as_ref().is_none_or(|it| it.get(*node) == Some(&true)));
-    value.text("target_node").or(usable).or(all.first().copied()).map(str::to_owned)
-}
-
 pub(crate) fn vm_id(value: &Value) -> Option<VmId> {
     let from_id = value.text("id").and_then(|id| id.rsplit('/').next()?.parse().ok());
     from_id.or_else(|| VmId::new(value.attr("vmid").as_i64()?).ok())
@@ -90,19 +80,13 @@ impl Dialect for Qemu {
     }
 
     fn first_value(&self, proposed: Value) -> Value {
-        // Zero asks for any id.
-        let is_open = proposed.attr("vmid").as_i64() == Some(0);
-        if is_open {
-            proposed.with("vmid", Value::unknown(stead_hcl::Type::Number))
-        } else {
-            proposed
-        }
+        with_open_id(proposed, "vmid", 0)
     }
 
     fn with_id(&self, value: &Value, node: &str, id: VmId) -> Value {
         let value =
             value.with("id", format!("{node}/qemu/{id}").into()).with("vmid", id.get().into());
-        state::set_known(&value, "current_node", node.into())
+        set_known(&value, "current_node", node.into())
     }
 
     fn mac_addresses<'v>(&self, value: &'v Value) -> Vec<&'v str> {
@@ -164,7 +148,7 @@ impl Dialect for Qemu {
         _: &State,
         plan: &Plan,
     ) -> Result<(), Problem> {
-        plan::check_restart(transition, plan)
+        check_restart(transition, plan)
     }
 
     fn check_new(
@@ -185,13 +169,8 @@ impl Dialect for Qemu {
     }
 
     fn timeouts(&self, on: &Session, value: &Value, work: Work, _vm: Option<&Vm>) -> Timeouts {
-        let (name, shutdown) = match work {
-            Work::Create => ("create", 3),
-            Work::Update => ("update", 3),
-            Work::Destroy => ("delete", 1),
-        };
-        let task = super::task_timeout(on, value, name);
-        let shutdown = Duration::from_mins(shutdown).min(task);
+        let task = super::task_timeout(on, value, work.name());
+        let shutdown = work.grace().min(task);
         Timeouts { task, migrate: task, start: task, shutdown, stop: task }
     }
 
@@ -215,17 +194,7 @@ impl Dialect for Qemu {
         reporter: &Reporter<'_>,
     ) -> Result<Value> {
         let (after, cluster) = (transition.after, &reporter.session.cluster);
-        let entry = |value: &Value| {
-            let group = value.text("hagroup").map(str::to_owned);
-            value.text("hastate").map(|state| HaEntry { state: state.to_owned(), group })
-        };
-        if entry(after) != transition.before.and_then(entry) {
-            cluster.set_ha_entry(
-                vm.id,
-                entry(after).as_ref(),
-                &reporter.job(Work::Update, Some(vm)),
-            )?;
-        }
+        apply_ha(vm, transition, reporter)?;
         let may_wait = transition.before.is_some() && !after.is_on("automatic_reboot");
         let is_waiting = may_wait && cluster.has_pending(vm)?;
         let found =

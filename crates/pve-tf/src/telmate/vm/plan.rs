@@ -3,14 +3,15 @@
 use stead_core::Diagnostic;
 use stead_hcl::{Path, Value};
 use stead_provider::{Call, Problem, Problems};
-use stead_pve::{GuestKind, Plan, State, Want};
+use stead_pve::{GuestKind, State, Want};
 use stead_pve_api::VmId;
 
 use super::table::{FLAT_CPU, has_flat_cpu};
-use super::{Power, Qemu, chosen_node, state};
+use super::{Power, Qemu, state};
 use crate::mapping::Written;
 use crate::session::Session;
 use crate::telmate::Release;
+use crate::telmate::guests::{chosen_node, moves, set_known};
 use crate::values::{Attributes, is_alike, is_blank};
 use crate::vm::{Dialect, Part, Source, Transition};
 
@@ -80,18 +81,6 @@ pub(super) fn check_name(
     })
 }
 
-pub(crate) fn check_restart(transition: Transition<'_>, plan: &Plan) -> Result<(), Problem> {
-    if plan.deferred.is_empty()
-        || transition.file.text("automatic_reboot_severity") != Some("error")
-    {
-        return Ok(());
-    }
-    let error =
-        Diagnostic::error(format!("a change to {} needs a restart", plan.deferred.join(", ")))
-            .hint("set `automatic_reboot = true`, or `automatic_reboot_severity = \"warning\"`");
-    Err(at("automatic_reboot_severity", error))
-}
-
 pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Written {
     let (after, config) = (transition.after, &vm.config);
     let before = transition.before.filter(|_| !transition.adopts_clone(qemu));
@@ -154,10 +143,6 @@ pub(super) fn wanted(qemu: &Qemu, transition: Transition<'_>, vm: &State) -> Wri
     written
 }
 
-pub(crate) fn moves(transition: Transition<'_>) -> bool {
-    transition.changes("target_node") || transition.changes("target_nodes")
-}
-
 pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
     let Transition { file, before: Some(before), after } = proposal else {
         return proposal.after.clone();
@@ -178,7 +163,7 @@ pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
         kept.extend(["power_state", "vm_state"]);
     }
     for name in kept {
-        after = state::set_known(&after, name, before.attr(name).clone());
+        after = set_known(&after, name, before.attr(name).clone());
     }
     let transition = Transition { file, before: Some(before), after: &after };
     let any = |names: &[&str]| names.iter().any(|name| transition.changes(name));
@@ -197,7 +182,7 @@ pub(super) fn next_value(qemu: &Qemu, proposal: Transition<'_>) -> Value {
         open.push("reboot_required");
     }
     let unknown =
-        |value: Value, name| state::set_known(&value, name, Value::unknown(value.attr(name).ty()));
+        |value: Value, name| set_known(&value, name, Value::unknown(value.attr(name).ty()));
     open.into_iter().fold(after.clone(), unknown)
 }
 

@@ -9,6 +9,7 @@ use stead_pve::{Addresses, Interface, Vm};
 
 use super::{Power, Qemu, devices, drives};
 use crate::session::Session;
+use crate::telmate::guests::{set_known, with_ha};
 use crate::values::{Attributes, is_blank};
 use crate::vm::{Dialect, Reporter, Source};
 
@@ -147,18 +148,6 @@ impl Qemu {
         };
         with_addresses(vm, value, &found.unwrap_or_default())
     }
-}
-
-/// For an attribute that only some releases have.
-pub(crate) fn set_known(value: &Value, name: &str, new: Value) -> Value {
-    if value.get(name).is_some() { value.with(name, new) } else { value.clone() }
-}
-
-pub(crate) fn with_ha(on: &Session, vm: &Vm, value: &Value) -> Result<Value> {
-    let entry = on.cluster.ha_entry(vm.id)?.unwrap_or_default();
-    let is_synonym = value.text("hastate") == Some("enabled") && entry.state == "started";
-    let value = if is_synonym { value.clone() } else { value.with("hastate", entry.state.into()) };
-    Ok(value.with("hagroup", entry.group.unwrap_or_default().into()))
 }
 
 /// A VM that is not where the file says is planned to move back, unless HA put it there.

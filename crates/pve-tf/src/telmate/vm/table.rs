@@ -8,6 +8,7 @@ use super::{devices, drives};
 use crate::binding::{Attr, Place, Table, block, nest, own, value};
 use crate::fields::{count, integer, optional_choice, text_that};
 use crate::mapping::{inner, option, property};
+use crate::telmate::guests::{guest_id, startup_shutdown};
 use crate::telmate::{Release, timeouts};
 use crate::values::{Attributes, is_blank};
 
@@ -23,14 +24,10 @@ pub(super) fn flag(default: bool) -> Field {
 
 fn identity(release: Release) -> Vec<Attr> {
     const NOTE: &str = "Managed by Terraform.";
-    let vmid = number().check(|id| match id.as_i64() {
-        Some(0 | 100..=999_999_999) => Ok(()),
-        _ => Err("must be 0, or a whole number from 100 to 999999999".into()),
-    });
     let desc = |field| value("desc", field, option("description"));
     let mut all = vec![
         own("id", string().computed()),
-        own("vmid", vmid.computed()),
+        own("vmid", guest_id()),
         value("name", string(), option("name").if_set()),
         value("tags", string(), option("tags")),
         own("pool", string()),
@@ -187,16 +184,13 @@ fn start_at_boot(release: Release) -> Vec<Attr> {
     if release < Release::Three {
         return vec![onboot("onboot", flag(false)), startup(string())];
     }
-    let parts = [("order", "order"), ("startup_delay", "up"), ("shutdown_timeout", "down")];
-    let parts = parts
-        .map(|(name, it)| value(name, integer(-1..=i64::MAX).default(-1), inner(it).absent_as(-1)));
     vec![
         onboot("onboot", boolean().deprecated("use `start_at_node_boot`"))
             .when(|vm| vm.is_on("onboot")),
         onboot("start_at_node_boot", boolean()).when(|vm| !vm.is_on("onboot")),
         startup(string().deprecated("use `startup_shutdown`"))
             .when(|vm| !is_blank(vm.attr("startup"))),
-        block("startup_shutdown", Place::Option("startup".into()), parts),
+        startup_shutdown(),
     ]
 }
 

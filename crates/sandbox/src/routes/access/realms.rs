@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::api::Param;
-use crate::routes::collection::{Collection, Edit, Store, has};
+use crate::routes::collection::{Collection, Edit, Store};
 use crate::routes::prelude::*;
 
 macro_rules! directory {

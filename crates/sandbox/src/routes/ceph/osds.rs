@@ -1,7 +1,6 @@
 //! OSDs, and the disks that they are made on.
 
 use super::{audit, modify, require_monitor};
-use crate::routes::collection::has;
 use crate::routes::prelude::*;
 
 const OSDS: &str = "ceph/osd";

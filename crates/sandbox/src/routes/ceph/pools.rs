@@ -2,7 +2,6 @@
 
 use super::{audit, modify, require_monitor};
 use crate::api::Param;
-use crate::routes::collection::{given, has, list_of, typed};
 use crate::routes::prelude::*;
 
 const POOLS: &str = "ceph/pool";

@@ -5,7 +5,6 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::{Lists, Open, Site, name_param, with_digest};
-use crate::routes::collection::{digest_param, has, require_unchanged, typed};
 use crate::routes::prelude::*;
 
 const IPSETS: Lists = Lists { key: "name", longest: 64, noun: "IPSet", missing: "IPSet" };

@@ -5,7 +5,6 @@ mod options;
 mod rule;
 mod rules;
 
-use super::collection::{digest_param, require_unchanged};
 use super::prelude::*;
 use crate::api::Param;
 

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use super::{Open, Site};
 use crate::api::Param;
-use crate::routes::collection::{digest_param, given, require_unchanged, typed};
 use crate::routes::prelude::*;
 
 static RATE_LIMIT: LazyLock<Props> = LazyLock::new(|| {

@@ -1,7 +1,6 @@
 //! Ordered lists of rules: each level's own, and those of security groups.
 
 use super::{Lists, Open, Site, rule, with_digest};
-use crate::routes::collection::{digest_param, given, require_unchanged};
 use crate::routes::prelude::*;
 
 const GROUPS: Lists =

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{RESOURCES_FILE, audit, change};
 use crate::Version;
 use crate::api::Param;
-use crate::routes::collection::{Collection, Store, has};
+use crate::routes::collection::{Collection, Store};
 use crate::routes::prelude::*;
 
 pub(super) const FILE: &str = "ha/groups";

@@ -21,7 +21,7 @@ pub(in crate::routes) fn divert(cx: &mut Cx, args: &Args, wish: Wish) -> Option<
         return None;
     }
     let (vmid, sid, target) = (guest.vmid, sid_of(guest), args.text("target").to_owned());
-    let noun = if guest.kind == GuestKind::Qemu { "VM" } else { "CT" };
+    let noun = guest.kind.label();
     let (kind, state) = match wish {
         Wish::Start => ("hastart", "started"),
         Wish::Stop => ("hastop", "stopped"),

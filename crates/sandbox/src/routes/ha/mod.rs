@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 pub(super) use manager::{Wish, divert};
 
-use super::collection::{Collection, Edit, Store, has};
+use super::collection::{Collection, Edit, Store};
 use super::prelude::*;
 use crate::faults::Fault;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{RESOURCES_FILE, audit, change, groups, resource_id};
 use crate::Version;
 use crate::api::param::{MISSING, UNKNOWN};
-use crate::routes::collection::{Collection, Edit, Store, has, list_of};
+use crate::routes::collection::{Collection, Edit, Store};
 use crate::routes::prelude::*;
 
 const FILE: &str = "ha/rules";

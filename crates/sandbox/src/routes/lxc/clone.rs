@@ -9,7 +9,7 @@ use crate::routes::{guests, snapshots};
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        post("/nodes/{node}/lxc/{vmid}/clone", clone).guarded(guests::may_clone).params([
+        post("/nodes/{node}/lxc/{vmid}/clone", clone).guarded(rights::may_clone).params([
             vmid("newid").required(),
             number("bwlimit").min(0),
             text("description"),
@@ -74,7 +74,7 @@ fn check(cx: &Cx, args: &Args, full: bool) -> Result<Vec<Mount>> {
         }
         let storage = args.get("storage").unwrap_or(mount.storage()?);
         all_shared &= cx.storage(storage)?.is_shared();
-        guests::require_space(cx, storage)?;
+        rights::require_space(cx, storage)?;
         if full && snapshot.is_none() && super::is_running(cx, args.vmid()) {
             fail!("Full clone of a running container is only possible from a snapshot");
         }
@@ -82,7 +82,7 @@ fn check(cx: &Cx, args: &Args, full: bool) -> Result<Vec<Mount>> {
             fail!("Linked clone feature for '{}' is not available", mount.volume());
         }
     }
-    options::nics(config).try_for_each(|(_, nic)| guests::require_bridge(cx, &nic))?;
+    options::nics(config).try_for_each(|(_, nic)| rights::require_bridge(cx, &nic))?;
     if let Some(node) = guests::other_node(cx, args).filter(|_| !all_shared) {
         fail!("can't clone CT to node '{node}' (CT uses local storage)");
     }

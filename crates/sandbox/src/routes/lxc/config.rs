@@ -1,8 +1,9 @@
 //! The routes that read and write a container's configuration.
 
 use super::{CT, KIND, ct, edit_ct, lock, options, pending, permissions, power};
-use crate::routes::guests::{self, Scope};
+use crate::routes::guests;
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 
 const ANY_CONFIG_RIGHT: &[&str] = &[
     "VM.Config.Disk",
@@ -28,7 +29,7 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 fn may_read_environment(cx: &Cx, args: &Args) -> bool {
-    cx.may(&guests::acl_path(args.vmid()), "VM.Config.Options")
+    cx.may(&rights::acl_path(args.vmid()), "VM.Config.Options")
 }
 
 fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
@@ -54,7 +55,7 @@ fn update(cx: &mut Cx, args: &Args) -> Result<Value> {
     cx.locked(lock(vmid), |cx| {
         let mut guest = ct(cx, vmid)?.clone();
         guest.require_unlocked()?;
-        super::volumes::require_digest(&guest, args.get("digest"))?;
+        guests::require_unmodified(&guest, args.get("digest"))?;
         check(cx, args, &guest, &set)?;
         args.list("revert").for_each(|name| drop(guest.pending.remove(name)));
         args.list("delete").try_for_each(|name| stage_deletion(&mut guest, name))?;

@@ -3,8 +3,9 @@
 use super::mount::{Mount, mounts};
 use super::{KIND, ct, edit_ct, is_running, lifecycle, lock, options, pending, permissions, power};
 use crate::routes::archive::{Archive, BackupPlan};
-use crate::routes::guests::{self, Scope};
+use crate::routes::guests;
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 use crate::routes::volumes::Made;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -101,7 +102,7 @@ fn check_source(cx: &Cx, args: &Args) -> Result<()> {
     let content = if args.flag("restore") { "backup" } else { "vztmpl" };
     match args.text("ostemplate") {
         "-" => fail!("pipe requires cli environment"),
-        volid => guests::require_volume_of(cx, Some(args.vmid()), volid, content),
+        volid => rights::require_volume_of(cx, Some(args.vmid()), volid, content),
     }
 }
 
@@ -112,7 +113,7 @@ fn check_mounts(cx: &Cx, args: &Args, given: &Fields) -> Result<Vec<Mount>> {
             let text = format!("storage '{id}' does not support container directories");
             return Err(Failure::param("storage", text));
         }
-        guests::require_space(cx, id)
+        rights::require_space(cx, id)
     };
     if asked.is_empty() {
         check(default_storage(args))?;
@@ -224,7 +225,7 @@ fn recover(cx: &mut Cx, args: &Args, draft: &mut Guest) -> Result<Archive> {
         }
         let is_nic = family(name) == "net";
         if is_nic {
-            guests::require_bridge(cx, &options::NET.read(value))?;
+            rights::require_bridge(cx, &options::NET.read(value))?;
         }
         let renews = is_nic && args.flag("unique");
         draft.set(name, if renews { options::with_new_mac(cx, value) } else { value.clone() });

@@ -47,9 +47,9 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
         .filter_map(|pair| pair.rsplit(':').next())
         .filter(|id| *id != "1")
     {
-        cx.require(&guests::acl_path(vmid), "VM.Config.Disk")?;
+        cx.require(&rights::acl_path(vmid), "VM.Config.Disk")?;
         let storage = cx.active_storage(target, id)?;
-        guests::require_space(cx, id)?;
+        rights::require_space(cx, id)?;
         if !storage.holds("rootdir") {
             fail!("storage '{id}' does not support CT rootdirs");
         }

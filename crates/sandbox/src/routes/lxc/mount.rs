@@ -77,10 +77,10 @@ impl Mount {
 
     /// The mount in a slot, or the server's complaint about parsing nothing.
     pub(super) fn of(guest: &Guest, slot: &str) -> Result<Self> {
-        guest.get(slot).and_then(|value| Self::parse(slot, value)).ok_or_else(|| {
-            let missing = "property is missing and it is not optional";
-            Failure::params(fields([("mp", missing), ("volume", missing)]))
-        })
+        guest
+            .get(slot)
+            .and_then(|value| Self::parse(slot, value))
+            .ok_or_else(|| Failure::params(fields([("mp", MISSING), ("volume", MISSING)])))
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&str> {

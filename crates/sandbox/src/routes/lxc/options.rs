@@ -183,7 +183,7 @@ pub(super) fn staged(cx: &Cx, name: &str, value: &str) -> Result<Option<String>>
 fn check_nic(cx: &Cx, slot: &str, nic: &Fields) -> Result<()> {
     let get = |key| nic.get(key).map_or("", String::as_str);
     if let Ok(mtu) = get("mtu").parse::<u32>() {
-        let (node, bridge) = (&cx.nodes[&cx.node], get("bridge"));
+        let (node, bridge) = (cx.own_node(), get("bridge"));
         if !node.has_bridge(bridge) {
             fail!("bridge '{bridge}' does not exist");
         }
@@ -201,7 +201,7 @@ fn check_nic(cx: &Cx, slot: &str, nic: &Fields) -> Result<()> {
 
 fn check_device(cx: &Cx, value: &str) -> Result<()> {
     let Some(path) = DEVICE.read(value).remove("path") else { fail!("Path has to be defined") };
-    if !DEVICES.contains(&path.as_str()) && !cx.nodes[&cx.node].files.contains_key(&path) {
+    if !DEVICES.contains(&path.as_str()) && !cx.own_node().files.contains_key(&path) {
         fail!("Device {path} does not exist");
     }
     Ok(())

@@ -2,8 +2,8 @@
 
 use super::mount::Mount;
 use super::options::{FEATURES, NET};
-use crate::routes::guests::{self, Scope};
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 
 fn only_root(what: &str) -> Result<()> {
     Err(Failure::denied(format!("{what} is only allowed for root@pam")))
@@ -25,8 +25,8 @@ pub(super) fn require_option(
         "hostname" | "nameserver" | "searchdomain" => scope.require(cx, "VM.Config.Network"),
         "net" => {
             scope.require(cx, "VM.Config.Network")?;
-            guests::require_bridge(cx, &NET.read(before))?;
-            guests::require_bridge(cx, &NET.read(value.unwrap_or_default()))
+            rights::require_bridge(cx, &NET.read(before))?;
+            rights::require_bridge(cx, &NET.read(value.unwrap_or_default()))
         }
         "rootfs" | "mp" => {
             scope.require(cx, "VM.Config.Disk")?;
@@ -39,7 +39,7 @@ pub(super) fn require_option(
             only_root("changing feature flags for privileged container")
         }
         "features" => require_features(cx, scope, before, value.unwrap_or_default()),
-        "tags" => guests::require_tags(cx, scope.vmid, before, value.unwrap_or_default()),
+        "tags" => rights::require_tags(cx, scope.vmid, before, value.unwrap_or_default()),
         _ => scope.require(cx, "VM.Config.Options"),
     }
 }
@@ -48,9 +48,9 @@ fn require_mount(cx: &Cx, vmid: u32, mount: &Mount) -> Result<()> {
     if !mount.is_volume() {
         only_root(&format!("mount point type {}", mount.kind()))
     } else if mount.wanted_size().is_some() {
-        guests::require_space(cx, mount.storage()?)
+        rights::require_space(cx, mount.storage()?)
     } else {
-        guests::require_volume_access(cx, Some(vmid), mount.volume())
+        rights::require_volume_access(cx, Some(vmid), mount.volume())
     }
 }
 

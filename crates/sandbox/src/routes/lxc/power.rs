@@ -82,7 +82,7 @@ pub(super) fn require_bridge(cx: &Cx, nic: &Fields) -> Result<()> {
     match nic.get("bridge") {
         _ if nic.get("link_down").is_some_and(|down| down == "1") => Ok(()),
         None => fail!("no bridge configured"),
-        Some(bridge) if cx.nodes[&cx.node].has_bridge(bridge) => Ok(()),
+        Some(bridge) if cx.own_node().has_bridge(bridge) => Ok(()),
         Some(bridge) => fail!("bridge '{bridge}' does not exist"),
     }
 }

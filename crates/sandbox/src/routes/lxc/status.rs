@@ -1,7 +1,5 @@
 //! The list of a node's containers, and the state and addresses of one.
 
-use std::net::Ipv6Addr;
-
 use super::{CT, KIND, ct, options, power};
 use crate::routes::guests;
 use crate::routes::prelude::*;
@@ -53,21 +51,13 @@ fn interfaces(cx: &mut Cx, args: &Args) -> Result<Value> {
         let mut addresses =
             vec![leased.unwrap_or_else(|| get("ip").to_owned()), get("ip6").to_owned()];
         if get("link_down") != "1" {
-            addresses.extend(link_local(get("hwaddr")));
+            addresses.push(format!("{}/64", link_local(get("hwaddr"))));
         }
         interface(cx, get("name"), &get("hwaddr").to_lowercase(), &addresses)
     };
     let loopback =
         interface(cx, "lo", "00:00:00:00:00:00", &["127.0.0.1/8".into(), "::1/128".into()]);
     Ok(std::iter::once(loopback).chain(options::nics(&guest.config).map(device)).collect())
-}
-
-fn link_local(mac: &str) -> Option<String> {
-    let octets: [u8; 6] = hex::FromHex::from_hex(mac.replace(':', "")).ok()?;
-    let mut address =
-        [0xfe, 0x80, 0, 0, 0, 0, 0, 0, octets[0] ^ 2, octets[1], octets[2], 0xff, 0xfe, 0, 0, 0];
-    address[13..].copy_from_slice(&octets[3..]);
-    Some(format!("{}/64", Ipv6Addr::from(address)))
 }
 
 /// `inet` and `inet6` each hold the last address of their family.

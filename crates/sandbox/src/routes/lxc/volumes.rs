@@ -29,12 +29,6 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
-pub(super) fn require_digest(guest: &Guest, digest: Option<&str>) -> Result<()> {
-    guests::require_digest(guest, digest).map_err(|_| {
-        Failure::new("detected modified configuration - file changed by other user? Try again.")
-    })
-}
-
 /// Unlike a VM's, it is checked before the task too, and the same size is an error.
 fn resize(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, args) = (args.vmid(), args.clone());
@@ -54,18 +48,16 @@ fn check_resize(cx: &Cx, args: &Args) -> Result<(Mount, u64)> {
     let guest = ct(cx, args.vmid())?;
     guest.require_unlocked()?;
     // The server checks `disk` and `size` as if they were options.
-    cx.require(&guests::acl_path(guest.vmid), "VM.Config.Options")?;
-    require_digest(guest, args.get("digest"))?;
+    cx.require(&rights::acl_path(guest.vmid), "VM.Config.Options")?;
+    guests::require_unmodified(guest, args.get("digest"))?;
     let mount = Mount::of(guest, args.text("disk"))?;
     let owner = cx.parse_volid(mount.volume())?.1.owner.unwrap_or_default();
     if owner != guest.vmid {
         fail!("can't resize mount point owned by another container ({owner})");
     }
-    guests::require_space(cx, mount.storage()?)?;
-    let (old, asked) = (cx.volume(&cx.node, mount.volume())?.size, args.text("size"));
-    let base = if asked.starts_with('+') { old } else { 0 };
-    let new =
-        base.saturating_add(formats::parse_size(asked.trim_start_matches('+')).unwrap_or_default());
+    rights::require_space(cx, mount.storage()?)?;
+    let old = cx.volume(&cx.node, mount.volume())?.size;
+    let new = volumes::resized(old, args.text("size"));
     match new.cmp(&old) {
         std::cmp::Ordering::Less => fail!("unable to shrink disk size"),
         std::cmp::Ordering::Equal => fail!("disk is already at specified size"),
@@ -91,7 +83,7 @@ fn is_in_snapshot(guest: &Guest, volid: &str) -> bool {
 
 fn move_to_storage(cx: &mut Cx, args: Args) -> Result<Value> {
     let (vmid, slot) = (args.vmid(), args.text("volume"));
-    guests::require_space(cx, args.text("storage"))?;
+    rights::require_space(cx, args.text("storage"))?;
     let guest = ct(cx, vmid)?;
     guest.require_unlocked()?;
     if guest.run.is_some() {
@@ -107,7 +99,7 @@ fn move_to_storage(cx: &mut Cx, args: Args) -> Result<Value> {
     if args.flag("delete") && is_in_snapshot(guest, &old) {
         fail!("you can't move a volume with snapshots and delete the source");
     }
-    require_digest(guest, args.get("digest"))?;
+    guests::require_unmodified(guest, args.get("digest"))?;
     guests::set_lock(cx, KIND, vmid, "disk")?;
     let work = move |cx: &mut Cx| {
         let node = cx.node.clone();
@@ -134,8 +126,8 @@ fn slots(args: &Args) -> (&str, &str) {
 
 fn hand_over(cx: &mut Cx, args: Args, target: u32) -> Result<Value> {
     let (vmid, (slot, target_slot)) = (args.vmid(), slots(&args));
-    cx.require(&guests::acl_path(target), "VM.Config.Disk")?;
-    guests::require_space(cx, check_handover(cx, &args, target)?.storage()?)?;
+    cx.require(&rights::acl_path(target), "VM.Config.Disk")?;
+    rights::require_space(cx, check_handover(cx, &args, target)?.storage()?)?;
     let id = format!("{vmid}-{slot}>{target}-{target_slot}");
     cx.fork("move_volume", id, move |cx| {
         let (slot, target_slot) = slots(&args);
@@ -186,7 +178,7 @@ fn check_handover(cx: &Cx, args: &Args, target: u32) -> Result<Mount> {
         if guest.is_template() {
             fail!("Can't move volumes from or to template CT");
         }
-        require_digest(guest, args.get(digest))
+        guests::require_unmodified(guest, args.get(digest))
             .map_err(|failure| failure.prefixed(&format!("Container {}: ", guest.vmid)))?;
     }
     let Some(mount) = giver.get(slot).and_then(|value| Mount::parse("mp", value)) else {

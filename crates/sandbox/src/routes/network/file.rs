@@ -1,6 +1,5 @@
 //! What writing `/etc/network/interfaces` and reading it again does to an interface.
 
-use crate::routes::collection::{has, list_of};
 use crate::routes::prelude::*;
 
 /// The device under a VLAN.

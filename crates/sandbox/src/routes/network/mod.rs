@@ -4,7 +4,6 @@ mod file;
 
 use std::sync::LazyLock;
 
-use super::collection::{given, has, list_of};
 use super::prelude::*;
 use crate::api::Param;
 
@@ -81,19 +80,14 @@ pub(super) fn routes() -> Vec<Route> {
         change(delete(ONE, remove)).params(name()),
         change(put(ALL, reload)).params([flag("regenerate-frr").since_9()]),
         change(delete(ALL, |cx, _| {
-            node_mut(cx).staged = None;
+            cx.own_node_mut().staged = None;
             Ok(Value::Null)
         })),
     ]
 }
 
-fn node_mut<'a>(cx: &'a mut Cx) -> &'a mut Node {
-    let name = cx.node.clone();
-    &mut cx.nodes[&name]
-}
-
 fn upcoming<'a>(cx: &'a Cx) -> &'a Sections {
-    let node = &cx.nodes[&cx.node];
+    let node = cx.own_node();
     node.staged.as_ref().unwrap_or(&node.interfaces)
 }
 
@@ -102,12 +96,12 @@ fn is_bridge(interface: &Fields) -> bool {
 }
 
 fn show(cx: &Cx, name: &str, interface: &Fields) -> Value {
-    let active = cx.nodes[&cx.node].interfaces.contains_key(name);
+    let active = cx.own_node().interfaces.contains_key(name);
     merged(file::read_back(name, interface), json!({ "active": active.then_some(1) }))
 }
 
 fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
-    let node = &cx.nodes[&cx.node];
+    let node = cx.own_node();
     let wanted = |(name, interface): &(&String, &Fields)| {
         let of_type = match args.get("type") {
             None | Some("include_sdn") => true,
@@ -223,7 +217,7 @@ fn remove(cx: &mut Cx, args: &Args) -> Result<Value> {
 
 fn save(cx: &mut Cx, all: Sections) -> Result<Value> {
     file::check(&all)?;
-    let node = node_mut(cx);
+    let node = cx.own_node_mut();
     node.staged = Some(all).filter(|all| *all != node.interfaces);
     Ok(Value::Null)
 }
@@ -231,7 +225,7 @@ fn save(cx: &mut Cx, all: Sections) -> Result<Value> {
 fn reload(cx: &mut Cx, _: &Args) -> Result<Value> {
     cx.fork("srvreload", "networking", |cx| {
         cx.work(0.3)?;
-        apply(node_mut(cx));
+        apply(cx.own_node_mut());
         Ok(())
     })
 }

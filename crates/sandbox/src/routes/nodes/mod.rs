@@ -57,7 +57,7 @@ fn list(cx: &mut Cx, _: &Args) -> Result<Value> {
 }
 
 fn status(cx: &mut Cx, _: &Args) -> Result<Value> {
-    let (cpus, version) = (cx.nodes[&cx.node].cpus, version(cx));
+    let (cpus, version) = (cx.own_node().cpus, version(cx));
     let [number, repoid] =
         ["version", "repoid"].map(|key| version[key].as_str().unwrap_or_default());
     let (memory_free, disk_free) = (NODE_MEMORY - NODE_MEMORY / 64, NODE_DISK - NODE_DISK / 16);

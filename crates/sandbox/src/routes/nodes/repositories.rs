@@ -71,7 +71,7 @@ fn list(cx: &mut Cx, _: &Args) -> Result<Value> {
 }
 
 fn require_digest(cx: &Cx, args: &Args) -> Result<()> {
-    crate::routes::collection::require_unchanged(args, &cx.own_node().repositories)
+    require_unchanged(args, &cx.own_node().repositories)
 }
 
 fn add(cx: &mut Cx, args: &Args) -> Result<Value> {

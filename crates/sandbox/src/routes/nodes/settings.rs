@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use crate::api::Param;
-use crate::routes::collection::{given, require_unchanged};
 use crate::routes::prelude::*;
 
 const DOMAIN_SLOTS: u32 = 6;

@@ -1,7 +1,5 @@
 //! The QEMU guest agent.
 
-use std::net::Ipv6Addr;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
@@ -129,13 +127,6 @@ fn interfaces(guest: &Guest, run: &Run) -> Value {
         )
     });
     [loopback].into_iter().chain(cards).collect()
-}
-
-fn link_local(mac: &str) -> Ipv6Addr {
-    let bits = u128::from_str_radix(&mac.replace(':', ""), 16).unwrap_or_default() ^ (2 << 40);
-    Ipv6Addr::from_bits(
-        (0xfe80 << 112) | ((bits >> 24) << 40) | (0xfffe << 24) | (bits & 0xff_ffff),
-    )
 }
 
 /// The result is the number of file systems that changed.

@@ -5,8 +5,9 @@ use super::drive::{Drive, drives};
 use super::volumes::{self, Made, Wanted};
 use super::{VM, edit_vm, family, is_running, permissions, vm};
 use crate::faults::Stage;
-use crate::routes::guests::{self, may_clone, other_node};
+use crate::routes::guests::{self, other_node};
 use crate::routes::prelude::*;
+use crate::routes::rights::may_clone;
 use crate::routes::snapshots;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -116,7 +117,7 @@ fn check_access(cx: &Cx, args: &Args, config: &Fields) -> Result<bool> {
         let Some(storage) = drive.storage() else { continue };
         all_shared &= cx.storage(storage)?.is_shared();
         if !drive.is_cdrom() {
-            guests::require_space(cx, args.get("storage").unwrap_or(storage))?;
+            rights::require_space(cx, args.get("storage").unwrap_or(storage))?;
         }
     }
     config

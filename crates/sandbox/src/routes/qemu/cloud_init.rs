@@ -8,7 +8,6 @@ use super::drive::{Drive, drives};
 use super::options::{self, Right};
 use super::{VM, edit_vm, family, vm};
 use crate::machines::{Boot, DataId, GATEWAY};
-use crate::routes::guests;
 use crate::routes::prelude::*;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -144,7 +143,7 @@ fn dump(cx: &mut Cx, args: &Args) -> Result<Value> {
     let is_nocloud = guest
         .get("citype")
         .map_or(!devices::is_windows(guest.get("ostype")), |kind| kind == "nocloud");
-    let may_see_password = cx.may(&guests::acl_path(guest.vmid), "VM.Config.Cloudinit");
+    let may_see_password = cx.may(&rights::acl_path(guest.vmid), "VM.Config.Cloudinit");
     let lines = match args.text("type") {
         "user" => user_data(guest, may_see_password),
         _ if !is_nocloud => {
@@ -198,7 +197,7 @@ fn network_data(cx: &Cx, guest: &Guest) -> Vec<String> {
         );
     }
     lines.push("    - type: nameserver".into());
-    let dns = &cx.nodes[&cx.node].dns;
+    let dns = &cx.own_node().dns;
     for (heading, option, prefix) in
         [("address", "nameserver", "dns"), ("search", "searchdomain", "search")]
     {

@@ -50,10 +50,9 @@ fn grow(cx: &mut Cx, args: &Args, skip_lock: bool) -> Result<()> {
     if drive.is_cdrom() {
         fail!("you can't resize a cdrom");
     }
-    guests::require_space(cx, &cx.parse_volid(drive.file())?.0.id)?;
-    let (present, asked) = (cx.volume(&node, drive.file())?.size, args.text("size"));
-    let amount = formats::parse_size(asked.trim_start_matches('+')).unwrap_or_default();
-    let size = if asked.starts_with('+') { present.saturating_add(amount) } else { amount };
+    rights::require_space(cx, &cx.parse_volid(drive.file())?.0.id)?;
+    let present = cx.volume(&node, drive.file())?.size;
+    let size = crate::routes::volumes::resized(present, args.text("size"));
     if size < present {
         fail!("shrinking disks is not supported");
     }
@@ -73,19 +72,19 @@ fn move_disk(cx: &mut Cx, args: &Args) -> Result<Value> {
         (Some(_), Some(_)) => both("either set 'storage' or 'target-vmid', but not both"),
         (None, None) => both("both 'storage' and 'target-vmid' missing, either needs to be set"),
         (Some(storage), None) => {
-            guests::require_space(cx, storage)?;
+            rights::require_space(cx, storage)?;
             check_move(cx, args)?;
             cx.fork("qmmove", vmid, move |cx| cx.locked(Lock::vm(vmid), |cx| relocate(cx, &own)))
         }
         (None, Some(target)) => {
-            cx.require(&guests::acl_path(target), "VM.Config.Disk")?;
+            cx.require(&rights::acl_path(target), "VM.Config.Disk")?;
             if target == vmid {
                 return Err(Failure::param(
                     "target-vmid",
                     "must be different than source VMID to reassign disk",
                 ));
             }
-            guests::require_space(
+            rights::require_space(
                 cx,
                 check_handover(cx, args, target)?.storage().unwrap_or_default(),
             )?;
@@ -103,9 +102,7 @@ fn move_disk(cx: &mut Cx, args: &Args) -> Result<Value> {
 fn unchanged<'a>(cx: &'a Cx, vmid: u32, digest: Option<&str>) -> Result<&'a Guest> {
     let guest = vm(cx, vmid)?;
     guest.require_unlocked()?;
-    if guests::require_digest(guest, digest).is_err() {
-        fail!("detected modified configuration - file changed by other user? Try again.");
-    }
+    guests::require_unmodified(guest, digest)?;
     Ok(guest)
 }
 

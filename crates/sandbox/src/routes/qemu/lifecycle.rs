@@ -3,8 +3,8 @@
 use super::drive::{self, Drive, drives};
 use super::volumes::{self, Made};
 use super::{VM, devices, edit_vm, family, options, permissions, vm};
-use crate::routes::guests::Scope;
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
@@ -38,8 +38,7 @@ fn create(cx: &mut Cx, args: &Args) -> Result<Value> {
     let scope = Scope { vmid, pool: args.get("pool") };
     cx.require_quorum()?;
     scope.pool.map_or(Ok(()), |pool| cx.access.require_pool(pool))?;
-    args.get("storage")
-        .map_or(Ok(()), |storage| crate::routes::guests::require_space(cx, storage))?;
+    args.get("storage").map_or(Ok(()), |storage| rights::require_space(cx, storage))?;
     crate::routes::ha::require_enlisting(cx, args)?;
     let overwrites = args.flag("force") && vm(cx, vmid).is_ok();
     scope.require_restoring(cx, overwrites)?;
@@ -84,7 +83,7 @@ fn furnish(cx: &mut Cx, vmid: u32, mut config: Fields) -> Result<Fields> {
     cx.work(0.2)?;
     // The server checks tags only here, and without the pool's rights.
     if let Some(tags) = config.get("tags") {
-        crate::routes::guests::require_tags(cx, vmid, "", tags)?;
+        rights::require_tags(cx, vmid, "", tags)?;
     }
     Made::or_undo(cx, |cx, made| {
         let wanted = drives(&config);

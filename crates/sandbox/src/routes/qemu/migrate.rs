@@ -109,7 +109,7 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
     }
     let guest = vm(cx, vmid)?;
     if args.get("targetstorage").is_some_and(|map| map != "1") {
-        cx.require(&guests::acl_path(vmid), "VM.Config.Disk")?;
+        cx.require(&rights::acl_path(vmid), "VM.Config.Disk")?;
     }
     for volid in lifecycle::referenced_volumes(guest) {
         let (source, _) = cx.parse_volid(&volid)?;
@@ -118,7 +118,7 @@ fn migrate(cx: &mut Cx, args: &Args) -> Result<Value> {
             if source.is_shared() { &source.id } else { target_storage(args, &source.id) },
         )?;
         if storage.id != source.id {
-            guests::require_space(cx, &storage.id)?;
+            rights::require_space(cx, &storage.id)?;
             if !storage.holds("images") {
                 fail!("storage '{}' does not support vm images", storage.id);
             }

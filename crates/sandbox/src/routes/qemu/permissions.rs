@@ -4,8 +4,8 @@ use super::devices::{self, HOSTPCI, RNG, USB, VIRTIOFS};
 use super::drive::{Drive, drives};
 use super::options::{self, Right};
 use super::volumes;
-use crate::routes::guests::{self, Scope};
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 
 /// The rights that follow from an option's name, whether it is set or deleted.
 pub(super) fn require_option(cx: &Cx, scope: Scope, name: &str) -> Result<()> {
@@ -24,8 +24,8 @@ pub(super) fn require_options(cx: &Cx, scope: Scope, options: &Fields) -> Result
     drives(options).iter().try_for_each(|drive| require_storage(cx, scope.vmid, drive))?;
     for (name, value) in options {
         match super::family(name) {
-            "unused" => guests::require_volume_access(cx, Some(scope.vmid), value)?,
-            "vmstatestorage" => guests::require_space(cx, value)?,
+            "unused" => rights::require_volume_access(cx, Some(scope.vmid), value)?,
+            "vmstatestorage" => rights::require_space(cx, value)?,
             _ => {}
         }
     }
@@ -33,7 +33,7 @@ pub(super) fn require_options(cx: &Cx, scope: Scope, options: &Fields) -> Result
 }
 
 pub(super) fn require_bridges(cx: &Cx, config: &Fields) -> Result<()> {
-    devices::nics(config).try_for_each(|(_, nic)| guests::require_bridge(cx, &nic))
+    devices::nics(config).try_for_each(|(_, nic)| rights::require_bridge(cx, &nic))
 }
 
 fn require_storage(cx: &Cx, vmid: u32, drive: &Drive) -> Result<()> {
@@ -42,11 +42,11 @@ fn require_storage(cx: &Cx, vmid: u32, drive: &Drive) -> Result<()> {
         ("cdrom", _) => cx.require("/", "Sys.Console")?,
         _ if drive.wants_cloud_init() => {}
         (_, Some(storage)) if drive.wanted_size().is_some() => {
-            guests::require_space(cx, storage)?;
+            rights::require_space(cx, storage)?;
             volumes::require_images(cx.storage(storage)?)?;
         }
         (file, storage) => {
-            guests::require_volume_access(cx, Some(vmid), file)?;
+            rights::require_volume_access(cx, Some(vmid), file)?;
             if storage.is_some() && !matches!(cx.parse_volid(file)?.1.content, "images" | "iso") {
                 return Err(Failure::param(
                     &drive.slot,
@@ -58,8 +58,8 @@ fn require_storage(cx: &Cx, vmid: u32, drive: &Drive) -> Result<()> {
     let Some(source) = drive.get("import-from") else { return Ok(()) };
     let name = if source.starts_with('/') { None } else { Some(cx.parse_volid(source)?.1) };
     match name.map(|name| (name.content, name.owner)) {
-        Some((_, Some(owner))) => cx.require(&guests::acl_path(owner), "VM.Clone"),
-        None | Some(("import", _)) => guests::require_volume_access(cx, Some(vmid), source),
+        Some((_, Some(owner))) => cx.require(&rights::acl_path(owner), "VM.Clone"),
+        None | Some(("import", _)) => rights::require_volume_access(cx, Some(vmid), source),
         Some((content, _)) => Err(Failure::param(
             &drive.slot,
             format!("{source} has wrong type '{content}' - needs to be 'images' or 'import'"),

@@ -193,9 +193,9 @@ fn suspend(cx: &mut Cx, args: &Args) -> Result<Value> {
     if !args.flag("todisk") {
         return cx.fork("qmpause", vmid, move |cx| set_paused(cx, vmid, skip_lock, true));
     }
-    cx.require(&guests::acl_path(vmid), "VM.Config.Disk")?;
+    cx.require(&rights::acl_path(vmid), "VM.Config.Disk")?;
     let storage = args.get("statestorage").map(str::to_owned);
-    storage.as_ref().map_or(Ok(()), |storage| guests::require_space(cx, storage))?;
+    storage.as_ref().map_or(Ok(()), |storage| rights::require_space(cx, storage))?;
     cx.fork("qmsuspend", vmid, move |cx| {
         if_running(cx, vmid, skip_lock, |cx| {
             cx.work(1.0)?;

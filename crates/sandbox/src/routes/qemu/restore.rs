@@ -39,7 +39,7 @@ pub(super) fn restore(cx: &mut Cx, args: &Args, given: Fields) -> Result<Value> 
     if args.text("archive") == "-" {
         fail!("pipe requires cli environment");
     }
-    guests::require_volume_of(cx, Some(vmid), args.text("archive"), "backup")?;
+    rights::require_volume_of(cx, Some(vmid), args.text("archive"), "backup")?;
     let refusal = format!("unable to restore VM {vmid} -");
     guests::claim(cx, KIND, vmid, args.flag("force"))
         .map_err(|failure| failure.prefixed(&format!("{refusal} ")))?;
@@ -82,7 +82,7 @@ fn rebuild(cx: &mut Cx, args: &Args, given: Fields) -> Result<()> {
         if !cx.active_storage(&cx.node, storage)?.holds("images") {
             fail!("Content type 'images' is not available on storage '{storage}'");
         }
-        guests::require_space(cx, storage)?;
+        rights::require_space(cx, storage)?;
     }
     cx.log(format!("restore vma archive: {}", archive.path));
     clear_old(cx, vmid, &returning)?;

@@ -2,7 +2,7 @@
 
 use super::{VM, edit_vm, options, power, start, vm, volumes};
 use crate::routes::prelude::*;
-use crate::routes::{guests, snapshots};
+use crate::routes::snapshots;
 
 const KIND: GuestKind = GuestKind::Qemu;
 
@@ -53,7 +53,7 @@ fn roll_back(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (vmid, name, then_start) =
         (args.vmid(), args.text("snapname").to_owned(), args.flag("start"));
     if then_start {
-        cx.require(&guests::acl_path(vmid), "VM.PowerMgmt")?;
+        cx.require(&rights::acl_path(vmid), "VM.PowerMgmt")?;
     }
     cx.fork("qmrollback", vmid, move |cx| {
         snapshots::roll_back(cx, KIND, vmid, &name)?;

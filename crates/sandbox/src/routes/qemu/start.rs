@@ -62,7 +62,7 @@ fn check_compute(cx: &Cx, guest: &Guest) -> Result<()> {
     let count = |option| guest.get(option).and_then(|value| value.parse::<u64>().ok());
     let (cpus, allowed) = (
         count("cores").unwrap_or(1).saturating_mul(count("sockets").unwrap_or(1)),
-        cx.nodes[&cx.node].cpus,
+        cx.own_node().cpus,
     );
     if guest.get("kvm") != Some("0") && cx.faults.has(&Fault::NoKvm) {
         fail!(
@@ -124,7 +124,7 @@ fn check_devices(cx: &Cx, guest: &Guest) -> Result<()> {
 
 pub(super) fn require_bridge(cx: &Cx, nic: &Fields) -> Result<()> {
     match nic.get("bridge") {
-        Some(bridge) if !cx.nodes[&cx.node].has_bridge(bridge) => {
+        Some(bridge) if !cx.own_node().has_bridge(bridge) => {
             fail!("bridge '{bridge}' does not exist")
         }
         _ => Ok(()),

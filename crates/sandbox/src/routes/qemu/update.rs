@@ -4,8 +4,9 @@ use super::devices::{self, MEMORY};
 use super::drive::Drive;
 use super::volumes::{self, Made};
 use super::{edit_vm, family, options, pending, permissions, vm};
-use crate::routes::guests::{self, Scope};
+use crate::routes::guests;
 use crate::routes::prelude::*;
+use crate::routes::rights::Scope;
 
 pub(super) struct Update {
     vmid: u32,
@@ -107,7 +108,7 @@ impl Update {
             self.check_against(guest)?;
             if self.set.contains_key("tags") || self.delete.iter().any(|name| name == "tags") {
                 let new = self.set.get("tags").map_or("", String::as_str);
-                guests::require_tags(cx, self.vmid, guest.get("tags").unwrap_or_default(), new)?;
+                rights::require_tags(cx, self.vmid, guest.get("tags").unwrap_or_default(), new)?;
             }
             let before = guest.pending.clone();
             cx.log(format!("update VM {}: {}", self.vmid, self.summary));

@@ -2,7 +2,6 @@
 
 use super::drive::{Drive, drives};
 use super::edit_vm;
-use crate::routes::guests;
 use crate::routes::prelude::*;
 pub(super) use crate::routes::volumes::{Made, Wanted, allocate, discard, is_owned};
 
@@ -85,7 +84,7 @@ impl Made {
             Some(source.to_owned())
         };
         let Some(volid) = volid else {
-            let Some(&size) = cx.nodes[&cx.node].files.get(source) else {
+            let Some(&size) = cx.own_node().files.get(source) else {
                 fail!("unable to find file '{source}'")
             };
             let volid = self.allocate(cx, wanted, size)?;
@@ -160,7 +159,7 @@ fn convert_command(cx: &Cx, from: &str, to: &str) -> Result<String> {
 /// An empty CD drive, or a device of the node.
 fn on_node(cx: &Cx, drive: Drive) -> Result<Drive> {
     let file = drive.file().to_owned();
-    let size = cx.nodes[&cx.node].files.get(&file).copied();
+    let size = cx.own_node().files.get(&file).copied();
     if file.starts_with('/') && size.is_none() {
         fail!("volume {file} does not exist");
     }
@@ -195,7 +194,7 @@ pub(super) fn destroy(cx: &mut Cx, vmid: u32, slot: &str, volid: &str) -> Result
     if !is_owned(cx, vmid, volid) {
         return Ok(());
     }
-    guests::require_space(cx, &cx.parse_volid(volid)?.0.id)?;
+    rights::require_space(cx, &cx.parse_volid(volid)?.0.id)?;
     if super::vm(cx, vmid)?.uses(volid, slot) {
         fail!("unable to delete '{volid}' - volume is still in use (snapshot?)");
     }

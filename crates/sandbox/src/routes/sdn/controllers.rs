@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{CONTROLLERS, MAY_SEE, ZONES, lock_token, views};
-use crate::routes::collection::{Collection, Store, has};
+use crate::routes::collection::{Collection, Store};
 use crate::routes::network::interface_name;
 use crate::routes::prelude::*;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{FABRIC_NODES, FABRICS, MAY_SEE, lock_token};
 use crate::Version;
 use crate::api::Param;
-use crate::routes::collection::{Collection, Edit, Store, digest_param, has};
+use crate::routes::collection::{Collection, Edit, Store};
 use crate::routes::prelude::*;
 
 fn fabric_id(name: &'static str) -> Param {

@@ -10,7 +10,7 @@ mod zones;
 pub(super) use lock::with_lock;
 pub(super) use vnets::{require_vnet, vnet_param, zone_of};
 
-use super::collection::{Collection, Store, list_of, typed};
+use super::collection::{Collection, Store};
 use super::prelude::*;
 use crate::api::Param;
 

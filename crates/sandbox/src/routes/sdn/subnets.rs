@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 
 use super::{SUBNETS, VNETS, lock_token, require_vnet, views, vnet_param, zone_of};
-use crate::routes::collection::{Collection, Edit, Store, Verb, has};
+use crate::routes::collection::{Collection, Edit, Store, Verb};
 use crate::routes::prelude::*;
 
 static RANGE: LazyLock<Props> = LazyLock::new(|| {

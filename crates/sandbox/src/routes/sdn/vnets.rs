@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{MAY_SEE, SUBNETS, VNETS, ZONES, lock_token, running, short_id, views};
 use crate::api::Param;
-use crate::routes::collection::{Collection, Edit, Store, Verb, has};
+use crate::routes::collection::{Collection, Edit, Store, Verb};
 use crate::routes::prelude::*;
 
 static COLLECTION: LazyLock<Collection> = LazyLock::new(|| Collection {

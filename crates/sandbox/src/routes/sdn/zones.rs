@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{CONTROLLERS, MAY_SEE, SUBNETS, VNETS, ZONES, lock_token, short_id, views};
 use crate::api::Param;
-use crate::routes::collection::{Collection, Edit, Store, has};
+use crate::routes::collection::{Collection, Edit, Store};
 use crate::routes::prelude::*;
 
 const TYPES: &str = "evpn faucet qinq simple vlan vxlan";

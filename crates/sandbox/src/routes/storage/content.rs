@@ -1,7 +1,6 @@
 //! The volumes on a storage.
 
 use super::{MAY_SEE, STORAGE, content_type, id_param};
-use crate::routes::guests;
 use crate::routes::prelude::*;
 
 pub(super) fn routes() -> Vec<Route> {
@@ -27,14 +26,6 @@ pub(super) fn routes() -> Vec<Route> {
     ]
 }
 
-fn is_disk(volume: &Volume) -> bool {
-    matches!(volume.content, "images" | "rootdir")
-}
-
-fn is_protected(volume: &Volume) -> bool {
-    volume.details.get("protected").is_some_and(|on| on == "1")
-}
-
 fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
     if args.get("content").is_none_or(|only| only == "snippets") {
         cx.notice_snippets()?;
@@ -43,15 +34,15 @@ fn list(cx: &mut Cx, args: &Args) -> Result<Value> {
     let entry = |(place, volume): (&Place, &Volume)| {
         // A disk is a container's only while that container exists.
         let content = match volume.owner.and_then(|vmid| cx.guests.get(vmid)) {
-            Some(guest) if is_disk(volume) && guest.kind == GuestKind::Lxc => "rootdir",
-            _ if is_disk(volume) => "images",
+            Some(guest) if volume.is_disk() && guest.kind == GuestKind::Lxc => "rootdir",
+            _ if volume.is_disk() => "images",
             _ => volume.content,
         };
         let volid = place.volid(volume);
         let wanted = storage.holds(content)
             && args.get("content").is_none_or(|only| only == content)
             && args.parsed::<u32>("vmid").is_none_or(|vmid| volume.owner == Some(vmid))
-            && guests::require_volume_access(cx, None, &volid).is_ok();
+            && rights::require_volume_access(cx, None, &volid).is_ok();
         wanted.then(|| describe(storage, &volid, content, volume))
     };
     Ok(cx.volumes_on(storage, &cx.node, "").filter_map(entry).collect())
@@ -61,9 +52,9 @@ fn describe(storage: &Storage, volid: &str, content: &str, volume: &Volume) -> V
     let mut entry = compact(json!({
         "volid": volid, "content": content, "format": volume.format, "size": volume.size, "ctime": volume.ctime,
         "vmid": volume.owner, "subtype": volume.details.get("subtype"), "notes": volume.details.get("notes"),
-        "protected": is_protected(volume).then_some(1),
+        "protected": volume.is_protected().then_some(1),
     }));
-    if is_disk(volume) && storage.family() == Family::Files {
+    if volume.is_disk() && storage.family() == Family::Files {
         entry["used"] = (volume.size / 100).into();
         entry["parent"] = json!(volume.base.as_ref().map(|base| format!("../{base}")));
     }
@@ -83,7 +74,7 @@ fn volid(args: &Args) -> Result<String> {
 
 fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
     let volid = volid(args)?;
-    guests::require_volume_access(cx, None, &volid)?;
+    rights::require_volume_access(cx, None, &volid)?;
     if volid.contains(":snippets/") {
         cx.notice_snippets()?;
     }
@@ -91,21 +82,21 @@ fn read(cx: &mut Cx, args: &Args) -> Result<Value> {
     let Some(volume) = cx.volumes.get(&cx.place(&cx.node, &volid)?) else {
         fail!("volume_size_info on '{volid}' failed - no format");
     };
-    let is_image = is_disk(volume) || volume.content == "import";
+    let is_image = volume.is_disk() || volume.content == "import";
     let inner = volume.details.get("virtual-size").filter(|_| is_image).map(|size| numeric(size));
     Ok(compact(json!({
         "path": storage.path_of(parsed.name),
         "size": inner.unwrap_or(volume.size.into()),
-        "used": if is_disk(volume) { volume.size / 100 } else { volume.size },
+        "used": if volume.is_disk() { volume.size / 100 } else { volume.size },
         "format": if is_image { volume.format.as_str() } else { "raw" },
         "notes": volume.details.get("notes"),
-        "protected": (volume.content == "backup").then(|| u8::from(is_protected(volume))),
+        "protected": (volume.content == "backup").then(|| u8::from(volume.is_protected())),
     })))
 }
 
 fn annotate(cx: &mut Cx, args: &Args) -> Result<Value> {
     let (volid, node) = (volid(args)?, cx.node.clone());
-    guests::require_volume_access(cx, None, &volid)?;
+    rights::require_volume_access(cx, None, &volid)?;
     for (name, value) in args.iter().filter(|(name, _)| matches!(*name, "notes" | "protected")) {
         let volume = cx.volume_mut(&node, &volid)?;
         if volume.content != "backup" {
@@ -170,8 +161,8 @@ fn remove(cx: &mut Cx, args: &Args) -> Result<Value> {
     let owner = parsed.owner.or_else(|| cx.volume(&cx.node, &volid).ok()?.owner);
     match owner.filter(|_| parsed.content == "backup") {
         Some(vmid) => {
-            guests::require_space(cx, &storage.id)?;
-            cx.require(&guests::acl_path(vmid), "VM.Backup")?;
+            rights::require_space(cx, &storage.id)?;
+            cx.require(&rights::acl_path(vmid), "VM.Backup")?;
         }
         None => cx.require(&format!("/storage/{}", storage.id), "Datastore.Allocate")?,
     }
@@ -194,7 +185,7 @@ fn free(cx: &mut Cx, volid: &str) -> Result<()> {
     let storage = cx.storage(&place.storage)?;
     let path = storage.path_of(&place.name);
     match cx.volumes.get(&place) {
-        Some(volume) if is_protected(volume) => {
+        Some(volume) if volume.is_protected() => {
             fail!("cannot remove protected volume '{}' on '{}'", place.name, storage.id)
         }
         None if storage.family() == Family::Files => {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{MAY_SEE, STORAGE, content_type, id_param};
 use crate::api::Param;
-use crate::routes::collection::{Collection, Edit, Store, list_of};
+use crate::routes::collection::{Collection, Edit, Store};
 use crate::routes::prelude::*;
 use crate::routes::vzdump::retention::PRUNE;
 
@@ -58,7 +58,7 @@ fn contents(kind: &str) -> (&'static str, &'static str) {
     }
 }
 
-pub(in crate::routes) static BANDWIDTH: LazyLock<Props> = LazyLock::new(|| {
+static BANDWIDTH: LazyLock<Props> = LazyLock::new(|| {
     Props::new(["clone", "default", "migration", "move", "restore"].map(|name| number(name).min(0)))
 });
 

@@ -72,9 +72,8 @@ fn earlier(cx: &Cx, storage: &Storage, guest: &Guest) -> Vec<(String, (i64, bool
         volume.owner == Some(guest.vmid)
             && volume.details.get("subtype").is_some_and(|kind| kind == guest.kind.name())
     });
-    let is_protected =
-        |volume: &Volume| volume.details.get("protected").is_some_and(|on| on == "1");
-    own.map(|(place, volume)| (place.volid(volume), (volume.ctime, is_protected(volume)))).collect()
+    own.map(|(place, volume)| (place.volid(volume), (volume.ctime, volume.is_protected())))
+        .collect()
 }
 
 fn check_room(cx: &Cx, args: &Args, storage: &Storage, guest: &Guest, limit: usize) -> Result<()> {

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::archive::Archive;
-use super::guests;
 use super::prelude::*;
 
 pub(super) static FLEECING: LazyLock<Props> = LazyLock::new(|| {
@@ -92,7 +91,7 @@ fn check(cx: &Cx, args: &Args) -> Result<()> {
     FLEECING
         .read(args.text("fleecing"))
         .get("storage")
-        .map_or(Ok(()), |id| guests::require_space(cx, id))?;
+        .map_or(Ok(()), |id| rights::require_space(cx, id))?;
     if given(&["prune-backups", "maxfiles"]).is_some() {
         cx.require(&format!("/storage/{}", storage_id(args)), "Datastore.Allocate")?;
     }
@@ -145,7 +144,7 @@ fn back_up(cx: &mut Cx, args: &Args) -> Result<Value> {
     if vmids.is_empty() && !covers_all(args) {
         return Ok("OK".into());
     }
-    guests::require_space(cx, storage_id(args))?;
+    rights::require_space(cx, storage_id(args))?;
     let id = vmids.first().filter(|_| vmids.len() == 1).map(u32::to_string).unwrap_or_default();
     let args = args.clone();
     cx.fork("vzdump", id, move |cx| {
@@ -184,10 +183,10 @@ fn run_job(cx: &mut Cx, args: &Args, storage: &Storage, mut vmids: BTreeSet<u32>
     let words: Vec<_> = args.list("vmid").map(str::to_owned).chain(options).collect();
     cx.log(format!("INFO: starting new backup job: vzdump {}", words.join(" ")));
     if covers_all(args) {
-        vmids.retain(|vmid| cx.may(&guests::acl_path(*vmid), "VM.Backup"));
+        vmids.retain(|vmid| cx.may(&rights::acl_path(*vmid), "VM.Backup"));
     }
     let mut known = vmids.iter().filter(|vmid| cx.guests.get(**vmid).is_some());
-    known.try_for_each(|vmid| cx.require(&guests::acl_path(*vmid), "VM.Backup"))?;
+    known.try_for_each(|vmid| cx.require(&rights::acl_path(*vmid), "VM.Backup"))?;
     let mut has_failed = false;
     for vmid in vmids {
         if let Err(failure) = guest::back_up(cx, args, storage, vmid) {
@@ -220,8 +219,8 @@ fn defaults(cx: &mut Cx, args: &Args) -> Result<Value> {
 }
 
 fn extract_config(cx: &mut Cx, args: &Args) -> Result<Value> {
-    guests::require_volume_of(cx, None, args.text("volume"), "backup")?;
+    rights::require_volume_of(cx, None, args.text("volume"), "backup")?;
     let archive = Archive::open(cx, args.text("volume"))?;
-    archive.owner().map_or(Ok(()), |owner| cx.require(&guests::acl_path(owner), "VM.Backup"))?;
+    archive.owner().map_or(Ok(()), |owner| cx.require(&rights::acl_path(owner), "VM.Backup"))?;
     Ok(archive.config_file().into())
 }

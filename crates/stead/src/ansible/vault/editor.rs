@@ -21,7 +21,7 @@ impl Vault<'_> {
         }
         let password = self.sealing_password(sealing)?;
         let folder = file.parent().unwrap_or(file);
-        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+        stead_core::fs::make_folder(folder)?;
         let plain = self.run_editor(file, &[])?;
         Ok(self.save(file, &plain, &password)?)
     }

@@ -4,13 +4,11 @@ mod blocks;
 mod plan;
 mod values;
 
-use std::borrow::Cow;
-
 use anstyle::{AnsiColor, Style};
 pub(super) use plan::{applied, plan, planned};
 use stead_infra::{ObjectAddr, Output, State, Stored, quote};
 
-use self::values::{Pair, Printer};
+use values::{Pair, Printer};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default();
@@ -18,16 +16,6 @@ const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 const DIM: Style = Style::new().dimmed();
-
-/// Text from a server or a file must not be able to steer the terminal.
-pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() && c != '\t';
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let escape = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(escape).collect()
-}
 
 fn shown(value: stead_hcl::Value, reveals: bool) -> stead_hcl::Value {
     if reveals { value.deep_unmarked() } else { value }

@@ -8,7 +8,8 @@ use stead_infra::{Action, Change, Goal, Key, Plan, Reason, Side};
 use stead_provider::Impact;
 
 use super::values::{Pair, Printer};
-use super::{BOLD, CYAN, GREEN, RED, YELLOW, header, printable, shown};
+use super::{BOLD, CYAN, GREEN, RED, YELLOW, header, shown};
+use crate::ui::escaped;
 
 /// With `reveals`, sensitive values are shown.
 pub(crate) fn plan(plan: &Plan, reveals: bool) -> String {
@@ -168,7 +169,7 @@ fn heading(plan: &Plan, change: &Change) -> String {
             Impact::Disruption => YELLOW,
             Impact::Loss => RED,
         };
-        let _ = writeln!(text, "  # {style}{}{style:#}", printable(&note.text));
+        let _ = writeln!(text, "  # {style}{}{style:#}", escaped(&note.text));
     }
     text
 }
@@ -214,7 +215,7 @@ fn body(change: &Change, reveals: bool) -> String {
 fn consequences(changes: &[&Change], impact: Impact, style: Style, title: &str) -> String {
     let lines = changes.iter().flat_map(|change| {
         let notes = change.notes.iter().filter(|note| note.impact == impact);
-        notes.map(|note| format!("  {}: {}\n", change.addr, printable(&note.text)))
+        notes.map(|note| format!("  {}: {}\n", change.addr, escaped(&note.text)))
     });
     match lines.collect::<Vec<_>>().concat() {
         lines if lines.is_empty() => lines,

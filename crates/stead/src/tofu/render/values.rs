@@ -9,7 +9,8 @@ use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use stead_hcl::{Kind, Name, Path, Value, is_identifier};
 use stead_infra::quote;
 
-use super::{DIM, GREEN, RED, YELLOW, printable};
+use super::{DIM, GREEN, RED, YELLOW};
+use crate::ui::escaped;
 
 const DIFF_TIME_LIMIT: Duration = Duration::from_millis(200);
 
@@ -261,7 +262,7 @@ impl<'a> Printer<'a> {
                     column + 4,
                     if pair.sign() == Sign::Change { line.sign() } else { Sign::Same },
                 );
-                printer.push(&printable(&line.sides().next().map(text_of).unwrap_or_default()));
+                printer.push(&escaped(&line.sides().next().map(text_of).unwrap_or_default()));
                 printer.end_line();
             }
         });

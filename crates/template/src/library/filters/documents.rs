@@ -54,7 +54,7 @@ fn in_input(error: &Diagnostic) -> Error {
 
 fn to_json(call: &Call<'_>, indent: Option<usize>, sort_keys: bool) -> Result<String> {
     let mut style = json::Style::indented(if call.get("indent").is_some() {
-        call.size("indent")?
+        call.size("indent")?.map(check_indent).transpose()?
     } else {
         indent
     });
@@ -95,4 +95,9 @@ fn to_yaml(call: &Call<'_>, indent: usize, flow: Option<bool>) -> Result<Value> 
         "fail" if redacted() != value => Err(Error::new("a value comes from a vault")),
         _ => ok(style.dump(&value)),
     }
+}
+
+/// Each line of the text gets it once for each level.
+fn check_indent(width: usize) -> Result<usize> {
+    if width > 100 { Err(Error::new("`indent` is over 100")) } else { Ok(width) }
 }

@@ -1,6 +1,7 @@
 //! Filters that arrange text on lines.
 
 use crate::error::Result;
+use crate::eval::operators::{check_text, join};
 use crate::library::methods::string::{self, lines};
 use crate::library::{Builtin, Call, ok};
 use crate::regex::Regex;
@@ -24,7 +25,9 @@ fn indent(call: &Call<'_>) -> Result<Value> {
         None => " ".repeat(call.size("width")?.unwrap_or(4)),
     };
     let text = format!("{}\n", call.str()?);
-    let indented = lines(&text, false).into_iter().enumerate().map(|(index, line)| {
+    let lines = lines(&text, false);
+    check_text(lines.len().saturating_mul(margin.len()))?;
+    let indented = lines.into_iter().enumerate().map(|(index, line)| {
         let wanted =
             if index == 0 { call.flag("first") } else { call.flag("blank") || !line.is_empty() };
         if wanted { format!("{margin}{line}") } else { line.to_owned() }
@@ -77,7 +80,7 @@ fn wordwrap(call: &Call<'_>) -> Result<Value> {
             wrapped.push(line.trim_end().to_owned());
         }
     }
-    ok(wrapped.join(call.string("wrapstring")?.unwrap_or("\n")))
+    ok(join(&wrapped, call.string("wrapstring")?.unwrap_or("\n"))?)
 }
 
 fn comment(call: &Call<'_>) -> Result<Value> {
@@ -95,6 +98,7 @@ fn comment(call: &Call<'_>) -> Result<Value> {
     let count = |name| call.size(name).map(|count| count.unwrap_or(1));
     let prefix = Some(option("prefix", bare)?).filter(|prefix| !prefix.is_empty());
 
+    check_text(call.text().matches(newline).count().saturating_mul(decoration.len()))?;
     let body =
         format!("{decoration}{}", call.text().replace(newline, &format!("{newline}{decoration}")))
             .replace(&format!("{decoration}{newline}"), &format!("{bare}{newline}"));
@@ -108,5 +112,5 @@ fn comment(call: &Call<'_>) -> Result<Value> {
     parts.push(&body);
     parts.extend(std::iter::repeat_n(option("postfix", bare)?, count("postfix_count")?));
     parts.extend(Some(option("end", end)?).filter(|line| !line.is_empty()));
-    ok(parts.join(newline))
+    ok(join(&parts, newline)?)
 }

@@ -21,9 +21,8 @@ pub(super) const FILTERS: &[Builtin] = &[
     Builtin::shallow("join", "d attribute", |call| {
         let text = |item| Ok(call.templar.finish(item, Form::Argument)?.to_string());
         let separator = call.get("d").map(Value::to_string).unwrap_or_default();
-        let items = call.attributes()?;
-        operators::check_text(items.len().saturating_mul(separator.len()))?;
-        ok(items.iter().map(text).collect::<Result<Vec<_>>>()?.join(&separator))
+        let items = call.attributes()?.iter().map(text).collect::<Result<Vec<_>>>()?;
+        ok(operators::join(&items, &separator)?)
     }),
     Builtin::shallow("sum", "attribute start", |call| {
         let start = call.get("start").cloned().unwrap_or(Value::Int(0));

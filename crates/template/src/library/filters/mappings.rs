@@ -22,7 +22,7 @@ pub(super) const FILTERS: &[Builtin] = &[
     }),
     Builtin::shallow("combine", "* recursive list_merge", combine),
     Builtin::raw("extract", "container morekeys", |call| {
-        let more = call.given("morekeys").map_or(&[][..], one_or_many);
+        let more = call.given("morekeys").map_or(&[][..], Value::one_or_many);
         let mut keys = std::iter::once(&call.input).chain(more);
         keys.try_fold(call.need("container")?.clone(), |value, key| {
             call.templar.member(&value, key)
@@ -38,10 +38,6 @@ pub(super) const FILTERS: &[Builtin] = &[
 
 pub(super) const LIST_MERGES: &[&str] =
     &["replace", "keep", "append", "prepend", "append_rp", "prepend_rp"];
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_list().map_or(std::slice::from_ref(value), |list| list)
-}
 
 fn field_names<'a>(call: &'a Call<'_>) -> Result<(&'a str, &'a str)> {
     Ok((call.string("key_name")?.unwrap_or("key"), call.string("value_name")?.unwrap_or("value")))
@@ -73,7 +69,7 @@ fn rekey(call: &Call<'_>) -> Result<Value> {
 fn combine(call: &Call<'_>) -> Result<Value> {
     let lists = call.choice("list_merge", LIST_MERGES)?;
     let mut combined = Dict::new();
-    for source in std::iter::once(&call.input).chain(call.rest()).flat_map(one_or_many) {
+    for source in std::iter::once(&call.input).chain(call.rest()).flat_map(Value::one_or_many) {
         match call.templar.open(source.clone())? {
             Value::None => {}
             Value::Dict(dict) => merge(&mut combined, &dict, call.flag("recursive"), lists),

@@ -10,22 +10,7 @@ pub(super) const FILTERS: &[Builtin] = &[
         Random::new(call.given("seed"))?.shuffle(&mut items)?;
         ok(items)
     }),
-    Builtin::new("community.general.random_mac", "seed", random_mac),
 ];
-
-/// The input is the start of the address.
-fn random_mac(call: &Call<'_>) -> Result<Value> {
-    const LOWEST: u64 = 1 << 36;
-    let prefix = call.str()?.to_lowercase();
-    let given: Vec<&str> = prefix.split(':').collect();
-    let is_byte = |part: &&str| part.len() == 2 && part.bytes().all(|it| it.is_ascii_hexdigit());
-    if given.len() > 5 || !given.iter().all(is_byte) {
-        return Err(crate::Error::new("the start must be one to five bytes, such as 52:54:00"));
-    }
-    let digits = format!("{:x}", LOWEST + Random::new(call.given("seed"))?.below(15 * LOWEST)?);
-    let rest = (0..6 - given.len()).map(|at| &digits[at * 2..at * 2 + 2]);
-    ok(given.iter().copied().chain(rest).collect::<Vec<_>>().join(":"))
-}
 
 fn random(call: &Call<'_>) -> Result<Value> {
     let mut random = Random::new(call.given("seed"))?;

@@ -36,7 +36,7 @@ pub(super) const METHODS: &[Builtin] = &[
     Builtin::new("replace", "old new count", replace),
     Builtin::new("join", "iterable", |call| {
         let items = operators::items(call.need("iterable")?)?;
-        ok(items.iter().map(string).collect::<Result<Vec<_>>>()?.join(call.str()?))
+        ok(operators::join(&items.iter().map(string).collect::<Result<Vec<_>>>()?, call.str()?)?)
     }),
     Builtin::new("format", "* **", |call| {
         ok(format::braces(call.str()?, call.rest(), &call.other_named().collect())?)
@@ -147,7 +147,7 @@ fn window(call: &Call<'_>) -> Result<String> {
 
 fn has_affix(call: &Call<'_>, has: fn(&str, &str) -> bool) -> Result<Value> {
     let (text, wanted) = (window(call)?, call.need("sub")?);
-    let choices = wanted.as_list().map_or(std::slice::from_ref(wanted), |list| list);
+    let choices = wanted.one_or_many();
     ok(choices
         .iter()
         .map(string)
@@ -199,6 +199,9 @@ pub(in crate::library) fn center(call: &Call<'_>) -> Result<Value> {
 fn pad(call: &Call<'_>, on_left: fn(usize, usize) -> usize) -> Result<Value> {
     let (text, width) = (call.text(), call.size("width")?.unwrap_or(80));
     let fill = call.string("fillchar")?.unwrap_or(" ");
+    if fill.chars().count() != 1 {
+        return Err(Error::new("the fill must be one character"));
+    }
     let missing = width.saturating_sub(text.chars().count());
     let left = on_left(missing, width);
     ok([&fill.repeat(left), &*text, &fill.repeat(missing - left)].concat())
