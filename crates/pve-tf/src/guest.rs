@@ -8,7 +8,7 @@ use stead_hcl::Value;
 use stead_pve::{Addresses, Cluster, GuestKind, Interface, Vm, Watcher};
 use stead_pve_api::{Clusters, VmId, list_items};
 
-use crate::bpg::{container, vm};
+use crate::bpg::{container, vm, vm2};
 use crate::telmate;
 use crate::values::Attributes;
 
@@ -44,6 +44,9 @@ impl Guest {
             container::TYPE => Some(Self::from_bpg_container),
             telmate::vm::TYPE => Some(Self::from_telmate),
             "proxmox_lxc" | "proxmox_lxc_guest" => Some(Self::from_telmate_container),
+            name if vm2::PLAIN_TYPES.contains(&name) || vm2::CLONED_TYPES.contains(&name) => {
+                Some(Self::from_bpg_vm2)
+            }
             _ => None,
         }
     }
@@ -104,6 +107,21 @@ impl Guest {
             user: cloud_init.block("user_account").text("username").map(str::to_owned),
             address: reported.into_iter().chain(fixed).next(),
             macs,
+        })
+    }
+
+    /// These record neither cloud-init nor the addresses that PVE chose.
+    fn from_bpg_vm2(attributes: &Value) -> Option<Self> {
+        Some(Self {
+            kind: GuestKind::Vm,
+            vmid: vm2::vm_id(attributes)?,
+            node: attributes.text("node_name")?.to_owned(),
+            name: attributes.text("name").map(str::to_owned),
+            tags: attributes.attr("tags").texts().map(str::to_owned).collect(),
+            started: attributes.is_on("started"),
+            user: None,
+            address: None,
+            macs: Vec::new(),
         })
     }
 

@@ -55,6 +55,27 @@ fn several_processes_at_once_make_one_vm() {
 }
 
 #[test]
+fn a_clone_waits_for_its_source_whatever_lock_it_asks_for() {
+    let lab = Lab::new();
+    lab.sandbox.inject(Fault::SlowTask {
+        task: "qmclone:9000".into(),
+        stage: Stage::Working,
+        seconds: None,
+    });
+    let clone = path!["nodes", "pve1", "qemu", "9000", "clone"];
+    lab.client.request(Method::Post, &clone, &Params::new().with("newid", "100")).unwrap();
+    lab.sandbox.settle();
+    assert_eq!(lab.config(100)["lock"], "clone");
+    let outcome = std::thread::scope(|scope| {
+        let cloning = scope.spawn(|| lab.run("name: copy, clone: 100, lock: backup"));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        lab.sandbox.clear_faults();
+        cloning.join().unwrap()
+    });
+    assert!(outcome.changed && outcome.failure.is_none(), "{outcome:?}");
+}
+
+#[test]
 fn a_clone_goes_to_its_target_and_pool() {
     let lab = Lab::with(Options { nodes: 2, ..Options::for_tests() });
     lab.client

@@ -6,7 +6,7 @@ mod files;
 mod objects;
 pub(crate) mod ssh;
 pub(crate) mod vm;
-mod vm2;
+pub(crate) mod vm2;
 
 use std::sync::LazyLock;
 

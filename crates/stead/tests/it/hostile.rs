@@ -38,6 +38,8 @@ fn an_endless_answer_is_an_error() {
     let lookup = format!("{{debug: {{msg: \"{{{{ lookup('url', '{url}') }}}}\"}}}}");
     play(&project, "", &lookup).exits(2).says("over 64 MiB");
     project.run(&["galaxy", "role", "install", "-s", &url, "a.b"]).exits(1).says("over 2 MiB");
+    let archive = format!("{url}/role.tar.gz");
+    project.run(&["galaxy", "role", "install", &archive]).exits(1).says("over 512 MiB");
     let registry = format!("host \"r.test\" {{ services = {{ \"modules.v1\" = \"{url}\" }} }}");
     project
         .write(".tofurc", registry)
@@ -71,6 +73,15 @@ fn an_endless_list_of_workspaces_is_an_error() {
     project.write("main.tf", format!("terraform {{\nbackend \"s3\" {{\n{settings}\n}}\n}}"));
     let runs = [project.run(&["init"]), project.run(&["workspace", "list"])];
     assert!(runs.iter().any(|run| run.stderr.contains("does not end")), "{}", runs[0]);
+}
+
+#[test]
+fn an_endless_list_of_files_is_an_error() {
+    let project = Project::new();
+    project.write("bin/find", "#!/bin/sh\nexec yes\n");
+    std::fs::set_permissions(project.path("bin/find"), PermissionsExt::from_mode(0o755)).unwrap();
+    let task = "{find: {paths: .}, environment: {PATH: '{{ playbook_dir }}/bin:/usr/bin:/bin'}}";
+    play(&project, "ansible_connection: local", task).exits(2).says("not a list of files");
 }
 
 /// A host whose output goes through `sed`. The variables that reach it.

@@ -89,6 +89,22 @@ fn guests_come_from_the_state_and_down_removes_them() {
 }
 
 #[test]
+fn a_cloned_vm_is_a_guest_like_the_others() {
+    let (project, _sandbox) = on_a_cluster();
+    let (head, _) = TWO_VMS.split_once("resource").unwrap();
+    let clone = r#"resource "proxmox_cloned_vm" "one" {
+        name      = "one"
+        node_name = "pve1"
+        tags      = ["k3s-node"]
+        clone     = { source_vm_id = 9000 }
+    }"#;
+    project.write("main.tf", format!("{head}{clone}")).write("site.yml", REPORT);
+    project.write("group_vars/all.yml", "ansible_user: admin");
+    project.run(&["up", "--auto-approve"]).exits(0).says("one is admin@198.18.");
+    project.run(&["adopt", "--tag", "k3s-node"]).exits(0).says("in the state already");
+}
+
+#[test]
 fn the_users_own_inventory_comes_first() {
     let project = Project::new();
     let inventory = |user: &str| format!("[k3s_node]\nmine ansible_host=a ansible_user={user}");

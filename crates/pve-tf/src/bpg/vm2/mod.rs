@@ -22,12 +22,20 @@ use crate::vm::{Dialect, Part, Reporter, Source, Transition, VmResource, Work};
 static PLAIN: LazyLock<Table> = LazyLock::new(table::plain);
 static CLONED: LazyLock<Table> = LazyLock::new(table::cloned);
 
+pub(crate) const PLAIN_TYPES: [&str; 2] = ["proxmox_vm", "proxmox_virtual_environment_vm2"];
+pub(crate) const CLONED_TYPES: [&str; 2] =
+    ["proxmox_cloned_vm", "proxmox_virtual_environment_cloned_vm"];
+
+pub(crate) fn vm_id(value: &Value) -> Option<VmId> {
+    VmId::new(value.attr("id").as_i64()?).ok()
+}
+
 pub(super) fn register(catalog: Catalog) -> Catalog {
     catalog
-        .resource("proxmox_vm", VmResource(Vm2(&PLAIN)))
-        .resource("proxmox_virtual_environment_vm2", VmResource(Vm2(&PLAIN)))
-        .resource("proxmox_cloned_vm", VmResource(Vm2(&CLONED)))
-        .resource("proxmox_virtual_environment_cloned_vm", VmResource(Vm2(&CLONED)))
+        .resource(PLAIN_TYPES[0], VmResource(Vm2(&PLAIN)))
+        .resource(PLAIN_TYPES[1], VmResource(Vm2(&PLAIN)))
+        .resource(CLONED_TYPES[0], VmResource(Vm2(&CLONED)))
+        .resource(CLONED_TYPES[1], VmResource(Vm2(&CLONED)))
         .with(sources::register)
 }
 
@@ -79,7 +87,7 @@ impl Dialect for Vm2 {
     }
 
     fn id(&self, value: &Value) -> Option<VmId> {
-        VmId::new(value.attr("id").as_i64()?).ok()
+        vm_id(value)
     }
 
     fn with_id(&self, value: &Value, _node: &str, id: VmId) -> Value {

@@ -38,6 +38,15 @@ fn a_mistake_in_a_file_is_placed() {
 }
 
 #[test]
+fn a_state_from_before_terraform_0_12_is_left_alone() {
+    let project = project(ONE);
+    project.run(APPLY).exits(0);
+    let flat = project.read("terraform.tfstate").replace("\"attributes\"", "\"attributes_flat\"");
+    project.write("terraform.tfstate", &flat).run(APPLY).exits(1).says("-refresh-only");
+    assert_eq!(project.read("terraform.tfstate"), flat);
+}
+
+#[test]
 fn a_mistake_on_the_command_line_never_exits_with_two() {
     let project = project(ONE);
     for (args, message) in [
