@@ -5,7 +5,7 @@ mod declarations;
 mod tables;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,36 +22,60 @@ pub(super) const CHECKS: &[Check] = &[
     Check::new("schema/test-suite-exchanges-fit", test_suite_exchanges_fit),
 ];
 
-/// Routes by `METHOD /path/{parameter}`.
-struct Schema(Map<String, Value>);
+struct Schema {
+    /// Declarations by `METHOD /path/{parameter}`.
+    routes: Map<String, Value>,
+    /// The routes' names and segments, by method and number of segments.
+    patterns: HashMap<(String, usize), Vec<Pattern>>,
+}
+
+struct Pattern {
+    name: String,
+    segments: Vec<String>,
+}
+
+impl Pattern {
+    /// The parameters in a path of as many segments, if it fits.
+    fn capture(&self, given: &[&str]) -> Option<Map<String, Value>> {
+        let pairs = || self.segments.iter().zip(given).filter(|(own, given)| own != *given);
+        let parameters = pairs().map(|(own, given)| (own.replace(['{', '}'], ""), (*given).into()));
+        pairs().all(|(own, _)| own.starts_with('{')).then(|| parameters.collect())
+    }
+
+    /// Whether its last parameter may have slashes of its own.
+    fn takes_the_rest(&self) -> bool {
+        self.name.ends_with("{volume}") || self.name.ends_with("{cidr}")
+    }
+}
 
 impl Schema {
     fn read(context: &Context) -> Result<Self> {
-        Ok(Self(serde_json::from_slice(&fs::read(context.shared("pve/api-schema.json")?)?)?))
+        let routes: Map<String, Value> =
+            serde_json::from_slice(&fs::read(context.shared("pve/api-schema.json")?)?)?;
+        let mut patterns: HashMap<_, Vec<_>> = HashMap::new();
+        for name in routes.keys() {
+            let (method, path) = name.split_once(" /").with_context(|| name.clone())?;
+            let segments: Vec<_> = path.split('/').map(str::to_owned).collect();
+            let alike = patterns.entry((method.to_owned(), segments.len())).or_default();
+            alike.push(Pattern { name: name.clone(), segments });
+        }
+        Ok(Self { routes, patterns })
     }
 
     /// The route's name and declaration, and the parameters in the path.
     fn find(&self, exchange: &Value) -> Option<(&str, &Value, Map<String, Value>)> {
-        let (method, path) = (exchange["method"].as_str()?, exchange["path"].as_str()?);
-        let fit = |name: &str| {
-            let pattern: Vec<_> =
-                name.strip_prefix(method)?.strip_prefix(" /")?.split('/').collect();
-            // Only these have slashes of their own.
-            let count = if name.ends_with("{volume}") || name.ends_with("{cidr}") {
-                pattern.len()
-            } else {
-                usize::MAX
-            };
-            let given: Vec<_> = path.trim_matches('/').splitn(count, '/').collect();
-            let pairs = pattern.iter().zip(&given).filter(|(own, given)| own != given);
-            let captured = pairs.map(|(own, given)| {
-                Some((own.strip_prefix('{')?.replace('}', ""), Value::from(*given)))
-            });
-            captured.collect::<Option<Map<_, _>>>().filter(|_| pattern.len() == given.len())
-        };
-        let fitting =
-            self.0.iter().filter_map(|(name, route)| Some((name.as_str(), route, fit(name)?)));
-        fitting.min_by_key(|(.., captured)| captured.len())
+        let method = exchange["method"].as_str()?;
+        let path = exchange["path"].as_str()?.trim_matches('/');
+        let whole = path.split('/').count();
+        let mut fitting = Vec::new();
+        for count in 1..=whole {
+            let given: Vec<_> = path.splitn(count, '/').collect();
+            let patterns = self.patterns.get(&(method.to_owned(), count)).into_iter().flatten();
+            let patterns = patterns.filter(|pattern| count == whole || pattern.takes_the_rest());
+            fitting.extend(patterns.filter_map(|it| Some((&it.name, it.capture(&given)?))));
+        }
+        let (name, captured) = fitting.into_iter().min_by_key(|(_, captured)| captured.len())?;
+        Some((name, &self.routes[name], captured))
     }
 
     fn request_faults(&self, exchange: &Value) -> Vec<String> {

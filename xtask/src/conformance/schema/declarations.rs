@@ -23,13 +23,13 @@ pub(super) fn check(context: &Context) -> Result<()> {
     let (mut faults, mut count) = (Vec::new(), 0);
     for (name, own) in routes.as_object().into_iter().flatten() {
         let found = schema
-            .0
+            .routes
             .get(name)
             .map_or_else(|| vec!["no such route".to_owned()], |real| route_faults(own, real));
         faults.extend(found.into_iter().map(|fault| format!("{name}: {fault}")));
         count += 1;
     }
-    println!("{count} of the schema's {} routes are modelled", schema.0.len());
+    println!("{count} of the schema's {} routes are modelled", schema.routes.len());
     faults.retain(|fault| {
         !RECORDED.iter().any(|known| fault.ends_with(known)) && !fault.ends_with(NEWER_MOUNT_KEY)
     });

@@ -20,7 +20,7 @@ pub(super) fn check(context: &Context) -> Result<()> {
         let parent = own.trim_end_matches("/{}");
         let writes = [format!("PUT {own}"), format!("POST {own}"), format!("POST {parent}")];
         let routes: Vec<&Value> = schema
-            .0
+            .routes
             .iter()
             .filter(|(name, _)| writes.contains(&shape(name)))
             .map(|(_, route)| route)
