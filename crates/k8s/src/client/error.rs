@@ -50,6 +50,11 @@ impl Refusal {
         }
     }
 
+    pub(super) fn is_for_another_namespace(&self) -> bool {
+        self.code == 400
+            && self.message.starts_with("the namespace of the provided object does not")
+    }
+
     /// Whether a webhook or a policy said no. They may look at other objects.
     pub(crate) fn is_from_admission(&self) -> bool {
         ["admission webhook", "AdmissionPolicy"].iter().any(|text| self.message.contains(text))

@@ -76,6 +76,22 @@ impl Api<'_> {
         self.write(Request::write("POST", path, body, run))
     }
 
+    /// Whether the server can read `body`, and knows all its fields.
+    ///
+    /// A dry run in a missing namespace shows no more than that, but the server first waits 50 ms
+    /// for the namespace. It refuses a body that names another one as soon as it has read it.
+    pub(crate) fn is_readable(&self, resource: &Resource, body: &Json) -> Result<bool, Error> {
+        let Some(namespace) = body["metadata"]["namespace"].as_str() else { return Ok(false) };
+        let mut astray = body.clone();
+        put(&mut astray, &["metadata", "namespace"], format!("not-{namespace}"));
+        let request =
+            Request::write("POST", resource.path(Some(namespace), None), &astray, Run::Dry);
+        match self.send(&request.with("fieldValidation", "Strict")) {
+            Err(Error::Refused(refusal)) => Ok(refusal.is_for_another_namespace()),
+            answer => answer.map(|_| false),
+        }
+    }
+
     pub(crate) fn replace(
         &self,
         address: Address<'_>,

@@ -109,9 +109,13 @@ impl Object {
         }
         self.result = secret::as_stored(&self.manifest.body);
         if self.resource.is_some() {
-            match strategy.create(api, self.writable(api)?, &self.manifest.body, Run::Dry) {
-                Ok(result) => self.result = result,
-                Err(error) => self.excuse(error, pending)?,
+            let (resource, body) = (self.writable(api)?, &self.manifest.body);
+            let is_early = pending.iter().any(|other| other.makes_namespace_of(self));
+            if !(is_early && api.is_readable(resource, body)?) {
+                match strategy.create(api, resource, body, Run::Dry) {
+                    Ok(result) => self.result = result,
+                    Err(error) => self.excuse(error, pending)?,
+                }
             }
         } else if !pending.iter().any(|other| other.defines(self)) {
             // An operator may be installing it, or an earlier task that check mode did not run.
@@ -178,10 +182,7 @@ impl Object {
             || pending.iter().any(|other| {
                 !is_malformed || other.defines(self) || other.is("Service") && self.is("Service")
             });
-        let makes_namespace = |other: &&Self| {
-            other.is("Namespace") && other.manifest.name() == self.manifest.namespace()
-        };
-        if !(lacks_namespace && pending.iter().any(makes_namespace)) {
+        if !(lacks_namespace && pending.iter().any(|other| other.makes_namespace_of(self))) {
             self.doubt = Some(refusal.message.clone());
         }
         if may_pass { Ok(()) } else { Err(error) }
@@ -196,6 +197,12 @@ impl Object {
         ours.name().is_some()
             && (ours.api_version(), ours.kind(), ours.namespace(), ours.name())
                 == (theirs.api_version(), theirs.kind(), theirs.namespace(), theirs.name())
+    }
+
+    fn makes_namespace_of(&self, other: &Self) -> bool {
+        self.is("Namespace")
+            && self.found.is_null()
+            && self.manifest.name().is_some_and(|name| other.manifest.namespace() == Some(name))
     }
 
     /// Whether this is the definition of `other`'s kind.

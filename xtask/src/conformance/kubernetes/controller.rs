@@ -18,6 +18,7 @@ pub(super) fn from_the_controller(context: &Context) -> Result<()> {
     scene.objects_may_need_earlier_ones().context("order")?;
     scene.secrets_stay_hidden().context("secrets")?;
     scene.bad_input_changes_nothing().context("bad input")?;
+    scene.a_new_namespace_costs_no_wait().context("new namespace")?;
     scene.credentials().context("credentials")?;
     scene.credential_programs().context("exec credentials")?;
     scene.proxies_and_urls().context("proxies")?;
@@ -108,6 +109,31 @@ impl Scene<'_> {
         self.lab.write("empty.yml", "")?;
         self.k8s(&json!({"src": "empty.yml"}))?.ok()?.has("holds no objects")?;
         self.kubectl("get configmap first").exits(1).map(drop)
+    }
+
+    /// The server waits before each 404 to a write in a missing namespace.
+    fn a_new_namespace_costs_no_wait(&self) -> Result<()> {
+        let apply = |fields: &str| {
+            let map = format!("kind: ConfigMap\nmetadata: {{name: a, namespace: new}}\n{fields}");
+            self.lab.write(
+                "new.yml",
+                format!("kind: Namespace\nmetadata: {{name: new}}\n---\n{map}"),
+            )?;
+            self.k8s(&json!({"src": "new.yml"}))
+        };
+        let waits = || {
+            let metrics = self.kubectl("get --raw /metrics").ok()?.stdout;
+            let marks = [r#"code="404""#, r#"dry_run="All""#, r#"resource="configmaps""#];
+            let counter = metrics.lines().find(|line| marks.iter().all(|it| line.contains(it)));
+            anyhow::Ok(counter.map(str::to_owned))
+        };
+        apply("data: {port: 80}")?.exits(FAILED)?.has("cannot create ConfigMap")?;
+        self.kubectl("get namespace new").exits(1)?;
+        apply("misspelt: 1")?.arg("--check").ok()?.has("unknown field")?;
+        let before = waits()?.context("the server counts no refused dry run")?;
+        apply("data: {port: '80'}")?.ok()?.has("changed=1")?;
+        ensure!(waits()? == Some(before), "a sound object was tried in a missing namespace");
+        self.kubectl("get configmap a -n new").ok().map(drop)
     }
 
     fn credentials(&self) -> Result<()> {
