@@ -9,21 +9,26 @@ use crate::vars::{Merging, at_value, check_name};
 
 /// Figures that a task adds to the end of the run's output.
 pub(crate) struct Figures {
-    /// A host, or `_run`.
-    owner: String,
+    per_host: bool,
     data: Dict,
     aggregate: bool,
 }
 
 impl Figures {
-    pub(crate) fn add_to(&self, stats: &mut Dict) {
-        let mut own = stats.get(&self.owner).and_then(Value::as_dict).cloned().unwrap_or_default();
+    /// `hosts` are those that the task ran for.
+    pub(crate) fn add_to(&self, stats: &mut Dict, hosts: &[&str]) {
+        let owners = if self.per_host { hosts } else { &["_run"] };
+        owners.iter().for_each(|owner| self.add_for(owner, stats));
+    }
+
+    fn add_for(&self, owner: &str, stats: &mut Dict) {
+        let mut own = stats.get(owner).and_then(Value::as_dict).cloned().unwrap_or_default();
         for (name, new) in &self.data {
             let old = own.get_value(name).filter(|_| self.aggregate);
             let sum = old.map_or(new.clone(), |old| sum(old, new));
             own.insert(name, sum);
         }
-        stats.insert(&self.owner, own);
+        stats.insert(owner, own);
     }
 }
 
@@ -58,7 +63,10 @@ fn run(call: &Invocation<'_>, attempt: &mut Attempt) -> Result<(), Failure> {
     let (per_host, aggregate) = (call.args.flag("per_host"), call.args.flag("aggregate"));
     let stats = dict! { "data" => data.clone(), "per_host" => per_host, "aggregate" => aggregate };
     attempt.outcome.report.set("ansible_stats", stats);
-    let owner = if per_host { call.job.host } else { "_run" }.to_owned();
-    attempt.effects.figures.push(Figures { owner, data: attempt.privacy.kept(&data), aggregate });
+    attempt.effects.figures.push(Figures {
+        per_host,
+        data: attempt.privacy.kept(&data),
+        aggregate,
+    });
     Ok(())
 }

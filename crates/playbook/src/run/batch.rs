@@ -41,6 +41,10 @@ pub(super) struct Member {
     pub(super) name: String,
     /// It skips tasks until a `rescue` or `always` takes it up.
     pub(super) failing: bool,
+    /// How many blocks around it have a `rescue` that would take up a failure.
+    pub(super) rescues: usize,
+    /// The nearest `rescue` passes it by, since a `run_once` task failed on another host.
+    pub(super) misses_rescue: bool,
     /// It is unreachable or has met `end_host`, and runs nothing more in this play.
     pub(super) ended: bool,
     /// It has met `end_role`.
@@ -54,8 +58,6 @@ pub(super) struct Member {
 /// What the tasks at some depth of blocks and includes have in common.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Frame {
-    /// A `rescue` further out will take up a failure.
-    pub(super) rescuable: bool,
     pub(super) is_handler: bool,
     pub(super) include_depth: usize,
 }
@@ -191,20 +193,14 @@ impl<'r, 'a> Batch<'r, 'a> {
         self.run.recap.entry(self.members[host].name.clone()).or_default()
     }
 
-    /// Counts a result and stores its variables. `sharers` are the hosts that it stands for.
-    pub(super) fn record(
-        &mut self,
-        task: &Task,
-        host: usize,
-        sharers: &[usize],
-        attempt: &Attempt,
-        frame: Frame,
-    ) {
-        let status = attempt.status();
+    /// Counts a result and stores its variables. With `for_all` every host of the batch that can be
+    /// reached gets them, even one that is not in the same include, handler or `rescue`.
+    pub(super) fn record(&mut self, task: &Task, host: usize, attempt: &Attempt, for_all: bool) {
+        let (status, rescuable) = (attempt.status(), self.members[host].rescues > 0);
         let tally = self.tally(host);
         match status {
             Status::Skipped => tally.skipped += 1,
-            Status::Failed if !attempt.ignored && frame.rescuable => tally.rescued += 1,
+            Status::Failed if !attempt.ignored && rescuable => tally.rescued += 1,
             Status::Failed if !attempt.ignored => tally.failed += 1,
             Status::Unreachable if !attempt.ignored => tally.unreachable += 1,
             _ => {
@@ -215,28 +211,39 @@ impl<'r, 'a> Batch<'r, 'a> {
         }
         self.members[host].tasks_run +=
             usize::from(!matches!(status, Status::Skipped | Status::Unreachable));
-        let mut set = attempt.registered.clone();
-        attempt.effects.figures.iter().for_each(|figures| figures.add_to(&mut self.run.stats));
+        self.store(host, attempt, for_all);
         if status == Status::Failed && !attempt.ignored {
-            if frame.rescuable {
-                set.insert("ansible_failed_task", self.describe(task, host));
-                set.insert("ansible_failed_result", attempt.fields());
+            if rescuable {
+                let cause = dict! {
+                    "ansible_failed_task" => self.describe(task, host),
+                    "ansible_failed_result" => attempt.fields(),
+                };
+                self.run.world_mut().update(&self.members[host].name, &Update::Set(cause));
             }
-            self.fail(sharers, frame);
+            self.fail(host, false);
         } else if status == Status::Unreachable && !attempt.ignored {
             self.members[host].ended = true;
             self.run.unreachable.insert(self.members[host].name.clone());
         }
+    }
+
+    fn store(&mut self, host: usize, attempt: &Attempt, for_all: bool) {
+        let sharers: Vec<&str> = if for_all {
+            let names = self.members.iter().map(|member| member.name.as_str());
+            names.filter(|name| !self.run.unreachable.contains(*name)).collect()
+        } else {
+            vec![&self.members[host].name]
+        };
+        for figures in &attempt.effects.figures {
+            figures.add_to(&mut self.run.stats, &sharers);
+        }
         let world = self.run.world_mut();
-        let registered = (!set.is_empty()).then_some((None, Update::Set(set)));
+        let registered = Some(&attempt.registered).filter(|set| !set.is_empty());
+        let registered = registered.map(|set| (None, Update::Set(set.clone())));
         for (owner, update) in attempt.effects.updates.iter().chain(&registered) {
             match owner {
                 Some(owner) => world.update(owner, update),
-                None => {
-                    for host in sharers {
-                        world.update(&self.members[*host].name, update);
-                    }
-                }
+                None => sharers.iter().for_each(|name| world.update(name, update)),
             }
         }
     }
@@ -253,10 +260,12 @@ impl<'r, 'a> Batch<'r, 'a> {
         about.into()
     }
 
-    pub(super) fn fail(&mut self, hosts: &[usize], frame: Frame) {
-        for host in hosts {
-            self.members[*host].failing = true;
-            self.run.failed.extend((!frame.rescuable).then(|| self.members[*host].name.clone()));
+    pub(super) fn fail(&mut self, host: usize, misses_rescue: bool) {
+        let member = &mut self.members[host];
+        member.failing = true;
+        member.misses_rescue = misses_rescue && member.rescues > 0;
+        if member.rescues == usize::from(member.misses_rescue) {
+            self.run.failed.insert(member.name.clone());
         }
     }
 

@@ -53,13 +53,16 @@ impl Batch<'_, '_> {
         frame: Frame,
     ) -> Flow {
         let entered = self.running(hosts);
-        self.items(
-            tasks,
-            &entered,
-            Frame { rescuable: frame.rescuable || !rescue.is_empty(), ..frame },
-        )?;
-        if !rescue.is_empty() {
-            let failed = self.revive(&entered);
+        if rescue.is_empty() {
+            self.items(tasks, &entered, frame)?;
+        } else {
+            entered.iter().for_each(|host| self.members[*host].rescues += 1);
+            let flow = self.items(tasks, &entered, frame);
+            entered.iter().for_each(|host| self.members[*host].rescues -= 1);
+            flow?;
+            let mut taken_up = entered.clone();
+            taken_up.retain(|host| !std::mem::take(&mut self.members[*host].misses_rescue));
+            let failed = self.revive(&taken_up);
             self.items(rescue, &failed, frame)?;
         }
         self.despite_failures(&entered, |batch| batch.items(always, &entered, frame))
@@ -119,15 +122,9 @@ impl Batch<'_, '_> {
             chosen.iter().zip(attempts).map(|(host, attempt)| self.job(task, *host).debug(attempt));
         let mut attempts: Vec<Attempt> = debugged.collect();
         for (host, attempt) in chosen.iter().zip(&attempts) {
-            self.record(
-                task,
-                *host,
-                if spread.once { &hosts } else { std::slice::from_ref(host) },
-                attempt,
-                frame,
-            );
+            self.record(task, *host, attempt, spread.once);
         }
-        self.after_failures(&attempts, &hosts, spread.fatal, frame)?;
+        self.after_failures(&attempts, &spread)?;
         self.extend_inventory(task, &mut attempts)?;
         for (host, attempt) in chosen.iter().zip(&attempts) {
             self.notify(&attempt.effects.notify, *host, task)?;
@@ -169,13 +166,7 @@ impl Batch<'_, '_> {
     }
 
     /// What failures on some hosts mean for the others.
-    fn after_failures(
-        &mut self,
-        attempts: &[Attempt],
-        hosts: &[usize],
-        fatal: bool,
-        frame: Frame,
-    ) -> Flow {
+    fn after_failures(&mut self, attempts: &[Attempt], spread: &Spread) -> Flow {
         let kinds: Vec<FailureKind> = attempts
             .iter()
             .filter(|attempt| !attempt.ignored)
@@ -187,10 +178,11 @@ impl Batch<'_, '_> {
             return Err(Halt::Refused);
         }
         let everyone: Vec<usize> = (0..self.members.len()).collect();
-        if fatal {
-            let others =
-                if frame.rescuable { self.running(hosts) } else { self.running(&everyone) };
-            self.fail(&others, frame);
+        if spread.fatal {
+            let misses_rescue = spread.once && kinds.contains(&FailureKind::Failed);
+            for other in self.running(&everyone) {
+                self.fail(other, misses_rescue);
+            }
         }
         self.update_play_hosts();
         let failed =
