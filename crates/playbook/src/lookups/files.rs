@@ -55,6 +55,12 @@ pub(super) fn fileglob(query: &Query<'_>) -> Found {
     Ok(found)
 }
 
+/// Where `first_found` looks first.
+fn folder_for(action: &str) -> &'static str {
+    let kinds = [("template", "templates"), ("var", "vars")];
+    kinds.into_iter().find(|(word, _)| action.contains(word)).map_or("files", |(_, folder)| folder)
+}
+
 pub(super) fn first_found(query: &Query<'_>) -> Found {
     let mut options = query.options.clone();
     let mut names = Vec::new();
@@ -62,8 +68,9 @@ pub(super) fn first_found(query: &Query<'_>) -> Found {
     let terms = if query.terms.is_empty() { items_of(&own_files) } else { query.terms };
     add_names(terms, &mut options, &mut names);
     let library = query.library;
-    let places =
-        |name: &String| library.search.candidates(library.first_found_in, name, &library.setup.env);
+    let places = |name: &String| {
+        library.search.candidates(folder_for(library.action), name, &library.setup.env)
+    };
     let candidates: Vec<PathBuf> = names.iter().flat_map(places).collect();
     match candidates.iter().find(|path| path.exists()) {
         Some(path) => Ok(vec![tidy(path).display().to_string().into()]),

@@ -74,8 +74,8 @@ pub(crate) struct Library<'a> {
     setup: &'a Setup,
     search: &'a SearchPath,
     inventory: Option<&'a Inventory>,
-    /// Where `first_found` looks first, which `with_first_found` takes from the task's action.
-    pub(crate) first_found_in: &'static str,
+    /// The task's action as it is written, if this is for a task.
+    pub(crate) action: &'a str,
 }
 
 impl<'a> Library<'a> {
@@ -84,7 +84,7 @@ impl<'a> Library<'a> {
         search: &'a SearchPath,
         inventory: Option<&'a Inventory>,
     ) -> Self {
-        Self { setup, search, inventory, first_found_in: "files" }
+        Self { setup, search, inventory, action: "" }
     }
 
     pub(crate) fn run(

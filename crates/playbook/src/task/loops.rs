@@ -98,7 +98,7 @@ impl Job<'_> {
     }
 
     fn items(&self, looping: &Loop, scope: &Scope) -> Result<List, Error> {
-        let mut resolver = self.resolver(scope);
+        let resolver = self.resolver(scope);
         let Some(lookup) = &looping.lookup else {
             return match resolver.templar().resolve(&looping.over)? {
                 Value::List(items) => Ok(items),
@@ -114,9 +114,6 @@ impl Job<'_> {
                 }
             };
         };
-        let kinds = [("template", "templates"), ("var", "vars")];
-        let kind = kinds.into_iter().find(|(word, _)| self.task.call.written.contains(word));
-        resolver.library.first_found_in = kind.map_or("files", |(_, folder)| folder);
         let templar = resolver.templar();
         let terms = if lookup.ends_with("first_found") {
             templar.resolve_defined(&looping.over)?

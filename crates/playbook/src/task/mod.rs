@@ -105,7 +105,9 @@ impl Job<'_> {
     }
 
     pub(crate) fn resolver<'a>(&'a self, scope: &'a Scope) -> Resolver<'a> {
-        Resolver::new(scope, self.services.setup, &self.task.search)
+        let mut resolver = Resolver::new(scope, self.services.setup, &self.task.search);
+        resolver.library.action = &self.task.call.written;
+        resolver
     }
 
     pub(crate) fn flag(&self, scope: &Scope, setting: Setting) -> Result<Option<bool>> {
