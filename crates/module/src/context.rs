@@ -53,7 +53,7 @@ pub trait Context: Sync {
     fn vault(&self) -> &Keyring;
 
     /// Renders a template file with the task's variables. `options` may hold what the `template`
-    /// module takes (`trim_blocks`, `variable_start_string`, `dest`); other keys are passed over.
+    /// module takes (`trim_blocks`, `variable_start_string`, `src`, `dest`); other keys are passed over.
     fn render_file(&self, path: &Path, options: &Dict) -> Result<String>;
 
     /// A variable of the task, resolved. `ansible_facts` are those of [`Context::host`].

@@ -53,6 +53,8 @@ settings! {
 #[derive(Clone, Default)]
 pub(crate) struct Keywords {
     pub(crate) settings: Dict,
+    /// What held before a template replaced a setting, in case that comes to `omit`.
+    pub(crate) replaced: Option<Arc<Keywords>>,
     pub(crate) when: Vec<Value>,
     pub(crate) tags: Vec<String>,
     pub(crate) environment: Vec<Value>,

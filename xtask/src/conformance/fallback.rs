@@ -25,6 +25,12 @@ m.exit_json(changed=True, uid=os.getuid(), host=os.uname().nodename, check=m.che
     ansible_facts={"learned": 1, "ansible_connection": "local"})
 "#;
 
+const ACTION: &str = r#"from ansible.plugins.action import ActionBase
+class ActionModule(ActionBase):
+    def run(self, tmp=None, task_vars=None):
+        return {"said": "hush-hush", "_ansible_no_log": True}
+"#;
+
 const FILTER: &str = r#"class FilterModule:
     def filters(self):
         return {"divided": lambda number, by=2: number / by}
@@ -45,6 +51,9 @@ const PLAYBOOK: &str = r#"
           - r.check and r.changed and not r.in_argv
           - r.echo.text == '{' ~ "{ 1 + 1 }} 'é'"
           - learned == 1 and ansible_connection == 'ssh'
+    - {whisper: , register: w}
+    - assert:
+        that: w.said == 'hush' ~ '-hush' and r.invocation.module_args.text == r.echo.text
     - community.general.read_csv: {path: /absent.csv}
       register: r
       failed_when: r is not failed or 'absent.csv' not in r.msg
@@ -57,17 +66,20 @@ const PLAYBOOK: &str = r#"
 fn keeps_connection_and_modes(context: &Context) -> Result<()> {
     let lab = context.lab_with_hosts(1, HostKind::Python)?;
     lab.write("library/report.py", MODULE)?;
+    lab.write("action_plugins/whisper.py", ACTION)?;
     lab.write("filter_plugins/own.py", FILTER)?;
     lab.write("site.yml", PLAYBOOK)?;
     lab.write("group_vars/all.yml", format!("token: {SECRET}"))?;
     let program = context.rigs().ansible()?.join("ansible-playbook");
-    let run = lab.stead().env("STEAD_ANSIBLE_PLAYBOOK", program);
+    let run =
+        lab.stead().env("STEAD_ANSIBLE_PLAYBOOK", program).env("ANSIBLE_INJECT_INVOCATION", "1");
     let run =
         run.args(["playbook", "site.yml", "-vvvv", "--diff", "-i"]).arg(lab.hosts()?.inventory());
     run.ok()?
-        .has("ansible-core: report, community.general.read_csv, community.general.collection_version")?
+        .has("ansible-core: report, whisper, community.general.read_csv, community.general.collection_version")?
         .has("mind this")?
         .has("-old\n+new")?
+        .lacks("hush-hush")?
         .lacks(SECRET)?;
     Ok(())
 }

@@ -39,7 +39,8 @@ impl Charset {
 
     pub fn from_arg(args: &Args, name: &str) -> Result<Self> {
         let unknown = |text| args.error(name, format!("the encoding `{text}` is not supported"));
-        let named = args.str(name).map(|text| Self::named(text).ok_or_else(|| unknown(text)));
+        let given = args.str(name).filter(|text| !text.is_empty());
+        let named = given.map(|text| Self::named(text).ok_or_else(|| unknown(text)));
         Ok(named.transpose()?.unwrap_or_default())
     }
 

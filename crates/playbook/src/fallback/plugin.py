@@ -1,4 +1,4 @@
-"""Ansible's end of the fallback: a connection plugin and an action plugin in one file.
+"""Ansible's end of the fallback: a connection, a callback and an action plugin in one file.
 
 Ansible logs in nowhere. Each command goes back to stead, which runs it on the task's host.
 A message either way is a line of JSON, followed by the bytes whose sizes it gives.
@@ -15,6 +15,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
+from ansible.plugins.callback import CallbackBase
 from ansible.plugins.connection import ConnectionBase
 
 try:
@@ -98,6 +99,20 @@ class Connection(ConnectionBase):
         self._connected = False
 
 
+class CallbackModule(CallbackBase):
+    """An action may ask for its own result to be hidden, which only a callback gets to see."""
+
+    CALLBACK_VERSION = 2.0
+    CALLBACK_NAME = "stead"
+
+    def v2_runner_on_ok(self, result: Any, ignore_errors: bool = False) -> None:
+        # Before 2.19, it has no `result`.
+        if "censored" in (result.result if hasattr(result, "result") else result._result):
+            os.environ["STEAD_FALLBACK_HIDDEN"] = "1"
+
+    v2_runner_on_failed = v2_runner_on_skipped = v2_runner_on_ok
+
+
 class ActionModule(ActionBase):
     """Tells stead which of `modules` exist, or what a `lookup` or filter gives, or else the result of the task before."""
 
@@ -110,7 +125,10 @@ class ActionModule(ActionBase):
             ask({"answer": self._apply(**self._task.args["apply"])})
         else:
             result = (task_vars or {})["stead_result"]
-            ask({"answer": {"result": plain(result, False), "shown": plain(result, True)}})
+            shown = plain(result, True)
+            if "STEAD_FALLBACK_HIDDEN" in os.environ:
+                shown = {name: value if isinstance(value, bool) else "********" for name, value in shown.items()}
+            ask({"answer": {"result": plain(result, False), "shown": shown}})
         return {}
 
     def _look_up(

@@ -88,6 +88,7 @@ impl Session<'_> {
             ("ANSIBLE_TEST_PLUGINS", with("test_plugins", &config.test_plugins)),
             ("ANSIBLE_COLLECTIONS_PATH", list(&fallback.collection_paths(self.setup))),
             ("ANSIBLE_DEPRECATION_WARNINGS", "false".to_owned()),
+            ("ANSIBLE_INJECT_INVOCATION", config.inject_invocation.to_string()),
             (SOCKET_VARIABLE, text(socket)),
             ("STEAD_FALLBACK_SEARCH", json::dumps(&search)),
         ];
@@ -156,7 +157,7 @@ fn reply(mut link: &UnixStream, output: stead_host::Result<Output>) -> io::Resul
 fn prepare(play: &Value) -> io::Result<(tempfile::TempDir, UnixListener)> {
     let private = std::fs::Permissions::from_mode(0o700);
     let folder = tempfile::Builder::new().prefix("stead-").permissions(private).tempdir()?;
-    for kind in ["action_plugins", "connection_plugins"] {
+    for kind in ["action_plugins", "callback_plugins", "connection_plugins"] {
         std::fs::create_dir(folder.path().join(kind))?;
         std::fs::write(folder.path().join(kind).join("stead.py"), PLUGIN)?;
     }

@@ -1,5 +1,7 @@
 //! The keywords that plays, roles, blocks and tasks have in common.
 
+use std::sync::Arc;
+
 use stead_core::Diagnostic;
 use stead_template::{Dict, Value, builtin_name};
 
@@ -32,6 +34,9 @@ impl Loader<'_> {
         for setting in Setting::ALL {
             if let Some(value) = given(setting.name) {
                 self.check_setting(*setting, fields, value);
+                if value.has_templates() && outer.get(*setting).is_some() {
+                    keywords.replaced = Some(Arc::new(outer.clone()));
+                }
                 keywords.settings.insert(setting.name, value);
             }
         }

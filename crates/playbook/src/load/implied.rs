@@ -71,6 +71,8 @@ impl Loader<'_> {
         play: &Dict,
         keywords: &Keywords,
     ) -> Option<Arc<Task>> {
+        // A play's `run_once` would give every host the facts of the first.
+        fields.insert("run_once", false);
         fields.extend(keywords.tags.is_empty().then_some(("tags", "always")));
         match self.task(&fields.at(play.span()?.clone()), keywords, Purpose::Tasks).pop()? {
             Item::Task(task) => Some(task),

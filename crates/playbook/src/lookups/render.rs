@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use jiff::ZonedDateTime;
+use stead_core::Source;
 use stead_module::render_options;
-use stead_template::{Dict, Error, Templar, Value, Vars, dict};
+use stead_template::{Dict, Error, RenderOptions, Templar, Value, Vars, dict};
 
 use super::controller::output_of;
 use super::{Found, Library, Query};
@@ -29,7 +30,8 @@ pub(super) fn template(query: &Query<'_>) -> Found {
     let library = query.library;
     let render = |name: String| {
         let path = library.search.find("templates", &name, &library.setup.env)?;
-        Ok(render_file(&path, query.options, query.templar.vars(), library)?.into())
+        let options = query.options.clone().with("src", name);
+        Ok(render_file(&path, &options, query.templar.vars(), library)?.into())
     };
     query.texts().map(render).collect()
 }
@@ -41,16 +43,17 @@ pub(crate) fn render_file(
     library: &Library<'_>,
 ) -> Result<Option<String>, Error> {
     let shown = path.display().to_string();
-    let mut own = dict! {
-        "template_path" => &shown,
+    let own = dict! {
+        "template_path" => options.get("src").map_or(shown.clone(), ToString::to_string),
         "template_fullpath" => &shown,
         "template_destpath" => options.get("dest"),
     };
+    let mut vars = Overlay { own, vars, path, library };
     if vars.get("ansible_managed").is_none() {
-        own.insert("ansible_managed", &library.setup.config.ansible_managed);
+        let notice = vars.managed_notice()?;
+        vars.own.insert("ansible_managed", notice);
     }
-    own.extend(options.get("template_vars").and_then(Value::as_dict).into_iter().flatten());
-    let vars = Overlay { own, vars, path, library };
+    vars.own.extend(options.get("template_vars").and_then(Value::as_dict).into_iter().flatten());
     Templar::new(&vars)
         .with_lookups(library)
         .render_optional(&library.setup.vault.read(path)?, &render_options(options))
@@ -64,6 +67,35 @@ struct Overlay<'a> {
 }
 
 impl Overlay<'_> {
+    /// The setting `ansible_managed`, with `{file}`, `{uid}`, `{host}` and the file's time filled in.
+    fn managed_notice(&self) -> Result<String, Error> {
+        let setting = &self.library.setup.config.ansible_managed;
+        if !setting.contains(['{', '%']) {
+            return Ok(setting.clone());
+        }
+        let fields = [
+            ("{{", "{"),
+            ("}}", "}"),
+            ("{file}", "{{ template_path }}"),
+            ("{uid}", "{{ template_uid }}"),
+            ("{host}", "{{ template_host }}"),
+        ];
+        let (mut pattern, mut rest) = (String::new(), setting.as_str());
+        while let Some(first) = rest.chars().next() {
+            let plain = &rest[..first.len_utf8()];
+            let field = fields.into_iter().find(|(mark, _)| rest.starts_with(mark));
+            let (mark, text) = field.unwrap_or((plain, plain));
+            pattern += text;
+            rest = &rest[mark.len()..];
+        }
+        let render = |vars: &dyn Vars, text: &str| {
+            let source = Source::new("the setting `ansible_managed`", text);
+            Templar::new(vars).with_lookups(self.library).render(&source, &RenderOptions::default())
+        };
+        let time = dict! { "time" => self.get("template_mtime"), "pattern" => pattern };
+        render(self, &render(&time, "{{ time.strftime(pattern) }}")?)
+    }
+
     /// These cost a system call or a process, and few templates use them.
     fn about_origin(&self, name: &str) -> Option<Value> {
         let ask =

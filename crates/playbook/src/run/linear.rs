@@ -151,7 +151,7 @@ impl Batch<'_, '_> {
         let job = self.job(task, first);
         let scope = job.scope(job.host)?;
         let throttle =
-            job.resolver(&scope).number("throttle", task.keywords.get(Setting::THROTTLE))?;
+            job.resolver(&scope).number("throttle", job.setting(&scope, Setting::THROTTLE))?;
         let once = job.flag(&scope, Setting::RUN_ONCE)? == Some(true)
             || matches!(task.call.action, Action::Builtin(builtin) if builtin.once);
         let fatal = job.flag(&scope, Setting::ANY_ERRORS_FATAL)?.unwrap_or(config.any_errors_fatal);

@@ -70,7 +70,7 @@ impl Job<'_> {
     }
 
     fn timeout(&self, scope: &Scope) -> Result<Option<Duration>> {
-        let written = self.task.keywords.get(Setting::TIMEOUT);
+        let written = self.setting(scope, Setting::TIMEOUT);
         let seconds = match self.resolver(scope).number::<i64>("timeout", written)? {
             None => self.services.setup.config.task_timeout,
             Some(seconds @ 0..=LONGEST_TIMEOUT) => seconds.unsigned_abs(),
@@ -227,7 +227,9 @@ impl Job<'_> {
                 });
                 attempt.take(outcome);
                 let has_run = attempt.failure_kind() != Some(FailureKind::Unreachable);
-                if has_run && self.services.setup.config.inject_invocation {
+                // Only ansible-core knows the secrets among the arguments of its modules.
+                let is_ours = matches!(work, Work::Module(..));
+                if has_run && is_ours && self.services.setup.config.inject_invocation {
                     let given = if args.all().is_empty() { given } else { args.all() };
                     attempt
                         .outcome

@@ -32,7 +32,7 @@ pub(crate) use self::services::Services;
 use crate::keywords::Setting;
 use crate::load::{Loader, read_vars_file};
 use crate::model::{Action, Play, Task, VarsFile};
-use crate::vars::{PlayVars, Resolver, Scope, Update, World, is_injected, items_of};
+use crate::vars::{PlayVars, Resolver, Scope, Update, World, add_facts, items_of};
 use crate::{Event, Part};
 
 #[derive(Clone, Copy)]
@@ -111,7 +111,13 @@ impl Job<'_> {
     }
 
     pub(crate) fn flag(&self, scope: &Scope, setting: Setting) -> Result<Option<bool>> {
-        self.resolver(scope).flag(&self.task.keywords.settings, setting.name)
+        let resolver = self.resolver(scope);
+        resolver.flag(&resolver.deciding(&self.task.keywords, setting).settings, setting.name)
+    }
+
+    /// The value that counts, as it is written.
+    pub(crate) fn setting(&self, scope: &Scope, setting: Setting) -> Option<&Value> {
+        self.resolver(scope).deciding(&self.task.keywords, setting).get(setting)
     }
 
     /// A name that cannot be resolved is shown as it is written.
@@ -184,6 +190,7 @@ impl Job<'_> {
     }
 
     fn delegate(&self, scope: &Scope) -> Result<Option<String>> {
+        // Unlike for other keywords, `omit` does not bring back that of a block.
         let Some(written) = self.task.keywords.get(Setting::DELEGATE_TO) else { return Ok(None) };
         match self.resolver(scope).optional(Some(written))? {
             Some(Value::Str(name)) if !name.is_empty() => {
@@ -207,7 +214,7 @@ impl Job<'_> {
             attempt.effects.updates.push((owner.clone(), update));
         }
         if attempt.outcome.changed {
-            let names = self.resolver(scope).optional(self.task.keywords.get(Setting::NOTIFY))?;
+            let names = self.resolver(scope).optional(self.setting(scope, Setting::NOTIFY))?;
             attempt.effects.notify.extend(names.iter().flat_map(items_of).cloned());
         }
         Ok(())
@@ -223,10 +230,12 @@ impl Job<'_> {
         }
         let inject_facts = self.services.setup.config.inject_facts;
         for update in &attempt.learned {
-            let is_seen = |(name, _): &(&Value, &Value)| {
-                !matches!(update, Update::Facts(_)) || is_injected(&name.to_string(), inject_facts)
-            };
-            scope.local.extend(update.vars().iter().filter(is_seen));
+            if let Update::Facts(new) = update {
+                let known = scope.explicit("ansible_facts").cloned();
+                add_facts(&mut scope.local, known, new, inject_facts);
+            } else {
+                scope.local.extend(update.vars());
+            }
         }
         Ok(())
     }

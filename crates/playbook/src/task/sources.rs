@@ -29,7 +29,7 @@ impl Sources<'_> {
                 return Ok(value);
             }
         }
-        self.own.optional(keyword.and_then(|keyword| self.keywords.get(keyword)))
+        self.own.optional(keyword.and_then(|it| self.own.deciding(self.keywords, it).get(it)))
     }
 
     pub(super) fn text(&self, names: &[&str], keyword: Option<Setting>) -> Result<Option<String>> {

@@ -13,7 +13,7 @@ pub(crate) use cache::FactCache;
 pub(crate) use merging::Merging;
 pub(crate) use resolver::{Resolver, at_value, items_of};
 pub(crate) use scope::{PlayVars, Scope};
-pub(crate) use world::{GATHERED, Update, World, is_injected};
+pub(crate) use world::{GATHERED, Update, World, add_facts, is_injected};
 
 pub(crate) fn check_name(name: &str) -> Result<()> {
     let fits = |c: char| c.is_ascii_alphanumeric() || c == '_';

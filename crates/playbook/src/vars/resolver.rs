@@ -5,6 +5,7 @@ use stead_template::{Dict, Templar, Value};
 
 use super::Scope;
 use crate::Setup;
+use crate::keywords::{Keywords, Setting};
 use crate::lookups::Library;
 use crate::search::SearchPath;
 
@@ -32,6 +33,19 @@ impl<'a> Resolver<'a> {
     pub(crate) fn optional(&self, value: Option<&Value>) -> Result<Option<Value>> {
         let Some(value) = value else { return Ok(None) };
         Ok(self.templar().resolve_optional(value)?.filter(|value| !value.is_none()))
+    }
+
+    /// The keywords in which `setting` counts: `omit` leaves it to those further out.
+    pub(crate) fn deciding<'k>(&self, keywords: &'k Keywords, setting: Setting) -> &'k Keywords {
+        let is_omitted = |value: &Value| {
+            value.has_templates() && matches!(self.templar().resolve_optional(value), Ok(None))
+        };
+        match &keywords.replaced {
+            Some(outer) if keywords.get(setting).is_some_and(is_omitted) => {
+                self.deciding(outer, setting)
+            }
+            _ => keywords,
+        }
     }
 
     pub(crate) fn variable(&self, name: &str) -> Result<Option<Value>> {

@@ -117,20 +117,24 @@ impl World {
                 self.unsaved.insert(host.to_owned());
                 learned.reported.extend(new);
                 let known = learned.facts.remove("ansible_facts");
-                let mut facts =
-                    known.and_then(|facts| facts.as_dict().cloned()).unwrap_or_default();
-                for (name, value) in new {
-                    let name = name.to_string();
-                    let short = name.strip_prefix("ansible_").filter(|short| *short != "local");
-                    facts.insert(short.unwrap_or(&name), value);
-                    if is_injected(&name, self.inject_facts) {
-                        learned.facts.insert(name, value);
-                    }
-                }
-                learned.facts.insert("ansible_facts", facts);
+                add_facts(&mut learned.facts, known, new, self.inject_facts);
             }
         }
     }
+}
+
+/// Puts `new` into a layer of variables, by their own names and beside the `known` `ansible_facts`.
+pub(crate) fn add_facts(layer: &mut Dict, known: Option<Value>, new: &Dict, inject_facts: bool) {
+    let mut facts = known.and_then(|facts| facts.as_dict().cloned()).unwrap_or_default();
+    for (name, value) in new {
+        let name = name.to_string();
+        let short = name.strip_prefix("ansible_").filter(|short| *short != "local");
+        facts.insert(short.unwrap_or(&name), value);
+        if is_injected(&name, inject_facts) {
+            layer.insert(name, value);
+        }
+    }
+    layer.insert("ansible_facts", facts);
 }
 
 /// Whether a fact is a variable of its own too. A host must not say how or where it is reached.
