@@ -18,7 +18,9 @@ impl Figures {
     /// `hosts` are those that the task ran for.
     pub(crate) fn add_to(&self, stats: &mut Dict, hosts: &[&str]) {
         let owners = if self.per_host { hosts } else { &["_run"] };
-        owners.iter().for_each(|owner| self.add_for(owner, stats));
+        for owner in owners {
+            self.add_for(owner, stats);
+        }
     }
 
     fn add_for(&self, owner: &str, stats: &mut Dict) {

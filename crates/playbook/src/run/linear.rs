@@ -56,9 +56,13 @@ impl Batch<'_, '_> {
         if rescue.is_empty() {
             self.items(tasks, &entered, frame)?;
         } else {
-            entered.iter().for_each(|host| self.members[*host].rescues += 1);
+            for host in &entered {
+                self.members[*host].rescues += 1;
+            }
             let flow = self.items(tasks, &entered, frame);
-            entered.iter().for_each(|host| self.members[*host].rescues -= 1);
+            for host in &entered {
+                self.members[*host].rescues -= 1;
+            }
             flow?;
             let mut taken_up = entered.clone();
             taken_up.retain(|host| !std::mem::take(&mut self.members[*host].misses_rescue));
